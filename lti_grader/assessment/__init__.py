@@ -1,0 +1,1 @@
+"""Evidence, model, calibration and back-test: plain records in, plain records out."""

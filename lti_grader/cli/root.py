@@ -1,0 +1,30 @@
+"""The root command, which turns bad input into one line on standard error."""
+
+from typing import Any
+
+import click
+
+from lti_grader.errors import UserError
+
+
+class OneLineErrors(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            # Without its context Click leaves out the usage lines.
+            raise click.UsageError(error.format_message()) from error
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}") from error
+
+
+@click.group(cls=OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="lti-grader")
+def cli() -> None:
+    """Mark Python programs and estimate exam marks, in Moodle and Canvas."""

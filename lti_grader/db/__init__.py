@@ -1,0 +1,1 @@
+"""Tables, outbox and migrations."""

@@ -1,0 +1,1 @@
+"""A practice LMS and a generated sample course."""

@@ -1,0 +1,1 @@
+"""Course folders, gradebooks, archives and notebooks."""

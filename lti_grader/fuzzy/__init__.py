@@ -1,0 +1,1 @@
+"""Fuzzy arrays, feature selection and rule learning."""

@@ -1,0 +1,1 @@
+"""The queue and its tasks: claim, call a service, finish."""

@@ -1,0 +1,1 @@
+"""Everything that touches pylti1p3 or a platform."""

@@ -1,0 +1,1 @@
+"""Sandbox, test cases and reference solutions."""

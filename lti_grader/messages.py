@@ -1,0 +1,20 @@
+"""Sentences for users, kept apart from their values so that a page can translate them later."""
+
+from typing import NamedTuple
+
+Value = str | int | float
+
+
+class Message(NamedTuple):
+    """An English template with ``%(name)s`` fields. It is stored as a JSON pair."""
+
+    template: str
+    values: dict[str, Value]
+
+    def __str__(self) -> str:
+        return self.template % self.values
+
+
+def msg(template: str, /, **values: Value) -> Message:
+    """Build a message. The template must be a literal, so that Babel extracts it."""
+    return Message(template, values)

@@ -1,0 +1,1 @@
+"""Use cases. Each takes a session and leaves the commit to its caller."""
