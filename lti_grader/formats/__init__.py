@@ -1,1 +1,1 @@
-"""Course folders, gradebooks, archives and notebooks."""
+"""Files as people save them, read into plain records. Nothing here knows of the database or of metrics."""

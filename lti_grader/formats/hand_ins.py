@@ -1,0 +1,210 @@
+"""What a student hands in, reduced to the Python source files inside it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from lti_grader.errors import UserError
+from lti_grader.formats import limits
+from lti_grader.formats.notebooks import notebook_source
+from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode, normalise
+from lti_grader.formats.zips import Entry, is_zip, zip_entries
+from lti_grader.messages import Message, msg
+
+SOURCE_SUFFIX = re.compile(r"(\.(py[w3]?|ipynb))+( ?\(\d+\))?(\.txt|\.json)?$", re.IGNORECASE)
+TOOL_FOLDERS = {"__macosx", "__pycache__", "site-packages", "dist-packages", "node_modules", "venv"}
+TOOL_FILES = {"thumbs.db", "desktop.ini"}
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".heic", ".tif", ".tiff")
+DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".pptx", ".html", ".htm")
+OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
+
+
+class SourceFile(NamedTuple):
+    name: str
+    """Its path inside the hand-in, as the student spelled it."""
+    data: bytes
+    """The original bytes."""
+    text: str
+    """The program, with LF line ends. For a notebook, its code cells without magics."""
+
+    @property
+    def python_name(self) -> str:
+        """The name to run it under: ``Main.PY``, ``Main.py.txt`` and ``Main.ipynb`` give ``Main.py``."""
+        return python_name(self.name)
+
+
+class Skipped(NamedTuple):
+    name: str
+    reason: Message
+
+
+@dataclass
+class HandIn:
+    files: list[SourceFile] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def read_hand_in(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> HandIn:
+    """Read one uploaded file. It never raises: with no source file, ``skipped`` says why."""
+    return read_entries([Entry.of(name, data)], legacy_encoding)
+
+
+def read_entries(entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> HandIn:
+    """Read several files that were handed in together. The names of the result are unique."""
+    reader = _Reader(legacy_encoding)
+    for entry in entries:
+        reader.add_whole(entry)
+    return reader.hand_in
+
+
+def source_text(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> str:
+    """The program in one source file or notebook. Raises UserError if it holds none."""
+    if data.startswith((b"%PDF-", b"{\\rtf")):
+        raise _not_source(".pdf")
+    if data.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+        raise _not_source(".png")
+    text = decode(data, legacy_encoding)
+    if text is None:
+        raise UserError("This file is not text. Save your program as UTF-8 and hand in the .py file.")
+    # A notebook that was renamed to .py is still a notebook.
+    looks_like_notebook = text.startswith("{") and '"nbformat"' in text and '"cell_type"' in text
+    if looks_like_notebook or (_is_notebook(name) and text.lstrip().startswith("{")):
+        text = notebook_source(text)
+        _check_size(len(text), limits.SOURCE_BYTES)
+    else:
+        _check_size(len(data), limits.SOURCE_BYTES)
+    return normalise(text)
+
+
+def is_source_name(name: str) -> bool:
+    return SOURCE_SUFFIX.search(name[-64:]) is not None
+
+
+def python_name(name: str) -> str:
+    return name[:-64] + SOURCE_SUFFIX.sub("", name[-64:]) + ".py"
+
+
+def without_tool_files(entries: list[Entry]) -> list[Entry]:
+    """Leave out what editors, systems and virtual environments put beside a student's own files."""
+    environments = {
+        entry.path.removesuffix(marker)
+        for entry in entries
+        for marker in ("pyvenv.cfg", "conda-meta/history")
+        if entry.path.endswith(f"/{marker}")
+    }
+    # An environment made in the project's own folder has the student's files beside its folders.
+    libraries = {f"{root}{folder}" for root in environments for folder in ("bin", "scripts", "lib", "share")}
+    libraries = {path.lower() for path in libraries}
+
+    def is_own(path: str) -> bool:
+        parts = path.lower().split("/", 64)
+        if parts[-1] in TOOL_FILES or parts[-1] == "pyvenv.cfg":
+            return False
+        if any(part.startswith(".") or part in TOOL_FOLDERS for part in parts):
+            return False
+        return not libraries or not any("/".join(parts[:end]) in libraries for end in range(2, len(parts)))
+
+    return [entry for entry in entries if is_own(entry.path)]
+
+
+class _TooMuch(UserError):
+    """A limit on the whole hand-in, so the rest of a zip is not worth reading."""
+
+
+class _Reader:
+    def __init__(self, legacy_encoding: str) -> None:
+        self.hand_in = HandIn()
+        self.legacy_encoding = legacy_encoding
+        self.bytes_left = limits.HAND_IN_BYTES
+        self.entries_left = limits.ARCHIVE_ENTRIES
+        self.names: set[str] = set()
+
+    def add_whole(self, entry: Entry) -> None:
+        files, skipped = self.hand_in.files, self.hand_in.skipped
+        files_before, skipped_before = len(files), len(skipped)
+        try:
+            self._add(entry, depth=0)
+        except _TooMuch as error:
+            # Half a project would be marked as if it were all of it.
+            del files[files_before:], skipped[skipped_before:]
+            skipped.append(Skipped(entry.path, error.message))
+
+    def _add(self, entry: Entry, depth: int) -> None:
+        try:
+            if entry.path.lower().endswith(".zip"):
+                self._add_zip(entry, depth)
+            elif is_source_name(entry.path):
+                self._add_source(entry)
+            else:
+                raise _not_source(entry.path)
+        except _TooMuch:
+            raise
+        except UserError as error:
+            self.hand_in.skipped.append(Skipped(entry.path, error.message))
+
+    def _add_source(self, entry: Entry) -> None:
+        if len(self.hand_in.files) >= limits.HAND_IN_FILES:
+            raise _TooMuch(
+                "This holds more than %(limit)s Python files. Hand in only your own.",
+                limit=limits.HAND_IN_FILES,
+            )
+        _check_size(entry.size, limits.NOTEBOOK_BYTES if _is_notebook(entry.path) else limits.SOURCE_BYTES)
+        data = self._read(entry)
+        text = source_text(entry.path, data, self.legacy_encoding)
+        self.hand_in.files.append(SourceFile(self._unique(entry.path), data, text))
+
+    def _add_zip(self, entry: Entry, depth: int) -> None:
+        if depth >= limits.ZIP_NESTING:
+            raise UserError("Zips inside zips are opened only %(limit)s deep.", limit=limits.ZIP_NESTING)
+        data = self._read(entry)
+        if not is_zip(data):
+            raise _not_source(".rar")
+        entries = zip_entries(data)
+        self.entries_left -= len(entries)
+        if self.entries_left < 0:
+            raise _TooMuch("This zip holds more than %(limit)s files.", limit=limits.ARCHIVE_ENTRIES)
+        files_before = len(self.hand_in.files)
+        folder = f"{entry.path[:-4]}/" if depth else ""
+        for inner in without_tool_files(entries):
+            self._add(replace(inner, path=folder + inner.path), depth + 1)
+        if len(self.hand_in.files) == files_before:
+            reason = msg("This zip holds no Python file. Hand in your .py or .ipynb files.")
+            self.hand_in.skipped.append(Skipped(entry.path, reason))
+
+    def _read(self, entry: Entry) -> bytes:
+        if entry.size > self.bytes_left:
+            raise _TooMuch("This unpacks to more than %(limit)s MB.", limit=limits.HAND_IN_BYTES // limits.MB)
+        self.bytes_left -= entry.size
+        return entry.read()
+
+    def _unique(self, path: str) -> str:
+        name, copy = path, 1
+        while name in self.names:
+            copy += 1
+            name = f"copy {copy}/{path}"
+        self.names.add(name)
+        return name
+
+
+def _is_notebook(name: str) -> bool:
+    return ".ipynb" in name[-24:].lower()
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise UserError(
+            "This file is larger than %(limit)s MB. Remove pasted data or outputs, and hand it in again.",
+            limit=limit // limits.MB,
+        )
+
+
+def _not_source(name: str) -> UserError:
+    name = name.lower()
+    if name.endswith(PICTURES):
+        return UserError("A picture of a program cannot be run. Hand in the .py or .ipynb file itself.")
+    if name.endswith(DOCUMENTS):
+        return UserError("A PDF or a document cannot be run. Hand in the .py or .ipynb file itself.")
+    if name.endswith(OTHER_ARCHIVES):
+        return UserError("Only zip archives can be opened. Hand in a .zip, or the .py files themselves.")
+    return UserError("This is not a Python file. Hand in a .py file, an .ipynb notebook or a .zip of them.")

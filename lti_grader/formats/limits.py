@@ -1,0 +1,20 @@
+"""How much the readers take. Each limit is well above real use, and docs/formats.md lists them."""
+
+MB = 1024 * 1024
+
+SOURCE_BYTES = 2 * MB
+NOTEBOOK_BYTES = 50 * MB
+HAND_IN_FILES = 500
+HAND_IN_BYTES = 200 * MB
+
+ARCHIVE_BYTES = 1024 * MB
+ARCHIVE_ENTRIES = 200_000
+ZIP_NESTING = 3
+
+TABLE_BYTES = 50 * MB
+TABLE_ROWS = 100_000
+TABLE_COLUMNS = 2_000
+TABLE_CELLS = 5_000_000
+WORKBOOK_UNPACKED_BYTES = 200 * MB
+
+JSON_LINE_BYTES = 16 * MB

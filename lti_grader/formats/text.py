@@ -1,0 +1,37 @@
+"""Bytes to text, the same way for every file."""
+
+import unicodedata
+
+from charset_normalizer import from_bytes
+
+DEFAULT_LEGACY_ENCODING = "cp1252"
+
+
+def decode(data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> str | None:
+    """Read UTF-8, UTF-16 with a byte-order mark, or the legacy code page. None if it is not text."""
+    # Code and tables look like noise to the library's checks for prose, so those are turned down to
+    # nothing. A declared encoding is ignored too: editors keep the line when they save in another.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", legacy_encoding],
+        threshold=100.0,
+        steps=1,
+        chunk_size=1,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        return None
+    return text
+
+
+def normalise(text: str) -> str:
+    """Use LF line ends, drop DOS's end-of-file mark, and replace what UTF-8 or a database cannot hold."""
+    if not text.isascii():
+        text = text.encode(errors="replace").decode().removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd").removesuffix("\x1a")
+
+
+def clean_path(path: str) -> str:
+    """A relative path with forward slashes and composed accents. It is a label, never a place on disk."""
+    printable = "".join(char for char in unicodedata.normalize("NFC", path) if char.isprintable())
+    return "/".join(part for part in printable.replace("\\", "/").split("/") if part not in ("", ".", ".."))
