@@ -1,0 +1,102 @@
+"""The plain inputs of an assessment. A course folder and the database both map to these."""
+
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+
+@dataclass(frozen=True, slots=True)
+class Student:
+    id: str
+    section: str = ""
+    joined_at: datetime | None = None
+    excused: frozenset[str] = frozenset()
+    """Assignments that leave this student's denominators."""
+    deadlines: Mapping[str, datetime] = field(default_factory=dict)
+    """Extensions, by assignment."""
+
+
+class Window(NamedTuple):
+    """Without ``opens_at``, an exercise counts as set from its section's first submission."""
+
+    opens_at: datetime | None = None
+    due_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Exercise:
+    """Something set. Keep ``assignment`` and ``name`` the same from year to year."""
+
+    assignment: str
+    name: str = ""
+    concepts: tuple[str, ...] = ()
+    """When empty, each file is tagged from the constructs that it uses."""
+    window: Window = field(default_factory=Window)
+    section_windows: Mapping[str, Window] = field(default_factory=dict)
+
+
+class Code(NamedTuple):
+    """What the assessment keeps of an attempt's files. ``assessment.code.code_of`` builds it."""
+
+    parses: bool
+    metrics: "array[float]"
+    statements: "array[int]"
+    concepts: tuple[str, ...] = ()
+
+
+class Work(NamedTuple):
+    """One attempt. Pass every attempt, in any order: the latest before the cut counts."""
+
+    student: str
+    assignment: str
+    exercise: str = ""
+    submitted_at: datetime | None = None
+    score: float | None = None
+    """From 0 to 1. None when there are no tests, or the model may not see the mark."""
+    attempts: int | None = None
+    """Tries so far, where the source states them. Zero is a draft that was never handed in."""
+    code: Code | None = None
+    partners: tuple[str, ...] = ()
+    """The other students credited. Each of them has a record of their own."""
+
+
+class Mark(NamedTuple):
+    """A letter is an interval. An exact mark has equal ends."""
+
+    low: float
+    high: float
+
+    @property
+    def centre(self) -> float:
+        return (self.low + self.high) / 2
+
+
+@dataclass(frozen=True, slots=True)
+class Exam:
+    name: str
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    """By student. Leave out those who were absent: their mark is unknown."""
+    scale: tuple[float, float] | None = None
+    """The lowest and highest possible marks. Inferred from the marks when not stated."""
+    held_at: datetime | None = None
+    section_dates: Mapping[str, datetime] = field(default_factory=dict)
+
+    def date_for(self, section: str) -> datetime | None:
+        return self.section_dates.get(section, self.held_at)
+
+
+@dataclass(frozen=True, slots=True)
+class Course:
+    """One class in one term."""
+
+    students: Sequence[Student]
+    exercises: Sequence[Exercise]
+    work: Sequence[Work]
+    exams: Sequence[Exam] = ()
+    cohort: str | None = None
+    """Tells a model its own class from another. Without it, the students' first work does."""
+
+    def exam(self, name: str) -> Exam | None:
+        return next((exam for exam in self.exams if exam.name == name), None)
