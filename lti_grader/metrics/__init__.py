@@ -1,1 +1,17 @@
-"""Source text to numbers."""
+"""Source text to numbers. Nothing here runs the text, and no text makes it fail."""
+
+from lti_grader.metrics.concepts import DEFAULT_CONCEPTS
+from lti_grader.metrics.measuring import measure, measure_many
+from lti_grader.metrics.names import LIVE_METRICS, METRIC_LABELS, METRICS
+from lti_grader.metrics.record import METRICS_VERSION, Measurement
+
+__all__ = [
+    "DEFAULT_CONCEPTS",
+    "LIVE_METRICS",
+    "METRICS",
+    "METRICS_VERSION",
+    "METRIC_LABELS",
+    "Measurement",
+    "measure",
+    "measure_many",
+]

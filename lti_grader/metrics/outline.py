@@ -1,0 +1,129 @@
+"""A syntax tree as a flat list of statements. Nothing recurses, so no depth of nesting overflows."""
+
+import ast
+from functools import cache
+from typing import Any
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+SCOPES = (*FUNCTIONS, ast.ClassDef)
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
+TRIES = (ast.Try, ast.TryStar)
+
+_BRANCHES = ("body", "handlers", "cases", "orelse", "finalbody")
+_PLAIN_FIELDS = ("ctx", "id", "attr", "name", "kind", "type_comment", "conversion")
+
+
+class Statement:
+    """One statement, `except` clause or `case`, without the statements inside it."""
+
+    __slots__ = (
+        "branch",
+        "branches",
+        "index",
+        "kind",
+        "last",
+        "loop",
+        "node",
+        "nodes",
+        "parent",
+        "scope",
+    )
+
+    def __init__(self, node: Any, index: int, parent: "Statement | None", branch: str) -> None:
+        self.node = node
+        self.kind: type = type(node)
+        self.nodes = _own_nodes(node)
+        self.index = index
+        self.last = index  # the index of the last statement inside this one
+        self.parent = parent
+        self.branch = branch  # the parent's field that holds it
+        self.branches: dict[str, list[Statement]] = {}
+        self.scope: Statement | None = None
+        self.loop: Statement | None = None  # the one that a `break` here would leave
+        if parent is None:
+            return
+        parent.branches.setdefault(branch, []).append(self)
+        if parent.kind in SCOPES:
+            self.scope = parent
+        else:
+            self.scope = parent.scope
+            self.loop = parent if parent.kind in LOOPS and branch == "body" else parent.loop
+
+    @property
+    def continues_parent(self) -> bool:
+        """Whether it is an `elif` or `except`, which stands level with the statement that holds it."""
+        if self.kind is ast.If and self.parent and self.parent.kind is ast.If and self.branch == "orelse":
+            return self.node.col_offset == self.parent.node.col_offset
+        return self.kind is ast.ExceptHandler
+
+    def spelling(self, *, strings: bool) -> str:
+        """Text that is the same for the same statement, however it was spaced, quoted or bracketed."""
+        words = []
+        for node in self.nodes:
+            kind = type(node)
+            if kind is ast.Name:
+                words.append(node.id)
+            elif kind is ast.Constant:
+                words.append(_spell_constant(node.value, strings))
+            elif kind in _NAME_FIELDS:
+                words.append(f"{kind.__name__}:{getattr(node, _NAME_FIELDS[kind])}")
+            else:
+                words.append(kind.__name__)
+        return " ".join(words)
+
+
+_NAME_FIELDS: dict[type, str] = {
+    ast.Attribute: "attr",
+    **dict.fromkeys((ast.arg, ast.keyword), "arg"),
+    **dict.fromkeys((*SCOPES, ast.alias), "name"),
+}
+
+
+def outline(tree: ast.Module) -> list[Statement]:
+    """Every statement in the order of the text."""
+    statements: list[Statement] = []
+    pending: list[tuple[Any, Statement | None, str]] = [(node, None, "body") for node in reversed(tree.body)]
+    while pending:
+        node, parent, branch = pending.pop()
+        statement = Statement(node, len(statements), parent, branch)
+        statements.append(statement)
+        for field in _branches_backwards(statement.kind):
+            pending += [(child, statement, field) for child in reversed(getattr(node, field))]
+    for statement in reversed(statements):
+        if statement.parent and statement.parent.last < statement.last:
+            statement.parent.last = statement.last
+    return statements
+
+
+def _own_nodes(statement: Any) -> list[Any]:
+    """The statement's node and its expressions' nodes, breadth first."""
+    nodes = [statement]
+    for node in nodes:
+        for field in _child_fields(type(node)):
+            value = getattr(node, field, None)
+            if type(value) is list:
+                nodes += [item for item in value if isinstance(item, ast.AST)]
+            elif isinstance(value, ast.AST):
+                nodes.append(value)
+    return nodes
+
+
+@cache
+def _branches_backwards(kind: Any) -> tuple[str, ...]:
+    if issubclass(kind, ast.expr):
+        return ()
+    return tuple(field for field in reversed(_BRANCHES) if field in kind._fields)
+
+
+@cache
+def _child_fields(kind: Any) -> tuple[str, ...]:
+    if kind is ast.Constant:
+        return ()
+    return tuple(field for field in kind._fields if field not in _PLAIN_FIELDS + _branches_backwards(kind))
+
+
+def _spell_constant(value: object, strings: bool) -> str:
+    if isinstance(value, str | bytes) and not strings:
+        return "''"
+    # Python refuses to write very long integers in decimal.
+    return hex(value) if type(value) is int else repr(value)

@@ -1,0 +1,73 @@
+"""A file read as far as it can be, and the part of it that is the student's own working code."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+from lti_grader.messages import Message
+from lti_grader.metrics.lexing import Lexed, lex, normalise
+from lti_grader.metrics.liveness import live_statements
+from lti_grader.metrics.outline import SCOPES, Statement, outline
+from lti_grader.metrics.parsing import PARSE_ERRORS, describe, parse
+from lti_grader.metrics.recovery import recover
+
+
+class Program(NamedTuple):
+    lexed: Lexed
+    statements: list[Statement]
+    live: list[Statement]  # without dead code and starter code
+    problem: Message | None
+
+
+def read_program(source: str, starter: str = "", entry_points: Collection[str] = ()) -> Program:
+    """`entry_points` are names that tests use from outside, beside those that the starter leaves to fill in."""
+    lexed, statements, problem = _read(source)
+    given, stubs = _read_starter(starter)
+    live = live_statements(statements, stubs.union(entry_points))
+    return Program(lexed, statements, _without(live, given.copy()) if given else live, problem)
+
+
+def _read(source: str) -> tuple[Lexed, list[Statement], Message | None]:
+    text = normalise(source)
+    lexed = lex(text)
+    try:
+        tree, problem = parse(text), None
+    except PARSE_ERRORS as error:
+        tree, problem = recover(lexed), describe(error, text)
+    return lexed, outline(tree), problem
+
+
+@lru_cache(maxsize=256)
+def _read_starter(starter: str) -> tuple[Counter[str], frozenset[str]]:
+    """The starter's statements, and the top-level names that it defines as placeholders."""
+    statements = _read(starter)[1]
+    stubs = set()
+    for statement in statements:
+        if statement.parent:
+            continue
+        if statement.kind in SCOPES and all(
+            map(_is_placeholder, statements[statement.index : statement.last + 1])
+        ):
+            stubs.add(statement.node.name)
+        elif statement.kind is ast.Assign and isinstance(statement.node.value, ast.Constant):
+            stubs.update(target.id for target in statement.node.targets if isinstance(target, ast.Name))
+    return Counter(statement.spelling(strings=True) for statement in statements), frozenset(stubs)
+
+
+def _is_placeholder(statement: Statement) -> bool:
+    if statement.kind in (ast.Expr, ast.Return):
+        return isinstance(statement.node.value, ast.Constant | None)
+    return statement.kind in (*SCOPES, ast.Pass, ast.Raise)
+
+
+def _without(statements: list[Statement], given: Counter[str]) -> list[Statement]:
+    own = []
+    for statement in statements:
+        spelling = statement.spelling(strings=True)
+        if given[spelling]:
+            given[spelling] -= 1
+        else:
+            own.append(statement)
+    return own
