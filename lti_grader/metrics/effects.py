@@ -8,8 +8,8 @@ from typing import Any
 from lti_grader.metrics.outline import SCOPES, TRIES, Statement
 
 PURE_FUNCTIONS = frozenset(
-    "abs all any bin bool chr dict divmod enumerate float format frozenset hex int isinstance len list max min "
-    "oct ord pow range repr reversed round set sorted str sum tuple type zip".split()
+    "abs all any bin bool chr dict divmod enumerate float format frozenset hex int isinstance len list max "
+    "min oct ord pow range repr reversed round set sorted str sum tuple type zip".split()
 )
 _PURE_METHODS = frozenset(
     "capitalize copy count endswith find format index isalpha isdigit items join keys lower replace split "

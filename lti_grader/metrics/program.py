@@ -22,7 +22,7 @@ class Program(NamedTuple):
 
 
 def read_program(source: str, starter: str = "", entry_points: Collection[str] = ()) -> Program:
-    """`entry_points` are names that tests use from outside, beside those that the starter leaves to fill in."""
+    """`entry_points` are names that tests use from outside, beside those that the starter leaves open."""
     lexed, statements, problem = _read(source)
     given, stubs = _read_starter(starter)
     live = live_statements(statements, stubs.union(entry_points))

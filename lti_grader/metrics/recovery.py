@@ -136,10 +136,11 @@ def _read_simple(tokens: list[str]) -> list[Any]:
     word, rest = tokens[0], tokens[1:]
     if word in ("print", "exec") and rest[:1] != ["("]:
         tokens = [word, "(", *(rest[2:] if rest[:1] == [">>"] else rest), ")"]
+    start = ""
     if word == "return":
         start = "return "
-    else:
-        start = f"{word} = " if _is_name(word) and rest[:1] == ["="] else ""
+    elif _is_name(word) and rest[:1] == ["="]:
+        start = f"{word} = "
     return _try_parse(_joined(tokens)) or parse(start + _stand_in(rest if start else tokens)).body
 
 

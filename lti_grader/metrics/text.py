@@ -37,7 +37,7 @@ def text_metrics(lexed: Lexed) -> dict[str, float]:
 
 
 def commented_percent(lexed: Lexed, sloc: float) -> float:
-    """Comments and lines of long docstrings per 100 lines of code, as the maintainability index takes them."""
+    """Comments and long docstrings' lines per 100 lines of code, for the maintainability index."""
     docstring_lines = sum(
         bool(line.strip())
         for first, last, tokens in lexed.logical_lines

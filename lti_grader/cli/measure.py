@@ -1,0 +1,128 @@
+"""`lti-grader measure`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lti_grader.cli.progress import progress_bar
+from lti_grader.cli.root import cli
+from lti_grader.errors import UserError
+from lti_grader.messages import Message
+
+if TYPE_CHECKING:
+    from lti_grader.metrics import Measurement
+
+TABLE_COLUMNS = ("sloc", "comments", "mccabe", "nesting_depth", "functions", "maintainability")
+
+
+@cli.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print every metric, a JSON line a file.")
+@click.option(
+    "--starter",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Starter code, to leave out of the live metrics.",
+)
+@click.option(
+    "--legacy-encoding", default="cp1252", show_default=True, help="For files that are not Unicode."
+)
+def measure(paths: tuple[Path, ...], as_json: bool, starter: Path | None, legacy_encoding: str) -> None:
+    """Measure Python files, notebooks, zips and folders, without running them."""
+    import codecs
+
+    from lti_grader.formats.hand_ins import source_text
+    from lti_grader.metrics import measure_many
+
+    try:
+        codecs.lookup(legacy_encoding)
+    except LookupError as error:
+        raise click.BadParameter(str(error), param_hint="--legacy-encoding") from error
+    given = source_text(starter.name, starter.read_bytes(), legacy_encoding) if starter else ""
+    files = [file for path in paths for found in _find(path) for file in _read(found, legacy_encoding)]
+    if not files:
+        raise UserError("No Python files were found in %(paths)s.", paths=", ".join(map(str, paths)))
+    sources = [text for _, text in files if isinstance(text, str)]
+    with progress_bar("Measuring") as progress:
+        measurements = iter(measure_many(sources, [given] * len(sources), progress))
+    results = [(name, next(measurements) if isinstance(text, str) else text) for name, text in files]
+    if as_json:
+        lines = [_json_line(*result) for result in results]
+    else:
+        lines = _table(results) if len(results) > 1 else _details(*results[0])
+    click.echo("\n".join(lines))
+
+
+def _find(path: Path) -> list[Path]:
+    """The file itself, or a folder's programs and zips in the order of their names."""
+    from lti_grader.formats.hand_ins import is_source_name, without_tool_files
+    from lti_grader.formats.zips import Entry
+
+    if not path.is_dir():
+        return [path]
+    entries = [
+        Entry(file.relative_to(path).as_posix(), 0, bytes) for file in path.rglob("*") if file.is_file()
+    ]
+    names = sorted(entry.path for entry in without_tool_files(entries))
+    return [path / name for name in names if is_source_name(name) or name.lower().endswith(".zip")]
+
+
+def _read(path: Path, legacy_encoding: str) -> Iterator[tuple[str, str | Message]]:
+    """Each program in a file, by name: its text, or why it cannot be read."""
+    from lti_grader.formats.hand_ins import read_entries
+    from lti_grader.formats.zips import Entry
+
+    shown = click.format_filename(path)
+    # A script or a pipe that is named on the command line needs no suffix.
+    name = Path(shown).name + ("" if path.suffix else ".py")
+    try:
+        hand_in = read_entries([Entry(name, path.stat().st_size, path.read_bytes)], legacy_encoding)
+    except OSError as error:
+        yield shown, Message("%(reason)s", {"reason": str(error.strerror)})
+        return
+    for inner, text in [*((file.name, file.text) for file in hand_in.files), *hand_in.skipped]:
+        yield (shown if inner == name else f"{shown}/{inner}"), text
+
+
+def _json_line(name: str, result: "Measurement | Message") -> str:
+    import json
+
+    if isinstance(result, Message):
+        return json.dumps(
+            {"file": name, "metrics": None, "problem": str(result), "live": None, "concepts": []}
+        )
+    problem = result.problem
+    return json.dumps(
+        {
+            "file": name,
+            "metrics": result.metrics,
+            "problem": problem and str(problem),
+            "live": result.live,
+            "concepts": result.concepts,
+        }
+    )
+
+
+def _table(results: list[tuple[str, "Measurement | Message"]]) -> list[str]:
+    lines = ["  ".join([*TABLE_COLUMNS, "file"])]
+    for name, result in results:
+        metrics, problem = ({}, result) if isinstance(result, Message) else (result.metrics, result.problem)
+        cells = [
+            (f"{metrics[column]:.0f}" if metrics else "-").rjust(len(column)) for column in TABLE_COLUMNS
+        ]
+        lines.append("  ".join([*cells, f"{name}: {problem}" if problem else name]))
+    return lines
+
+
+def _details(name: str, result: "Measurement | Message") -> list[str]:
+    from lti_grader.metrics import METRIC_LABELS
+
+    if isinstance(result, Message):
+        raise UserError("%(file)s: %(reason)s", file=name, reason=str(result))
+    live = result.live
+    lines = [f"{name}: {result.problem}" if result.problem else name, f"{'As written':>44}{'Live':>12}"]
+    for metric, value in result.metrics.items():
+        live_value = round(live[metric], 2) if metric in live else ""
+        lines.append(f"{METRIC_LABELS[metric]!s:32}{round(value, 2):>12}{live_value:>12}".rstrip())
+    return [*lines, f"Concepts: {', '.join(result.concepts) or 'none'}"]
