@@ -173,9 +173,7 @@ def _iso(moment: datetime) -> str:
 def _permitted(allowed: bool) -> Iterator[None]:
     if not allowed:
         raise Misconfigured(
-            msg(
-                "The platform does not offer its grade service to the tool. Turn it on in the tool's settings there."
-            )
+            msg("The platform does not offer its grade service. Turn it on in the tool's settings there.")
         )
     try:
         yield

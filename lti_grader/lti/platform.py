@@ -1,12 +1,12 @@
 """A platform's registration, as a plain record."""
 
-import ipaddress
 from dataclasses import dataclass
 from functools import cached_property
 
 from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
 
+from lti_grader import config
 from lti_grader.errors import UserError
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -25,11 +25,7 @@ def origin(url: str) -> str:
 
 
 def is_loopback(url: str) -> bool:
-    host = parse_url(url).host or ""
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return config.is_loopback((parse_url(url).host or "").strip("[]"))
 
 
 def is_secure(url: str) -> bool:

@@ -35,9 +35,7 @@ Moment = Annotated[datetime | None, BeforeValidator(moment)]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, validate_by_name=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
 
 @cache
