@@ -1,0 +1,146 @@
+"""The reader's language and the course's time zone, for every sentence, date and number on a page."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from functools import cache
+from gettext import NullTranslations
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from babel import Locale, dates, lists, numbers
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from babel.support import Translations
+from flask import Flask, g, has_request_context, request
+from flask_babel import Babel, Domain
+
+from lti_grader.errors import UserError
+
+LANGUAGES = {"en": "English", "es": "Español"}
+CATALOGUES = Path(__file__).with_name("translations")
+NOTHING = "–"
+
+
+def init_app(app: Flask) -> None:
+    babel = Babel(app, locale_selector=language, timezone_selector=time_zone)
+    babel.domain_instance = _SourceCatalogues()
+    app.jinja_env.policies["ext.i18n.trimmed"] = True
+    app.jinja_env.globals.update(language=language, time_zone=time_zone)
+    app.jinja_env.filters.update(
+        t=translate, when=when, day=day, ago=ago, number=number, signed=signed, percent=percent, listed=listed
+    )
+
+
+def language() -> str:
+    """The course's language if it sets one, else the launch's, else the browser's."""
+    course = g.get("course")
+    for tag in (course.settings.language if course else None, g.get("locale")):
+        # Moodle sends "es_mx" and Canvas "es-ES".
+        if tag and (code := tag.replace("_", "-").split("-")[0].lower()) in LANGUAGES:
+            return code
+    if has_request_context() and not g.get("locale"):
+        return request.accept_languages.best_match(LANGUAGES, default="en")
+    return "en"
+
+
+def time_zone() -> ZoneInfo:
+    course = g.get("course")
+    return ZoneInfo(course.settings.time_zone if course else "UTC")
+
+
+def translate(message: UserError | Sequence[Any] | str | None) -> str:
+    """Put a message, its stored JSON pair or an error into the reader's language, as plain text."""
+    if not message:
+        return ""
+    if isinstance(message, UserError):
+        message = message.message
+    if isinstance(message, str):
+        return _catalogue(_locale().language).gettext(message)
+    template, values = message
+    shown = {name: _local(value) if f"%({name})s" in template else value for name, value in values.items()}
+    return translate(template) % shown
+
+
+def _local(value: Any) -> Any:
+    if isinstance(value, float):
+        return number(value, 2)
+    return translate(value) if isinstance(value, list | tuple) else value
+
+
+def when(moment: datetime | None) -> str:
+    """A date and a time of day in the course's zone."""
+    if moment is None:
+        return NOTHING
+    local = moment.astimezone(time_zone())
+    return f"{day(local)}, {local:%H:%M}"
+
+
+def day(moment: date | None) -> str:
+    if moment is None:
+        return NOTHING
+    if isinstance(moment, datetime):
+        moment = moment.astimezone(time_zone()).date()
+    return dates.format_date(moment, "d MMM y", locale=_locale())
+
+
+def ago(moment: datetime | None) -> str:
+    """For example "3 days ago" or "in 2 hours"."""
+    if moment is None:
+        return NOTHING
+    return dates.format_timedelta(moment - datetime.now(UTC), add_direction=True, locale=_locale())
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    """At most ``digits`` decimals, and none that are zero."""
+    if value is None or math.isnan(value):
+        return NOTHING
+    # Adding zero turns the -0.0 that rounding can leave into 0.0.
+    return numbers.format_decimal(round(value, digits) + 0, "#,##0.######", locale=_locale())
+
+
+def signed(value: float | None, digits: int = 1) -> str:
+    if value is None or not round(value, digits):
+        return number(value, digits)
+    return ("+" if value > 0 else "−") + number(abs(value), digits)
+
+
+def percent(share: float | None) -> str:
+    if share is None or math.isnan(share):
+        return NOTHING
+    return numbers.format_percent(share, locale=_locale())
+
+
+def listed(items: Sequence[str]) -> str:
+    """For example "a, b, and c"."""
+    return lists.format_list([str(item) for item in items], locale=_locale())
+
+
+def _locale() -> Locale:
+    # Not Flask-Babel's own, which keeps its first answer even if the launch is only read afterwards.
+    return _parsed(language())
+
+
+@cache
+def _parsed(code: str) -> Locale:
+    return Locale.parse(code)
+
+
+@cache
+def _catalogue(code: str) -> NullTranslations:
+    """Compile a catalogue in memory, so that nobody has to run a compile step."""
+    source = CATALOGUES / f"{code}.po"
+    if not source.exists():
+        return Translations()
+    compiled = BytesIO()
+    with source.open("rb") as file:
+        write_mo(compiled, read_po(file))
+    compiled.seek(0)
+    return Translations(compiled)
+
+
+class _SourceCatalogues(Domain):
+    def get_translations(self) -> NullTranslations:
+        return _catalogue(language())

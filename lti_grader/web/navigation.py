@@ -1,0 +1,63 @@
+"""The course's menu: which pages a member's rights open, and which one they are on."""
+
+from typing import NamedTuple
+
+from flask import Flask, current_app, g, request, url_for
+from flask_babel import gettext as _
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+    current: bool
+
+
+class Menu(NamedTuple):
+    tabs: list[Link]
+    more: list[Link]
+
+
+def init_app(app: Flask) -> None:
+    app.jinja_env.globals.update(menu=menu, can=can, has_page=has_page)
+
+
+def can(right: str) -> bool:
+    return right in g.get("rights", ())
+
+
+def has_page(endpoint: str) -> bool:
+    return endpoint in current_app.view_functions
+
+
+def menu(area: str | None = None) -> Menu:
+    """``area`` names the blueprint whose link is current, by default the request's own."""
+    area = area or request.blueprint
+    if not can("view_class"):
+        tabs = [("assignments", _("Assignments"), "submit"), ("progress", _("My progress"), "submit")]
+        return Menu(_links(tabs, area), [])
+    tabs = [
+        ("home", _("Home"), "view_class"),
+        ("help", _("Who needs help"), "view_class"),
+        ("reteach", _("What to reteach"), "view_class"),
+        ("students", _("Students"), "view_class"),
+        ("assignments", _("Assignments"), "view_class"),
+        ("trust", _("Can I trust it"), "view_class"),
+        ("release", _("Release"), "release"),
+    ]
+    more = [
+        ("exams", _("Exams"), "import"),
+        ("imports", _("Import and export"), "import"),
+        ("people", _("People"), "view_class"),
+        ("delivery", _("Delivery"), "view_class"),
+        ("settings", _("Settings"), "configure"),
+        ("privacy", _("Privacy"), "configure"),
+    ]
+    return Menu(_links(tabs, area), _links(more, area))
+
+
+def _links(entries: list[tuple[str, str, str]], current: str | None) -> list[Link]:
+    return [
+        Link(label, url_for(f"{area}.index"), area == current)
+        for area, label, right in entries
+        if can(right) and has_page(f"{area}.index")
+    ]

@@ -1,0 +1,148 @@
+"""Bootstrap, and the filters that turn users' code and prose into safe markup."""
+
+import base64
+import difflib
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from flask import Flask, url_for
+from flask_bootstrap import Bootstrap5
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from pygments.lexers.python import PythonLexer
+from pygments.token import Comment, Keyword, Name, Number, Operator, String
+
+STATIC = Path(__file__).with_name("static")
+# Longer code is shown whole but plain, so that one huge file cannot hold up a web process.
+MAX_HIGHLIGHTED_CHARACTERS = 50_000
+MAX_COMPARED_LINES = 2_000
+CONTEXT_LINES = 3
+
+_LEXER = PythonLexer(stripnl=False)
+_TOKEN_CLASSES = (
+    (Comment, "tok-comment"),
+    (String, "tok-string"),
+    (Number, "tok-number"),
+    (Keyword, "tok-keyword"),
+    (Operator.Word, "tok-keyword"),
+    (Name.Builtin, "tok-builtin"),
+    (Name.Function, "tok-name"),
+    (Name.Class, "tok-name"),
+)
+
+
+def init_app(app: Flask) -> None:
+    app.config.update(BOOTSTRAP_SERVE_LOCAL=True, SEND_FILE_MAX_AGE_DEFAULT=24 * 3600)
+    Bootstrap5(app)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals.update(asset=asset, diff_lines=diff_lines)
+    app.jinja_env.filters.update(code_lines=code_lines, markdown=markdown, svg_uri=svg_uri)
+
+
+def asset(filename: str) -> str:
+    """A static file's URL, which changes with the file so that browsers may keep it."""
+    return url_for("static", filename=filename, v=_fingerprint(filename))
+
+
+@cache
+def _fingerprint(filename: str) -> str:
+    return hashlib.sha256((STATIC / filename).read_bytes()).hexdigest()[:10]
+
+
+def svg_uri(svg: str) -> str:
+    """As an image, a plot keeps its inline styles under the page's policy and can run nothing."""
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+
+def code_lines(source: str) -> list[Markup]:
+    """Python source as highlighted markup, an item a line."""
+    plain = _lines(source)
+    if len(source) > MAX_HIGHLIGHTED_CHARACTERS:
+        return [escape(line) for line in plain]
+    lines: list[list[str]] = [[]]
+    for kind, text in _LEXER.get_tokens(source):
+        css = _token_class(kind)
+        for position, piece in enumerate(text.split("\n")):
+            if position:
+                lines.append([])
+            if piece:
+                lines[-1].append(f'<span class="{css}">{escape(piece)}</span>' if css else escape(piece))
+    return [Markup("".join(pieces)) for pieces in lines[: len(plain)]]
+
+
+def _lines(source: str) -> list[str]:
+    # Not splitlines(), which also breaks at form feeds and would disagree with Python's line numbers.
+    return source.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+
+
+@cache
+def _token_class(kind: Any) -> str:
+    return next((css for family, css in _TOKEN_CLASSES if kind in family), "")
+
+
+class DiffLine(NamedTuple):
+    kind: Literal["same", "added", "removed", "gap"]
+    old_number: int | None = None
+    new_number: int | None = None
+    code: Markup = Markup()
+
+
+def diff_lines(old: str, new: str) -> list[DiffLine] | None:
+    """The changed lines with some context: empty if nothing changed, None if too long to compare."""
+    before, after = _lines(old), _lines(new)
+    if before == after:
+        return []
+    if max(len(before), len(after)) > MAX_COMPARED_LINES:
+        return None
+    old_code, new_code = code_lines(old), code_lines(new)
+    lines: list[DiffLine] = []
+    for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(CONTEXT_LINES):
+        if lines:
+            lines.append(DiffLine("gap"))
+        lines.extend(_hunk(group, old_code, new_code))
+    return lines
+
+
+def _hunk(
+    group: Sequence[tuple[str, int, int, int, int]], old: list[Markup], new: list[Markup]
+) -> Iterator[DiffLine]:
+    for change, old_start, old_end, new_start, new_end in group:
+        old_range, new_range = range(old_start, old_end), range(new_start, new_end)
+        if change == "equal":
+            yield from (
+                DiffLine("same", i + 1, j + 1, new[j]) for i, j in zip(old_range, new_range, strict=True)
+            )
+        else:
+            yield from (DiffLine("removed", i + 1, None, old[i]) for i in old_range)
+            yield from (DiffLine("added", None, j + 1, new[j]) for j in new_range)
+
+
+def markdown(text: str | None) -> Markup:
+    """Markdown without raw HTML or images. Links open outside the LMS's frame."""
+    tokens = _MARKDOWN.parse(text or "")
+    for token in tokens:
+        if token.type in ("heading_open", "heading_close"):
+            # The page owns the first two levels.
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+        if token.attrs.pop("style", None) == "text-align:right":
+            token.attrSet("class", "text-end")
+        for child in token.children or ():
+            if child.type == "link_open":
+                child.attrs.update(target="_blank", rel="noopener noreferrer")
+    return Markup(f'<div class="prose">{_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})}</div>')
+
+
+def _code_block(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) -> str:
+    token = tokens[index]
+    is_python = token.info.strip().lower() in ("py", "python", "python3")
+    code = "\n".join(code_lines(token.content)) if is_python else escape(token.content)
+    return f"<pre><code>{code}</code></pre>"
+
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+_MARKDOWN.add_render_rule("fence", _code_block)

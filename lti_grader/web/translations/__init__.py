@@ -1,0 +1,64 @@
+"""The catalogues. ``python -m lti_grader.web.translations`` brings them in step with the source."""
+
+import ast
+from pathlib import Path
+
+from babel.messages import Catalog
+from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_dir
+from babel.messages.pofile import read_po, write_po
+
+CATALOGUES = Path(__file__).parent
+PACKAGE = CATALOGUES.parents[1]
+
+
+def _error_classes() -> set[str]:
+    """UserError and all that derive from it, found without importing them."""
+    bases = [
+        (node.name, {ast.unparse(base).rpartition(".")[2] for base in node.bases})
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.parse(path.read_bytes()).body
+        if isinstance(node, ast.ClassDef)
+    ]
+    known = {"UserError"}
+    while derived := {name for name, parents in bases if parents & known} - known:
+        known |= derived
+    return known
+
+
+def extract(checkout: Path = PACKAGE.parent) -> Catalog:
+    """Every sentence that a page can show. The command line and the practice LMS speak English only."""
+    keywords = {
+        **DEFAULT_KEYWORDS,
+        **dict.fromkeys({"msg", "lazy_gettext", "_l", *_error_classes()}),
+    }
+    sources = [
+        ("lti_grader/cli/**", "ignore"),
+        ("lti_grader/demo/**", "ignore"),
+        ("templates/demo/**", "ignore"),
+        ("**.py", "python"),
+        ("**.html", "jinja2"),
+    ]
+    jinja = {"extensions": "jinja2.ext.do", "trimmed": "true", "newstyle_gettext": "true", "silent": "false"}
+    catalogue = Catalog()
+    for folder in ("lti_grader", "templates"):
+        methods = [(pattern.removeprefix(f"{folder}/"), method) for pattern, method in sources]
+        found = extract_from_dir(checkout / folder, methods, {"**.html": jinja}, keywords)
+        for filename, _line, text, _comments, context in found:
+            catalogue.add(text, locations=[(f"{folder}/{filename}", 0)], context=context)
+    return catalogue
+
+
+def refresh() -> dict[str, int]:
+    """Add new sentences to each catalogue and drop unused ones. Returns how many each has left to translate."""
+    sentences = extract()
+    untranslated = {}
+    for path in sorted(CATALOGUES.glob("*.po")):
+        with path.open("rb") as file:
+            catalogue = read_po(file)
+        catalogue.update(sentences, no_fuzzy_matching=True, update_creation_date=False)
+        with path.open("wb") as file:
+            write_po(file, catalogue, width=0, sort_by_file=True, ignore_obsolete=True, include_lineno=False)
+        untranslated[path.name] = sum(
+            not (all(entry.string) and entry.string) for entry in catalogue if entry.id
+        )
+    return untranslated
