@@ -1,0 +1,145 @@
+"""``course.json``: what was set and when, the exams, and the course's settings. Every part is optional."""
+
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from lti_grader.errors import UserError
+from lti_grader.formats.dates import parse_date
+
+VERSION = 1
+
+
+def _moment(value: Any, info: ValidationInfo) -> Any:
+    try:
+        return parse_date(value, info.context or UTC) if isinstance(value, str) else value
+    except UserError as error:
+        raise ValueError(str(error)) from error
+
+
+Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
+
+
+class Part(BaseModel):
+    # A misspelt key would silently drop a deadline.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Dates(Part):
+    opens_at: Moment | None = None
+    due_at: Moment | None = None
+
+
+class ExercisePlan(Part):
+    id: str
+    title: str = ""
+    concepts: list[str] = []
+    starter: str = ""
+    """The code that students were given."""
+
+
+class AssignmentPlan(Dates):
+    id: str
+    title: str = ""
+    concepts: list[str] = []
+    exercises: list[ExercisePlan] = []
+    sections: dict[str, Dates] = {}
+    extensions: dict[str, Moment] = {}
+    """A student's own deadline."""
+    excused: list[str] = []
+
+    def dates_for(self, section: str | None, student: str | None = None) -> Dates:
+        own = self.sections.get(section or "", self)
+        due_at = self.extensions.get(student or "") or own.due_at or self.due_at
+        return Dates.model_construct(opens_at=own.opens_at or self.opens_at, due_at=due_at)
+
+
+class ExamPlan(Part):
+    id: str
+    """Its column in grades.csv."""
+    title: str = ""
+    minimum: float = 0.0
+    maximum: float | None = None
+    pass_mark: float | None = None
+    held_at: Moment | None = None
+    sections: dict[str, Moment] = {}
+    """When a section sat it, if not at ``held_at``."""
+    shown: bool = True
+    """Whether students have seen their marks."""
+    zero_is_absent: bool = False
+    resit_of: str | None = None
+
+    @model_validator(mode="after")
+    def _scale_rises(self) -> Self:
+        if self.maximum is not None and self.maximum <= self.minimum:
+            raise ValueError("maximum must be above minimum")
+        return self
+
+    def held_for(self, section: str | None) -> datetime | None:
+        return self.sections.get(section or "", self.held_at)
+
+
+class CoursePlan(Part):
+    version: int = VERSION
+    title: str = ""
+    time_zone: str = "UTC"
+    """For dates in the folder that name no offset."""
+    concepts: list[str] = []
+    assignments: list[AssignmentPlan] = []
+    """In teaching order."""
+    exams: list[ExamPlan] = []
+    target: dict[str, Annotated[float, Field(gt=0)]] = {}
+    """The exams that the model estimates, with their weights."""
+    started: dict[str, Moment] = {}
+    """When a student joined, for those who came late."""
+    settings: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _ids_are_unique(self) -> Self:
+        for parts in (self.assignments, self.exams, *(each.exercises for each in self.assignments)):
+            if len({part.id for part in parts}) < len(parts):
+                raise ValueError("two assignments, exercises or exams have the same id")
+        return self
+
+    def exam(self, column: str) -> ExamPlan | None:
+        return next((exam for exam in self.exams if exam.id == column), None)
+
+
+def parse_plan(text: str) -> CoursePlan:
+    try:
+        raw = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise UserError(
+            "course.json, line %(line)s is not valid JSON: %(cause)s.", line=error.lineno, cause=error.msg
+        ) from error
+    except (ValueError, RecursionError):
+        raw = None
+    if not isinstance(raw, dict):
+        raise UserError("course.json must hold one JSON object.")
+    if isinstance(version := raw.get("version"), int) and version > VERSION:
+        raise UserError("course.json was written by a later release of lti-grader. Upgrade to read it.")
+    try:
+        zone = ZoneInfo(raw.get("time_zone", "UTC"))
+    except (LookupError, ValueError, TypeError, OSError) as error:
+        raise UserError("course.json: time_zone must be a name such as Europe/Madrid.") from error
+    try:
+        return CoursePlan.model_validate(raw, context=zone)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(
+            "course.json, at %(place)s: %(cause)s",
+            place=".".join(map(str, first["loc"])) or "/",
+            cause=first["msg"].removeprefix("Value error, "),
+        ) from error

@@ -1,0 +1,277 @@
+"""Gradebooks: Moodle's and Canvas's exports and teachers' own sheets, as students and columns of marks."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lti_grader.errors import UserError
+from lti_grader.formats.headers import EMAIL, Field, field_of, fold, words
+from lti_grader.formats.marks import Mark, Reading, parse_number, read_marks
+from lti_grader.formats.people import Person
+from lti_grader.formats.tables import Row, Table, read_table
+from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
+from lti_grader.messages import msg
+
+
+def _folded(text: str) -> set[str]:
+    return {fold(phrase) for phrase in text.split(",")}
+
+
+SCALE_ROWS = _folded(
+    """points possible, out of, max points, max marks, maximum mark, max score, puntos posibles,
+    pontos possíveis, points possibles, mögliche punkte, punti possibili"""
+)
+SUMMARY_ROWS = _folded(
+    """average, class average, overall average, avg, mean, median, total, totals, grand total, sum, count, min,
+    max, minimum, maximum, std dev, stdev, standard deviation, weight, media, promedio, mediana, moyenne,
+    durchschnitt, mittelwert, summe, gesamt"""
+)
+TEST_STUDENTS = _folded("student test, test student, estudiante de prueba, de prueba estudiante")
+USUAL_SCALES = (1, 5, 10, 20, 30, 50, 100)
+STATED_SCALE = re.compile(
+    r"(?:(?<![\d/])/|\bout of|\bmax\.?:?|\bsobre|\(0 ?[-–]) ?(\d{1,4}(?:[.,]\d+)?) ?[)\]]?$|\((\d{1,4}) ?p(?:oin)?ts\)$",
+    re.IGNORECASE,
+)
+# Moodle writes "Quiz: Midterm (Real)", and Canvas "Midterm (1234)".
+DECORATED = re.compile(r"(?:[^:]{1,40}: ?)?(.+?)(?: \(([^()]*)\))?")
+FEEDBACK = _folded("feedback, retroalimentación, comentarios, commentaire, comentários")
+REAL = _folded("real, punkte, brut, valeur, reale, numerico")
+
+
+class Column(NamedTuple):
+    """A column that holds marks, with what is needed to propose it as an exam."""
+
+    header: str
+    title: str
+    marks: int
+    highest: float
+    maximum: float
+    """Stated by the file, or else the smallest usual scale that holds every mark."""
+
+
+@dataclass(frozen=True)
+class Gradebook:
+    table: Table
+    people: list[Person]
+    rows: list[Row]
+    """One for each of ``people``."""
+    nameless: list[Row]
+    """Rows that hold something, but name nobody."""
+    identity_columns: frozenset[int]
+    scales: Row | None
+
+    def column(self, wanted: str) -> int:
+        """Find a column by its header, or by its title without the LMS's additions."""
+        if (index := self.table.find(wanted)) is not None:
+            return index
+        alike = [
+            index for index, header in enumerate(self.table.header) if fold(wanted) in _short_names(header)
+        ]
+        real = [index for index in alike if _display_type(self.table.header[index]) in REAL]
+        if len(real) == 1 or len(alike) == 1:
+            return (real or alike)[0]
+        if alike:
+            raise UserError(
+                "Several columns are called “%(column)s”. Name one of: %(columns)s.",
+                column=wanted,
+                columns=", ".join(self.table.header[index] for index in alike),
+            )
+        return self.table.column(wanted)
+
+    def stated_maximum(self, index: int) -> float | None:
+        if self.scales and (points := parse_number(self.scales.text(index))) and points > 0:
+            return points
+        stated = STATED_SCALE.search(self.table.header[index][-40:])
+        return (parse_number(stated[1] or stated[2]) or None) if stated else None
+
+    def marks(
+        self,
+        column: str,
+        *,
+        maximum: float | None = None,
+        minimum: float = 0.0,
+        zero_is_absent: bool = False,
+        letters: Mapping[str, float] | None = None,
+    ) -> list[Reading]:
+        """One reading for each of ``people``. Percentages and letters go on the scale, where one is known."""
+        index = self.column(column)
+        readings = read_marks([row.cells[index] for row in self.rows], letters)
+        if zero_is_absent:
+            readings = [Reading() if each.mark and each.mark.high == 0 else each for each in readings]
+        return on_one_scale(readings, maximum or self.stated_maximum(index), minimum)
+
+    def mark_columns(self) -> list[Column]:
+        """Every column that could be an exam. One of words may be, once the teacher gives their values."""
+        columns = []
+        for index, header in enumerate(self.table.header):
+            if index in self.identity_columns or field_of(header) or _display_type(header) in FEEDBACK:
+                continue
+            cells = [row.cells[index] for row in self.rows]
+            readings = read_marks(cells)
+            stated = self.stated_maximum(index)
+            marks = [each.mark for each in on_one_scale(readings, stated) if each.mark]
+            highest = max((mark.high for mark in marks), default=0.0)
+            is_words = any(each.problem for each in readings) and len(set(cells)) <= 12
+            if (marks or is_words) and highest < 1e6:  # Moodle ends each row with a Unix time.
+                own = {each.mark.out_of for each in readings if each.mark}
+                maximum = stated or (own.pop() if len(own) == 1 else None) or usual_maximum(highest)
+                columns.append(Column(header, plain_title(header), len(marks), highest, maximum))
+        return columns
+
+
+def read_gradebook(
+    name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING, sheet: str | None = None
+) -> Gradebook:
+    table = read_table(name, data, legacy_encoding, sheet)
+    columns = _identity_columns(table)
+    canvas_id = _canvas_id_column(table)
+    people, rows, nameless, scales = [], [], [], None
+    for row in table.rows:
+        person = _person(row, columns, canvas_id)
+        label = fold(person.label) or fold(row.text(0))
+        only_a_label = sum(map(bool, person[:5])) <= 1
+        follows_canvas_header = canvas_id is not None and not rows and not person.lms_id
+        if (only_a_label and label in SCALE_ROWS) or (follows_canvas_header and label):
+            scales = row
+        elif (
+            follows_canvas_header
+            or (canvas_id is not None and label in TEST_STUDENTS)
+            or (only_a_label and _is_summary(row, label, person, table))
+        ):
+            continue
+        elif not person.label:
+            nameless.append(row)
+        else:
+            people.append(person)
+            rows.append(row)
+    if not people:
+        raise UserError("%(file)s lists no students.", file=name)
+    identity = frozenset(index for indexes in columns.values() for index in indexes)
+    return Gradebook(table, people, rows, nameless, identity, scales)
+
+
+def on_one_scale(readings: Sequence[Reading], maximum: float | None, minimum: float = 0.0) -> list[Reading]:
+    """Without a known scale, marks stay as written, and 85% beside 7.5 is a problem."""
+    if maximum is not None:
+        return [Reading(each.mark.on_scale(maximum, minimum)) if each.mark else each for each in readings]
+    marks = [each.mark for each in readings if each.mark]
+    plain = [mark.high for mark in marks if mark.out_of is None and mark.high]
+    scales = {mark.out_of for mark in marks if mark.out_of} | (
+        {usual_maximum(max(plain))} if plain else set()
+    )
+    mixed = Reading(problem=msg("This column mixes scales. Say what the exam is marked out of."))
+    return [
+        each
+        if not each.mark or not each.mark.out_of
+        else (mixed if len(scales) > 1 else Reading(Mark(each.mark.low, each.mark.high)))
+        for each in readings
+    ]
+
+
+def usual_maximum(highest: float) -> float:
+    return float(next((scale for scale in USUAL_SCALES if highest <= scale), highest))
+
+
+def plain_title(header: str) -> str:
+    """The activity's own name, without what Moodle or Canvas add to it in an export."""
+    found = DECORATED.fullmatch(header[:300])
+    kind = fold(found[2] or "") if found else ""
+    if found and kind.isdigit():
+        return header.rpartition(" (")[0]
+    return found[1] if found and kind in REAL else header
+
+
+def _display_type(header: str) -> str:
+    return fold(header.rpartition("(")[2]) if header.endswith(")") else ""
+
+
+def _short_names(header: str) -> set[str]:
+    without_suffix = header.rpartition(" (")[0] or header
+    return {
+        fold(name) for whole in (header, without_suffix) for name in (whole, whole.partition(":")[2]) if name
+    }
+
+
+def _is_summary(row: Row, label: str, person: Person, table: Table) -> bool:
+    """A line of averages or a footnote. Max and Min are also first names, so those count only at the end."""
+    near_the_end = row.line >= table.rows[-6:][0].line
+    if label in ("max", "min"):
+        return near_the_end and any(
+            fold(other.text(0)) in SUMMARY_ROWS - {label} for other in table.rows[-6:]
+        )
+    is_footnote = near_the_end and sum(cell != "" for cell in row.cells) == 1
+    return label in SUMMARY_ROWS or (is_footnote and (":" in person.label or len(words(person.label)) > 6))
+
+
+def _canvas_id_column(table: Table) -> int | None:
+    """In Canvas's export, ID is Canvas's own user id. In a teacher's sheet it is the student's number."""
+    header = [fold(title) for title in table.header]
+    has_points = any(fold(cell) in SCALE_ROWS for row in table.rows[:3] for cell in map(str, row.cells[:3]))
+    is_canvas = any("sis" in words(title) for title in table.header[:8]) or (
+        has_points and "section" in header
+    )
+    return header.index("id") if is_canvas and "id" in header else None
+
+
+def _identity_columns(table: Table) -> dict[Field, list[int]]:
+    def values(index: int) -> list[str]:
+        return [text for row in table.rows[:200] if (text := row.text(index))]
+
+    def mostly(index: int, pattern: str | re.Pattern[str]) -> bool:
+        texts = values(index)
+        return sum(bool(re.fullmatch(pattern, text[:200])) for text in texts) > len(texts) / 2
+
+    columns: dict[Field, list[int]] = {}
+    unknown = []
+    for index, title in enumerate(table.header):
+        field = field_of(title)
+        if field in (None, Field.NAME) and mostly(index, EMAIL):
+            field = Field.EMAIL
+        elif field is Field.NAME and mostly(index, r"\S*\d\S*"):
+            field = Field.NUMBER
+        if field is None:
+            unknown.append(index)
+        elif field is not Field.OTHER:
+            columns.setdefault(field, []).append(index)
+
+    if not columns.keys() & {Field.NAME, Field.GIVEN, Field.FAMILY}:
+        # Headers in another language: the names are the leading columns of words.
+        names = [index for index in unknown if index < 3 and mostly(index, r"[^\d]{2,}")]
+        names = [index for index in names if len(set(values(index))) > len(values(index)) / 2]
+        if names and (names[0] == 0 or columns.keys() <= {Field.SECTION}):
+            columns[Field.GIVEN] = names[:2]
+        if names[:2] == [0, 1] and columns.get(Field.EMAIL) == [5]:  # Moodle's order
+            columns.setdefault(Field.NUMBER, [2])
+    if columns.keys() <= {Field.SECTION}:
+        first = values(0)
+        if len(table.header) < 2 or len(set(first)) < 0.9 * len(first) or mostly(0, r"\d+[.,]\d+"):
+            raise UserError(
+                "%(file)s has no column that names the students. Call one Name, Email or ID.", file=table.name
+            )
+        columns[Field.NUMBER] = [0]
+    return columns
+
+
+def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) -> Person:
+    def texts(field: Field) -> list[str]:
+        return [text for index in columns.get(field, []) if index != canvas_id and (text := row.text(index))]
+
+    def first(field: Field) -> str:
+        return next((text for text in texts(field) if text != "-"), "")
+
+    given, whole, family = texts(Field.GIVEN), texts(Field.NAME)[:1], texts(Field.FAMILY)
+    # "Name" is the other half beside "Vorname" or "Surname", and the whole name when alone.
+    if given and family:
+        whole = []
+    elif whole and set(words(" ".join(given + family))) <= set(words(whole[0])):
+        given = family = []
+    return Person(
+        name=" ".join([*given, *whole, *family]),
+        email=first(Field.EMAIL),
+        # Of a row counter "ID" and a "Student number", the longer is the real one.
+        number=max((text for text in texts(Field.NUMBER) if text != "-"), key=len, default=""),
+        login=first(Field.LOGIN),
+        lms_id="" if canvas_id is None else row.text(canvas_id),
+        section=first(Field.SECTION),
+    )

@@ -1,0 +1,222 @@
+"""A column of marks as teachers write them. A mark is an interval, and an absence is no mark at all."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from lti_grader.errors import UserError
+from lti_grader.formats.headers import fold
+from lti_grader.formats.workbooks import Cell
+from lti_grader.messages import Message, msg
+
+ABSENT = {
+    fold(word)
+    for word in [
+        "-",
+        " EX",
+        " excused",
+        " exempt",
+        " NP",
+        " NS",
+        " NC",
+        " NE",
+        " N/A",
+        " ND",
+        " nan",
+        " null",
+        " none",
+        " nil",
+        " abs",
+        " absent",
+        " missing",
+        "\n        no show",
+        " DNS",
+        " not sat",
+        " not graded",
+        " ungraded",
+        " no grade",
+        " incomplete",
+        " inc",
+        " W",
+        " withdrawn",
+        " no presentado",
+        "\n        no presentada",
+        " ausente",
+        " exento",
+        " falta",
+        " faltou",
+        " absente",
+        " ABI",
+        " ABJ",
+        " assente",
+        " nicht erschienen",
+        "\n        fehlt",
+    ]
+}
+
+# Lowest percentage for each letter. The second is Moodle's default.
+PLAIN_LETTERS = {"A": 90.0, "B": 80.0, "C": 70.0, "D": 60.0, "F": 0.0}
+SIGNED_LETTERS = PLAIN_LETTERS | {
+    "A": 93.0,
+    "A-": 90.0,
+    "B+": 87.0,
+    "B": 83.0,
+    "B-": 80.0,
+    "C+": 77.0,
+    "C": 73.0,
+    "C-": 70.0,
+    "D+": 67.0,
+}
+# These count only in a column that uses them, since they narrow their neighbours.
+RARE_LETTERS = {"A+": {"A+": 97.0}, "D-": {"D": 63.0, "D-": 60.0}, "E": {"E": 50.0}}
+
+DASHES = str.maketrans(dict.fromkeys("−–—‐‑", "-") | {"٫": "."})
+NUMBER = r"[-+]?(?:\d[\d.,' ’]*|[.,]\d+)(?:e[-+]?\d{1,3})?"
+MARK = re.compile(
+    rf"(?P<low>{NUMBER})(?:(?:-|to|\.\.) ?(?P<high>{NUMBER}))?"
+    rf" ?(?:(?P<percent>%)|(?:/|out of) ?(?P<out_of>{NUMBER})|pts?\.?|points?|marks?|puntos?)?",
+    re.IGNORECASE,
+)
+# Moodle can show two forms at once: "8.50 (85.00 %)" or "B (8.50)".
+TWO_FORMS = re.compile(r"([^()]+?) ?\(([^()]+)\)")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+THOUSAND_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+class Mark(NamedTuple):
+    low: float
+    high: float
+    out_of: float | None = None
+    """Set when the cell has its own scale: 100 for a percentage or a letter, 20 for 15/20."""
+
+    @property
+    def value(self) -> float:
+        return (self.low + self.high) / 2
+
+    def on_scale(self, maximum: float, minimum: float = 0.0) -> "Mark":
+        if self.out_of is None:
+            return self
+        low, high = (
+            round(minimum + (maximum - minimum) * end / self.out_of, 10) for end in (self.low, self.high)
+        )
+        return Mark(low, high)
+
+
+class Reading(NamedTuple):
+    """With neither a mark nor a problem, the student was absent."""
+
+    mark: Mark | None = None
+    problem: Message | None = None
+
+
+def read_marks(cells: Sequence[Cell], letters: Mapping[str, float] | None = None) -> list[Reading]:
+    """Read a whole column, since the other cells say what 1,234 or a plain B means."""
+    texts = [_plain(cell) for cell in cells if isinstance(cell, str)]
+    bands = _bands(letters or _default_letters({_letter(text) for text in texts}))
+    numbers = _Numbers(texts)
+    return [_read(cell, bands, numbers) for cell in cells]
+
+
+def parse_letters(text: str) -> dict[str, float]:
+    """Read a teacher's own boundaries, such as ``A=85, B=70, Pass=50, Fail=0``, in percent."""
+    letters = {}
+    for part in re.split(r"[;\n]|,(?!\d)", text):
+        if not part.strip():
+            continue
+        letter, _, boundary = part.replace(":", "=").partition("=")
+        lowest = parse_number(boundary.strip(" %\r"))
+        if lowest is None or not 0 <= lowest <= 100 or not letter.strip():
+            raise UserError(
+                "“%(text)s” is not a letter with its lowest percentage, such as B=80.", text=part.strip()
+            )
+        letters[letter.strip()] = lowest
+    return letters
+
+
+def parse_number(text: str) -> float | None:
+    """A number with a decimal point or comma. A lone separator is taken as the decimal one."""
+    text = text.strip()
+    if (grouped := GROUPED.fullmatch(text)) and not THOUSAND_OR_DECIMAL.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    try:
+        number = float(re.sub("[,'’]", ".", text))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and "_" not in text else None
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text[:200]).translate(DASHES).strip()
+
+
+def _letter(text: str) -> str:
+    return text.upper().replace(" ", "")
+
+
+def _default_letters(used: set[str]) -> dict[str, float]:
+    signed = any(re.fullmatch("[A-D][-+]", letter) for letter in used)
+    letters = dict(SIGNED_LETTERS if signed else PLAIN_LETTERS)
+    for letter in used & RARE_LETTERS.keys():
+        letters |= RARE_LETTERS[letter]
+    return letters
+
+
+def _bands(letters: Mapping[str, float]) -> dict[str, Mark]:
+    return {
+        _letter(_plain(letter)): Mark(
+            low, min((other for other in letters.values() if other > low), default=100.0), 100.0
+        )
+        for letter, low in letters.items()
+    }
+
+
+class _Numbers:
+    """Reads 1,234 as the rest of its column suggests."""
+
+    def __init__(self, texts: list[str]) -> None:
+        clear = {
+            text: number
+            for text in texts
+            if not THOUSAND_OR_DECIMAL.fullmatch(text) and (number := parse_number(text)) is not None
+        }
+        self.largest = max(clear.values(), default=0.0)
+        self.decimals = {found[1] for text in clear if (found := re.search(r"([.,])\d+$", text))}
+
+    def read(self, text: str) -> float | None:
+        unclear = THOUSAND_OR_DECIMAL.fullmatch(text.strip())
+        if not unclear or unclear[1] in self.decimals or self.largest <= 200:
+            return parse_number(text)
+        if self.decimals:
+            return parse_number(text.replace(unclear[1], ""))
+        raise UserError("“%(text)s” could be thousands or decimals. Write it without a separator.", text=text)
+
+
+def _read(cell: Cell, bands: dict[str, Mark], numbers: _Numbers) -> Reading:
+    if not isinstance(cell, str):
+        return Reading(Mark(cell, cell) if math.isfinite(cell) else None)
+    text = _plain(cell)
+    forms = both.groups() if (both := TWO_FORMS.fullmatch(text)) else (text,)
+    try:
+        for form in forms:
+            if mark := _numeric(form, numbers):
+                return Reading(mark)
+    except UserError as error:
+        return Reading(problem=error.message)
+    if _letter(forms[0]) in bands:
+        return Reading(bands[_letter(forms[0])])
+    if fold(forms[0]) in ABSENT and (fold(text) or not text.strip("-. ")):
+        return Reading()
+    return Reading(problem=msg("“%(text)s” is not a mark.", text=text[:60]))
+
+
+def _numeric(text: str, numbers: _Numbers) -> Mark | None:
+    if not (found := MARK.fullmatch(text)):
+        return None
+    low = numbers.read(found["low"])
+    high = numbers.read(found["high"]) if found["high"] else low
+    out_of = parse_number(found["out_of"]) if found["out_of"] else 100.0 if found["percent"] else None
+    if low is None or high is None or high < low or (found["out_of"] and (out_of or 0) <= 0):
+        return None
+    return Mark(low, high, out_of)

@@ -1,0 +1,31 @@
+"""A student as a file names them."""
+
+from typing import NamedTuple
+
+from lti_grader.formats.headers import words
+
+
+class Person(NamedTuple):
+    name: str = ""
+    email: str = ""
+    number: str = ""
+    """The institution's id: Moodle's ID number, Canvas's SIS User ID."""
+    login: str = ""
+    lms_id: str = ""
+    """The LMS's own number for the user, as in Canvas's exports and both APIs."""
+    section: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.number or self.email or self.login or self.lms_id
+
+    @property
+    def key(self) -> str:
+        """The same for the same row in a later file, so that the teacher's choice for it can be kept."""
+        ids = (self.lms_id, self.number, self.login, self.email)
+        return "|".join([name_key(self.name), *(part.casefold() for part in ids)])
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in accents, case, punctuation or order."""
+    return " ".join(sorted(words(name)))

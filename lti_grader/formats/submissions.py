@@ -1,0 +1,156 @@
+"""``submissions.jsonl``: a line for each file handed in, read and written as a stream."""
+
+import gzip
+import json
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache, partial
+from typing import IO, Any, NamedTuple
+
+from lti_grader.errors import UserError
+from lti_grader.formats import limits
+from lti_grader.formats.dates import parse_date
+from lti_grader.formats.headers import fold
+from lti_grader.formats.marks import parse_number
+from lti_grader.formats.text import decode, normalise
+
+LINES_PER_REPORT = 500
+
+
+class Submission(NamedTuple):
+    student: str
+    assignment: str
+    exercise: str | None = None
+    concepts: tuple[str, ...] = ()
+    filename: str | None = None
+    source: str | None = None
+    """The program's text, with LF line ends."""
+    submitted_at: datetime | None = None
+    due_at: datetime | None = None
+    score: float | None = None
+    """From 0 to 1."""
+    attempts: int | None = None
+    group: str | None = None
+    """The same for partners who handed this in together."""
+
+
+KEYS = {fold(key): key for key in Submission._fields}
+
+
+def read_submissions(
+    name: str,
+    file: IO[bytes],
+    zone: tzinfo,
+    legacy_encoding: str,
+    on_progress: Callable[[], None] = lambda: None,
+) -> Iterator[Submission]:
+    zipped = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    stream = gzip.GzipFile(fileobj=file) if zipped else file
+    number = 0
+    try:
+        for number, line in enumerate(iter(partial(stream.readline, limits.JSON_LINE_BYTES), b""), 1):
+            if number % LINES_PER_REPORT == 0:
+                on_progress()
+            if line.strip(b" \t\r\n\x1a"):
+                yield _submission(_record(line, legacy_encoding), zone)
+    except UserError as error:
+        raise UserError(
+            "%(file)s, line %(line)s: %(cause)s", file=name, line=number, cause=str(error)
+        ) from None
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise UserError(
+            "%(file)s is damaged or cut short after line %(line)s.", file=name, line=number
+        ) from error
+
+
+def submission_line(submission: Submission) -> bytes:
+    record = {key: value for key, value in submission._asdict().items() if value not in (None, ())}
+    return json.dumps(record, ensure_ascii=False, default=datetime.isoformat).encode() + b"\n"
+
+
+def _record(line: bytes, legacy_encoding: str) -> dict[str, Any]:
+    if len(line) >= limits.JSON_LINE_BYTES:
+        raise UserError("it is longer than %(limit)s MB.", limit=limits.JSON_LINE_BYTES // limits.MB)
+    text = decode(line, legacy_encoding)
+    if text is None:
+        raise UserError("it is not UTF-8 text. Save the file as UTF-8.")
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise UserError("it is not one whole JSON object.")
+    return {_key(key): value for key, value in record.items()}
+
+
+@lru_cache(maxsize=256)
+def _key(key: str) -> str:
+    return KEYS.get(fold(key), "")
+
+
+def _submission(record: dict[str, Any], zone: tzinfo) -> Submission:
+    get = record.get
+    student, assignment = _label(get("student"), "student"), _label(get("assignment"), "assignment")
+    if student is None or assignment is None:
+        raise UserError("“student” and “assignment” are both required.")
+    source = get("source")
+    if source is not None and not isinstance(source, str):
+        raise UserError("“%(key)s” must be text.", key="source")
+    score, attempts = _number(get("score"), "score"), _number(get("attempts"), "attempts")
+    if score is not None and not 0 <= score <= 1:
+        raise UserError("“score” must be from 0 to 1, not %(value)s.", value=score)
+    if attempts is not None and not (0 <= attempts < 1e6 and attempts.is_integer()):
+        raise UserError("“attempts” must be a count, not %(value)s.", value=attempts)
+    return Submission(
+        student,
+        assignment,
+        _label(get("exercise"), "exercise"),
+        _concepts(get("concepts")),
+        _label(get("filename"), "filename"),
+        source and normalise(source),
+        _date(get("submitted_at"), zone),
+        _date(get("due_at"), zone),
+        score,
+        None if attempts is None else int(attempts),
+        _label(get("group"), "group"),
+    )
+
+
+def _label(value: Any, key: str) -> str | None:
+    if isinstance(value, str):
+        # Interned, since a large course repeats each label thousands of times.
+        return sys.intern(" ".join(normalise(value).split())) or None
+    if value is None or value != value:  # pandas writes a gap as NaN.
+        return None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise UserError("“%(key)s” must be text.", key=key)
+    return str(value).removesuffix(".0")
+
+
+def _concepts(value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        value = re.split("[,;]", _label(value, "concepts") or "")
+    return tuple(label for each in value if (label := _label(each, "concepts")))
+
+
+def _number(value: Any, key: str) -> float | None:
+    if value is None or value == "" or value != value:
+        return None
+    if isinstance(value, float):
+        return value
+    if (number := parse_number(str(int(value) if isinstance(value, bool) else value))) is None:
+        raise UserError("“%(key)s” must be a number, not “%(value)s”.", key=key, value=str(value)[:60])
+    return number
+
+
+def _date(value: Any, zone: tzinfo) -> datetime | None:
+    if value is None or value == "" or value != value:
+        return None
+    if isinstance(value, int | float) and 1e8 < value < 1e13:
+        # Unix time, which pandas writes in milliseconds.
+        return datetime.fromtimestamp(value / 1000 if value > 1e10 else value, UTC)
+    return parse_date(str(value), zone)

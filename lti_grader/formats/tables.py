@@ -1,0 +1,245 @@
+"""A sheet as people save it, read into a header and rows: CSV, TSV, XLSX, XLS or ODS."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from lti_grader.errors import UserError
+from lti_grader.formats import limits
+from lti_grader.formats.headers import Field, field_of, fold
+from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode, normalise
+from lti_grader.formats.workbooks import Cell, is_workbook, read_workbook
+
+SEPARATORS = "\t;|,"
+HEADER_SEARCH_ROWS = 50
+SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+# A separator inside a cell is prose if a space follows, and a decimal comma between digits.
+UNSPLIT = re.compile(r'\t|[;|](?! )|(?<!\d),(?! )|,(?![ \d])|,.*,\d|[,;|] ?"|"$')
+AS_TEXT = re.compile(r"""="(.*)"|'([-=+@\t\d].*)""", re.DOTALL)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Cell]
+
+    def text(self, column: int) -> str:
+        return cell_text(self.cells[column])
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]
+    """Unique and never blank."""
+    rows: list[Row]
+    """None is empty, and each is as long as the header."""
+    sheet: str = ""
+    sheets: tuple[str, ...] = ()
+
+    def find(self, wanted: str) -> int | None:
+        """The column of that name, ignoring case, accents and punctuation if only one is like it."""
+        if wanted in self.header:
+            return self.header.index(wanted)
+        alike = [index for index, title in enumerate(self.header) if fold(title) == fold(wanted)]
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, wanted: str) -> int:
+        if (index := self.find(wanted)) is None:
+            raise UserError(
+                "%(file)s has no column “%(column)s”. Its columns are: %(columns)s.",
+                file=self.name,
+                column=wanted,
+                columns=", ".join(self.header[:60]),
+            )
+        return index
+
+
+def cell_text(cell: Cell) -> str:
+    """A workbook holds the id 7 as 7.0."""
+    return cell if isinstance(cell, str) else f"{cell:.15g}"
+
+
+def read_table(
+    name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING, sheet: str | None = None
+) -> Table:
+    """Read the sheet of that name, or else the first that lists students."""
+    if len(data) > limits.TABLE_BYTES:
+        raise UserError(
+            "%(file)s is larger than %(limit)s MB.", file=name, limit=limits.TABLE_BYTES // limits.MB
+        )
+    if not is_workbook(data):
+        return _table(name, _tidy(name, _text_rows(name, data, legacy_encoding)))
+
+    sheets = {
+        title: rows
+        for title, cells in read_workbook(data).items()
+        if (rows := _tidy(name, (Row(line, row) for line, row in enumerate(cells, 1))))
+    }
+    if sheet and sheet not in sheets:
+        raise UserError(
+            "%(file)s has no sheet “%(sheet)s”. Its sheets are: %(sheets)s.",
+            file=name,
+            sheet=sheet,
+            sheets=", ".join(sheets),
+        )
+    of_students = [title for title, rows in sheets.items() if _known_header(rows) is not None]
+    chosen = sheet or next(iter(of_students or sheets), "")
+    return _table(name, sheets.get(chosen, []), chosen, tuple(sheets))
+
+
+def _text_rows(name: str, data: bytes, legacy_encoding: str) -> Iterator[Row]:
+    text = decode(data, legacy_encoding)
+    if text is None or text.startswith("%PDF-") or text.lstrip()[:1] == "<":
+        raise UserError("%(file)s is not a table. Save it as CSV, XLSX or ODS.", file=name)
+    text = normalise(text)
+    if hint := SEPARATOR_HINT.match(text):
+        separator, text = hint[1], text[hint.end() - 1 :]
+    else:
+        separator = max(SEPARATORS, key=lambda candidate: _clean_cells(text[:50_000], candidate))
+    if separator not in SEPARATORS:
+        raise UserError("%(file)s is not a table. Save it as CSV, XLSX or ODS.", file=name)
+
+    # A quote that is never closed would swallow the students below it, and this last line with them.
+    reader = csv.reader(io.StringIO(f"{text}\n\0"), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if cells == ["\0"]:
+                return
+            if cells and cells[-1].endswith("\0"):
+                break
+            yield Row(line, list(cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        pass
+    raise UserError(
+        "%(file)s, line %(line)s: a quotation mark is never closed, or a cell is too long.",
+        file=name,
+        line=line,
+    )
+
+
+def _clean_cells(sample: str, separator: str) -> int:
+    """How well a separator splits the text. Unlike csv.Sniffer, this is not misled by a title or by 7,5."""
+    rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    split = [row for row in islice(rows, 200) if len(row) > 1]
+    clean = sum(not UNSPLIT.search(cell[:200]) for row in split for cell in row)
+    headers = max((sum(field_of(cell) is not None for cell in row[:20]) for row in split[:20]), default=0)
+    return clean + (len(split) if headers else 0)
+
+
+def _tidy(name: str, rows: Iterator[Row]) -> list[Row]:
+    kept: list[Row] = []
+    for line, raw in rows:
+        cells = [_tidy_cell(cell) for cell in raw]
+        while cells and cells[-1] == "":
+            cells.pop()
+        if cells:
+            kept.append(Row(line, cells))
+        if len(kept) > limits.TABLE_ROWS or len(cells) > limits.TABLE_COLUMNS:
+            raise _too_large(name)
+    return kept
+
+
+def _too_large(name: str) -> UserError:
+    return UserError(
+        "%(file)s has more than %(rows)s rows, %(columns)s columns or %(cells)s cells.",
+        file=name,
+        rows=limits.TABLE_ROWS,
+        columns=limits.TABLE_COLUMNS,
+        cells=limits.TABLE_CELLS,
+    )
+
+
+def _tidy_cell(cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return cell
+    text = " ".join(cell.replace("\u200b", "").replace("\ufeff", "").replace("\0", "").split())
+    # ="007" and '007 are how people and exports keep a cell as text.
+    if protected := AS_TEXT.fullmatch(text):
+        return protected[1] or protected[2] or ""
+    return text
+
+
+def _filled(row: Row) -> int:
+    return sum(cell != "" for cell in row.cells)
+
+
+def _known_header(rows: Sequence[Row]) -> int | None:
+    """The fullest of the first rows that name a student's column. "Group:" in a title names none."""
+    named = [
+        index
+        for index, row in enumerate(rows[:HEADER_SEARCH_ROWS])
+        if any(
+            isinstance(cell, str) and field_of(cell) not in (None, Field.OTHER, Field.SECTION)
+            for cell in row.cells
+        )
+    ]
+    return max(named, key=lambda index: _filled(rows[index]), default=None)
+
+
+def _header_index(rows: Sequence[Row]) -> int:
+    top = rows[:HEADER_SEARCH_ROWS]
+    fullest = max(map(_filled, top))
+    # A header may leave its first cell, and a few others, blank.
+    enough = min(fullest, max(2, 0.6 * fullest))
+    by_shape = next((index for index, row in enumerate(top) if _filled(row) >= enough), 0)
+    known = _known_header(rows)
+    if known is None or (_filled(rows[known]) == 1 and fullest > 2):
+        return by_shape
+    return known
+
+
+def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] = ()) -> Table:
+    if not rows:
+        raise UserError("%(file)s is empty.", file=name)
+    at = _header_index(rows)
+    titles = rows[at].cells
+    body = [row for row in rows[at + 1 :] if row.cells != titles and not _is_remark(row, len(titles))]
+    width = max(len(row.cells) for row in [rows[at], *body])
+    if width * len(body) > limits.TABLE_CELLS:
+        raise _too_large(name)
+    if not sheets:
+        _refuse_split_numbers(name, body, len(titles))
+    above = rows[at - 1].cells if at and _filled(rows[at - 1]) > 1 else []
+    header = _unique([_title(titles, above, column) for column in range(width)])
+    padded = [Row(line, cells + [""] * (width - len(cells))) for line, cells in body]
+    return Table(name, header, padded, sheet, sheets)
+
+
+def _is_remark(row: Row, width: int) -> bool:
+    return len(row.cells) < max(width, 2) and row.text(0).startswith("# ")
+
+
+def _refuse_split_numbers(name: str, rows: list[Row], width: int) -> None:
+    """An unquoted 7,5 in a comma-separated file shifts every mark after it."""
+    for row in rows:
+        if len(row.cells) > width and re.fullmatch(r"[-\d.% ]*", row.text(width)):
+            raise UserError(
+                "%(file)s, line %(line)s has more cells than the header. "
+                "Put quotes around names and numbers that hold a comma, or give the column a title.",
+                file=name,
+                line=row.line,
+            )
+
+
+def _title(titles: list[Cell], above: list[Cell], column: int) -> str:
+    """A header of two rows, with cells merged downwards, has some titles in the upper one."""
+    for row in (titles, above):
+        if column < len(row) and row[column] != "":
+            return cell_text(row[column])
+    return f"Column {column + 1}"
+
+
+def _unique(titles: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    unique = []
+    for title in titles:
+        seen[title] += 1
+        unique.append(title if seen[title] == 1 else f"{title} [{seen[title]}]")
+    return unique

@@ -1,0 +1,78 @@
+"""XLSX, XLS and ODS, read by calamine in a process of its own.
+
+calamine lays a sheet out as a full rectangle, so one stray cell in the far corner asks for hundreds of
+gigabytes, and a failed allocation aborts the process. A child with a memory limit takes that fall.
+"""
+
+import contextlib
+import io
+import json
+import subprocess
+import sys
+from typing import Any
+
+from lti_grader.errors import UserError
+from lti_grader.formats import limits
+
+Cell = str | float
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+TOO_LARGE = 3
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith(SIGNATURES)
+
+
+def read_workbook(data: bytes) -> dict[str, list[list[Cell]]]:
+    """The cells of each visible sheet, by the sheet's name."""
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=data,
+            capture_output=True,
+            timeout=limits.WORKBOOK_SECONDS,
+            check=False,
+        )
+        status = child.returncode
+    except subprocess.TimeoutExpired:
+        status = TOO_LARGE
+    if status == 0:
+        return json.loads(child.stdout)
+    if status == TOO_LARGE or status < 0:
+        raise UserError(
+            "This workbook is damaged or too large. Copy the marks to a new sheet, or save them as CSV."
+        )
+    raise UserError(
+        "This file is not a workbook, is damaged or has a password. Save it as XLSX, ODS or CSV without one."
+    )
+
+
+def _plain(value: Any) -> Cell:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return float(value) if is_number else str(value)
+
+
+def _convert() -> None:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    with contextlib.suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such limit.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_AS, (limits.WORKBOOK_MEMORY_BYTES,) * 2)
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    sheets = {}
+    cells = 0
+    for about in workbook.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+            sheet = workbook.get_sheet_by_name(about.name)
+            last_row, last_column = sheet.end or (0, 0)
+            cells += (last_row + 1) * (last_column + 1)
+            if cells > limits.TABLE_CELLS:
+                sys.exit(TOO_LARGE)
+            sheets[about.name] = [list(map(_plain, row)) for row in sheet.to_python(skip_empty_area=False)]
+    sys.stdout.write(json.dumps(sheets))
+
+
+if __name__ == "__main__":
+    _convert()
