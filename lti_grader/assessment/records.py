@@ -1,10 +1,11 @@
 """The plain inputs of an assessment. A course folder and the database both map to these."""
 
-from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
+
+from lti_grader.metrics import Measurement
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +38,6 @@ class Exercise:
     section_windows: Mapping[str, Window] = field(default_factory=dict)
 
 
-class Code(NamedTuple):
-    """What the assessment keeps of an attempt's files. ``assessment.code.code_of`` builds it."""
-
-    parses: bool
-    metrics: "array[float]"
-    statements: "array[int]"
-    concepts: tuple[str, ...] = ()
-
-
 class Work(NamedTuple):
     """One attempt. Pass every attempt, in any order: the latest before the cut counts."""
 
@@ -57,9 +49,12 @@ class Work(NamedTuple):
     """From 0 to 1. None when there are no tests, or the model may not see the mark."""
     attempts: int | None = None
     """Tries so far, where the source states them. Zero is a draft that was never handed in."""
-    code: Code | None = None
+    code: Measurement | None = None
+    """Of all the attempt's files: see ``metrics.combine``."""
     partners: tuple[str, ...] = ()
     """The other students credited. Each of them has a record of their own."""
+    due_at: datetime | None = None
+    """Where the source states the deadline file by file."""
 
 
 class Mark(NamedTuple):
