@@ -141,6 +141,16 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "backtests",
+        sa.Column("cohort_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("report", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cohort_id"], ["cohorts.id"], name=op.f("fk_backtests_cohort_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("cohort_id", name=op.f("pk_backtests")),
+    )
+    op.create_table(
         "imports",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("cohort_id", sa.Integer(), nullable=False),
@@ -153,6 +163,34 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("imports", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_imports_cohort_id"), ["cohort_id"], unique=False)
+
+    op.create_table(
+        "models",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("course_id", sa.Integer(), nullable=False),
+        sa.Column("cohort_id", sa.Integer(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("target", sa.JSON(), nullable=False),
+        sa.Column("exam_title", sa.Text(), nullable=False),
+        sa.Column("minimum", sa.Double(), nullable=False),
+        sa.Column("maximum", sa.Double(), nullable=False),
+        sa.Column("all_evidence", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("chosen_at", sa.DateTime(), nullable=True),
+        sa.Column("cards", sa.JSON(), nullable=False),
+        sa.Column("documents", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cohort_id"], ["cohorts.id"], name=op.f("fk_models_cohort_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["course_id"], ["courses.id"], name=op.f("fk_models_course_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("models", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_models_cohort_id"), ["cohort_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_models_course_id"), ["course_id"], unique=False)
 
     op.create_table(
         "assignments",
@@ -180,6 +218,25 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("assignments", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_assignments_import_id"), ["import_id"], unique=False)
+
+    op.create_table(
+        "class_standings",
+        sa.Column("cohort_id", sa.Integer(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=True),
+        sa.Column("assessed_at", sa.DateTime(), nullable=False),
+        sa.Column("summary", sa.JSON(), nullable=False),
+        sa.Column("statistics", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["cohort_id"], ["cohorts.id"], name=op.f("fk_class_standings_cohort_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name=op.f("fk_class_standings_model_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("cohort_id", "purpose", name=op.f("pk_class_standings")),
+    )
+    with op.batch_alter_table("class_standings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_class_standings_model_id"), ["model_id"], unique=False)
 
     op.create_table(
         "exams",
@@ -329,6 +386,29 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_exercises_import_id"), ["import_id"], unique=False)
 
     op.create_table(
+        "follow_ups",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=True),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("fail_chance", sa.Double(), nullable=True),
+        sa.Column("progress", sa.Double(), nullable=True),
+        sa.Column("flags", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["members.id"], name=op.f("fk_follow_ups_author_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_follow_ups_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_follow_ups")),
+    )
+    with op.batch_alter_table("follow_ups", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_follow_ups_author_id"), ["author_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_follow_ups_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
         "grade_columns",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("cohort_id", sa.Integer(), nullable=False),
@@ -374,6 +454,45 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_grants_member_id"), ["member_id"], unique=False)
 
     op.create_table(
+        "overrides",
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("grade", sa.Double(), nullable=False),
+        sa.Column("maximum", sa.Double(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("set_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_overrides_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("member_id", name=op.f("pk_overrides")),
+    )
+    op.create_table(
+        "releases",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("cohort_id", sa.Integer(), nullable=False),
+        sa.Column("released_at", sa.DateTime(), nullable=False),
+        sa.Column("released_by_id", sa.Integer(), nullable=True),
+        sa.Column("model_id", sa.Integer(), nullable=True),
+        sa.Column("exam_title", sa.Text(), nullable=False),
+        sa.Column("maximum", sa.Double(), nullable=False),
+        sa.Column("changes", sa.Integer(), nullable=False),
+        sa.Column("withdrawn_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["cohort_id"], ["cohorts.id"], name=op.f("fk_releases_cohort_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name=op.f("fk_releases_model_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["released_by_id"], ["members.id"], name=op.f("fk_releases_released_by_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_releases")),
+    )
+    with op.batch_alter_table("releases", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_releases_cohort_id"), ["cohort_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_releases_model_id"), ["model_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_releases_released_by_id"), ["released_by_id"], unique=False)
+
+    op.create_table(
         "resource_links",
         sa.Column("course_id", sa.Integer(), nullable=False),
         sa.Column("link_id", sa.Text(), nullable=False),
@@ -405,6 +524,42 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("assignment_id", "section", name=op.f("pk_section_dates")),
+    )
+    op.create_table(
+        "standings",
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("assessed_at", sa.DateTime(), nullable=False),
+        sa.Column("as_of", sa.DateTime(), nullable=False),
+        sa.Column("grade", sa.Double(), nullable=True),
+        sa.Column("low", sa.Double(), nullable=True),
+        sa.Column("high", sa.Double(), nullable=True),
+        sa.Column("fail_chance", sa.Double(), nullable=True),
+        sa.Column("progress", sa.Double(), nullable=True),
+        sa.Column("set", sa.Integer(), nullable=False),
+        sa.Column("handed_in", sa.Integer(), nullable=False),
+        sa.Column("solved", sa.Integer(), nullable=False),
+        sa.Column("last_work_at", sa.DateTime(), nullable=True),
+        sa.Column("flags", sa.JSON(), nullable=False),
+        sa.Column("concepts", sa.JSON(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_standings_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("member_id", "purpose", name=op.f("pk_standings")),
+    )
+    op.create_table(
+        "trend_points",
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("grade", sa.Double(), nullable=True),
+        sa.Column("low", sa.Double(), nullable=True),
+        sa.Column("high", sa.Double(), nullable=True),
+        sa.Column("progress", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_trend_points_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("member_id", "day", name=op.f("pk_trend_points")),
     )
     op.create_table(
         "attempts",
@@ -456,6 +611,35 @@ def upgrade() -> None:
     with op.batch_alter_table("grades", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_grades_member_id"), ["member_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_grades_state"), ["state"], unique=False)
+
+    op.create_table(
+        "released_grades",
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("release_id", sa.Integer(), nullable=False),
+        sa.Column("is_current", sa.Boolean(), nullable=False),
+        sa.Column("grade", sa.Double(), nullable=True),
+        sa.Column("low", sa.Double(), nullable=True),
+        sa.Column("high", sa.Double(), nullable=True),
+        sa.Column("overridden", sa.Boolean(), nullable=False),
+        sa.Column("as_of", sa.DateTime(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_released_grades_member_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["release_id"], ["releases.id"], name=op.f("fk_released_grades_release_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("member_id", "release_id", name=op.f("pk_released_grades")),
+    )
+    with op.batch_alter_table("released_grades", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_released_grades_release_id"), ["release_id"], unique=False)
+        batch_op.create_index(
+            "one_current_released_grade",
+            ["member_id"],
+            unique=True,
+            sqlite_where=sa.text("is_current = 1"),
+            postgresql_where=sa.text("is_current"),
+        )
 
     op.create_table(
         "credits",
