@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
 # Tests run in parallel already; more BLAS threads only fight for the same cores.
@@ -12,6 +13,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
     f"tests.support.{module.stem}" for module in sorted(Path(__file__).with_name("support").glob("*.py"))
 ]

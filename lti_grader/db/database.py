@@ -1,0 +1,99 @@
+"""Connections and transactions."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+from sqlalchemy.orm import Session, sessionmaker
+
+from lti_grader.db.base import Base
+from lti_grader.errors import UserError
+
+SQLITE_WAIT_SECONDS = 60
+
+
+class Database:
+    """The store. ``read()`` never blocks a writer; on SQLite ``write()`` blocks all others, so keep it short."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        self.writer = self.engine.execution_options(writes=True)
+        self.reading = sessionmaker(self.engine, expire_on_commit=False, info={"read_only": True})
+        self.writing = sessionmaker(self.writer, expire_on_commit=False)
+        event.listen(self.reading, "before_flush", _refuse_to_write)
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.engine.dialect.name == "sqlite"
+
+    def read(self) -> Session:
+        return self.reading()
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A session that commits on leaving, or rolls back on an error."""
+        with self.writing() as db:
+            yield db
+            db.commit()
+
+
+def upsert(db: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that offers ``on_conflict_do_update`` and ``on_conflict_do_nothing``."""
+    return sqlite.insert(table) if db.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def lock(db: Session, row: Base) -> None:
+    """Reload a row and make other writers of it wait until this transaction ends."""
+    db.flush()
+    # FOR NO KEY UPDATE: rows that only refer to this one can still be inserted.
+    db.refresh(row, with_for_update={"key_share": True, "of": type(row)})
+
+
+def _refuse_to_write(*_: Any) -> None:
+    raise RuntimeError("this session only reads")
+
+
+def _create_engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError) as error:
+        raise UserError(
+            "The database URL is not valid. It looks like postgresql://user@host/name."
+        ) from error
+    # PostgreSQL rejects NaN in JSON; fail the same way on SQLite.
+    create = partial(
+        create_engine,
+        json_serializer=partial(json.dumps, allow_nan=False),
+        hide_parameters=True,
+        max_overflow=30,
+    )
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        try:
+            return create(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+        except ImportError as error:
+            raise UserError(
+                "PostgreSQL needs its driver: install lti-grader with the postgres extra."
+            ) from error
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UserError("The database must be a SQLite file or PostgreSQL.")
+    engine = create(url, connect_args={"timeout": SQLITE_WAIT_SECONDS, "isolation_level": None})
+    event.listen(engine, "connect", _configure_sqlite)
+    event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: Any, _: Any) -> None:
+    # FULL: an acknowledged upload survives a power cut. secure_delete: erased work leaves no trace.
+    for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A deferred transaction that later writes fails at once if another writer got in between.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,99 @@
+"""Work that is owed. A service records it in the transaction that causes it, so a crash cannot lose it."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, and_, case, delete, or_, select, update
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.database import upsert
+from lti_grader.db.tables.operations import Job
+from lti_grader.messages import Message
+
+
+class TryLater(Exception):
+    """Raised by a task that cannot finish yet, through no fault of the work."""
+
+    def __init__(self, seconds: float, cause: Message | None = None) -> None:
+        super().__init__(seconds, cause)
+        self.seconds = seconds
+        self.cause = cause
+
+
+def owe(db: Session, kind: str, subject: int, *, after: float = 0, priority: int = 0) -> None:
+    """Have a task run within ``after`` seconds. Repeats merge; one owed while it runs, runs again."""
+    due_at = now() + timedelta(seconds=after)
+    insert = upsert(db, Job).values(kind=kind, subject=subject, due_at=due_at, priority=priority)
+    earliest = case((Job.due_at < insert.excluded.due_at, Job.due_at), else_=insert.excluded.due_at)
+    db.execute(insert.on_conflict_do_update(index_elements=["kind", "subject"], set_={"due_at": earliest}))
+
+
+def status(db: Session, kind: str, subject: int) -> Job | None:
+    """The job's progress or failure, or None when nothing is owed."""
+    query = select(Job).filter_by(kind=kind, subject=subject)
+    return db.scalar(query.execution_options(populate_existing=True))
+
+
+def _claimable() -> ColumnElement[bool]:
+    return or_(and_(Job.lease.is_(None), Job.due_at <= now()), Job.lease_until < now())
+
+
+def ready(db: Session, kinds: Collection[str], *, dispatched_before: timedelta, limit: int) -> Sequence[Job]:
+    """Jobs that are due or whose worker died, and that the queue does not have or seems to have lost."""
+    not_queued = or_(Job.dispatched_at.is_(None), Job.dispatched_at <= now() - dispatched_before)
+    query = select(Job).where(Job.kind.in_(kinds), _claimable(), not_queued)
+    return db.scalars(query.order_by(Job.priority.desc(), Job.id).limit(limit)).all()
+
+
+def mark_dispatched(db: Session, job_ids: Collection[int]) -> None:
+    db.execute(update(Job).where(Job.id.in_(job_ids)).values(dispatched_at=now()))
+
+
+def claim(db: Session, job_id: int, lease: timedelta) -> Job | None:
+    """Take the job, unless another worker has it."""
+    taken = update(Job).where(Job.id == job_id, _claimable())
+    return db.scalar(
+        taken.values(
+            lease=secrets.token_hex(8),
+            lease_until=now() + lease,
+            due_at=None,
+            dispatched_at=None,
+            done=0,
+            total=0,
+        ).returning(Job)
+    )
+
+
+def _held(job: Job) -> ColumnElement[bool]:
+    return and_(Job.id == job.id, Job.lease == job.lease)
+
+
+def renew(db: Session, job: Job, lease: timedelta) -> None:
+    """Extend the lease, and publish the job's progress."""
+    db.execute(
+        update(Job).where(_held(job)).values(lease_until=now() + lease, done=job.done, total=job.total)
+    )
+
+
+def finish(db: Session, job: Job) -> None:
+    db.execute(delete(Job).where(_held(job), Job.due_at.is_(None)))
+    release(db, job)
+
+
+def release(
+    db: Session,
+    job: Job,
+    *,
+    retry_after: float | None = None,
+    cause: Message | None = None,
+    failures: int = 0,
+) -> None:
+    """Give up the lease. With no retry, a job that was not owed again meanwhile stays as failed."""
+    released = update(Job).where(_held(job))
+    released = released.values(
+        lease=None, lease_until=None, dispatched_at=None, cause=cause, failures=failures
+    )
+    if db.scalar(released.returning(Job.id)) and retry_after is not None:
+        owe(db, job.kind, job.subject, after=retry_after)

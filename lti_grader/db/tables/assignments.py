@@ -1,0 +1,86 @@
+"""What is set: assignments, their exercises, and their dates."""
+
+from datetime import datetime
+
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
+from lti_grader.db.tables.courses import Cohort
+
+
+class Assignment(Numbered):
+    __tablename__ = "assignments"
+    __table_args__ = (UniqueConstraint("cohort_id", "key"), {"sqlite_autoincrement": True})
+
+    cohort_id: Mapped[int] = owned_by("cohorts", index=False)
+    key: Mapped[str]
+    """Its name in course folders and deep links; the same in every term and copy."""
+    title: Mapped[str]
+    position: Mapped[int] = mapped_column(default=0)
+    statement: Mapped[str] = mapped_column(default="")
+    opens_at: Mapped[datetime | None]
+    due_at: Mapped[datetime | None]
+    marks_held_until: Mapped[datetime | None]
+    policy: Mapped[Json] = mapped_column(default=dict)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    import_id: Mapped[int | None] = refers_to("imports")
+
+    cohort: Mapped[Cohort] = relationship()
+    exercises: Mapped[list["Exercise"]] = relationship(
+        back_populates="assignment",
+        order_by="Exercise.position, Exercise.id",
+        cascade="all, delete-orphan",
+        passive_deletes=True,
+    )
+    section_dates: Mapped[list["SectionDates"]] = relationship(
+        cascade="all, delete-orphan", passive_deletes=True
+    )
+
+
+class Exercise(Numbered):
+    __tablename__ = "exercises"
+    __table_args__ = (UniqueConstraint("assignment_id", "key"), {"sqlite_autoincrement": True})
+
+    assignment_id: Mapped[int] = owned_by("assignments", index=False)
+    key: Mapped[str]
+    title: Mapped[str] = mapped_column(default="")
+    position: Mapped[int] = mapped_column(default=0)
+    statement: Mapped[str] = mapped_column(default="")
+    starter: Mapped[str] = mapped_column(default="")
+    concepts: Mapped[list[str]] = mapped_column(default=list)
+    """Empty means that each file is tagged from the constructs it uses."""
+    criteria: Mapped[Json | None]
+    import_id: Mapped[int | None] = refers_to("imports")
+
+    assignment: Mapped[Assignment] = relationship(back_populates="exercises")
+
+
+class SectionDates(Base):
+    __tablename__ = "section_dates"
+
+    assignment_id: Mapped[int] = owned_by("assignments", primary_key=True)
+    section: Mapped[str] = mapped_column(primary_key=True)
+    opens_at: Mapped[datetime | None]
+    due_at: Mapped[datetime | None]
+
+
+class Accommodation(Base):
+    """One student's extension or excusal."""
+
+    __tablename__ = "accommodations"
+
+    assignment_id: Mapped[int] = owned_by("assignments", primary_key=True)
+    member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
+    due_at: Mapped[datetime | None]
+    excused: Mapped[bool] = mapped_column(default=False)
+
+
+class ResourceLink(Base):
+    """An activity in the LMS. With no assignment it opens the course's home page."""
+
+    __tablename__ = "resource_links"
+
+    course_id: Mapped[int] = owned_by("courses", primary_key=True)
+    link_id: Mapped[str] = mapped_column(primary_key=True)
+    assignment_id: Mapped[int | None] = refers_to("assignments")

@@ -1,0 +1,73 @@
+"""What is handed in. An attempt and its files never change; what we derive from them has its own tables."""
+
+from datetime import datetime
+
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.courses import Member
+
+
+class Attempt(Numbered):
+    __tablename__ = "attempts"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    exercise_id: Mapped[int] = owned_by("exercises")
+    submitted_at: Mapped[datetime | None]
+    """None for imported work whose date is unknown."""
+    received_at: Mapped[datetime] = mapped_column(default=now)
+    uploaded_by_id: Mapped[int | None] = refers_to("members")
+    known_score: Mapped[float | None]
+    """A test result, from 0 to 1, that came with work marked elsewhere."""
+    known_tries: Mapped[int | None]
+    """How many tries that work took there."""
+    import_id: Mapped[int | None] = refers_to("imports")
+
+    exercise: Mapped[Exercise] = relationship()
+    members: Mapped[list[Member]] = relationship(secondary="credits", passive_deletes=True)
+    files: Mapped[list["File"]] = relationship(
+        back_populates="attempt", order_by="File.id", cascade="all, delete-orphan", passive_deletes=True
+    )
+    result: Mapped["Result | None"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
+
+
+class Credit(Base):
+    """Whose work an attempt is: one student's, or each partner's."""
+
+    __tablename__ = "credits"
+
+    member_id: Mapped[int] = owned_by("members", primary_key=True)
+    attempt_id: Mapped[int] = owned_by("attempts", primary_key=True, index=True)
+
+
+class File(Numbered):
+    __tablename__ = "files"
+
+    attempt_id: Mapped[int] = owned_by("attempts")
+    name: Mapped[str]
+    metrics_version: Mapped[int] = mapped_column(default=0, index=True)
+    """Zero until the file is measured."""
+    measurement: Mapped[bytes | None]
+    source: Mapped[bytes] = mapped_column(deferred=True)
+    """The program as UTF-8. Bytes, because PostgreSQL rejects NUL in text."""
+    original: Mapped[bytes | None] = mapped_column(deferred=True)
+    """The file as handed in, where that differs from ``source``."""
+
+    attempt: Mapped[Attempt] = relationship(back_populates="files")
+
+    @property
+    def text(self) -> str:
+        return self.source.decode()
+
+
+class Result(Base):
+    """How an attempt fared against its exercise's criteria."""
+
+    __tablename__ = "results"
+
+    attempt_id: Mapped[int] = owned_by("attempts", primary_key=True)
+    test_score: Mapped[float | None]
+    """The weighted share of tests passed: the evidence that the continuous assessment reads."""
+    report: Mapped[Json] = mapped_column(default=dict)
+    marked_at: Mapped[datetime] = mapped_column(default=now)

@@ -1,0 +1,104 @@
+"""Courses, their cohorts, and the people in them."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from lti_grader.db.base import Numbered, Record, now, owned_by, refers_to
+from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.tables.platforms import Platform
+
+
+class Role(StrEnum):
+    TEACHER = "teacher"
+    ASSISTANT = "assistant"
+    STUDENT = "student"
+    TEST_STUDENT = "test_student"
+    OBSERVER = "observer"
+
+
+class Course(Numbered):
+    __tablename__ = "courses"
+    __table_args__ = (UniqueConstraint("platform_id", "context_id"), {"sqlite_autoincrement": True})
+
+    platform_id: Mapped[int] = owned_by("platforms", index=False)
+    context_id: Mapped[str]
+    title: Mapped[str]
+    settings: Mapped[CourseSettings] = mapped_column(Record(CourseSettings), default=CourseSettings)
+    lineitems_url: Mapped[str | None]
+    memberships_url: Mapped[str | None]
+    copied_from_id: Mapped[int | None] = refers_to("courses")
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    platform: Mapped[Platform] = relationship()
+    cohort: Mapped["Cohort"] = relationship(
+        primaryjoin="and_(Course.id == Cohort.course_id, Cohort.archived_at.is_(None))", viewonly=True
+    )
+    """This term's cohort."""
+
+
+class Cohort(Numbered):
+    """One term's class, with its own members, assignments and exams."""
+
+    __tablename__ = "cohorts"
+    __table_args__ = (
+        Index(
+            "one_current_cohort",
+            "course_id",
+            unique=True,
+            sqlite_where=text("archived_at IS NULL"),
+            postgresql_where=text("archived_at IS NULL"),
+        ),
+        {"sqlite_autoincrement": True},
+    )
+
+    course_id: Mapped[int] = owned_by("courses")
+    name: Mapped[str] = mapped_column(default="")
+    starts_at: Mapped[datetime | None]
+    archived_at: Mapped[datetime | None]
+
+    course: Mapped[Course] = relationship()
+
+
+class Member(Numbered):
+    """A person in a cohort. Imported students may have no LMS identity."""
+
+    __tablename__ = "members"
+    __table_args__ = (
+        UniqueConstraint("cohort_id", "key"),
+        UniqueConstraint("cohort_id", "user_id"),
+        {"sqlite_autoincrement": True},
+    )
+
+    cohort_id: Mapped[int] = owned_by("cohorts", index=False)
+    key: Mapped[str]
+    """The student's id in models and course folders. It never changes, since it decides the fold."""
+    role: Mapped[str] = mapped_column(default=Role.STUDENT)
+    user_id: Mapped[str | None]
+    """The LTI ``sub``."""
+    lms_id: Mapped[str | None]
+    """The LMS's own user id, as in its API and archives."""
+    id_number: Mapped[str | None]
+    name: Mapped[str] = mapped_column(default="")
+    email: Mapped[str | None]
+    section: Mapped[str | None]
+    joined_at: Mapped[datetime | None]
+    """Set only for late joiners: work due before this is not expected of them."""
+    left_at: Mapped[datetime | None]
+    launched_at: Mapped[datetime | None]
+    changed_at: Mapped[datetime | None]
+    """When their evidence changed, until they are assessed again."""
+    import_id: Mapped[int | None] = refers_to("imports")
+
+    cohort: Mapped[Cohort] = relationship()
+
+    @property
+    def label(self) -> str:
+        return self.name or self.email or self.id_number or self.key
+
+    @classmethod
+    def studies_in(cls, cohort_id: int) -> ColumnElement[bool]:
+        """The class proper: no staff, no test student, nobody who left."""
+        return and_(cls.cohort_id == cohort_id, cls.role == Role.STUDENT, cls.left_at.is_(None))

@@ -1,0 +1,39 @@
+"""Exams, whose marks the model learns from."""
+
+from datetime import datetime
+
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from lti_grader.db.base import Base, Json, Numbered, owned_by, refers_to
+
+
+class Exam(Numbered):
+    """One sitting. A resit is an exam of its own."""
+
+    __tablename__ = "exams"
+    __table_args__ = (UniqueConstraint("cohort_id", "key"),)
+
+    cohort_id: Mapped[int] = owned_by("cohorts", index=False)
+    key: Mapped[str]
+    title: Mapped[str]
+    held_at: Mapped[datetime | None]
+    held_at_by_section: Mapped[Json] = mapped_column(default=dict)
+    """ISO datetimes by section."""
+    minimum: Mapped[float] = mapped_column(default=0.0)
+    maximum: Mapped[float]
+    shown: Mapped[bool] = mapped_column(default=False)
+    """Whether students have seen their marks. Only then are they evidence for a released grade."""
+    import_id: Mapped[int | None] = refers_to("imports")
+
+
+class ExamMark(Base):
+    """A mark as an interval, since a letter is one. An absent student has no row."""
+
+    __tablename__ = "exam_marks"
+
+    exam_id: Mapped[int] = owned_by("exams", primary_key=True)
+    member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
+    low: Mapped[float]
+    high: Mapped[float]
+    import_id: Mapped[int | None] = refers_to("imports")

@@ -1,0 +1,49 @@
+"""Which function does each kind of job, and on which queue."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+
+from lti_grader.services.site import Site
+
+Progress = Callable[[int, int], None]
+Handler = Callable[[Site, int, Progress], None]
+
+
+class Queue(StrEnum):
+    """Separate queues, so that training never delays a mark, nor a slow platform an assessment."""
+
+    QUICK = "quick"
+    MARKING = "marking"
+    PLATFORM = "platform"
+    SLOW = "slow"
+
+
+@dataclass(frozen=True)
+class Task:
+    run: Handler
+    queue: Queue
+    every: timedelta | None
+
+
+_tasks: dict[str, Task] = {}
+
+
+def task(kind: str, queue: Queue, *, every: timedelta | None = None) -> Callable[[Handler], Handler]:
+    """Register ``handler(site, subject, progress)``. It may run twice, so it must be idempotent."""
+
+    def register(handler: Handler) -> Handler:
+        _tasks[kind] = Task(handler, queue, every)
+        return handler
+
+    return register
+
+
+def all_tasks() -> dict[str, Task]:
+    package = importlib.import_module("lti_grader.jobs.tasks")
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+    return _tasks

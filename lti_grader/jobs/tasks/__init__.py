@@ -1,0 +1,1 @@
+"""Tasks, a module per subject. Each only calls a service."""

@@ -1,0 +1,75 @@
+"""A worker process: it moves due jobs from the outbox to the queues, and consumes those."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+
+from lti_grader.db import outbox
+from lti_grader.jobs.queues import THREADS, open_queue
+from lti_grader.jobs.registry import Queue, all_tasks
+from lti_grader.jobs.runner import Runner
+from lti_grader.services.site import Site
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
+SHUTDOWN_SECONDS = 20
+
+
+class Worker:
+    def __init__(self, site: Site, queues: Collection[Queue]) -> None:
+        self.site = site
+        self.runner = Runner(site, {kind: task for kind, task in all_tasks().items() if task.queue in queues})
+        self.queues = {queue: open_queue(site, queue) for queue in queues}
+        self.enqueue = {queue: huey.task(name="job")(self.runner.run) for queue, huey in self.queues.items()}
+
+    def run(self) -> None:
+        """Work until SIGTERM or SIGINT, then let the running jobs finish."""
+        with self.site.database.write() as db:
+            for kind, task in self.runner.tasks.items():
+                if task.every:
+                    outbox.owe(db, kind, 0)
+        consumers = [
+            huey.create_consumer(
+                workers=THREADS[queue],
+                periodic=False,
+                initial_delay=POLL_SECONDS,
+                max_delay=POLL_SECONDS * THREADS[queue],
+                shutdown_timeout=SHUTDOWN_SECONDS,
+            )
+            for queue, huey in self.queues.items()
+        ]
+        for consumer in consumers:
+            consumer.start()
+        stopping = threading.Event()
+        for signal_number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(signal_number, lambda *_: stopping.set())
+        heartbeat = min(1.0, self.site.settings.lease_seconds / 5)
+        renewing = (self.runner.renew_leases, heartbeat, threading.Event())
+        threading.Thread(target=_repeat, args=renewing, daemon=True).start()
+        _repeat(self._dispatch, POLL_SECONDS, stopping)
+        with ThreadPoolExecutor(len(consumers)) as pool:
+            for consumer in consumers:
+                pool.submit(consumer.stop, graceful=True)
+
+    def _dispatch(self) -> None:
+        with self.site.database.read() as db:
+            jobs = outbox.ready(db, self.runner.tasks.keys(), dispatched_before=self.runner.lease, limit=500)
+        if not jobs:
+            return
+        with self.site.database.write() as db:
+            outbox.mark_dispatched(db, [job.id for job in jobs])
+        for job in jobs:
+            self.enqueue[self.runner.tasks[job.kind].queue](job.id, priority=job.priority)
+
+
+def _repeat(step: Callable[[], None], seconds: float, stop: threading.Event) -> None:
+    while not stop.wait(seconds):
+        try:
+            step()
+        except Exception:
+            # The database may be restarting, or its disk full. The work stays owed.
+            log.exception("worker step failed")
+            stop.wait(1)

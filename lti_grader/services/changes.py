@@ -1,0 +1,46 @@
+"""Telling the continuous assessment that its evidence changed. Each call is cheap, and repeats merge."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from lti_grader.db import outbox
+from lti_grader.db.base import now
+from lti_grader.db.tables.courses import Cohort, Member
+
+MEASURE = "measure"
+ASSESS_STUDENTS = "assess_students"
+ASSESS_CLASS = "assess_class"
+TRAIN = "train"
+
+CLASS_REFRESH_SECONDS = 900
+"""How long class statistics may lag behind new work."""
+
+
+def files_added(db: Session, cohort_id: int) -> None:
+    """Measure the cohort's files that have no current measurement, then reassess their authors."""
+    outbox.owe(db, MEASURE, cohort_id)
+
+
+def students_changed(db: Session, cohort: Cohort, member_ids: Collection[int]) -> None:
+    """Their work, scores, deadlines or excusals changed: reassess them, and later the class."""
+    # Locking in id order keeps two such updates from deadlocking.
+    locked = (
+        select(Member.id).where(Member.id.in_(member_ids)).order_by(Member.id).with_for_update(key_share=True)
+    )
+    db.execute(update(Member).where(Member.id.in_(locked)).values(changed_at=now()))
+    wait = cohort.course.settings.reassess_hours * 3600
+    outbox.owe(db, ASSESS_CLASS, cohort.id, after=max(wait, CLASS_REFRESH_SECONDS))
+    if not wait:
+        outbox.owe(db, ASSESS_STUDENTS, cohort.id)
+
+
+def class_changed(db: Session, cohort: Cohort) -> None:
+    """The roster, the assignments or much of the work changed: reassess everyone."""
+    outbox.owe(db, ASSESS_CLASS, cohort.id)
+
+
+def marks_changed(db: Session, cohort: Cohort) -> None:
+    """Exams, their marks or a past cohort changed: train again, then reassess everyone."""
+    outbox.owe(db, TRAIN, cohort.course_id)

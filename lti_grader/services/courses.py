@@ -1,0 +1,64 @@
+"""A course's settings, and look-ups that cannot leave its cohort."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.database import lock
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.exams import Exam
+from lti_grader.errors import NotFound
+from lti_grader.messages import Message, msg
+from lti_grader.metrics import DEFAULT_CONCEPTS
+from lti_grader.services import audit, changes
+
+Row = TypeVar("Row", Member, Assignment, Exercise, Attempt, Exam)
+
+_SETTINGS_OF_THE_MODEL = {
+    "concepts",
+    "target",
+    "scale_maximum",
+    "pass_share",
+    "families_off",
+    "release_all_evidence",
+    "model_kind",
+}
+
+
+def get(db: Session, cohort: Cohort, table: type[Row], row_id: int) -> Row:
+    """The cohort's row with this id. Another course's looks the same as one that does not exist."""
+    query = select(table).where(table.id == row_id)
+    if table is Attempt:
+        query = query.join(Exercise)
+    if table in (Attempt, Exercise):
+        query = query.join(Assignment)
+    row = db.scalar(query.filter_by(cohort_id=cohort.id))
+    if row is None:
+        raise NotFound("This course has nothing at that address. Go back to the course and try again.")
+    return row
+
+
+def concepts(course: Course) -> Mapping[str, str | Message]:
+    """Labels by key, in teaching order."""
+    return course.settings.concepts or DEFAULT_CONCEPTS
+
+
+def configure(db: Session, course: Course, actor: Member | None, **wanted: Any) -> None:
+    """Change some settings, record who did, and redo what rests on them."""
+    lock(db, course)
+    before = course.settings.model_dump(mode="json")
+    course.settings = CourseSettings.model_validate(before | wanted)
+    after = course.settings.model_dump(mode="json")
+    changed = [name for name in after if repr(after[name]) != repr(before[name])]
+    for name in changed:
+        event = msg("Changed the setting %(name)s", name=name)
+        audit.record(db, course.id, actor, event, before=before[name], after=after[name])
+    if _SETTINGS_OF_THE_MODEL.intersection(changed):
+        changes.marks_changed(db, course.cohort)
+    elif changed:
+        changes.class_changed(db, course.cohort)

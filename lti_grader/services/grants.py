@@ -1,0 +1,45 @@
+"""Sessions: which browser may enter which course, as whom."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, contains_eager
+
+from lti_grader.db.base import now
+from lti_grader.db.database import upsert
+from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.grants import Grant
+from lti_grader.db.tables.platforms import Platform
+
+
+def grant(
+    db: Session, browser: str, member: Member, *, role: str, locale: str | None, lasts: timedelta
+) -> None:
+    """Let the browser into the member's course. Whoever used it before on this platform is signed out."""
+    course = member.cohort.course
+    others = (
+        select(Member.id)
+        .join(Member.cohort)
+        .join(Cohort.course)
+        .where(Member.id == Grant.member_id, Course.platform_id == course.platform_id)
+        .where(Member.user_id.is_distinct_from(member.user_id))
+    )
+    db.execute(delete(Grant).where(Grant.browser == browser, others.exists()))
+    values = {"member_id": member.id, "role": role, "locale": locale, "expires_at": now() + lasts}
+    insert = upsert(db, Grant).values(browser=browser, course_id=course.id, **values)
+    db.execute(insert.on_conflict_do_update(index_elements=["browser", "course_id"], set_=values))
+
+
+def find(db: Session, browser: str, course_id: int) -> Grant | None:
+    """The live grant, with its member, cohort, course and platform loaded."""
+    chain = contains_eager(Grant.member).contains_eager(Member.cohort).contains_eager(Cohort.course)
+    return db.scalar(
+        select(Grant)
+        .join(Grant.member)
+        .join(Member.cohort)
+        .join(Cohort.course)
+        .join(Course.platform)
+        .where(Grant.browser == browser, Grant.course_id == course_id, Grant.expires_at > now())
+        .where(Member.left_at.is_(None), Cohort.archived_at.is_(None), Platform.enabled)
+        .options(chain.contains_eager(Course.platform))
+    )

@@ -1,0 +1,56 @@
+"""Each stored file's metric record."""
+
+from collections.abc import Callable
+
+from sqlalchemy import Select, select, update
+
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.courses import Cohort
+from lti_grader.metrics import METRICS_VERSION, Measurement, measure_many
+from lti_grader.services import changes
+from lti_grader.services.site import Site
+
+BATCH = 2000
+
+
+def measurement_of(file: File) -> Measurement | None:
+    """None while the file waits to be measured."""
+    if file.measurement is None or file.metrics_version != METRICS_VERSION:
+        return None
+    return Measurement.from_bytes(file.measurement)
+
+
+def measurement_columns(measurement: Measurement) -> dict[str, bytes | int]:
+    return {"measurement": measurement.to_bytes(), "metrics_version": METRICS_VERSION}
+
+
+def unmeasured() -> Select[int]:
+    """The ids of files that are new, or were measured under earlier definitions."""
+    # As a subquery of its own, so that the few such files lead the join and not the cohort's many.
+    waiting = select(File.id).where(File.metrics_version < METRICS_VERSION).cte().prefix_with("MATERIALIZED")
+    files = select(File.id).join(waiting, waiting.c.id == File.id)
+    return files.join(File.attempt).join(Attempt.exercise).join(Exercise.assignment)
+
+
+def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
+    """Measure what waits now, outside any transaction, and have its authors reassessed."""
+    with site.database.read() as db:
+        waiting = db.scalars(unmeasured().where(Assignment.cohort_id == cohort_id)).all()
+    for start in range(0, len(waiting), BATCH):
+        ids = waiting[start : start + BATCH]
+        with site.database.read() as db:
+            query = select(File.id, File.source, Exercise.starter).join(File.attempt).join(Attempt.exercise)
+            files = db.execute(query.where(File.id.in_(ids))).all()
+        measured = measure_many([file.source.decode() for file in files], [file.starter for file in files])
+        rows = [
+            {"id": file.id, **measurement_columns(one)} for file, one in zip(files, measured, strict=True)
+        ]
+        with site.database.write() as db:
+            cohort = db.get(Cohort, cohort_id)
+            if cohort is None:
+                return
+            db.execute(update(File), rows)
+            authors = select(Credit.member_id).join(File, File.attempt_id == Credit.attempt_id)
+            changes.students_changed(db, cohort, db.scalars(authors.where(File.id.in_(ids)).distinct()).all())
+        progress(start + len(ids), len(waiting))

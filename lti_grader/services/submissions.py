@@ -1,0 +1,47 @@
+"""Storing what is handed in."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.attempts import Attempt, File
+from lti_grader.db.tables.courses import Member
+from lti_grader.formats.hand_ins import SourceFile
+from lti_grader.services import changes
+
+
+def file_columns(file: SourceFile) -> dict[str, str | bytes | None]:
+    source = file.text.encode(errors="replace")
+    return {"name": file.name, "source": source, "original": None if file.data == source else file.data}
+
+
+def store_attempt(
+    db: Session,
+    exercise: Exercise,
+    members: Sequence[Member],
+    files: Sequence[SourceFile],
+    *,
+    submitted_at: datetime | None,
+    uploaded_by: Member | None = None,
+    known_score: float | None = None,
+    known_tries: int | None = None,
+) -> Attempt:
+    """Store the attempt, and in the same transaction the work that it is owed."""
+    attempt = Attempt(
+        exercise=exercise,
+        members=list(members),
+        files=[File(**file_columns(file)) for file in files],
+        submitted_at=submitted_at,
+        uploaded_by_id=uploaded_by.id if uploaded_by else None,
+        known_score=known_score,
+        known_tries=known_tries,
+    )
+    db.add(attempt)
+    db.flush()
+    if files:
+        changes.files_added(db, exercise.assignment.cohort_id)
+    else:
+        changes.students_changed(db, exercise.assignment.cohort, [member.id for member in members])
+    return attempt

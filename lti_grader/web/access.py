@@ -1,0 +1,105 @@
+"""Who is asking, and whether they may. A route under a course is closed until it names the rights it needs."""
+
+import hashlib
+import hmac
+import secrets
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from flask import Blueprint, Flask, current_app, g, request, session
+from sqlalchemy.orm import Session
+
+from lti_grader.db.tables.courses import Member
+from lti_grader.errors import NotAllowed, UserError
+from lti_grader.services import grants
+from lti_grader.services.rights import Right, rights_of
+from lti_grader.web.context import current_site
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+class SessionExpired(UserError):
+    """This browser has no live grant for the course."""
+
+
+def course_blueprint(name: str, prefix: str = "") -> Blueprint:
+    """A blueprint under ``/courses/<course_id>``. Its views get the course from ``g``, not as an argument."""
+    return Blueprint(name, __name__, url_prefix=f"/courses/<int:course_id>{prefix}")
+
+
+def requires(*rights: Right) -> Callable[[View], View]:
+    """Open a view to those who hold any of these rights or, with none named, to every member."""
+
+    def declare(view: View) -> View:
+        view.__dict__["rights"] = frozenset(rights)
+        return view
+
+    return declare
+
+
+def require(right: Right) -> None:
+    if right not in g.rights:
+        raise _refusal()
+
+
+def browser_id(*, create: bool = False) -> str | None:
+    """A hash of the random id in the cookie, so that the database alone opens no session."""
+    if create:
+        session.setdefault("browser", secrets.token_urlsafe(32))
+    return hashlib.sha256(session["browser"].encode()).hexdigest() if "browser" in session else None
+
+
+def sign_in(db: Session, member: Member, *, role: str, locale: str | None) -> None:
+    """Give this browser the access that a launch allows."""
+    site = current_site()
+    browser = browser_id(create=True)
+    assert browser
+    lasts = timedelta(hours=site.settings.session_hours)
+    grants.grant(db, browser, member, role=role, locale=locale, lasts=lasts)
+    # On a shared computer, a form that the last user left open must not act as this one.
+    person = f"{member.cohort.course.platform_id} {member.user_id}".encode()
+    person_tag = hmac.digest(site.key_for("person"), person, "sha256")[:9].hex()
+    platform = f"person{member.cohort.course.platform_id}"
+    if session.get(platform, person_tag) != person_tag:
+        session.pop("csrf_token", None)
+        session.pop("_flashes", None)
+    session[platform] = person_tag
+    session.setdefault("csrf_token", secrets.token_hex(20))
+
+
+def _refusal() -> NotAllowed:
+    return NotAllowed(
+        "Your role in this course does not allow this. Ask the course's teacher if you need it."
+    )
+
+
+def _take_course_id(_: str | None, values: dict[str, Any] | None) -> None:
+    g.course_id = values.pop("course_id", None) if values else None
+
+
+def _fill_course_id(endpoint: str, values: dict[str, Any]) -> None:
+    if g.get("course_id") and current_app.url_map.is_endpoint_expecting(endpoint, "course_id"):
+        values.setdefault("course_id", g.course_id)
+
+
+def _admit() -> None:
+    if g.course_id is None:
+        return
+    browser = browser_id()
+    grant = grants.find(g.db, browser, g.course_id) if browser else None
+    if grant is None:
+        raise SessionExpired("Your session has ended. Open the activity again from your course.")
+    g.member, g.role, g.locale = grant.member, grant.role, grant.locale
+    g.cohort = grant.member.cohort
+    g.course = g.cohort.course
+    g.rights = rights_of(grant.role, g.course.settings)
+    needed = getattr(current_app.view_functions[str(request.endpoint)], "rights", None)
+    if needed is None or (needed and not needed & g.rights):
+        raise _refusal()
+
+
+def init_app(app: Flask) -> None:
+    app.url_value_preprocessor(_take_course_id)
+    app.url_defaults(_fill_course_id)
+    app.before_request(_admit)

@@ -1,0 +1,49 @@
+"""The app factory."""
+
+from flask import Flask
+from flask_wtf import CSRFProtect
+from werkzeug.routing import IntegerConverter, Map
+from werkzeug.utils import find_modules, import_string
+
+from lti_grader.config import TEMPLATES
+from lti_grader.services.site import Site
+from lti_grader.web import access, context, errors, headers, i18n, navigation, rendering, tables
+
+MAX_REQUEST_BYTES = 64 * 2**20
+
+csrf = CSRFProtect()
+
+
+class RowId(IntegerConverter):
+    """A number that fits an id column, so that a larger one is a 404."""
+
+    def __init__(self, url_map: Map) -> None:
+        super().__init__(url_map, max=2**31 - 1)
+
+
+def create_app(site: Site) -> Flask:
+    app = Flask("lti_grader.web", template_folder=TEMPLATES)
+    https = site.settings.url.startswith("https:")
+    app.config.update(
+        SECRET_KEY=site.key_for("cookie"),
+        SESSION_COOKIE_NAME="__Host-lti-grader" if https else "lti-grader",
+        # Inside the LMS's frame ours is a third-party cookie, which browsers keep only if it is partitioned.
+        SESSION_COOKIE_PARTITIONED=True,
+        SESSION_COOKIE_SAMESITE="None",
+        SESSION_COOKIE_SECURE=True,
+        WTF_CSRF_TIME_LIMIT=None,
+        WTF_CSRF_SSL_STRICT=False,
+        MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
+        MAX_FORM_MEMORY_SIZE=4 * 2**20,
+        MAX_FORM_PARTS=20_000,
+    )
+    app.url_map.converters["int"] = RowId
+    headers.init_app(app)
+    context.init_app(app, site)
+    access.init_app(app)
+    csrf.init_app(app)
+    for part in (errors, i18n, rendering, navigation, tables):
+        part.init_app(app)
+    for name in find_modules("lti_grader.web.views"):
+        app.register_blueprint(import_string(name).blueprint)
+    return app

@@ -1,0 +1,37 @@
+"""The installation, and one transaction per request."""
+
+from flask import Flask, Response, current_app, g, request
+
+from lti_grader.services.site import Site
+
+_READING_METHODS = ("GET", "HEAD", "OPTIONS")
+
+
+def current_site() -> Site:
+    site: Site = current_app.extensions["site"]
+    return site
+
+
+def init_app(app: Flask, site: Site) -> None:
+    app.extensions["site"] = site
+
+    @app.before_request
+    def open_session() -> None:
+        if request.method in _READING_METHODS:
+            g.db = site.database.read()
+        else:
+            # Receive the whole body first, so that a slow upload holds no lock.
+            request.get_data(parse_form_data=True)
+            g.db = site.database.writing()
+
+    @app.after_request
+    def commit(response: Response) -> Response:
+        """Commit before the reply leaves, so that whatever we acknowledge is stored."""
+        if "db" in g and response.status_code < 400 and request.method not in _READING_METHODS:
+            g.db.commit()
+        return response
+
+    @app.teardown_request
+    def close_session(_: BaseException | None) -> None:
+        if "db" in g:
+            g.db.close()

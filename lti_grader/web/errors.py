@@ -1,0 +1,53 @@
+"""Error pages. Each says what to do next."""
+
+from flask import Flask, g, render_template
+from flask_wtf.csrf import CSRFError
+from sqlalchemy.exc import OperationalError, TimeoutError
+from werkzeug.exceptions import HTTPException
+
+from lti_grader.errors import NotAllowed, NotFound, UserError
+from lti_grader.messages import Message, msg
+from lti_grader.web.access import SessionExpired
+
+_STATUS_BY_ERROR = {SessionExpired: 401, NotAllowed: 403, NotFound: 404}
+_ADVICE_BY_STATUS = {
+    404: msg("There is no page at this address. Open the activity again from your course."),
+    405: msg("This address cannot be opened directly. Open the activity from your course."),
+    413: msg("That is larger than we accept, so nothing was stored. Send fewer or smaller files."),
+    429: msg("That was too many requests in a short time. Wait a minute and try again."),
+    500: msg("Something went wrong on our side, and this request was not stored. Please try again."),
+}
+
+
+def error_page(message: Message, status: int) -> tuple[str, int]:
+    if "db" in g:
+        # Detached first, so that the page can still show the course's title without the database.
+        g.db.close()
+    return render_template("error.html", message=message, status=status), status
+
+
+def init_app(app: Flask) -> None:
+    @app.errorhandler(UserError)
+    def bad_input(error: UserError) -> tuple[str, int]:
+        status = next((code for kind, code in _STATUS_BY_ERROR.items() if isinstance(error, kind)), 400)
+        return error_page(error.message, status)
+
+    @app.errorhandler(CSRFError)
+    def stale_form(_: CSRFError) -> tuple[str, int]:
+        return error_page(
+            msg("This form is out of date, so nothing was stored. Reload the page and send it again."), 400
+        )
+
+    @app.errorhandler(OperationalError)
+    @app.errorhandler(TimeoutError)
+    def database_down(error: Exception) -> tuple[str, int]:
+        app.logger.error("database unavailable", exc_info=error)
+        return error_page(
+            msg("We cannot reach our storage just now. Nothing was stored: try again in a minute."), 503
+        )
+
+    @app.errorhandler(HTTPException)
+    def http_error(error: HTTPException) -> tuple[str, int]:
+        status = error.code or 500
+        fallback = msg("We could not read that request. Go back, reload the page and try again.")
+        return error_page(_ADVICE_BY_STATUS.get(status, fallback), status)

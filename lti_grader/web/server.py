@@ -1,0 +1,38 @@
+"""Serving the app with gunicorn."""
+
+from typing import Any
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from lti_grader.services.site import Site
+from lti_grader.web.app import create_app
+
+
+class Server(BaseApplication):
+    def __init__(self, site: Site, host: str, port: int, processes: int) -> None:
+        self.site = site
+        self.options: dict[str, Any] = {
+            "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
+            "workers": processes,
+            "worker_class": "gthread",
+            "threads": 8,
+            "preload_app": True,
+            "control_socket_disable": True,
+            "graceful_timeout": 20,
+            "timeout": 120,
+            # Logins carry the platform's hints in the query, and Canvas's are long.
+            "limit_request_line": 8190,
+            "loglevel": "warning",
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        app = create_app(self.site)
+        # Connections must not cross the fork.
+        self.site.database.engine.dispose()
+        return app
