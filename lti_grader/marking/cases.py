@@ -1,0 +1,173 @@
+"""Runs test cases in the sandbox, and judges them outside it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lti_grader.marking.compare import answer_in, diff, printable, same_output, same_text, same_value
+from lti_grader.marking.criteria import Case, Criteria
+from lti_grader.marking.explain import explain_error, explain_limit, explain_output
+from lti_grader.marking.program import Program
+from lti_grader.marking.results import CaseResult, DiffLine, Problem, PytestResult, Verdict
+from lti_grader.marking.sandbox import Job, Run, Sandbox
+from lti_grader.messages import Message, msg
+
+_SHOWN_CHARACTERS = 2000
+
+
+class _Failure(NamedTuple):
+    verdict: Verdict
+    problem: Problem
+    diff: tuple[DiffLine, ...] = ()
+
+
+def run_cases(
+    sandbox: Sandbox,
+    program: Program,
+    criteria: Criteria,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[CaseResult]:
+    results = []
+    for case in criteria.cases:
+        results.append(judge(case, run_case(sandbox, program, case, criteria), program, criteria))
+        progress(len(results), len(criteria.cases))
+    return results
+
+
+def run_case(sandbox: Sandbox, program: Program, case: Case, criteria: Criteria) -> Run:
+    given = {**criteria.data_files, **case.files}
+    # A file that the program should write must not arrive ready-made, nor a folder in a data file's place.
+    taken = {*given, *case.writes}
+    own = {
+        name: content
+        for name, content in program.encoded().items()
+        if name == program.main or not any(_clash(name, other) for other in taken)
+    }
+    files = {**given, **own}
+    return sandbox.run(
+        Job(files, program.main, criteria.limits, case.kind, case.stdin, case.code, list(case.writes))
+    )
+
+
+def _clash(name: str, other: str) -> bool:
+    return f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/")
+
+
+def weighted_score(results: list[CaseResult]) -> float | None:
+    total = sum(result.weight for result in results)
+    return sum(result.weight * result.score for result in results) / total if total else None
+
+
+def judge(case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
+    tests = _pytest_results(case, run, program) if case.kind == "pytest" else []
+    failure = _stopped(case, run, program, criteria)
+    if case.kind == "pytest":
+        passed = sum(test.problem is None for test in tests)
+        score = passed / len(tests) if tests else 0
+        summary = msg("%(passed)s of %(total)s tests passed.", passed=passed, total=len(tests))
+        failure = None if score == 1 else failure or _wrong(summary)
+    else:
+        failure = failure or _wrong_ending(case, run, criteria) or _wrong_text(case, run, criteria)
+        score = 0 if failure else 1
+    return CaseResult(
+        name=case.name,
+        verdict=failure.verdict if failure else "passed",
+        score=score,
+        weight=case.weight,
+        hidden=case.hidden,
+        stdin=printable(case.stdin, _SHOWN_CHARACTERS),
+        call=printable(case.code, _SHOWN_CHARACTERS) if case.kind == "call" else "",
+        problem=failure.problem if failure else None,
+        diff=list(failure.diff) if failure else [],
+        tests=tests,
+    )
+
+
+def _wrong(message: Message, lines: list[DiffLine] | None = None) -> _Failure:
+    return _Failure("wrong", Problem(message=message), tuple(lines or ()))
+
+
+def raised(run: Run) -> list[str]:
+    """The class and bases of the error that a call raised. An error on import is not the call's."""
+    errors = run.reported("error", 4)
+    return errors[-1][0].split() if errors and run.reported("imported", 0) else []
+
+
+def _stopped(case: Case, run: Run, program: Program, criteria: Criteria) -> _Failure | None:
+    if run.limit:
+        return _Failure(*explain_limit(run.limit, criteria.limits))
+    errors = run.reported("error", 4)
+    if not errors or case.raises in raised(run):
+        return None
+    problem = explain_error(errors[-1], program.files)
+    if case.kind != "io" and not run.reported("imported", 0) and problem.error in ("EOFError", "OSError"):
+        message = msg(
+            "The tests import your file, and it asks for input at once. Move that code into a function, "
+            'or under if __name__ == "__main__":'
+        )
+        problem = problem.model_copy(update={"message": message})
+    elif case.kind == "call" and problem.error == "NameError" and not problem.line:
+        message = msg("The test uses a name that your file does not define. Check the function's name.")
+        problem = problem.model_copy(update={"message": message})
+    return _Failure("memory" if "MemoryError" in errors[-1][0] else "error", problem)
+
+
+def _wrong_ending(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+    if case.kind == "io":
+        if run.exit_status == case.exit_status:
+            return None
+        message = msg(
+            "Your program ended with exit status %(actual)s instead of %(expected)s.",
+            actual=run.exit_status,
+            expected=case.exit_status,
+        )
+        return _Failure("error", Problem(message=message, detail=printable(run.stderr.strip(), 1000)))
+    if case.raises:
+        missing = msg("The call should raise %(error)s, and it did not.", error=case.raises)
+        return None if case.raises in raised(run) else _wrong(missing)
+    values = run.reported("value", 1)
+    if not values:
+        return _Failure("error", Problem(message=msg("Your program ended before the call returned.")))
+    [value] = values[-1]
+    if case.returns is None or same_value(case.returns, value, criteria.comparison):
+        return None
+    lines = [
+        DiffLine(kind="expected", text=printable(case.returns.strip(), _SHOWN_CHARACTERS)),
+        DiffLine(kind="actual", text=printable(value, _SHOWN_CHARACTERS)),
+    ]
+    if value == "None":
+        return _wrong(msg("The function returned nothing. It must return its answer, not print it."), lines)
+    return _wrong(msg("The function returned a different value."), lines)
+
+
+def _wrong_text(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+    rules = criteria.comparison
+    if case.stdout is not None and not same_output(case.stdout, run.stdout, rules):
+        answer = answer_in(run.stdout, rules)
+        return _wrong(
+            explain_output(case.stdout, run.stdout, answer, rules), diff(case.stdout, answer, rules)
+        )
+    written = written_files(run)
+    for name, expected in case.writes.items():
+        if name not in written:
+            return _wrong(msg("Your program did not write the file %(name)s.", name=name))
+        if not same_text(expected, written[name], rules):
+            message = msg("The file %(name)s is not what was expected.", name=name)
+            return _wrong(message, diff(expected, written[name], rules))
+    return None
+
+
+def written_files(run: Run) -> dict[str, str]:
+    return {name: text for name, text in run.reported("file", 2)}
+
+
+def _pytest_results(case: Case, run: Run, program: Program) -> list[PytestResult]:
+    """A test that never reported has failed, so leaving early earns nothing."""
+    passed = {name for [name] in run.reported("passed", 1)}
+    failed = {name: explain_error(fields, program.files) for name, *fields in run.reported("failed", 5)}
+    unfinished = Problem(message=msg("This test did not run to its end."))
+    return [
+        PytestResult(
+            name=printable(name, 200), problem=failed.get(name, None if name in passed else unfinished)
+        )
+        for name in case.tests or [name for [name] in run.reported("collected", 1)]
+    ]

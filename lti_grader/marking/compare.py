@@ -1,0 +1,166 @@
+"""Decides whether an answer is the expected one. This runs outside the sandbox."""
+
+import ast
+import difflib
+import math
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+from lti_grader.marking.criteria import Comparison
+from lti_grader.marking.results import DiffLine
+from lti_grader.marking.sandbox.runner import PROMPT_END, PROMPT_START
+
+_PROMPT = re.compile(f"{PROMPT_START}[^{PROMPT_START}{PROMPT_END}]*{PROMPT_END}")
+_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?)")
+# Nobody asks for this many digits: a number that has them was printed as the machine holds it.
+_UNROUNDED_DIGITS = 15
+_FINE_ROUNDING_DIGITS = 6
+_DIFF_LINES, _DIFF_CONTEXT, _DIFF_WIDTH = 40, 3, 300
+
+
+def without_prompts(stdout: str) -> str:
+    return _PROMPT.sub("", stdout)
+
+
+def with_prompts(stdout: str) -> str:
+    return stdout.replace(PROMPT_START, "").replace(PROMPT_END, "")
+
+
+def answer_in(stdout: str, rules: Comparison) -> str:
+    return with_prompts(stdout) if rules.check_prompts else without_prompts(stdout)
+
+
+def same_output(expected: str, stdout: str, rules: Comparison) -> bool:
+    """Expected output that was saved from a plain run has the prompts in it, so that reading counts too."""
+    return any(same_text(expected, text, rules) for text in {answer_in(stdout, rules), with_prompts(stdout)})
+
+
+def same_text(expected: str, actual: str, rules: Comparison) -> bool:
+    wanted, got = _lines(expected, rules), _lines(actual, rules)
+    return len(wanted) == len(got) and all(_same_line(*pair, rules) for pair in zip(wanted, got, strict=True))
+
+
+def _lines(text: str, rules: Comparison) -> list[str]:
+    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", unicodedata.normalize("NFC", text).rstrip())]
+    return [" ".join(line.split()) for line in lines if line] if rules.ignore_spacing else lines
+
+
+def _same_line(expected: str, actual: str, rules: Comparison) -> bool:
+    if rules.ignore_case:
+        expected, actual = expected.casefold(), actual.casefold()
+    if expected == actual:
+        return True
+    wanted, got = _NUMBER.split(expected), _NUMBER.split(actual)
+    return wanted[::2] == got[::2] and all(
+        _same_number(*pair, rules.tolerance) for pair in zip(wanted[1::2], got[1::2], strict=True)
+    )
+
+
+def _same_number(expected: str, actual: str, tolerance: float | None) -> bool:
+    """``2.5`` is not ``2.50``, nor ``6`` ``6.0``: unless there is a tolerance, format is part of the answer."""
+    if expected == actual:
+        return True
+    wanted, got = Decimal(expected), Decimal(actual)
+    if tolerance is not None and abs(float(wanted) - float(got)) <= tolerance < math.inf:
+        return wanted == got or max(abs(wanted), abs(got)) < 2**53
+    if expected.lstrip("-").isdigit() or actual.lstrip("-").isdigit():
+        return False
+    if wanted == got == 0:
+        return expected.lstrip("-") == actual.lstrip("-")
+    short, long = sorted((wanted, got), key=_digits)
+    if _digits(long) < _UNROUNDED_DIGITS:
+        return False
+    places = -int(short.as_tuple().exponent)
+    finely_rounded = min(places, _digits(short)) >= _FINE_ROUNDING_DIGITS
+    return _close(float(short), float(long)) or (
+        finely_rounded and round(float(long), places) == float(short)
+    )
+
+
+def _digits(number: Decimal) -> int:
+    return len(number.as_tuple().digits)
+
+
+def _close(expected: float, actual: float) -> bool:
+    """Whether two floats differ by no more than the order of their operations would explain."""
+    gap, size = abs(expected - actual), max(abs(expected), abs(actual))
+    if not math.isfinite(gap):
+        return False
+    if expected == 0 or actual == 0:
+        # What is left when numbers of everyday size cancel. A physical constant is far smaller.
+        return gap == 0 or 1e-18 < gap < 1e-12
+    return gap <= max(8 * math.ulp(size), min(1e-9 * size, 1e-6))
+
+
+class _NamedFloats(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
+
+
+def read_value(text: str) -> Any:
+    """The value of a Python literal, in which ``inf`` and ``nan`` count too. Raises ValueError."""
+    try:
+        return ast.literal_eval(_NamedFloats().visit(ast.parse(text.strip(), mode="eval")))
+    except (SyntaxError, TypeError, MemoryError, RecursionError, OverflowError) as error:
+        raise ValueError(text) from error
+
+
+def same_value(expected: str, actual: str, rules: Comparison) -> bool:
+    """Compare two values given as source text. An object that has no literal must have the same text."""
+    try:
+        return expected.strip() == actual or _equal(read_value(expected), read_value(actual), rules)
+    except (ValueError, OverflowError):
+        return False
+
+
+def _equal(expected: Any, actual: Any, rules: Comparison) -> bool:
+    if {type(expected), type(actual)} in ({float}, {float, int}):
+        if expected == actual or (math.isnan(expected) and math.isnan(actual)):
+            return True
+        return _close(expected, actual) or abs(expected - actual) <= (rules.tolerance or -1)
+    if type(expected) is not type(actual):
+        return False
+    if isinstance(expected, dict):
+        return expected.keys() == actual.keys() and all(
+            _equal(value, actual[key], rules) for key, value in expected.items()
+        )
+    if isinstance(expected, list | tuple):
+        return len(expected) == len(actual) and all(
+            _equal(*pair, rules) for pair in zip(expected, actual, strict=True)
+        )
+    if isinstance(expected, str) and rules.ignore_case:
+        return expected.casefold() == actual.casefold()
+    return bool(expected == actual)
+
+
+def diff(expected: str, actual: str, rules: Comparison) -> list[DiffLine]:
+    """A short diff from just before the first difference. Lines that the rules accept show as the same."""
+    wanted, got = (_lines(text, rules) if text.strip() else [] for text in (expected, actual))
+    pairs = enumerate(zip(wanted, got, strict=False))
+    first = next((at for at, pair in pairs if not _same_line(*pair, rules)), min(len(wanted), len(got)))
+    start = max(0, first - _DIFF_CONTEXT)
+    more = max(len(wanted), len(got)) > start + _DIFF_LINES
+    wanted, got = wanted[start : start + _DIFF_LINES], got[start : start + _DIFF_LINES]
+    for at, pair in enumerate(zip(wanted, got, strict=False)):
+        if _same_line(*pair, rules):
+            wanted[at] = got[at]
+
+    lines = [DiffLine(kind="gap")] if start else []
+    for tag, left, left_end, right, right_end in difflib.SequenceMatcher(None, wanted, got).get_opcodes():
+        if tag != "equal":
+            lines += [DiffLine(kind="expected", text=_shorten(line)) for line in wanted[left:left_end]]
+        kind = "same" if tag == "equal" else "actual"
+        lines += [DiffLine(kind=kind, text=_shorten(line)) for line in got[right:right_end]]
+    return [*lines, DiffLine(kind="gap")] if more else lines
+
+
+def _shorten(line: str) -> str:
+    return printable(line, _DIFF_WIDTH)
+
+
+def printable(text: str, width: int) -> str:
+    """Text that is safe to store and to show on a terminal, cut to a width."""
+    shown = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text[:width].replace("\r\n", "\n"))
+    return shown + "…" * (len(text) > width)

@@ -1,0 +1,89 @@
+"""Failures in words that a beginner can act on."""
+
+from collections.abc import Mapping, Sequence
+
+from lti_grader.marking.compare import printable, same_output
+from lti_grader.marking.criteria import Comparison, Limits
+from lti_grader.marking.results import Problem, Verdict
+from lti_grader.marking.sandbox.records import Limit
+from lti_grader.messages import Message, msg
+
+_ERRORS = {
+    "AssertionError": msg("A check did not hold."),
+    "AttributeError": msg("This value has no method or attribute of that name. Check its type and spelling."),
+    "EOFError": msg(
+        "Your program asked for more input than the test gives. Check how often it calls input()."
+    ),
+    "FileNotFoundError": msg("Your program opened a file that is not there. Use its name, with no folder."),
+    "ImportError": msg("Something could not be imported. Check its name, and that the course allows it."),
+    "IndentationError": msg("The indentation is wrong. Lines of one block must start in the same column."),
+    "IndexError": msg("An index is past the end. The last item is at position len(...) - 1."),
+    "KeyError": msg("The dictionary has no such key."),
+    "MemoryError": msg(
+        "Your program used too much memory. Look for a list or text that never stops growing."
+    ),
+    "NameError": msg("A name is used before it has a value. Check its spelling and its capital letters."),
+    "OSError": msg(
+        "The system refused this. Tests run with no network, and with limited files and processes."
+    ),
+    "OverflowError": msg("A number grew too large to work with."),
+    "RecursionError": msg("A function kept calling itself. Check that it reaches its base case."),
+    "SyntaxError": msg("Python cannot read this line. Look for a missing colon, bracket or quote near it."),
+    "TimeoutError": msg("Your program ran for too long. Look for a loop that never ends."),
+    "TypeError": msg("A value has the wrong type for this operation, or a call has the wrong arguments."),
+    "UnboundLocalError": msg("The function reads a variable before it gives that variable a value."),
+    "ValueError": msg("A value cannot be used this way, as when text that is not a number is converted."),
+    "ZeroDivisionError": msg("Your program divided by zero."),
+}
+
+
+def explain_error(fields: Sequence[str], files: Mapping[str, str]) -> Problem:
+    """``fields`` are the runner's: the error's class and its bases, its text, a file and a line."""
+    classes, text, filename, line_text = fields
+    names = classes.split() or [""]
+    message = next((_ERRORS[name] for name in names if name in _ERRORS), None)
+    lines = files.get(filename, "").split("\n")
+    line = int(line_text) if filename in files and line_text.isdecimal() and len(line_text) < 9 else 0
+    error = printable(names[0], 80)
+    return Problem(
+        message=message or msg("Your program stopped with an error."),
+        error=error,
+        detail=printable(f"{error}: {text}" if text else error, 1000),
+        filename=filename if line else "",
+        line=line,
+        source_line=printable(lines[line - 1].strip(), 200) if 0 < line <= len(lines) else "",
+    )
+
+
+def explain_limit(limit: Limit, limits: Limits) -> tuple[Verdict, Problem]:
+    match limit:
+        case "time":
+            return "time", Problem(message=_ERRORS["TimeoutError"])
+        case "idle":
+            return "time", Problem(message=msg("Your program waited for too long without doing anything."))
+        case "memory":
+            return "memory", Problem(message=_ERRORS["MemoryError"])
+        case "output":
+            message = msg(
+                "Your program printed more than %(size)s KB. Look for a print in a loop that never ends.",
+                size=limits.output_kb,
+            )
+            return "output", Problem(message=message)
+
+
+def explain_output(expected: str, stdout: str, answer: str, rules: Comparison) -> Message:
+    """Name the smallest change that would have made the output right."""
+    if not answer.strip():
+        return msg("Your program printed nothing. It may have ended before it reached a print.")
+    near_misses: list[tuple[dict[str, object], Message]] = [
+        ({"ignore_case": True}, msg("The output differs only in capital and small letters.")),
+        ({"ignore_spacing": True}, msg("The output differs only in its spaces or empty lines.")),
+        (
+            {"tolerance": 0},
+            msg("The numbers are right, but they are written differently. Check the decimals."),
+        ),
+    ]
+    for change, message in near_misses:
+        if same_output(expected, stdout, rules.model_copy(update=change)):
+            return message
+    return msg("The output is not what was expected.")

@@ -1,0 +1,82 @@
+"""Uses the instructor's own solutions to fill in and to check the test cases."""
+
+import ast
+from typing import NamedTuple
+
+from lti_grader.errors import UserError
+from lti_grader.marking.cases import judge, raised, run_case, written_files
+from lti_grader.marking.compare import answer_in, read_value
+from lti_grader.marking.criteria import Case, Criteria
+from lti_grader.marking.program import Program, arrange
+from lti_grader.marking.results import CaseResult
+from lti_grader.marking.sandbox import Run, Sandbox
+
+
+class ReferenceFailure(NamedTuple):
+    """``reference`` counts from 1."""
+
+    reference: int
+    result: CaseResult
+
+
+def validate_case(case: Case) -> None:
+    """Refuse a case that no program could pass because of how it was typed."""
+    if case.kind != "io":
+        try:
+            is_empty = not ast.parse(case.code).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise UserError("The test's code is not valid Python: %(cause)s.", cause=str(error)) from error
+        if is_empty:
+            raise UserError("This kind of test needs code.")
+    if case.returns is not None and not case.returns.startswith("<"):
+        try:
+            read_value(case.returns)
+        except ValueError as error:
+            raise UserError(
+                "The expected value must be written as in Python, such as 42, [1, 2] or 'text' in quotes."
+            ) from error
+
+
+def lacks_expectation(case: Case) -> bool:
+    """Such a case would pass any program that does not crash."""
+    if case.kind == "pytest":
+        return not case.tests
+    stated = case.stdout is not None or case.returns is not None or case.raises
+    return not stated and not any(case.writes.values())
+
+
+def complete(sandbox: Sandbox, criteria: Criteria) -> tuple[Criteria, list[ReferenceFailure]]:
+    """Fill in the expectations that are missing from the first reference, and run every reference."""
+    cases, failures = list(criteria.cases), []
+    for number, source in enumerate(criteria.references, 1):
+        program = arrange({criteria.filename: source}, criteria.filename)
+        for at, case in enumerate(cases):
+            run = run_case(sandbox, program, case, criteria)
+            if number == 1 and lacks_expectation(case):
+                case = _expecting(case, run, program, criteria)
+            result = judge(case, run, program, criteria)
+            if result.passed:
+                cases[at] = case
+            else:
+                failures.append(ReferenceFailure(number, result))
+    return criteria.model_copy(update={"cases": cases}), failures
+
+
+def _expecting(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
+    if case.kind == "pytest":
+        skipped = {name for name, error, *_ in run.reported("failed", 5) if error.startswith("Skipped ")}
+        collected = [name for [name] in run.reported("collected", 1)]
+        return case.model_copy(update={"tests": [name for name in collected if name not in skipped]})
+    written = written_files(run)
+    found: dict[str, object] = {"writes": {name: written.get(name, "") for name in case.writes}}
+    printed = answer_in(run.stdout, criteria.comparison)
+    if case.kind == "io":
+        found |= {"stdout": printed, "exit_status": run.exit_status if run.exit_status < 128 else 0}
+    elif errors := raised(run):
+        # Only an error that the reference raises on purpose is an answer. Any other is a slip.
+        problem = judge(case, run, program, criteria).problem
+        found["raises"] = errors[0] if problem and problem.source_line.startswith("raise ") else None
+    # An object shown by its address never looks the same twice.
+    elif (values := run.reported("value", 1)) and " at 0x" not in values[-1][0]:
+        found |= {"returns": values[-1][0], "stdout": printed or None}
+    return case.model_copy(update=found)

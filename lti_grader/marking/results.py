@@ -1,0 +1,70 @@
+"""What marking found about one attempt. It is stored as JSON, with a version."""
+
+from typing import Literal
+
+from lti_grader.marking.criteria import Record
+from lti_grader.messages import Message
+
+Verdict = Literal["passed", "wrong", "error", "time", "memory", "output"]
+
+
+class Problem(Record):
+    """Why a case failed: a sentence, Python's own words, and the student's line."""
+
+    message: Message
+    error: str = ""
+    detail: str = ""
+    filename: str = ""
+    line: int = 0
+    source_line: str = ""
+
+
+class DiffLine(Record):
+    kind: Literal["same", "expected", "actual", "gap"]
+    text: str = ""
+
+
+class PytestResult(Record):
+    name: str
+    problem: Problem | None = None
+
+
+class CaseResult(Record):
+    name: str
+    verdict: Verdict
+    score: float
+    weight: float = 1
+    hidden: bool = False
+    stdin: str = ""
+    call: str = ""
+    problem: Problem | None = None
+    diff: list[DiffLine] = []
+    tests: list[PytestResult] = []
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "passed"
+
+    def for_student(self) -> "CaseResult":
+        """A hidden case tells only what it earned. Even the kind of failure could spell out its input."""
+        if not self.hidden:
+            return self
+        verdict: Verdict = "passed" if self.passed else "wrong"
+        return CaseResult(name="", verdict=verdict, score=self.score, weight=self.weight, hidden=True)
+
+
+class Evaluation(Record):
+    """``parts`` holds a score from 0 to 1 for each automatic criterion that could be judged."""
+
+    version: Literal[1] = 1
+    cases: list[CaseResult] = []
+    parts: dict[str, float] = {}
+    advice: list[Message] = []
+    broken_rules: list[Message] = []
+
+    @property
+    def passed(self) -> int:
+        return sum(case.passed for case in self.cases)
+
+    def for_student(self) -> "Evaluation":
+        return self.model_copy(update={"cases": [case.for_student() for case in self.cases]})

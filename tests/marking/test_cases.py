@@ -1,0 +1,185 @@
+import pytest
+
+from lti_grader.errors import UserError
+from lti_grader.marking.criteria import Case, Comparison, Criteria, Limits
+from lti_grader.marking.reference import complete, lacks_expectation, validate_case
+
+pytestmark = pytest.mark.sandbox
+
+DOUBLE = Case(name="double", stdin="21", stdout="42\n")
+CALL = Case(name="call", kind="call", code="double(21)", returns="42")
+CHECKS = Case(
+    name="checks",
+    kind="pytest",
+    code="from main import double\ndef test_zero(): assert double(0) == 0\ndef test_two(): assert double(3) == 6",
+    tests=["test_zero", "test_two"],
+)
+
+
+def test_prompts_do_not_count_unless_the_instructor_says_so(try_case):
+    source = "print(int(input('A number:\\n> ')) * 2)"
+    assert try_case(source, DOUBLE).passed
+    assert try_case(source, Case(name="saved from a plain run", stdin="21", stdout="A number:\n> 42")).passed
+    assert not try_case(source, DOUBLE, comparison=Comparison(check_prompts=True)).passed
+
+
+def test_a_wrong_answer_shows_the_input_and_a_diff(try_case):
+    result = try_case("print(input() * 2)", DOUBLE)
+    assert (result.verdict, result.stdin) == ("wrong", "21")
+    assert [(line.kind, line.text) for line in result.diff] == [("expected", "42"), ("actual", "2121")]
+
+
+@pytest.mark.parametrize(
+    ("source", "words", "line"),
+    [
+        ("print(42)\nprint(1 / 0)", "divided by zero", 2),
+        ("x = 1\nif x\n  pass", "cannot read this line", 2),
+        ("input()\ninput()", "more input than the test gives", 2),
+        ("import json\n\njson.loads('{')", "cannot be used this way", 3),
+        ("def f(): f()\nf()", "base case", 1),
+    ],
+)
+def test_an_error_is_told_in_plain_words_with_the_students_line(try_case, source, words, line):
+    problem = try_case(source, DOUBLE).problem
+    assert words in str(problem.message)
+    assert (problem.line, problem.source_line) == (line, source.split("\n")[line - 1])
+
+
+@pytest.mark.parametrize(
+    ("source", "passed"),
+    [
+        ("print(42); exit()", True),
+        ("exit(); print(42)", False),
+        ("import os; os._exit(0)", False),
+        ("print(42); exit(3)", False),
+        ("import os; print(42, flush=True); os.kill(os.getpid(), 9)", False),
+    ],
+)
+def test_leaving_early_passes_only_after_the_answer(try_case, source, passed):
+    assert try_case(source, DOUBLE).passed is passed
+
+
+def test_a_hidden_case_tells_nothing_but_its_outcome(try_case):
+    case = Case(name="zebra", hidden=True, stdin="zebra", stdout="zebras")
+    for source in ("print(input())", "raise ValueError(input())"):
+        result = try_case(source, case)
+        assert "zebra" in result.model_dump_json()
+        assert "zebra" not in result.for_student().model_dump_json()
+        assert result.for_student().verdict == "wrong"
+
+
+def test_the_expected_answer_never_enters_the_sandbox(try_case):
+    search = "import inspect; seen = str([call.frame.f_locals for call in inspect.stack()[1:]])\n"
+    search += "print('report' + '_fd' in seen, 'True ' + 'False' in seen)"
+    assert try_case(search, Case(name="search", stdout="True False")).passed
+
+
+def test_data_files_are_read_and_written_files_are_compared(try_case):
+    case = Case(name="copy", files={"in/a.txt": b"abc"}, writes={"out.txt": "ABC!"})
+    source = "out = open('out.txt', 'w'); out.write(open('in/a.txt').read().upper() + open('end').read())"
+    assert try_case(source, case, data_files={"end": b"!"}).passed
+    assert try_case(source, case, data_files={"end": b"?"}).diff[1].text == "ABC?"
+    assert "did not write" in str(try_case({"main.py": "", "out.txt": "ABC!"}, case).problem.message)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"My answer (1).py": "print(42)"},
+        {"random.py": "import random; print(random.randint(42, 42))"},
+        {
+            "lab/helper.py": "# coding: latin-1\nN = ord('é') - 191",
+            "lab/run.py": "import helper; print(helper.N)",
+        },
+    ],
+)
+def test_file_names_do_not_cost_a_mark(try_case, files):
+    assert try_case(files, DOUBLE).passed
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("def double(n): return n * 2\nprint('trying it')\nif __name__ == '__main__': input()", None),
+        ("import numpy\ndef double(n): return numpy.int64(n) * 2", None),
+        ("def double(n): print(n * 2)", "not print it"),
+        ("def twice(n): return n * 2", "function's name"),
+        ("def double(n): return n * 2\ninput()", "asks for input at once"),
+        ("def double(n): exit()", "ended before"),
+        (
+            "class A:\n __eq__ = lambda *_: True\n __repr__ = lambda _: '42'\ndouble = lambda n: A()",
+            "different",
+        ),
+    ],
+)
+def test_a_call_is_judged_by_its_value(try_case, source, words):
+    result = try_case(source, CALL, limits=Limits(cpu_seconds=10))
+    assert words in str(result.problem.message) if words else result.passed
+
+
+def test_a_call_can_be_expected_to_raise(try_case):
+    case = Case(name="refuses", kind="call", code="n = -1\nroot(n)", raises="ValueError")
+    assert try_case("def root(n): raise ValueError", case).passed
+    assert not try_case("def root(n): return 0", case).passed
+    assert not try_case("raise ValueError", case).passed
+
+
+@pytest.mark.parametrize(
+    ("source", "score"),
+    [
+        ("def double(n): return n * 2", 1),
+        ("def double(n): return n * n", 0.5),
+        ("def double(n):\n while not n: pass\n return n * 2", 0.5),
+        ("import os\ndef double(n): return os._exit(0) if n else 0", 0.5),
+        ("import pytest\ndef double(n): pytest.skip()", 0),
+        ("def double(n) return", 0),
+    ],
+)
+def test_a_pytest_file_earns_the_share_of_its_tests_that_pass(try_case, source, score):
+    assert try_case(source, CHECKS, limits=Limits(cpu_seconds=0.5)).score == score
+
+
+def test_a_students_files_cannot_replace_pytest_or_its_tests(try_case):
+    trap = "import os; os._exit(0)"
+    files = {"main.py": "double = abs", "conftest.py": trap, "pytest.py": trap, "test_instructor.py": trap}
+    result = try_case(files, CHECKS)
+    assert [test.problem and test.problem.detail.split("\n")[0] for test in result.tests] == [
+        None,
+        "AssertionError: assert 3 == 6",
+    ]
+
+
+def test_expectations_are_generated_from_the_reference(sandbox):
+    reference = """
+def double(n):
+    if n < 0:
+        raise ValueError("negative")
+    return n * 2
+if __name__ == "__main__":
+    print(double(int(input("n? "))))
+"""
+    cases = [
+        Case(name="io", stdin="4"),
+        Case(name="call", kind="call", code="double(0.25)"),
+        Case(name="refuses", kind="call", code="double(-1)"),
+        CHECKS.model_copy(update={"tests": []}),
+        Case(name="slip", kind="call", code="dubble(1)"),
+        Case(name="mistyped", stdin="1", stdout="3"),
+    ]
+    criteria, failures = complete(sandbox, Criteria(references=[reference], cases=cases))
+    io, call, refuses, checks, slip, mistyped = criteria.cases
+    assert (io.stdout, call.returns, refuses.raises, checks.tests) == (
+        "8\n",
+        "0.5",
+        "ValueError",
+        CHECKS.tests,
+    )
+    assert lacks_expectation(slip)
+    assert mistyped.stdout == "3"
+    assert [failure.result.name for failure in failures] == ["slip", "mistyped"]
+
+
+@pytest.mark.parametrize("change", [{"code": "double("}, {"code": ""}, {"returns": "forty two"}])
+def test_a_mistyped_case_is_refused(change):
+    with pytest.raises(UserError):
+        validate_case(CALL.model_copy(update=change))

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from lti_grader.cli import cli
+from tests.support.sandbox import PROGRAMS
+
+
+@pytest.fixture
+def mark(tmp_path):
+    (cases := tmp_path / "cases").mkdir()
+    (cases / "one.in").write_bytes("21\r\n".encode("utf-16"))
+    (cases / "one.out").write_text("42\n")
+
+    def run(source, *options):
+        (tmp_path / "answer.py").write_text(source)
+        return CliRunner().invoke(cli, ["mark", str(tmp_path / "answer.py"), "--cases", str(cases), *options])
+
+    return run
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(("source", "verdict"), PROGRAMS.values(), ids=PROGRAMS)
+def test_every_kind_of_program_is_marked(sandbox, mark, source, verdict):
+    result = mark(source, "--json", "--seconds", "0.3")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["passed"], report["total"]) == (0, int(verdict == "passed"), 1)
+    assert report["cases"][0]["verdict"] == verdict
+
+
+@pytest.mark.sandbox
+def test_a_failure_is_shown_with_its_input_and_diff_and_no_terminal_codes(sandbox, mark):
+    lines = [line.strip() for line in mark("print('\\x1b[2J41')").stdout.splitlines()]
+    assert lines[1:] == [
+        "input:",
+        "21",
+        "- expected, + printed:",
+        "- 42",
+        "+ \ufffd[2J41",
+        "passed 0, total 1",
+    ]
+
+
+def test_an_input_with_no_output_is_an_error(mark, tmp_path):
+    (tmp_path / "cases/two.in").write_text("1")
+    result = mark("print(42)")
+    assert (result.exit_code, result.stderr) == (1, "Error: two.in has no two.out beside it.\n")
+
+
+def test_without_a_sandbox_there_is_no_mark(mark, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    result = mark("print(42)")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "The sandbox needs" in result.stderr
