@@ -53,7 +53,7 @@ def read_marks(
                 "mark": mark and mark.value,
                 "low": mark and mark.low,
                 "high": mark and mark.high,
-                **{field: value or None for field, value in person._asdict().items()},
+                **{field: getattr(person, field) or None for field in ("name", "email", "number", "section")},
                 "problem": problem and str(problem),
             }
             click.echo(json.dumps(record))

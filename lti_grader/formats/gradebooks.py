@@ -23,14 +23,15 @@ SCALE_ROWS = _folded(
     pontos possíveis, points possibles, mögliche punkte, punti possibili"""
 )
 SUMMARY_ROWS = _folded(
-    """average, class average, overall average, avg, mean, median, total, totals, grand total, sum, count, min,
-    max, minimum, maximum, std dev, stdev, standard deviation, weight, media, promedio, mediana, moyenne,
+    """average, class average, overall average, avg, mean, median, total, totals, grand total, sum, count,
+    min, max, minimum, maximum, std dev, stdev, standard deviation, weight, media, promedio, mediana, moyenne,
     durchschnitt, mittelwert, summe, gesamt"""
 )
 TEST_STUDENTS = _folded("student test, test student, estudiante de prueba, de prueba estudiante")
 USUAL_SCALES = (1, 5, 10, 20, 30, 50, 100)
 STATED_SCALE = re.compile(
-    r"(?:(?<![\d/])/|\bout of|\bmax\.?:?|\bsobre|\(0 ?[-–]) ?(\d{1,4}(?:[.,]\d+)?) ?[)\]]?$|\((\d{1,4}) ?p(?:oin)?ts\)$",
+    r"(?:(?<![\d/])/|\bout of|\bmax\.?:?|\bsobre|\(0 ?[-–]) ?(\d{1,4}(?:[.,]\d+)?) ?[)\]]?$"
+    r"|\((\d{1,4}) ?p(?:oin)?ts\)$",
     re.IGNORECASE,
 )
 # Moodle writes "Quiz: Midterm (Real)", and Canvas "Midterm (1234)".

@@ -14,10 +14,16 @@ class Person(NamedTuple):
     lms_id: str = ""
     """The LMS's own number for the user, as in Canvas's exports and both APIs."""
     section: str = ""
+    namesake_at: str = ""
+    """Set when the name is all that is known and others share it: where in the files this one is."""
 
     @property
     def label(self) -> str:
         return self.name or self.number or self.email or self.login or self.lms_id
+
+    @property
+    def has_id(self) -> bool:
+        return bool(self.lms_id or self.number or self.login or self.email)
 
     @property
     def key(self) -> str:

@@ -36,6 +36,8 @@ class Entry:
     path: str
     size: int
     read: Callable[[], bytes]
+    modified: tuple[int, int, int, int, int, int] | None = None
+    """As a zip records it: local time, with no zone."""
 
     @classmethod
     def of(cls, path: str, data: bytes) -> "Entry":
@@ -55,7 +57,7 @@ def zip_entries(data: bytes) -> list[Entry]:
     except DAMAGE as error:
         raise UserError("This zip is damaged or incomplete. Make or download it again.") from error
     return [
-        Entry(clean_path(_name(info)), info.file_size, partial(_read, archive, info))
+        Entry(clean_path(_name(info)), info.file_size, partial(_read, archive, info), info.date_time)
         for info in archive.infolist()
         if not info.filename.endswith(("/", "\\"))
     ]
