@@ -1,0 +1,174 @@
+"""What the practice LMS keeps in memory."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Final, NamedTuple
+
+from lti_grader.demo.lms.names import ALL_SCOPES
+
+Json = dict[str, Any]
+
+ABSENT: Final = object()
+"""As the value of a changed claim or header field, leaves it out of the token."""
+
+
+class Role(StrEnum):
+    TEACHER = "teacher"
+    ASSISTANT = "assistant"
+    STUDENT = "student"
+    TEST_STUDENT = "test student"
+    OBSERVER = "observer"
+
+
+@dataclass(eq=False)
+class Tool:
+    client_id: str
+    deployment_id: str
+    login_url: str
+    launch_url: str
+    jwks_url: str
+    redirect_urls: list[str]
+    scopes: tuple[str, ...] = ALL_SCOPES
+    custom: dict[str, str] = field(default_factory=dict)
+    shares_names: bool = True
+
+
+@dataclass(eq=False)
+class User:
+    id: str
+    """The LTI ``sub``."""
+    number: int
+    """The LMS's own id, which on Canvas is not the ``sub``."""
+    name: str
+    username: str
+
+    @property
+    def email(self) -> str:
+        return f"{self.username}@example.com"
+
+
+@dataclass
+class Enrolment:
+    user: User
+    role: Role
+    section: str = ""
+    suspended: bool = False
+
+    @property
+    def gradable(self) -> bool:
+        return self.role in (Role.STUDENT, Role.TEST_STUDENT)
+
+
+@dataclass
+class Cell:
+    """One student's entry in one column, on the column's scale."""
+
+    score: float | None = None
+    comment: str = ""
+    modified: datetime | None = None
+    by_teacher: bool = False
+    posted_maximum: float | None = None
+    attempts: int = 0
+    submitted_at: datetime | None = None
+
+
+@dataclass(eq=False)
+class Column:
+    id: str
+    tool: Tool
+    label: str
+    maximum: float
+    tag: str = ""
+    resource_id: str = ""
+    link_id: str | None = None
+    of_activity: bool = False
+    """Whether the LMS made it with an activity, rather than the tool through the grade service."""
+    review: Json | None = None
+    locked: bool = False
+    published: bool = True
+    attempt_limit: int | None = None
+    cells: dict[str, Cell] = field(default_factory=dict)
+
+    def grade(self, user: User) -> float | None:
+        return self.cells.get(user.id, Cell()).score
+
+
+@dataclass(eq=False)
+class Link:
+    """An activity that opens the tool."""
+
+    id: str
+    course: "Course" = field(repr=False)
+    tool: Tool
+    title: str
+    url: str
+    custom: dict[str, str]
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for column in self.course.columns.values() if column.link_id == self.id]
+
+
+@dataclass(eq=False)
+class Course:
+    id: str
+    title: str
+    description: str = ""
+    copied_from: tuple[str, ...] = ()
+    """Ids of the courses that it descends from, newest first."""
+    concluded: bool = False
+    enrolments: dict[str, Enrolment] = field(default_factory=dict)
+    links: dict[str, Link] = field(default_factory=dict)
+    columns: dict[str, Column] = field(default_factory=dict)
+
+    @property
+    def students(self) -> list[User]:
+        return [enrolment.user for enrolment in self.enrolments.values() if enrolment.gradable]
+
+
+@dataclass
+class Launch:
+    """A click in the LMS. Without a link, it opens the tool's chooser by deep linking."""
+
+    user: User
+    course: Course
+    tool: Tool
+    link: Link | None = None
+    review_of: User | None = None
+    locale: str = "en"
+    accept_multiple: bool = True
+    claims: Json = field(default_factory=dict)
+    """Changes to the token's claims, for bad launches."""
+    header: Json = field(default_factory=dict)
+    """Changes to the token's header."""
+
+
+class Form(NamedTuple):
+    """A form that the browser posts at once."""
+
+    action: str
+    fields: dict[str, str]
+
+
+class Grant(NamedTuple):
+    tool: Tool
+    scopes: frozenset[str]
+    expires: datetime
+
+
+class Exchange(NamedTuple):
+    """A request that the LMS answered."""
+
+    method: str
+    path: str
+    status: int
+
+
+class Refusal(Exception):
+    """An error reply from a service."""
+
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.reason = reason
