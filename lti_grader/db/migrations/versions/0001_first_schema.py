@@ -165,15 +165,38 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("cohort_id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("new_cohort", sa.Text(), nullable=True),
+        sa.Column("options", sa.JSON(), nullable=True),
+        sa.Column("counts", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
             ["cohort_id"], ["cohorts.id"], name=op.f("fk_imports_cohort_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("imports", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_imports_cohort_id"), ["cohort_id"], unique=False)
 
+    op.create_table(
+        "lms_links",
+        sa.Column("cohort_id", sa.Integer(), nullable=False),
+        sa.Column("product", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("lms_course_id", sa.Text(), nullable=False),
+        sa.Column("encrypted_token", sa.LargeBinary(), nullable=False),
+        sa.Column("items", sa.JSON(), nullable=False),
+        sa.Column("chosen", sa.JSON(), nullable=False),
+        sa.Column("every_hours", sa.Double(), nullable=False),
+        sa.Column("pulled_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["cohort_id"], ["cohorts.id"], name=op.f("fk_lms_links_cohort_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("cohort_id", name=op.f("pk_lms_links")),
+    )
     op.create_table(
         "models",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -271,6 +294,20 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("exams", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_exams_import_id"), ["import_id"], unique=False)
+
+    op.create_table(
+        "import_files",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("import_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["imports.id"], name=op.f("fk_import_files_import_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_import_files")),
+    )
+    with op.batch_alter_table("import_files", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_import_files_import_id"), ["import_id"], unique=False)
 
     op.create_table(
         "members",
@@ -464,6 +501,46 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_grants_member_id"), ["member_id"], unique=False)
 
     op.create_table(
+        "import_changes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("import_id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=True),
+        sa.Column("table_name", sa.Text(), nullable=False),
+        sa.Column("row_key", sa.Text(), nullable=False),
+        sa.Column("before", sa.JSON(), nullable=True),
+        sa.Column("after", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["imports.id"], name=op.f("fk_import_changes_import_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_import_changes_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_import_changes")),
+    )
+    with op.batch_alter_table("import_changes", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_import_changes_import_id"), ["import_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_import_changes_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
+        "import_notes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("import_id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=True),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("cause", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["imports.id"], name=op.f("fk_import_notes_import_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_import_notes_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_import_notes")),
+    )
+    with op.batch_alter_table("import_notes", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_import_notes_import_id"), ["import_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_import_notes_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
         "overrides",
         sa.Column("member_id", sa.Integer(), nullable=False),
         sa.Column("grade", sa.Double(), nullable=False),
@@ -501,6 +578,24 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_releases_cohort_id"), ["cohort_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_releases_model_id"), ["model_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_releases_released_by_id"), ["released_by_id"], unique=False)
+
+    op.create_table(
+        "remembered_matches",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("cohort_id", sa.Integer(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["cohort_id"], ["cohorts.id"], name=op.f("fk_remembered_matches_cohort_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_remembered_matches_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_remembered_matches")),
+    )
+    with op.batch_alter_table("remembered_matches", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_remembered_matches_cohort_id"), ["cohort_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_remembered_matches_member_id"), ["member_id"], unique=False)
 
     op.create_table(
         "resource_links",
