@@ -17,11 +17,11 @@ _PURE_METHODS = frozenset(
 )
 _MUTATING_METHODS = frozenset("add append clear extend insert pop remove reverse sort update".split())
 _ALWAYS_ACT = frozenset({ast.Raise, ast.Assert, ast.Yield, ast.YieldFrom, ast.Await, ast.With, ast.AsyncWith})
-_CONTAINERS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
+_NEW_VALUES = (ast.Constant, ast.BinOp, ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
 
 
 class Effects:
-    __slots__ = ("acts", "binds_container", "calls", "changes", "reads", "writes")
+    __slots__ = ("acts", "binds_new_value", "calls", "changes", "reads", "writes")
 
     def __init__(self, statement: Statement) -> None:
         self.reads: set[str] = set()
@@ -50,9 +50,9 @@ class Effects:
 
     def _note_statement(self, statement: Statement) -> None:
         node, kind = statement.node, statement.kind
-        self.binds_container = False
+        self.binds_new_value = kind is ast.AugAssign  # and not one that other code may also hold
         if kind is ast.Assign:
-            self.binds_container = isinstance(node.value, _CONTAINERS) and len(self.writes) == 1
+            self.binds_new_value = isinstance(node.value, _NEW_VALUES) and len(self.writes) == 1
             if type(node.value) is ast.Name and self.writes == self.reads:
                 self.writes = set()
         elif kind is ast.AugAssign:

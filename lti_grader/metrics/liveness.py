@@ -10,6 +10,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Collection
 
+from lti_grader.metrics.concepts import concepts_used
 from lti_grader.metrics.effects import PURE_FUNCTIONS, Effects
 from lti_grader.metrics.outline import FUNCTIONS, SCOPES, Statement
 from lti_grader.metrics.reachability import fixed_outcome, reachable
@@ -17,7 +18,6 @@ from lti_grader.metrics.reachability import fixed_outcome, reachable
 Variable = tuple[Statement | None, str]  # a scope and a name in it
 
 _BUILTINS = frozenset(vars(builtins))
-_READS_INPUT = frozenset({"input", "raw_input", "open"})
 
 
 def live_statements(statements: list[Statement], entry_points: Collection[str] = ()) -> list[Statement]:
@@ -41,20 +41,27 @@ class _Analysis:
     def live(self, entry_points: Collection[str]) -> list[Statement]:
         self._mark(list(self.followers[None]))
         defined = [
-            name for (scope, name), binders in self.bindings.items() if not scope and _defines(binders)
+            name
+            for (scope, name), binders in self.bindings.items()
+            if not scope and binders[-1].kind in SCOPES
         ]
-        if not self._is_script(defined) and not any(name in entry_points for name in defined):
+        # A file that neither reads nor prints is there for its functions, unless the wanted ones are known.
+        if defined and not any(name in entry_points for name in defined) and not self._is_script():
             entry_points = [*entry_points, *defined]
         for name in entry_points:
             self._mark(self._take_writers((None, name), math.inf))
-        return [statement for statement in self.effects if statement in self.marked and _counts(statement)]
+        return [
+            statement for statement in self.effects if statement in self.marked and self._counts(statement)
+        ]
 
-    def _is_script(self, defined: list[str]) -> bool:
-        """Whether the file is a whole program, and not functions to be called, perhaps with a try-out."""
-        if not defined:
-            return True
-        used = set().union(*(self.effects[statement].reads for statement in self.marked))
-        return bool(self.marked) and (used.isdisjoint(defined) or not used.isdisjoint(_READS_INPUT))
+    def _is_script(self) -> bool:
+        return not concepts_used(self.marked).isdisjoint(("standard_io", "file_io"))
+
+    def _counts(self, statement: Statement) -> bool:
+        """A function with nothing in it does no work, and an `if` with a fixed outcome decides nothing."""
+        if statement.kind in SCOPES:
+            return not self.marked.isdisjoint(statement.branches.get("body", ()))
+        return statement.kind is not ast.If or fixed_outcome(statement) is None
 
     def _find_bindings(self) -> None:
         for statement, effects in self.effects.items():
@@ -81,7 +88,7 @@ class _Analysis:
         own_containers = {
             variable
             for variable, binders in self.bindings.items()
-            if all(self.effects[binder].binds_container for binder in binders)
+            if all(self.effects[binder].binds_new_value for binder in binders)
         }
         functions = {
             variable
@@ -89,6 +96,7 @@ class _Analysis:
             if all(binder.kind in FUNCTIONS and binder is not variable[0] for binder in binders)
         }
         actors = []
+        latest_binding: dict[Variable, Statement] = {}
         overwritten = self._overwritten()
         for statement, effects in self.effects.items():
             scope, kind = statement.scope, statement.kind
@@ -102,11 +110,13 @@ class _Analysis:
             for name in effects.changes:
                 if (scope, name) in own_containers:
                     # Another name may hold the same list by now, so the change follows the list's creation.
-                    self.followers[self.bindings[scope, name][0]].append(statement)
+                    self.followers[latest_binding.get((scope, name), scope)].append(statement)
                     self.writers[scope, name].append(statement)
                 else:
                     acts = True
             for name in effects.writes:
+                if kind is not ast.AugAssign:
+                    latest_binding[scope, name] = statement
                 if (scope, name) in self.shared:
                     acts = True
                 elif kind is not ast.For and statement not in overwritten:
@@ -140,8 +150,9 @@ class _Analysis:
     def _overwritten(self) -> set[Statement]:
         """Assignments that the same block replaces before anything can read them."""
         found = set()
-        unread: dict[str, Statement] = {}
+        unread_by_scope: dict[Statement | None, dict[str, Statement]] = defaultdict(dict)
         for statement, effects in self.effects.items():
+            unread = unread_by_scope[statement.scope]
             calls_own_code = any(
                 self._resolve(statement.scope, name) in self.bindings for name in effects.calls
             )
@@ -183,10 +194,6 @@ class _Analysis:
         return taken
 
 
-def _defines(binders: list[Statement]) -> bool:
-    return binders[-1].kind in SCOPES
-
-
 def _horizon(reader: Statement) -> int:
     """Assignments from this index on cannot reach the reader: they come later, and outside its loops."""
     if reader.kind is not ast.While and not reader.loop:
@@ -194,8 +201,3 @@ def _horizon(reader: Statement) -> int:
     while reader.loop:
         reader = reader.loop
     return reader.last + 1
-
-
-def _counts(statement: Statement) -> bool:
-    """An `if` whose outcome is fixed decides nothing: only the branch that it takes counts."""
-    return statement.kind is not ast.If or fixed_outcome(statement) is None

@@ -1,5 +1,6 @@
 """Measure one file, or many on all cores."""
 
+import gc
 from collections.abc import Callable, Collection, Iterable, Iterator
 from zlib import crc32
 
@@ -11,6 +12,7 @@ from lti_grader.metrics.record import Measurement
 from lti_grader.metrics.tally import tally
 from lti_grader.metrics.text import commented_percent, text_metrics
 
+_LONG_SOURCE = 10_000
 _BATCH_CHARACTERS = 50_000
 # With fewer batches, starting processes costs more than it saves.
 _BATCHES_FOR_PROCESSES = 16
@@ -22,6 +24,17 @@ def measure(source: str, starter: str = "") -> Measurement:
     >>> measure("x = int(input())\\nif x > 0:\\n    print(x)\\n").metrics["mccabe"]
     2
     """
+    if len(source) < _LONG_SOURCE or not gc.isenabled():
+        return _measure(source, starter)
+    # The collector would scan the growing tree again and again, and double the time.
+    gc.disable()
+    try:
+        return _measure(source, starter)
+    finally:
+        gc.enable()
+
+
+def _measure(source: str, starter: str) -> Measurement:
     program = read_program(source, starter)
     as_written = tally(program.statements, program.statements)
     live = live_metrics(program, as_written)

@@ -8,8 +8,8 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 SCOPES = (*FUNCTIONS, ast.ClassDef)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 TRIES = (ast.Try, ast.TryStar)
+BRANCHES = ("body", "handlers", "cases", "orelse", "finalbody")
 
-_BRANCHES = ("body", "handlers", "cases", "orelse", "finalbody")
 _PLAIN_FIELDS = ("ctx", "id", "attr", "name", "kind", "type_comment", "conversion")
 
 
@@ -112,7 +112,7 @@ def _own_nodes(statement: Any) -> list[Any]:
 def _branches_backwards(kind: Any) -> tuple[str, ...]:
     if issubclass(kind, ast.expr):
         return ()
-    return tuple(field for field in reversed(_BRANCHES) if field in kind._fields)
+    return tuple(field for field in reversed(BRANCHES) if field in kind._fields)
 
 
 @cache

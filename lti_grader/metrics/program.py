@@ -35,7 +35,7 @@ def _read(source: str) -> tuple[Lexed, list[Statement], Message | None]:
     try:
         tree, problem = parse(text), None
     except PARSE_ERRORS as error:
-        tree, problem = recover(lexed), describe(error, text)
+        tree, problem = recover(lexed, error), describe(error, text)
     return lexed, outline(tree), problem
 
 

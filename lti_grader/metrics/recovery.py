@@ -3,13 +3,15 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from keyword import iskeyword
 from typing import Any
 
 from lti_grader.metrics.lexing import CLOSERS, OPENERS, Lexed, lex
+from lti_grader.metrics.outline import BRANCHES
 from lti_grader.metrics.parsing import PARSE_ERRORS, parse
 
-UNREADABLE = "__unreadable__"
+_UNREADABLE = "__unreadable__"
 
 # What stands in for a header that cannot be read. `elif` and `case` are read as `if`.
 _HEADERS = {
@@ -23,10 +25,35 @@ _HEADERS = {
 }
 _BLOCK_WORDS = frozenset({*_HEADERS, "elif", "else", "try", "finally"})
 _PYTHON_2_TOKENS = {"<>": "!=", "raw_input": "input", "xrange": "range"}
+_UNCLOSED_STRING = re.compile(r"""\w*(['"])(?!.*\1$)""", re.DOTALL)
 _PYTHON_2_NUMBER = re.compile(r"0*(\d+)[lL]?")
 
 
-def recover(lexed: Lexed) -> ast.Module:
+def recover(lexed: Lexed, error: Exception) -> ast.Module:
+    if isinstance(error, RecursionError | MemoryError):
+        with suppress(*PARSE_ERRORS):
+            return _parse_long_chains(lexed)
+    return _read_line_by_line(lexed)
+
+
+def _parse_long_chains(lexed: Lexed) -> ast.Module:
+    """Each `elif` nests one deeper for Python's parser, so parse them as `if` and chain them afterwards."""
+    chained = {line.first for line in lexed.logical_lines if line.tokens[0] == "elif"}
+    lines = enumerate(lexed.lines, 1)
+    module = parse("\n".join(line.replace("elif", "if  ", 1) if n in chained else line for n, line in lines))
+    blocks: list[list[Any]] = [module.body]
+    for block in blocks:
+        nodes, previous = block.copy(), None
+        block.clear()
+        for node in nodes:
+            blocks += filter(None, [getattr(node, branch, None) for branch in BRANCHES])
+            is_elif = isinstance(node, ast.If) and node.lineno in chained
+            (previous.orelse if is_elif and isinstance(previous, ast.If) else block).append(node)
+            previous = node
+    return module
+
+
+def _read_line_by_line(lexed: Lexed) -> ast.Module:
     module = ast.Module([], [])
     # Each open block with its header's indentation and the statement that an `else` would continue.
     open_blocks: list[tuple[int, list[ast.stmt], Any]] = [(-1, module.body, None)]
@@ -69,7 +96,7 @@ def _missing_closers(tokens: list[str]) -> list[str]:
 
 def _split_header(tokens: list[str]) -> tuple[str, list[str], list[str]]:
     """Return the word that opens a block (or ""), the tokens up to its colon, and those after."""
-    tokens = [_modern(token) for token in tokens]
+    tokens = [_mended(token) for token in tokens]
     if tokens[0] == "async" and len(tokens) > 1:
         tokens = tokens[1:]
     word = tokens[0]
@@ -85,7 +112,9 @@ def _split_header(tokens: list[str]) -> tuple[str, list[str], list[str]]:
     return word, tokens[1:], []
 
 
-def _modern(token: str) -> str:
+def _mended(token: str) -> str:
+    if _UNCLOSED_STRING.match(token):
+        return '""'
     if number := _PYTHON_2_NUMBER.fullmatch(token[:40]):
         return number[1]
     return _PYTHON_2_TOKENS.get(token, token)
@@ -146,7 +175,7 @@ def _read_simple(tokens: list[str]) -> list[Any]:
 
 def _stand_in(tokens: list[str]) -> str:
     """A call that keeps what the metrics need of unreadable code: the names that it uses."""
-    return f"{UNREADABLE}({', '.join(filter(_is_name, tokens))})"
+    return f"{_UNREADABLE}({', '.join(filter(_is_name, tokens))})"
 
 
 def _is_name(token: str) -> bool:
