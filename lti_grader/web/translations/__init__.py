@@ -49,7 +49,7 @@ def extract(checkout: Path = PACKAGE.parent) -> Catalog:
 
 
 def refresh() -> dict[str, int]:
-    """Add new sentences to each catalogue and drop unused ones. Returns how many each has left to translate."""
+    """Add new sentences to each catalogue, drop unused ones, and count those left to translate."""
     sentences = extract()
     untranslated = {}
     for path in sorted(CATALOGUES.glob("*.po")):

@@ -1,0 +1,1 @@
+"""What the staff's and the students' overview pages read."""

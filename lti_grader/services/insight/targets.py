@@ -1,0 +1,13 @@
+"""The exams that a course's estimate can aim at."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.tables.courses import Cohort, Course
+from lti_grader.db.tables.exams import Exam
+
+
+def exam_titles(db: Session, course: Course) -> dict[str, str]:
+    """By key, from every term, since last year's final may be the only one so far. This term's title wins."""
+    query = select(Exam.key, Exam.title).join(Cohort).where(Cohort.course_id == course.id)
+    return {key: title for key, title in db.execute(query.order_by(Cohort.archived_at.is_(None), Exam.id))}

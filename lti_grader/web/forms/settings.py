@@ -1,0 +1,227 @@
+"""The course's settings as a form, and back."""
+
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_wtf import FlaskForm
+from wtforms import (
+    BooleanField,
+    FieldList,
+    FloatField,
+    Form,
+    FormField,
+    HiddenField,
+    IntegerField,
+    RadioField,
+    SelectField,
+    SelectMultipleField,
+    StringField,
+    TextAreaField,
+    widgets,
+)
+from wtforms.validators import InputRequired, Length, NumberRange, Optional, ValidationError
+
+from lti_grader.assessment.options import FAMILY_LABELS, KIND_LABELS, Kind
+from lti_grader.db.course_settings import CourseSettings
+from lti_grader.services import concepts
+from lti_grader.web.i18n import LANGUAGES, number, translate
+
+MAX_CONCEPTS = 40
+MAX_CONCEPT_LENGTH = 80
+# Exams' keys are stripped, so none starts with a space.
+MIX = " mix"
+_ANY_NUMBER = widgets.NumberInput(step="any")
+
+
+class CheckList(SelectMultipleField):
+    widget = widgets.ListWidget()
+    option_widget = widgets.CheckboxInput()
+
+
+class ConceptRow(Form):
+    key = HiddenField()
+    place = IntegerField(validators=[Optional()])
+    title = StringField(validators=[Length(max=MAX_CONCEPT_LENGTH)])
+
+
+class WeightRow(Form):
+    key = HiddenField()
+    weight = FloatField(validators=[Optional(), NumberRange(0, 1000)], widget=_ANY_NUMBER)
+
+
+class SettingsForm(FlaskForm):
+    target = SelectField(_l("Exam to estimate"))
+    weights = FieldList(FormField(WeightRow), _l("Weights of the mix"))
+    scale_maximum = FloatField(
+        _l("Top of the scale"),
+        [Optional(), NumberRange(1, 10_000)],
+        description=_l("Leave it empty to use the exam's own scale."),
+        widget=_ANY_NUMBER,
+    )
+    pass_percent = FloatField(
+        _l("Pass mark, as a percentage of the scale"),
+        [InputRequired(), NumberRange(1, 99)],
+        description=_l("For 5 out of 10, enter 50."),
+        widget=_ANY_NUMBER,
+    )
+    concepts = FieldList(FormField(ConceptRow), _l("Concepts"))
+    new_concepts = TextAreaField(_l("Add concepts"), description=_l("One on each line."))
+    families = CheckList(_l("Evidence that the model may use"))
+    release_all_evidence = BooleanField(
+        _l("Let likeness to classmates, bursts and order of handing in affect released estimates"),
+        description=_l(
+            "These can wrong an honest student, so by default only the staff's forecast uses them."
+        ),
+    )
+    model_kind = SelectField(_l("Kind of model"))
+    release = RadioField(
+        _l("Sending estimates to the gradebook"),
+        choices=[
+            ("manual", _l("Only when I preview and release them")),
+            ("automatic", _l("Automatically, after my first release")),
+        ],
+    )
+    reassess_hours = SelectField(_l("How often to reassess"), coerce=float)
+    students_see_estimate = BooleanField(_l("Their released estimate and its range"))
+    students_see_reasons = BooleanField(_l("What that estimate rests on"))
+    students_see_concepts = BooleanField(_l("Their progress by concept, and what to practise next"))
+    ta_rights = CheckList(
+        _l("Teaching assistants may"),
+        choices=[
+            ("view_class", _l("See the class and its work")),
+            ("mark", _l("Mark work and follow up students")),
+            ("release", _l("Override, release and withdraw estimates")),
+            ("import", _l("Import work and exam marks")),
+            ("export", _l("Export tables and data")),
+            ("configure", _l("Change assignments and settings")),
+        ],
+    )
+    time_zone = SelectField(_l("Time zone"), description=_l("Deadlines and dates are shown in it."))
+    language = SelectField(_l("Language"))
+
+    def __init__(self, settings: CourseSettings, exams: dict[str, str]) -> None:
+        self._settings = settings
+        self.exams = {key: key for key in settings.target} | exams
+        super().__init__(data=self._shown())
+        for row in self.weights:
+            row.weight.label.text = self.exams.get(row.key.data, "")
+        mix = [(MIX, _("A weighted mix of exams"))] if len(self.exams) > 1 else []
+        self.target.choices = [("", _("The latest exam that has marks")), *self.exams.items(), *mix]
+        self.families.choices = [(key.value, translate(label)) for key, label in FAMILY_LABELS.items()]
+        self.model_kind.choices = [(key.value, translate(label)) for key, label in KIND_LABELS.items()]
+        hours = {
+            0.0: _("As work arrives"),
+            1.0: _("Every hour"),
+            24.0: _("Every day"),
+            168.0: _("Every week"),
+        }
+        hours.setdefault(
+            settings.reassess_hours, _("Every %(count)s hours", count=number(settings.reassess_hours))
+        )
+        self.reassess_hours.choices = list(hours.items())
+        zones = dict.fromkeys([*_time_zones(), settings.time_zone])
+        self.time_zone.choices = [(zone, zone.replace("_", " ")) for zone in zones]
+        self.language.choices = [("", _("Each person's language in the LMS")), *LANGUAGES.items()]
+
+    def _shown(self) -> dict[str, Any]:
+        settings = self._settings
+        return settings.model_dump() | {
+            "target": MIX if len(settings.target) > 1 else next(iter(settings.target), ""),
+            "weights": [{"key": key, "weight": _tidy(settings.target.get(key))} for key in self.exams],
+            "scale_maximum": _tidy(settings.scale_maximum),
+            "pass_percent": _tidy(settings.pass_share * 100),
+            "concepts": [
+                {"key": key, "place": place, "title": translate(label)}
+                for place, (key, label) in enumerate(concepts.labels(settings).items(), 1)
+            ],
+            "families": [family.value for family in FAMILY_LABELS if family not in settings.families_off],
+            "model_kind": settings.model_kind or Kind.FULL.value,
+            "release": "automatic" if settings.automatic_release else "manual",
+            "language": settings.language or "",
+        }
+
+    def wanted(self) -> dict[str, Any]:
+        """The settings that the form asks for. What was left as it was shown keeps its stored value."""
+        settings, data = self._settings, self.data
+        same_kind = data["model_kind"] == (settings.model_kind or Kind.FULL)
+        return {name: data[name] for name in data if name in CourseSettings.model_fields} | {
+            "target": self._target(),
+            "pass_share": round(data["pass_percent"] / 100, 8),
+            "concepts": self._concepts(),
+            "families_off": [family.value for family in FAMILY_LABELS if family not in data["families"]],
+            "model_kind": settings.model_kind if same_kind else data["model_kind"],
+            "automatic_release": data["release"] == "automatic",
+            "language": data["language"] or None,
+        }
+
+    def _target(self) -> dict[str, float]:
+        if self.target.data != MIX:
+            return {self.target.data: 1.0} if self.target.data else {}
+        return {
+            row["key"]: row["weight"]
+            for row in self.weights.data
+            if row["weight"] and row["key"] in self.exams
+        }
+
+    def _concepts(self) -> dict[str, str]:
+        current = concepts.labels(self._settings)
+        rows = sorted(
+            self.concepts.data, key=lambda row: MAX_CONCEPTS if row["place"] is None else row["place"]
+        )
+        chosen = {}
+        for row in rows:
+            if (title := (row["title"] or "").strip()) and (label := current.get(row["key"])):
+                chosen[row["key"]] = str(label) if title == translate(label) else title
+        for title in filter(None, map(str.strip, (self.new_concepts.data or "").splitlines())):
+            chosen.setdefault(concepts.key_for(title), title)
+        unchanged = list(chosen.items()) == [(key, str(label)) for key, label in current.items()]
+        return self._settings.concepts if unchanged else chosen
+
+    def validate_target(self, _field: SelectField) -> None:
+        if self.target.data == MIX and not self._target():
+            raise ValidationError(_("Give at least one exam a weight above zero."))
+
+    def validate_families(self, field: CheckList) -> None:
+        if not field.data:
+            raise ValidationError(_("Leave at least one kind of evidence on."))
+
+    def validate_ta_rights(self, field: CheckList) -> None:
+        if field.data and "view_class" not in field.data:
+            raise ValidationError(_("To do any of the rest, assistants must be able to see the class."))
+
+    def validate_new_concepts(self, _field: TextAreaField) -> None:
+        titles = self._concepts().values()
+        if len(titles) > MAX_CONCEPTS or any(len(title) > MAX_CONCEPT_LENGTH for title in titles):
+            raise ValidationError(
+                _(
+                    "A course can have %(count)s concepts, of up to %(length)s characters each.",
+                    count=MAX_CONCEPTS,
+                    length=MAX_CONCEPT_LENGTH,
+                )
+            )
+
+
+def _tidy(value: float | None) -> float | None:
+    """Shown as 50, not as 50.0 or 55.00000000000001."""
+    if value is None:
+        return None
+    return int(value) if value == int(value) else round(value, 6)
+
+
+@cache
+def _time_zones() -> list[str]:
+    regions = (
+        "Africa",
+        "America",
+        "Antarctica",
+        "Asia",
+        "Atlantic",
+        "Australia",
+        "Europe",
+        "Indian",
+        "Pacific",
+    )
+    return ["UTC", *sorted(zone for zone in available_timezones() if zone.partition("/")[0] in regions)]

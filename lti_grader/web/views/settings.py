@@ -1,0 +1,23 @@
+"""A course's settings."""
+
+from flask import flash, g, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.services import courses
+from lti_grader.services.insight import targets
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.forms.settings import SettingsForm
+
+blueprint = course_blueprint("settings", "/settings")
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@requires("configure")
+def index() -> ResponseReturnValue:
+    form = SettingsForm(g.course.settings, targets.exam_titles(g.db, g.course))
+    if form.validate_on_submit():
+        courses.configure(g.db, g.course, g.member, **form.wanted())
+        flash(_("The settings are saved."), "success")
+        return redirect(url_for(".index"))
+    return render_template("settings/index.html", form=form), 400 if form.errors else 200
