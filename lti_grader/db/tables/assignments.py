@@ -21,7 +21,10 @@ class Assignment(Numbered):
     statement: Mapped[str] = mapped_column(default="")
     opens_at: Mapped[datetime | None]
     due_at: Mapped[datetime | None]
+    closes_at: Mapped[datetime | None]
     marks_held_until: Mapped[datetime | None]
+    maximum: Mapped[float] = mapped_column(default=100)
+    """Full marks, in the gradebook's points."""
     policy: Mapped[Json] = mapped_column(default=dict)
     created_at: Mapped[datetime] = mapped_column(default=now)
     import_id: Mapped[int | None] = refers_to("imports")
@@ -50,7 +53,15 @@ class Exercise(Numbered):
     starter: Mapped[str] = mapped_column(default="")
     concepts: Mapped[list[str]] = mapped_column(default=list)
     """Empty means that each file is tagged from the constructs it uses."""
-    criteria: Mapped[Json | None]
+    weight: Mapped[float] = mapped_column(default=1)
+    criteria: Mapped[Json | None] = mapped_column(deferred=True)
+    """What attempts are marked by."""
+    revision: Mapped[int] = mapped_column(default=0)
+    """Counts the changes to ``criteria``."""
+    draft: Mapped[Json | None] = mapped_column(deferred=True)
+    """Criteria that are being written. They take effect only once the references pass."""
+    draft_check: Mapped[Json | None] = mapped_column(deferred=True)
+    """How the references fared on the draft; None until they have run."""
     import_id: Mapped[int | None] = refers_to("imports")
 
     assignment: Mapped[Assignment] = relationship(back_populates="exercises")
@@ -63,6 +74,7 @@ class SectionDates(Base):
     section: Mapped[str] = mapped_column(primary_key=True)
     opens_at: Mapped[datetime | None]
     due_at: Mapped[datetime | None]
+    closes_at: Mapped[datetime | None]
 
 
 class Accommodation(Base):
@@ -74,6 +86,17 @@ class Accommodation(Base):
     member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
     due_at: Mapped[datetime | None]
     excused: Mapped[bool] = mapped_column(default=False)
+    extra_attempts: Mapped[int] = mapped_column(default=0)
+
+
+class GroupPlace(Base):
+    """A student's place in a pair or group. Those with the same code hand in together."""
+
+    __tablename__ = "group_places"
+
+    assignment_id: Mapped[int] = owned_by("assignments", primary_key=True)
+    member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
+    code: Mapped[str]
 
 
 class ResourceLink(Base):

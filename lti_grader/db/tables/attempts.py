@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Member
+from lti_grader.messages import Message
 
 
 class Attempt(Numbered):
@@ -30,6 +31,7 @@ class Attempt(Numbered):
         back_populates="attempt", order_by="File.id", cascade="all, delete-orphan", passive_deletes=True
     )
     result: Mapped["Result | None"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
+    review: Mapped["Review | None"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
 
 
 class Credit(Base):
@@ -69,5 +71,40 @@ class Result(Base):
     attempt_id: Mapped[int] = owned_by("attempts", primary_key=True)
     test_score: Mapped[float | None]
     """The weighted share of tests passed: the evidence that the continuous assessment reads."""
-    report: Mapped[Json] = mapped_column(default=dict)
+    score: Mapped[float | None]
+    """All criteria together, before any late penalty. None while a part of it is missing."""
+    summary: Mapped[Message | None]
+    report: Mapped[Json] = mapped_column(default=dict, deferred=True)
     marked_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Review(Base):
+    """What a member of staff made of an attempt. A regrade leaves it alone."""
+
+    __tablename__ = "reviews"
+
+    attempt_id: Mapped[int] = owned_by("attempts", primary_key=True)
+    score: Mapped[float | None]
+    """The manual part, from 0 to 1."""
+    points: Mapped[Json] = mapped_column(default=dict)
+    """By the rubric item's title."""
+    comment: Mapped[str] = mapped_column(default="")
+    line_comments: Mapped[Json] = mapped_column(default=dict)
+    """By file name, then by line number as text."""
+    reviewer_id: Mapped[int | None] = refers_to("members")
+    reviewed_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Mark(Base):
+    """A student's mark for an assignment, from 0 to 1."""
+
+    __tablename__ = "marks"
+
+    assignment_id: Mapped[int] = owned_by("assignments", primary_key=True)
+    member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
+    score: Mapped[float | None]
+    """What the gradebook is owed, once it is no longer held."""
+    override: Mapped[float | None]
+    override_reason: Mapped[str] = mapped_column(default="")
+    zeroed: Mapped[bool] = mapped_column(default=False)
+    """The instructor posted a zero for missing work. It holds only while there is no work."""
