@@ -235,7 +235,9 @@ def upgrade() -> None:
         sa.Column("statement", sa.Text(), nullable=False),
         sa.Column("opens_at", sa.DateTime(), nullable=True),
         sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("closes_at", sa.DateTime(), nullable=True),
         sa.Column("marks_held_until", sa.DateTime(), nullable=True),
+        sa.Column("maximum", sa.Double(), nullable=False),
         sa.Column("policy", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("import_id", sa.Integer(), nullable=True),
@@ -346,6 +348,7 @@ def upgrade() -> None:
         sa.Column("member_id", sa.Integer(), nullable=False),
         sa.Column("due_at", sa.DateTime(), nullable=True),
         sa.Column("excused", sa.Boolean(), nullable=False),
+        sa.Column("extra_attempts", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["assignment_id"],
             ["assignments.id"],
@@ -417,7 +420,11 @@ def upgrade() -> None:
         sa.Column("statement", sa.Text(), nullable=False),
         sa.Column("starter", sa.Text(), nullable=False),
         sa.Column("concepts", sa.JSON(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
         sa.Column("criteria", sa.JSON(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("draft", sa.JSON(), nullable=True),
+        sa.Column("draft_check", sa.JSON(), nullable=True),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
             ["assignment_id"], ["assignments.id"], name=op.f("fk_exercises_assignment_id"), ondelete="CASCADE"
@@ -501,6 +508,25 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_grants_member_id"), ["member_id"], unique=False)
 
     op.create_table(
+        "group_places",
+        sa.Column("assignment_id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment_id"],
+            ["assignments.id"],
+            name=op.f("fk_group_places_assignment_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_group_places_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("assignment_id", "member_id", name=op.f("pk_group_places")),
+    )
+    with op.batch_alter_table("group_places", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_group_places_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
         "import_changes",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("import_id", sa.Integer(), nullable=False),
@@ -539,6 +565,25 @@ def upgrade() -> None:
     with op.batch_alter_table("import_notes", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_import_notes_import_id"), ["import_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_import_notes_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
+        "marks",
+        sa.Column("assignment_id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("override", sa.Double(), nullable=True),
+        sa.Column("override_reason", sa.Text(), nullable=False),
+        sa.Column("zeroed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment_id"], ["assignments.id"], name=op.f("fk_marks_assignment_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_marks_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("assignment_id", "member_id", name=op.f("pk_marks")),
+    )
+    with op.batch_alter_table("marks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_marks_member_id"), ["member_id"], unique=False)
 
     op.create_table(
         "overrides",
@@ -622,6 +667,7 @@ def upgrade() -> None:
         sa.Column("section", sa.Text(), nullable=False),
         sa.Column("opens_at", sa.DateTime(), nullable=True),
         sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("closes_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
             ["assignment_id"],
             ["assignments.id"],
@@ -783,6 +829,8 @@ def upgrade() -> None:
         "results",
         sa.Column("attempt_id", sa.Integer(), nullable=False),
         sa.Column("test_score", sa.Double(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("summary", sa.JSON(), nullable=True),
         sa.Column("report", sa.JSON(), nullable=False),
         sa.Column("marked_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -790,3 +838,22 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("attempt_id", name=op.f("pk_results")),
     )
+    op.create_table(
+        "reviews",
+        sa.Column("attempt_id", sa.Integer(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("points", sa.JSON(), nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("line_comments", sa.JSON(), nullable=False),
+        sa.Column("reviewer_id", sa.Integer(), nullable=True),
+        sa.Column("reviewed_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["attempt_id"], ["attempts.id"], name=op.f("fk_reviews_attempt_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["reviewer_id"], ["members.id"], name=op.f("fk_reviews_reviewer_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("attempt_id", name=op.f("pk_reviews")),
+    )
+    with op.batch_alter_table("reviews", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_reviews_reviewer_id"), ["reviewer_id"], unique=False)
