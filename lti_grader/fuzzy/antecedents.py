@@ -1,0 +1,119 @@
+"""The genes of NMIC: conditions, numbered, and antecedents made of them."""
+
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lti_grader.fuzzy import partition
+from lti_grader.fuzzy.array import FuzzyArray
+from lti_grader.fuzzy.membership import Floats
+from lti_grader.fuzzy.rules import Condition
+
+# A row per antecedent and a column per condition, holding conditions' numbers. Number 0 is always true.
+Genomes = NDArray[np.intp]
+
+
+class AntecedentSpace:
+    """Every possible condition, with its memberships in the training data, and the genetic operators."""
+
+    def __init__(self, X: FuzzyArray, peaks: Floats, max_conditions: int, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.width = max_conditions
+        n_features, n_labels = peaks.shape
+        whole = (0, n_labels - 1)
+        spans = np.array(
+            [span for span in combinations_with_replacement(range(n_labels), 2) if span != whole]
+        )
+        self.n_spans = len(spans)
+        self.feature = np.concatenate([[-1], np.repeat(np.arange(n_features), len(spans))])
+        self.first, self.last = np.vstack([whole, np.tile(spans, (n_features, 1))]).T.astype(np.float32)
+
+        def by_feature(positions: Floats) -> NDArray[np.float32]:
+            return np.ascontiguousarray(positions.T, dtype=np.float32)
+
+        centres = by_feature(partition.positions(X.centres, peaks))
+        self.table = partition.membership(centres[self.feature], self.first[:, None], self.last[:, None])
+        self.is_crisp = X.is_crisp
+        if not self.is_crisp:
+            placed = FuzzyArray(
+                partition.positions(X.low, peaks), partition.positions(X.high, peaks), X.levels
+            )
+            self.low, self.high = map(by_feature, placed.mean_interval())
+
+    @cached_property
+    def _squared_table(self) -> Floats:
+        return self.table**2
+
+    def memberships(self, genomes: Genomes) -> Floats:
+        """A row per antecedent: its membership at each centre point."""
+        return self.table[genomes].prod(axis=1).astype(float)
+
+    def membership_bounds(self, genomes: Genomes) -> tuple[Floats, Floats]:
+        """The least and the most that each antecedent can hold, over each row's mean interval."""
+        features = self.feature[genomes]
+        arguments = (
+            self.low[features],
+            self.high[features],
+            self.first[genomes, None],
+            self.last[genomes, None],
+        )
+        lowest, highest = partition.lowest_membership(*arguments), partition.highest_membership(*arguments)
+        return lowest.prod(axis=1), highest.prod(axis=1)
+
+    def conditions(self, genome: Genomes) -> tuple[Condition, ...]:
+        return tuple(
+            Condition(int(self.feature[gene]), int(self.first[gene]), int(self.last[gene]))
+            for gene in genome
+            if gene
+        )
+
+    def distinct(self, genomes: Genomes) -> Genomes:
+        """Put each antecedent in one form, with one condition a feature, and drop repeats and empty ones."""
+        genomes = np.sort(genomes, axis=1)
+        features = self.feature[genomes]
+        genomes[:, 1:][features[:, 1:] == features[:, :-1]] = 0
+        genomes.sort(axis=1)
+        unique = dict.fromkeys(map(tuple, genomes[genomes[:, -1] > 0].tolist()))
+        return np.array(list(unique), dtype=np.intp).reshape(-1, self.width)
+
+    def random(self, count: int) -> Genomes:
+        genomes = self.rng.integers(1, len(self.feature), (count, self.width))
+        genomes[:, 1:][self.rng.random((count, self.width - 1)) < 0.5] = 0
+        return genomes
+
+    def breed(self, mothers: Genomes, fathers: Genomes) -> Genomes:
+        """Uniform crossover. Then one condition is kept, dropped, relabelled or replaced, with equal chances."""
+        rng, count = self.rng, len(mothers)
+        children = np.where(rng.random(mothers.shape) < 0.5, mothers, rng.permuted(fathers, axis=1))
+        spots = (np.arange(count), rng.integers(self.width, size=count))
+        genes = children[spots]
+        relabelled = 1 + self.feature[genes] * self.n_spans + rng.integers(self.n_spans, size=count)
+        replaced = rng.integers(1, len(self.feature), count)
+        children[spots] = np.choose(
+            rng.integers(4, size=count), [genes, 0, np.maximum(relabelled, 0), replaced]
+        )
+        return children
+
+    def refinements(self, rules: Genomes, residuals: Floats, ridge: float, count: int) -> Genomes:
+        """Directed mutation: change one condition of a rule to whichever best matches the residuals."""
+        blanked = [np.where(np.arange(self.width) == spot, 0, rules) for spot in range(self.width)]
+        stems = np.vstack([np.zeros((1, self.width), dtype=np.intp), self.distinct(np.vstack(blanked))])
+        fired = self.table[stems].prod(axis=1)
+        sums = fired @ self.table.T
+        variances = fired**2 @ self._squared_table.T - sums**2 / len(residuals)
+        gains = ((fired * residuals.astype(np.float32)) @ self.table.T) ** 2 / (
+            np.abs(variances) + ridge + 1e-3
+        )
+        for features in self.feature[stems].T:
+            gains[features[:, None] == self.feature] = 0
+        # One offer for each stem and feature, or the best feature's spans would crowd out all the others.
+        by_feature = gains[:, 1:].reshape(len(stems), -1, self.n_spans)
+        best = by_feature.max(axis=2)
+        # Simple rules cost less, so the best of them are always on offer.
+        best[0, np.argsort(-best[0])[: count // 4]] = np.inf
+        stem, feature = np.unravel_index(np.argsort(-best, axis=None)[:count], best.shape)
+        children = stems[stem]
+        children[:, 0] = 1 + feature * self.n_spans + by_feature[stem, feature].argmax(axis=1)
+        return np.vstack([children, stems[1:]])

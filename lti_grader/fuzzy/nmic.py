@@ -1,0 +1,176 @@
+"""NMIC: a genetic learner of weighted fuzzy rules, for precise or imprecise data."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import Interval, Options
+from sklearn.utils.validation import check_is_fitted
+
+from lti_grader.fuzzy.antecedents import AntecedentSpace
+from lti_grader.fuzzy.array import FuzzyArray
+from lti_grader.fuzzy.evolution import Evolution
+from lti_grader.fuzzy.membership import Floats
+from lti_grader.fuzzy.partition import LABELS
+from lti_grader.fuzzy.rules import Rule, RuleBase
+from lti_grader.fuzzy.validation import column_quantiles, feature_names, new_data, training_data
+
+TAIL = 0.0
+
+
+class NMICRegressor(RegressorMixin, BaseEstimator):
+    """Learn rules such as "if size is high and age is low then add 1.5".
+
+    The defaults are regularised. ``NMICRegressor.paper()`` gives the published algorithm's settings.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None
+    max_rules : int
+        The most rules in the model.
+    max_conditions : int
+        The most features in one rule.
+    n_labels : {2, 3, 4, 5}
+        Labels for each feature, with their peaks at quantiles.
+    ridge : float
+        How hard weights are pulled toward zero. It is scaled by the share of variance left unexplained.
+    rule_cost : float
+        The evidence that a rule needs. At 0 any gain will do; at 2 pure noise seldom yields a rule.
+    svd_cutoff : float or None
+        If set, rules are chosen by SVD select with this cut-off, not by forward selection.
+    directed : bool
+        Whether to add mutations that are chosen by the residuals to the random ones.
+    population_size, n_generations : int
+        The size and length of the search.
+
+    Attributes
+    ----------
+    rule_base_ : RuleBase
+        The fitted model, which can be printed and stored.
+    rules_ : list of str
+        Each rule in words, the most influential first.
+    feature_importances_ : ndarray
+        Each feature's share of the rules' influence.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).random((200, 3))
+    >>> model = NMICRegressor(random_state=0).fit(X, 4 * X[:, 0] * X[:, 2])
+    >>> model.score(X, 4 * X[:, 0] * X[:, 2]) > 0.95
+    True
+    """
+
+    _parameter_constraints: ClassVar = {
+        "random_state": ["random_state"],
+        "max_rules": [Interval(Integral, 1, None, closed="left")],
+        "max_conditions": [Interval(Integral, 1, 5, closed="both")],
+        "n_labels": [Options(Integral, set(LABELS))],
+        "ridge": [Interval(Real, 0, None, closed="left")],
+        "rule_cost": [Interval(Real, 0, None, closed="left")],
+        "svd_cutoff": [None, Interval(Real, 0, 1, closed="neither")],
+        "directed": ["boolean"],
+        "population_size": [Interval(Integral, 2, None, closed="left")],
+        "n_generations": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        random_state: Any = None,
+        *,
+        max_rules: int = 30,
+        max_conditions: int = 2,
+        n_labels: int = 3,
+        ridge: float = 2.0,
+        rule_cost: float = 1.0,
+        svd_cutoff: float | None = None,
+        directed: bool = True,
+        population_size: int = 40,
+        n_generations: int = 15,
+    ) -> None:
+        self.random_state = random_state
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.n_labels = n_labels
+        self.ridge = ridge
+        self.rule_cost = rule_cost
+        self.svd_cutoff = svd_cutoff
+        self.directed = directed
+        self.population_size = population_size
+        self.n_generations = n_generations
+
+    @classmethod
+    def paper(cls, random_state: Any = None, **settings: Any) -> Self:
+        """The published algorithm: SVD select, plain least squares and undirected mutation."""
+        published = {"ridge": 0.0, "svd_cutoff": 1e-6, "directed": False, "n_labels": 3, "max_rules": 40}
+        return cls(random_state, **published | settings)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the rules. ``X`` and ``y`` may each be plain or fuzzy; NaN in ``X`` is an unknown value."""
+        self._validate_params()
+        X, y = training_data(self, X, y)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        peaks = _peaks(X.centres, self.n_labels)
+        space = AntecedentSpace(X, peaks, self.max_conditions, rng)
+
+        y = y.bounded(y.centres.min(), y.centres.max())
+        mean, scale = y.centres.mean(), y.centres.std() or 1.0
+        genomes, weights = Evolution(
+            space,
+            FuzzyArray((y.low - mean) / scale, (y.high - mean) / scale, y.levels),
+            population_size=self.population_size,
+            max_rules=min(self.max_rules, self.population_size),
+            ridge=self.ridge,
+            rule_cost=self.rule_cost,
+            svd_cutoff=self.svd_cutoff,
+            directed=self.directed,
+        ).run(self.n_generations)
+
+        fired, weights = space.memberships(genomes), weights * scale
+        supports, influences = fired.mean(axis=1), np.abs(weights) * fired.std(axis=1)
+        rules = {
+            index: Rule(space.conditions(genomes[index]), float(weights[index]), float(supports[index]))
+            for index in np.argsort(-influences)
+        }
+        self.rule_base_ = RuleBase(
+            feature_names=tuple(feature_names(self)),
+            peaks=tuple(map(tuple, peaks.tolist())),
+            intercept=float(mean - weights @ supports),
+            rules=tuple(rules.values()),
+        )
+        self.rules_ = [self.rule_base_.describe(rule) for rule in rules.values()]
+        importances = np.zeros(self.n_features_in_)
+        for index, rule in rules.items():
+            importances[[condition.feature for condition in rule.conditions]] += influences[index]
+        self.feature_importances_ = importances / (importances.sum() or 1.0)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The output at each row's centre point."""
+        check_is_fitted(self)
+        return self.rule_base_.predict(new_data(self, X))
+
+    def predict_fuzzy(self, X: Any) -> FuzzyArray:
+        """Every output that the inputs allow, cut by cut. It does not include the model's own error."""
+        check_is_fitted(self)
+        return self.rule_base_.predict_fuzzy(new_data(self, X))
+
+    def contributions(self, X: Any) -> Floats:
+        """What each rule (a column) adds. A row's sum plus ``rule_base_.intercept`` is its prediction."""
+        check_is_fitted(self)
+        return self.rule_base_.contributions(new_data(self, X))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _peaks(centres: Floats, n_labels: int) -> Floats:
+    """A row of label peaks for each feature: at its quantiles, or evenly spaced where those coincide."""
+    shares = np.linspace(0, 1, n_labels)
+    quantiles = column_quantiles(centres, np.clip(shares, TAIL, 1 - TAIL)).T
+    lowest, highest = column_quantiles(centres, [0, 1])
+    even = lowest[:, None] + np.multiply.outer(highest - lowest, shares)
+    return np.where((np.diff(quantiles) > 0).all(axis=1, keepdims=True), quantiles, even)
