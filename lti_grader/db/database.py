@@ -18,7 +18,7 @@ SQLITE_WAIT_SECONDS = 60
 
 
 class Database:
-    """The store. ``read()`` never blocks a writer; on SQLite ``write()`` blocks all others, so keep it short."""
+    """The store. ``read()`` never blocks; on SQLite ``write()`` blocks other writers, so keep it short."""
 
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)

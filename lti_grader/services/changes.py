@@ -13,7 +13,9 @@ MEASURE = "measure"
 ASSESS_STUDENTS = "assess_students"
 ASSESS_CLASS = "assess_class"
 TRAIN = "train"
+TALLY = "count_difficulties"
 
+TALLY_SECONDS = 30
 CLASS_REFRESH_SECONDS = 900
 """How long class statistics may lag behind new work."""
 
@@ -34,13 +36,15 @@ def students_changed(db: Session, cohort: Cohort, member_ids: Collection[int]) -
     outbox.owe(db, ASSESS_CLASS, cohort.id, after=max(wait, CLASS_REFRESH_SECONDS))
     if not wait:
         outbox.owe(db, ASSESS_STUDENTS, cohort.id)
+    outbox.owe(db, TALLY, cohort.id, after=TALLY_SECONDS)
 
 
 def class_changed(db: Session, cohort: Cohort) -> None:
     """The roster, the assignments or much of the work changed: reassess everyone."""
     outbox.owe(db, ASSESS_CLASS, cohort.id)
+    outbox.owe(db, TALLY, cohort.id)
 
 
-def marks_changed(db: Session, cohort: Cohort) -> None:
+def marks_changed(db: Session, cohort: Cohort, *, after: float = 0) -> None:
     """Exams, their marks or a past cohort changed: train again, then reassess everyone."""
-    outbox.owe(db, TRAIN, cohort.course_id)
+    outbox.owe(db, TRAIN, cohort.course_id, after=after)

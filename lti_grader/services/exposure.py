@@ -27,11 +27,7 @@ def dangers(settings: Settings, host: str) -> list[Message]:
         return []
     found = []
     if url.scheme != "https":
-        found.append(
-            msg(
-                "Set LTI_GRADER_URL to the tool's https address: launches and grades must not travel in clear."
-            )
-        )
+        found.append(msg("Set LTI_GRADER_URL to the tool's https address: grades must not travel in clear."))
     if settings.secret and len(settings.secret.get_secret_value()) < SHORTEST_SECRET:
         found.append(
             msg("LTI_GRADER_SECRET needs at least %(length)d random characters.", length=SHORTEST_SECRET)

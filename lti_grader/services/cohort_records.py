@@ -1,0 +1,176 @@
+"""A cohort's rows as the plain records that the assessment reads."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from datetime import datetime
+from itertools import groupby
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session, selectinload
+
+from lti_grader.assessment import records
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
+from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.metrics import METRICS_VERSION, Measurement, combine
+
+
+class CohortRecords:
+    """The whole class, or only some members, with what students have not been shown marked as such."""
+
+    def __init__(self, db: Session, cohort: Cohort, member_ids: Collection[int] | None = None) -> None:
+        chosen = Member.studies_in(cohort.id)
+        if member_ids is not None:
+            chosen &= Member.id.in_(member_ids)
+        self._chosen: ColumnElement[bool] = chosen
+        members = db.execute(
+            select(Member.id, Member.key, Member.section, Member.joined_at).where(chosen).order_by(Member.key)
+        ).all()
+        self.member_ids = {member.key: member.id for member in members}
+        self._keys = {member.id: member.key for member in members}
+        assignments = db.scalars(
+            select(Assignment)
+            .filter_by(cohort_id=cohort.id)
+            .order_by(Assignment.position, Assignment.id)
+            .options(selectinload(Assignment.exercises), selectinload(Assignment.section_dates))
+        ).all()
+        exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
+        self._held = {one.key for one in assignments if one.marks_held_until and one.marks_held_until > now()}
+        self._unshown = {exam.key for exam in exams if not exam.shown}
+        exercises = {
+            exercise.id: _exercise(assignment, exercise)
+            for assignment in assignments
+            for exercise in assignment.exercises
+        }
+        excused, deadlines = self._accommodations(db)
+        self.course = records.Course(
+            students=[
+                records.Student(key, section or "", joined_at, frozenset(excused[key]), deadlines[key])
+                for _, key, section, joined_at in members
+            ],
+            exercises=list(exercises.values()),
+            work=list(self._work(db, exercises)),
+            exams=[self._exam(db, exam) for exam in exams],
+            cohort=cohort_name(cohort),
+        )
+
+    def as_shown(self, target: Collection[str]) -> records.Course:
+        """Without the marks that students have not seen. The target's are what is learned, not evidence."""
+        course, hidden = self.course, self._unshown - set(target)
+        return replace(
+            course,
+            exercises=[exercise for exercise in course.exercises if exercise.assignment not in self._held],
+            work=[work for work in course.work if work.assignment not in self._held],
+            exams=[replace(exam, marks={}) if exam.name in hidden else exam for exam in course.exams],
+        )
+
+    def rescale(self, exam_keys: Collection[str], scale: tuple[float, float]) -> None:
+        """Put these exams on the scale on which estimates are given."""
+        exams = [_rescaled(exam, scale) if exam.name in exam_keys else exam for exam in self.course.exams]
+        self.course = replace(self.course, exams=exams)
+
+    def _accommodations(self, db: Session) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime]]]:
+        excused: dict[str, set[str]] = defaultdict(set)
+        deadlines: dict[str, dict[str, datetime]] = defaultdict(dict)
+        query = (
+            select(Member.key, Assignment.key, Accommodation.excused, Accommodation.due_at)
+            .select_from(Accommodation)
+            .join(Member, Member.id == Accommodation.member_id)
+            .join(Assignment, Assignment.id == Accommodation.assignment_id)
+        )
+        for student, assignment, is_excused, due_at in db.execute(query.where(self._chosen)):
+            if is_excused:
+                excused[student].add(assignment)
+            if due_at:
+                deadlines[student][assignment] = due_at
+        return excused, deadlines
+
+    def _teams(self, db: Session) -> dict[int, list[str]]:
+        """The students of each attempt that credits several."""
+        own = select(Credit.attempt_id).join(Member).where(self._chosen)
+        shared = select(Credit.attempt_id).where(Credit.attempt_id.in_(own)).group_by(Credit.attempt_id)
+        query = select(Credit.attempt_id, Member.key).join(Member).order_by(Member.key)
+        teams = defaultdict(list)
+        for attempt_id, key in db.execute(
+            query.where(Credit.attempt_id.in_(shared.having(func.count() > 1)))
+        ):
+            teams[attempt_id].append(key)
+        return teams
+
+    def _work(self, db: Session, exercises: dict[int, records.Exercise]) -> Iterator[records.Work]:
+        teams = self._teams(db)
+        score = func.coalesce(Result.test_score, Attempt.known_score)
+        rows = db.connection().execute(
+            select(Credit.member_id, Credit.attempt_id, Attempt.exercise_id, Attempt.submitted_at, score)
+            .add_columns(Attempt.known_tries, File.metrics_version, File.measurement)
+            .select_from(Credit)
+            .join(Attempt)
+            .outerjoin(Result)
+            .outerjoin(File)
+            .where(Credit.member_id.in_(select(Member.id).where(self._chosen)))
+            .order_by(Credit.member_id, Credit.attempt_id, File.id)
+            .execution_options(yield_per=5000)
+        )
+        for (member_id, attempt_id), group in groupby(rows, key=lambda row: row[:2]):
+            files = list(group)
+            _, _, exercise_id, submitted_at, attempt_score, tries, version, _ = files[0]
+            measured = [Measurement.from_bytes(file[7]) for file in files if file[6] == METRICS_VERSION]
+            student, exercise = self._keys.get(member_id), exercises.get(exercise_id)
+            # What is not measured yet, or came in during this read, has its own reassessment coming.
+            if student is None or exercise is None or (version is not None and len(measured) < len(files)):
+                continue
+            yield records.Work(
+                student,
+                exercise.assignment,
+                exercise.name,
+                submitted_at,
+                attempt_score,
+                tries,
+                combine(measured) if measured else None,
+                tuple(partner for partner in teams.get(attempt_id, ()) if partner != student),
+            )
+
+    def _exam(self, db: Session, exam: Exam) -> records.Exam:
+        query = select(Member.key, ExamMark.low, ExamMark.high).join(Member).order_by(Member.key)
+        marks = db.execute(query.where(ExamMark.exam_id == exam.id, self._chosen))
+        return records.Exam(
+            exam.key,
+            {key: records.Mark(low, high) for key, low, high in marks},
+            (exam.minimum, exam.maximum),
+            exam.held_at,
+            {section: datetime.fromisoformat(date) for section, date in exam.held_at_by_section.items()},
+        )
+
+
+def cohort_name(cohort: Cohort) -> str:
+    return f"cohort {cohort.id}"
+
+
+def _exercise(assignment: Assignment, exercise: Exercise) -> records.Exercise:
+    return records.Exercise(
+        assignment.key,
+        exercise.key,
+        tuple(exercise.concepts),
+        records.Window(assignment.opens_at, assignment.due_at),
+        {
+            dates.section: records.Window(
+                dates.opens_at or assignment.opens_at, dates.due_at or assignment.due_at
+            )
+            for dates in assignment.section_dates
+        },
+    )
+
+
+def _rescaled(exam: records.Exam, scale: tuple[float, float]) -> records.Exam:
+    if exam.scale is None or exam.scale == scale:
+        return exam
+    bottom = exam.scale[0]
+    factor = (scale[1] - scale[0]) / (exam.scale[1] - bottom)
+    marks = {
+        student: records.Mark(*(scale[0] + (end - bottom) * factor for end in mark))
+        for student, mark in exam.marks.items()
+    }
+    return replace(exam, marks=marks, scale=scale)

@@ -1,0 +1,113 @@
+"""Deciding what a course's model learns: which exam, from which class, knowing which earlier exams."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lti_grader.assessment.options import SUSPICION, Family, Kind, Options
+from lti_grader.db.base import now
+from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.tables.courses import Cohort, Course
+from lti_grader.db.tables.estimates import Purpose, TrainedModel
+from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.services import models
+
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class Sitting(NamedTuple):
+    exam: Exam
+    marks: int
+
+    @property
+    def date(self) -> datetime:
+        by_section = map(datetime.fromisoformat, self.exam.held_at_by_section.values())
+        return self.exam.held_at or min(by_section, default=_UNDATED)
+
+
+Sittings = dict[str, Sitting]
+
+
+@dataclass(frozen=True)
+class Plan:
+    cohort: Cohort
+    """The class to learn from."""
+    target: dict[str, float]
+    exam_title: str
+    scale: tuple[float, float]
+    known: Sequence[Exam]
+    """This term's exams that count as evidence."""
+    settings: CourseSettings
+
+    def options(self, purpose: Purpose) -> Options:
+        settings, for_staff = self.settings, purpose == Purpose.FORECAST
+        without = frozenset(map(Family, settings.families_off))
+        return Options(
+            target=self.target,
+            known=tuple(exam.key for exam in self.known if for_staff or exam.shown),
+            without=without if for_staff or settings.release_all_evidence else without | SUSPICION,
+            kind=Kind(settings.model_kind or Kind.FULL),
+            pass_mark=self.scale[0] + settings.pass_share * (self.scale[1] - self.scale[0]),
+        )
+
+
+def plan(db: Session, course: Course) -> Plan | None:
+    """Learn from this term if its target has marks, else from the latest term's that has, else from this
+    term's earlier exams. None when there is nothing to learn from, or nothing better than a borrowed model."""
+    newest_first = (Cohort.archived_at.is_not(None), Cohort.starts_at.desc().nulls_last(), Cohort.id.desc())
+    cohorts = db.scalars(select(Cohort).filter_by(course_id=course.id).order_by(*newest_first))
+    terms = [(cohort, _sittings(db, cohort)) for cohort in cohorts]
+    current = terms[0][1]
+    borrowed = model if (model := models.in_use(db, course)) and model.cohort_id is None else None
+    target = course.settings.target or _default_target([sittings for _, sittings in terms], borrowed)
+    if not target:
+        return None
+    marked = [(cohort, sittings) for cohort, sittings in terms if _all_marked(sittings, target)]
+    if not marked and borrowed and borrowed.target.keys() == target.keys():
+        return None
+    cohort, sittings = marked[0] if marked else terms[0]
+    known = [exam for exam in _held_before(current, target) if _all_marked(sittings, {exam.key: 1})]
+    if not target.keys() <= sittings.keys() or not (marked or known):
+        return None
+    exams = [(current.get(key) or sittings[key]).exam for key in target]
+    maximum = course.settings.scale_maximum
+    scale = (0.0, maximum) if maximum else (exams[0].minimum, exams[0].maximum)
+    return Plan(cohort, dict(target), " + ".join(exam.title for exam in exams), scale, known, course.settings)
+
+
+def _sittings(db: Session, cohort: Cohort) -> Sittings:
+    """Oldest first."""
+    marks = select(func.count()).where(ExamMark.exam_id == Exam.id).scalar_subquery()
+    sittings = [Sitting(*row) for row in db.execute(select(Exam, marks).filter_by(cohort_id=cohort.id))]
+    return {one.exam.key: one for one in sorted(sittings, key=lambda one: (one.date, one.exam.id))}
+
+
+def _all_marked(sittings: Sittings, target: dict[str, float]) -> bool:
+    return all(key in sittings and sittings[key].marks for key in target)
+
+
+def _default_target(terms: list[Sittings], borrowed: TrainedModel | None) -> dict[str, float]:
+    """The last exam: an earlier term's where there is one, since this term may only have had its midterm."""
+    if borrowed:
+        return borrowed.target
+    for sittings in [*terms[1:], terms[0]]:
+        most = max((one.marks for one in sittings.values()), default=0)
+        # Few sit a resit, so it is nobody's idea of the course's exam.
+        main = [key for key, one in sittings.items() if 2 * one.marks >= most or one.date > now()]
+        if most:
+            return {main[-1]: 1.0}
+    return {}
+
+
+def _held_before(sittings: Sittings, target: dict[str, float]) -> list[Exam]:
+    """Once the target has marks, only dates can show that a column is earlier and does not give it away."""
+    sat = [sittings[key].date for key in target if key in sittings and sittings[key].marks]
+    return [
+        one.exam
+        for key, one in sittings.items()
+        if one.marks and key not in target and (not sat or _UNDATED < one.date < min(sat))
+    ]
