@@ -55,7 +55,10 @@ def upgrade() -> None:
         sa.Column("token_audience", sa.Text(), nullable=True),
         sa.Column("origins", sa.JSON(), nullable=False),
         sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("any_deployment", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("last_launch_at", sa.DateTime(), nullable=True),
+        sa.Column("last_problem", sa.JSON(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_platforms")),
         sa.UniqueConstraint("issuer", "client_id", name=op.f("uq_platforms_issuer_client_id")),
     )
@@ -76,9 +79,18 @@ def upgrade() -> None:
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("lineitems_url", sa.Text(), nullable=True),
+        sa.Column("grade_scopes", sa.JSON(), nullable=True),
         sa.Column("memberships_url", sa.Text(), nullable=True),
+        sa.Column("roster_synced_at", sa.DateTime(), nullable=True),
         sa.Column("copied_from_id", sa.Integer(), nullable=True),
+        sa.Column("awaiting_copy_of_id", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["awaiting_copy_of_id"],
+            ["courses.id"],
+            name=op.f("fk_courses_awaiting_copy_of_id"),
+            ondelete="SET NULL",
+        ),
         sa.ForeignKeyConstraint(
             ["copied_from_id"], ["courses.id"], name=op.f("fk_courses_copied_from_id"), ondelete="SET NULL"
         ),
@@ -90,8 +102,20 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("courses", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_courses_awaiting_copy_of_id"), ["awaiting_copy_of_id"], unique=False
+        )
         batch_op.create_index(batch_op.f("ix_courses_copied_from_id"), ["copied_from_id"], unique=False)
 
+    op.create_table(
+        "delivery_pauses",
+        sa.Column("platform_id", sa.Integer(), nullable=False),
+        sa.Column("until", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["platform_id"], ["platforms.id"], name=op.f("fk_delivery_pauses_platform_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("platform_id", name=op.f("pk_delivery_pauses")),
+    )
     op.create_table(
         "deployments",
         sa.Column("platform_id", sa.Integer(), nullable=False),
@@ -107,6 +131,7 @@ def upgrade() -> None:
         sa.Column("nonce", sa.Text(), nullable=False),
         sa.Column("platform_id", sa.Integer(), nullable=False),
         sa.Column("browser", sa.Text(), nullable=False),
+        sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["platform_id"], ["platforms.id"], name=op.f("fk_logins_platform_id"), ondelete="CASCADE"
@@ -317,12 +342,17 @@ def upgrade() -> None:
         sa.Column("cohort_id", sa.Integer(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("role_fixed", sa.Boolean(), nullable=False),
+        sa.Column("roster_role", sa.Text(), nullable=True),
         sa.Column("user_id", sa.Text(), nullable=True),
         sa.Column("lms_id", sa.Text(), nullable=True),
         sa.Column("id_number", sa.Text(), nullable=True),
+        sa.Column("username", sa.Text(), nullable=True),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("email", sa.Text(), nullable=True),
         sa.Column("section", sa.Text(), nullable=True),
+        sa.Column("lms_section", sa.Text(), nullable=True),
+        sa.Column("first_seen_at", sa.DateTime(), nullable=False),
         sa.Column("joined_at", sa.DateTime(), nullable=True),
         sa.Column("left_at", sa.DateTime(), nullable=True),
         sa.Column("launched_at", sa.DateTime(), nullable=True),
@@ -387,6 +417,20 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_audit_trail_actor_id"), ["actor_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_audit_trail_course_id"), ["course_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_audit_trail_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
+        "choosers",
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("request", sa.JSON(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_choosers_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("token", name=op.f("pk_choosers")),
+    )
+    with op.batch_alter_table("choosers", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_choosers_member_id"), ["member_id"], unique=False)
 
     op.create_table(
         "exam_marks",
@@ -472,6 +516,12 @@ def upgrade() -> None:
         sa.Column("maximum", sa.Double(), nullable=False),
         sa.Column("url", sa.Text(), nullable=True),
         sa.Column("weight_confirmed_at", sa.DateTime(), nullable=True),
+        sa.Column("setup_at", sa.DateTime(), nullable=True),
+        sa.Column("check_at", sa.DateTime(), nullable=True),
+        sa.Column("checked_at", sa.DateTime(), nullable=True),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("cause", sa.JSON(), nullable=True),
+        sa.Column("gone", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["assignment_id"],
             ["assignments.id"],
@@ -486,6 +536,8 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("grade_columns", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_grade_columns_assignment_id"), ["assignment_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_grade_columns_check_at"), ["check_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_grade_columns_setup_at"), ["setup_at"], unique=False)
 
     op.create_table(
         "grants",
@@ -565,6 +617,24 @@ def upgrade() -> None:
     with op.batch_alter_table("import_notes", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_import_notes_import_id"), ["import_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_import_notes_member_id"), ["member_id"], unique=False)
+
+    op.create_table(
+        "interruptions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=False),
+        sa.Column("browser", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("fields", sa.JSON(), nullable=True),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["members.id"], name=op.f("fk_interruptions_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_interruptions")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("interruptions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_interruptions_at"), ["at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_interruptions_member_id"), ["member_id"], unique=False)
 
     op.create_table(
         "marks",
@@ -745,11 +815,21 @@ def upgrade() -> None:
         sa.Column("column_id", sa.Integer(), nullable=False),
         sa.Column("member_id", sa.Integer(), nullable=False),
         sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("maximum", sa.Double(), nullable=False),
         sa.Column("comment", sa.Text(), nullable=False),
         sa.Column("submitted_at", sa.DateTime(), nullable=True),
         sa.Column("changed_at", sa.DateTime(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("cause", sa.JSON(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("send_at", sa.DateTime(), nullable=True),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("delivered_at", sa.DateTime(), nullable=True),
+        sa.Column("lms_share", sa.Double(), nullable=True),
+        sa.Column("sent_shares", sa.JSON(), nullable=False),
+        sa.Column("sent_revision", sa.Integer(), nullable=True),
+        sa.Column("sent_timestamp", sa.DateTime(), nullable=True),
+        sa.Column("sent_submission", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
             ["column_id"], ["grade_columns.id"], name=op.f("fk_grades_column_id"), ondelete="CASCADE"
         ),
@@ -761,7 +841,28 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("grades", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_grades_member_id"), ["member_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_grades_send_at"), ["send_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_grades_state"), ["state"], unique=False)
+
+    op.create_table(
+        "interrupted_files",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("interruption_id", sa.Integer(), nullable=False),
+        sa.Column("field", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["interruption_id"],
+            ["interruptions.id"],
+            name=op.f("fk_interrupted_files_interruption_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_interrupted_files")),
+    )
+    with op.batch_alter_table("interrupted_files", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_interrupted_files_interruption_id"), ["interruption_id"], unique=False
+        )
 
     op.create_table(
         "released_grades",
