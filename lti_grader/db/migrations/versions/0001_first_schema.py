@@ -90,12 +90,21 @@ def upgrade() -> None:
             ["courses.id"],
             name=op.f("fk_courses_awaiting_copy_of_id"),
             ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["copied_from_id"], ["courses.id"], name=op.f("fk_courses_copied_from_id"), ondelete="SET NULL"
+            ["copied_from_id"],
+            ["courses.id"],
+            name=op.f("fk_courses_copied_from_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["platform_id"], ["platforms.id"], name=op.f("fk_courses_platform_id"), ondelete="CASCADE"
+            ["platform_id"],
+            ["platforms.id"],
+            name=op.f("fk_courses_platform_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_courses")),
         sa.UniqueConstraint("platform_id", "context_id", name=op.f("uq_courses_platform_id_context_id")),
@@ -112,7 +121,11 @@ def upgrade() -> None:
         sa.Column("platform_id", sa.Integer(), nullable=False),
         sa.Column("until", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["platform_id"], ["platforms.id"], name=op.f("fk_delivery_pauses_platform_id"), ondelete="CASCADE"
+            ["platform_id"],
+            ["platforms.id"],
+            name=op.f("fk_delivery_pauses_platform_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("platform_id", name=op.f("pk_delivery_pauses")),
     )
@@ -121,7 +134,11 @@ def upgrade() -> None:
         sa.Column("platform_id", sa.Integer(), nullable=False),
         sa.Column("deployment_id", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["platform_id"], ["platforms.id"], name=op.f("fk_deployments_platform_id"), ondelete="CASCADE"
+            ["platform_id"],
+            ["platforms.id"],
+            name=op.f("fk_deployments_platform_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("platform_id", "deployment_id", name=op.f("pk_deployments")),
     )
@@ -134,7 +151,11 @@ def upgrade() -> None:
         sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["platform_id"], ["platforms.id"], name=op.f("fk_logins_platform_id"), ondelete="CASCADE"
+            ["platform_id"],
+            ["platforms.id"],
+            name=op.f("fk_logins_platform_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("state", name=op.f("pk_logins")),
     )
@@ -150,7 +171,11 @@ def upgrade() -> None:
         sa.Column("starts_at", sa.DateTime(), nullable=True),
         sa.Column("archived_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["course_id"], ["courses.id"], name=op.f("fk_cohorts_course_id"), ondelete="CASCADE"
+            ["course_id"],
+            ["courses.id"],
+            name=op.f("fk_cohorts_course_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_cohorts")),
         sqlite_autoincrement=True,
@@ -171,7 +196,11 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("report", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_backtests_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_backtests_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("cohort_id", name=op.f("pk_backtests")),
     )
@@ -181,7 +210,11 @@ def upgrade() -> None:
         sa.Column("counted_at", sa.DateTime(), nullable=False),
         sa.Column("tallies", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_difficulties_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_difficulties_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("cohort_id", name=op.f("pk_difficulties")),
     )
@@ -198,7 +231,11 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_imports_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_imports_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
         sqlite_autoincrement=True,
@@ -218,7 +255,11 @@ def upgrade() -> None:
         sa.Column("every_hours", sa.Double(), nullable=False),
         sa.Column("pulled_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_lms_links_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_lms_links_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("cohort_id", name=op.f("pk_lms_links")),
     )
@@ -238,10 +279,18 @@ def upgrade() -> None:
         sa.Column("cards", sa.JSON(), nullable=False),
         sa.Column("documents", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_models_cohort_id"), ondelete="SET NULL"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_models_cohort_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["course_id"], ["courses.id"], name=op.f("fk_models_course_id"), ondelete="CASCADE"
+            ["course_id"],
+            ["courses.id"],
+            name=op.f("fk_models_course_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
         sqlite_autoincrement=True,
@@ -267,10 +316,18 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_assignments_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_assignments_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_assignments_import_id"), ondelete="SET NULL"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_assignments_import_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_assignments")),
         sa.UniqueConstraint("cohort_id", "key", name=op.f("uq_assignments_cohort_id_key")),
@@ -288,10 +345,18 @@ def upgrade() -> None:
         sa.Column("summary", sa.JSON(), nullable=False),
         sa.Column("statistics", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_class_standings_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_class_standings_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["model_id"], ["models.id"], name=op.f("fk_class_standings_model_id"), ondelete="SET NULL"
+            ["model_id"],
+            ["models.id"],
+            name=op.f("fk_class_standings_model_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("cohort_id", "purpose", name=op.f("pk_class_standings")),
     )
@@ -311,10 +376,18 @@ def upgrade() -> None:
         sa.Column("shown", sa.Boolean(), nullable=False),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_exams_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_exams_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_exams_import_id"), ondelete="SET NULL"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_exams_import_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_exams")),
         sa.UniqueConstraint("cohort_id", "key", name=op.f("uq_exams_cohort_id_key")),
@@ -329,7 +402,11 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_import_files_import_id"), ondelete="CASCADE"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_import_files_import_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_import_files")),
     )
@@ -359,10 +436,18 @@ def upgrade() -> None:
         sa.Column("changed_at", sa.DateTime(), nullable=True),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_members_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_members_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_members_import_id"), ondelete="SET NULL"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_members_import_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_members")),
         sa.UniqueConstraint("cohort_id", "key", name=op.f("uq_members_cohort_id_key")),
@@ -384,9 +469,14 @@ def upgrade() -> None:
             ["assignments.id"],
             name=op.f("fk_accommodations_assignment_id"),
             ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_accommodations_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_accommodations_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("assignment_id", "member_id", name=op.f("pk_accommodations")),
     )
@@ -403,13 +493,25 @@ def upgrade() -> None:
         sa.Column("event", sa.JSON(), nullable=False),
         sa.Column("detail", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["actor_id"], ["members.id"], name=op.f("fk_audit_trail_actor_id"), ondelete="SET NULL"
+            ["actor_id"],
+            ["members.id"],
+            name=op.f("fk_audit_trail_actor_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["course_id"], ["courses.id"], name=op.f("fk_audit_trail_course_id"), ondelete="CASCADE"
+            ["course_id"],
+            ["courses.id"],
+            name=op.f("fk_audit_trail_course_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_audit_trail_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_audit_trail_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_trail")),
     )
@@ -425,7 +527,11 @@ def upgrade() -> None:
         sa.Column("request", sa.JSON(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_choosers_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_choosers_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("token", name=op.f("pk_choosers")),
     )
@@ -440,13 +546,21 @@ def upgrade() -> None:
         sa.Column("high", sa.Double(), nullable=False),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["exam_id"], ["exams.id"], name=op.f("fk_exam_marks_exam_id"), ondelete="CASCADE"
+            ["exam_id"], ["exams.id"], name=op.f("fk_exam_marks_exam_id"), ondelete="CASCADE", deferrable=True
         ),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_exam_marks_import_id"), ondelete="SET NULL"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_exam_marks_import_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_exam_marks_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_exam_marks_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("exam_id", "member_id", name=op.f("pk_exam_marks")),
     )
@@ -471,10 +585,18 @@ def upgrade() -> None:
         sa.Column("draft_check", sa.JSON(), nullable=True),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["assignment_id"], ["assignments.id"], name=op.f("fk_exercises_assignment_id"), ondelete="CASCADE"
+            ["assignment_id"],
+            ["assignments.id"],
+            name=op.f("fk_exercises_assignment_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_exercises_import_id"), ondelete="SET NULL"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_exercises_import_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_exercises")),
         sa.UniqueConstraint("assignment_id", "key", name=op.f("uq_exercises_assignment_id_key")),
@@ -495,10 +617,18 @@ def upgrade() -> None:
         sa.Column("progress", sa.Double(), nullable=True),
         sa.Column("flags", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["author_id"], ["members.id"], name=op.f("fk_follow_ups_author_id"), ondelete="SET NULL"
+            ["author_id"],
+            ["members.id"],
+            name=op.f("fk_follow_ups_author_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_follow_ups_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_follow_ups_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_follow_ups")),
     )
@@ -527,9 +657,14 @@ def upgrade() -> None:
             ["assignments.id"],
             name=op.f("fk_grade_columns_assignment_id"),
             ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_grade_columns_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_grade_columns_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_grade_columns")),
         sa.UniqueConstraint("cohort_id", "key", name=op.f("uq_grade_columns_cohort_id_key")),
@@ -548,10 +683,18 @@ def upgrade() -> None:
         sa.Column("locale", sa.Text(), nullable=True),
         sa.Column("expires_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["course_id"], ["courses.id"], name=op.f("fk_grants_course_id"), ondelete="CASCADE"
+            ["course_id"],
+            ["courses.id"],
+            name=op.f("fk_grants_course_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_grants_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_grants_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("browser", "course_id", name=op.f("pk_grants")),
     )
@@ -569,9 +712,14 @@ def upgrade() -> None:
             ["assignments.id"],
             name=op.f("fk_group_places_assignment_id"),
             ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_group_places_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_group_places_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("assignment_id", "member_id", name=op.f("pk_group_places")),
     )
@@ -588,10 +736,18 @@ def upgrade() -> None:
         sa.Column("before", sa.JSON(), nullable=True),
         sa.Column("after", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_import_changes_import_id"), ondelete="CASCADE"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_import_changes_import_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_import_changes_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_import_changes_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_import_changes")),
     )
@@ -607,10 +763,18 @@ def upgrade() -> None:
         sa.Column("place", sa.Text(), nullable=False),
         sa.Column("cause", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_import_notes_import_id"), ondelete="CASCADE"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_import_notes_import_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_import_notes_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_import_notes_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_import_notes")),
     )
@@ -627,7 +791,11 @@ def upgrade() -> None:
         sa.Column("fields", sa.JSON(), nullable=True),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_interruptions_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_interruptions_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_interruptions")),
         sqlite_autoincrement=True,
@@ -645,10 +813,18 @@ def upgrade() -> None:
         sa.Column("override_reason", sa.Text(), nullable=False),
         sa.Column("zeroed", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["assignment_id"], ["assignments.id"], name=op.f("fk_marks_assignment_id"), ondelete="CASCADE"
+            ["assignment_id"],
+            ["assignments.id"],
+            name=op.f("fk_marks_assignment_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_marks_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_marks_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("assignment_id", "member_id", name=op.f("pk_marks")),
     )
@@ -663,7 +839,11 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("set_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_overrides_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_overrides_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("member_id", name=op.f("pk_overrides")),
     )
@@ -679,13 +859,25 @@ def upgrade() -> None:
         sa.Column("changes", sa.Integer(), nullable=False),
         sa.Column("withdrawn_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_releases_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_releases_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["model_id"], ["models.id"], name=op.f("fk_releases_model_id"), ondelete="SET NULL"
+            ["model_id"],
+            ["models.id"],
+            name=op.f("fk_releases_model_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["released_by_id"], ["members.id"], name=op.f("fk_releases_released_by_id"), ondelete="SET NULL"
+            ["released_by_id"],
+            ["members.id"],
+            name=op.f("fk_releases_released_by_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_releases")),
     )
@@ -701,10 +893,18 @@ def upgrade() -> None:
         sa.Column("person", sa.Text(), nullable=False),
         sa.Column("member_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["cohort_id"], ["cohorts.id"], name=op.f("fk_remembered_matches_cohort_id"), ondelete="CASCADE"
+            ["cohort_id"],
+            ["cohorts.id"],
+            name=op.f("fk_remembered_matches_cohort_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_remembered_matches_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_remembered_matches_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_remembered_matches")),
     )
@@ -722,9 +922,14 @@ def upgrade() -> None:
             ["assignments.id"],
             name=op.f("fk_resource_links_assignment_id"),
             ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["course_id"], ["courses.id"], name=op.f("fk_resource_links_course_id"), ondelete="CASCADE"
+            ["course_id"],
+            ["courses.id"],
+            name=op.f("fk_resource_links_course_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("course_id", "link_id", name=op.f("pk_resource_links")),
     )
@@ -743,6 +948,7 @@ def upgrade() -> None:
             ["assignments.id"],
             name=op.f("fk_section_dates_assignment_id"),
             ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("assignment_id", "section", name=op.f("pk_section_dates")),
     )
@@ -765,7 +971,11 @@ def upgrade() -> None:
         sa.Column("concepts", sa.JSON(), nullable=False),
         sa.Column("record", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_standings_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_standings_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("member_id", "purpose", name=op.f("pk_standings")),
     )
@@ -778,7 +988,11 @@ def upgrade() -> None:
         sa.Column("high", sa.Double(), nullable=True),
         sa.Column("progress", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_trend_points_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_trend_points_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("member_id", "day", name=op.f("pk_trend_points")),
     )
@@ -793,13 +1007,25 @@ def upgrade() -> None:
         sa.Column("known_tries", sa.Integer(), nullable=True),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["exercise_id"], ["exercises.id"], name=op.f("fk_attempts_exercise_id"), ondelete="CASCADE"
+            ["exercise_id"],
+            ["exercises.id"],
+            name=op.f("fk_attempts_exercise_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["import_id"], ["imports.id"], name=op.f("fk_attempts_import_id"), ondelete="SET NULL"
+            ["import_id"],
+            ["imports.id"],
+            name=op.f("fk_attempts_import_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["uploaded_by_id"], ["members.id"], name=op.f("fk_attempts_uploaded_by_id"), ondelete="SET NULL"
+            ["uploaded_by_id"],
+            ["members.id"],
+            name=op.f("fk_attempts_uploaded_by_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_attempts")),
         sqlite_autoincrement=True,
@@ -831,10 +1057,18 @@ def upgrade() -> None:
         sa.Column("sent_timestamp", sa.DateTime(), nullable=True),
         sa.Column("sent_submission", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["column_id"], ["grade_columns.id"], name=op.f("fk_grades_column_id"), ondelete="CASCADE"
+            ["column_id"],
+            ["grade_columns.id"],
+            name=op.f("fk_grades_column_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_grades_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_grades_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_grades")),
         sa.UniqueConstraint("column_id", "member_id", name=op.f("uq_grades_column_id_member_id")),
@@ -856,6 +1090,7 @@ def upgrade() -> None:
             ["interruptions.id"],
             name=op.f("fk_interrupted_files_interruption_id"),
             ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_interrupted_files")),
     )
@@ -876,10 +1111,18 @@ def upgrade() -> None:
         sa.Column("as_of", sa.DateTime(), nullable=False),
         sa.Column("record", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_released_grades_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_released_grades_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["release_id"], ["releases.id"], name=op.f("fk_released_grades_release_id"), ondelete="CASCADE"
+            ["release_id"],
+            ["releases.id"],
+            name=op.f("fk_released_grades_release_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("member_id", "release_id", name=op.f("pk_released_grades")),
     )
@@ -898,10 +1141,18 @@ def upgrade() -> None:
         sa.Column("member_id", sa.Integer(), nullable=False),
         sa.Column("attempt_id", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["attempt_id"], ["attempts.id"], name=op.f("fk_credits_attempt_id"), ondelete="CASCADE"
+            ["attempt_id"],
+            ["attempts.id"],
+            name=op.f("fk_credits_attempt_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["member_id"], ["members.id"], name=op.f("fk_credits_member_id"), ondelete="CASCADE"
+            ["member_id"],
+            ["members.id"],
+            name=op.f("fk_credits_member_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("member_id", "attempt_id", name=op.f("pk_credits")),
     )
@@ -918,7 +1169,11 @@ def upgrade() -> None:
         sa.Column("source", sa.LargeBinary(), nullable=False),
         sa.Column("original", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(
-            ["attempt_id"], ["attempts.id"], name=op.f("fk_files_attempt_id"), ondelete="CASCADE"
+            ["attempt_id"],
+            ["attempts.id"],
+            name=op.f("fk_files_attempt_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_files")),
     )
@@ -935,7 +1190,11 @@ def upgrade() -> None:
         sa.Column("report", sa.JSON(), nullable=False),
         sa.Column("marked_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["attempt_id"], ["attempts.id"], name=op.f("fk_results_attempt_id"), ondelete="CASCADE"
+            ["attempt_id"],
+            ["attempts.id"],
+            name=op.f("fk_results_attempt_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("attempt_id", name=op.f("pk_results")),
     )
@@ -949,10 +1208,18 @@ def upgrade() -> None:
         sa.Column("reviewer_id", sa.Integer(), nullable=True),
         sa.Column("reviewed_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["attempt_id"], ["attempts.id"], name=op.f("fk_reviews_attempt_id"), ondelete="CASCADE"
+            ["attempt_id"],
+            ["attempts.id"],
+            name=op.f("fk_reviews_attempt_id"),
+            ondelete="CASCADE",
+            deferrable=True,
         ),
         sa.ForeignKeyConstraint(
-            ["reviewer_id"], ["members.id"], name=op.f("fk_reviews_reviewer_id"), ondelete="SET NULL"
+            ["reviewer_id"],
+            ["members.id"],
+            name=op.f("fk_reviews_reviewer_id"),
+            ondelete="SET NULL",
+            deferrable=True,
         ),
         sa.PrimaryKeyConstraint("attempt_id", name=op.f("pk_reviews")),
     )
