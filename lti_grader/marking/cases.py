@@ -157,7 +157,7 @@ def _wrong_text(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
 
 
 def written_files(run: Run) -> dict[str, str]:
-    return {name: text for name, text in run.reported("file", 2)}
+    return {fields[0]: fields[1] for fields in run.reported("file", 2)}
 
 
 def _pytest_results(case: Case, run: Run, program: Program) -> list[PytestResult]:

@@ -59,7 +59,7 @@ def _same_line(expected: str, actual: str, rules: Comparison) -> bool:
 
 
 def _same_number(expected: str, actual: str, tolerance: float | None) -> bool:
-    """``2.5`` is not ``2.50``, nor ``6`` ``6.0``: unless there is a tolerance, format is part of the answer."""
+    """``2.5`` is not ``2.50``, nor ``6`` ``6.0``: with no tolerance, format is part of the answer."""
     if expected == actual:
         return True
     wanted, got = Decimal(expected), Decimal(actual)

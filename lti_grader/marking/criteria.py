@@ -51,6 +51,11 @@ class Case(Record):
     writes: dict[FileName, str] = {}
     tests: list[str] = []
 
+    def unanswered(self) -> "Case":
+        """The same case with its expectations left for the reference to fill in."""
+        blank = {"stdout": None, "exit_status": 0, "returns": None, "raises": None, "tests": []}
+        return self.model_copy(update={**blank, "writes": dict.fromkeys(self.writes, "")})
+
 
 class Comparison(Record):
     """How much an answer may differ from the expected one."""

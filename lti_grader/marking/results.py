@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from lti_grader.marking.criteria import Record
 from lti_grader.messages import Message
 
@@ -38,8 +40,8 @@ class CaseResult(Record):
     stdin: str = ""
     call: str = ""
     problem: Problem | None = None
-    diff: list[DiffLine] = []
-    tests: list[PytestResult] = []
+    diff: list[DiffLine] = Field(default_factory=list)
+    tests: list[PytestResult] = Field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -57,10 +59,10 @@ class Evaluation(Record):
     """``parts`` holds a score from 0 to 1 for each automatic criterion that could be judged."""
 
     version: Literal[1] = 1
-    cases: list[CaseResult] = []
-    parts: dict[str, float] = {}
-    advice: list[Message] = []
-    broken_rules: list[Message] = []
+    cases: list[CaseResult] = Field(default_factory=list)
+    parts: dict[str, float] = Field(default_factory=dict)
+    advice: list[Message] = Field(default_factory=list)
+    broken_rules: list[Message] = Field(default_factory=list)
 
     @property
     def passed(self) -> int:

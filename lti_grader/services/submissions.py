@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.db.tables.attempts import Attempt, File
+from lti_grader.db.tables.attempts import Attempt, File, Mark
 from lti_grader.db.tables.courses import Member
 from lti_grader.formats.hand_ins import SourceFile
 from lti_grader.services import changes
+from lti_grader.services.marking import attempts, marks
 
 
 def file_columns(file: SourceFile) -> dict[str, str | bytes | None]:
@@ -40,6 +42,10 @@ def store_attempt(
     )
     db.add(attempt)
     db.flush()
+    if db.scalar(select(Exercise.criteria.is_not(None)).filter_by(id=exercise.id)):
+        attempts.owe_marking(db, attempt)
+    elif db.scalar(select(exists().where(Mark.assignment_id == exercise.assignment_id, Mark.zeroed))):
+        marks.refresh(db, exercise.assignment, [member.id for member in members])
     if files:
         changes.files_added(db, exercise.assignment.cohort_id)
     else:

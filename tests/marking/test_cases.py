@@ -11,7 +11,8 @@ CALL = Case(name="call", kind="call", code="double(21)", returns="42")
 CHECKS = Case(
     name="checks",
     kind="pytest",
-    code="from main import double\ndef test_zero(): assert double(0) == 0\ndef test_two(): assert double(3) == 6",
+    code="from main import double\ndef test_zero(): assert double(0) == 0\n"
+    "def test_two(): assert double(3) == 6",
     tests=["test_zero", "test_two"],
 )
 

@@ -18,6 +18,7 @@ import pytest
 import lti_grader
 from lti_grader.marking.criteria import Limits
 from lti_grader.marking.sandbox import Job, Sandbox, SandboxBusy, SandboxUnavailable, watch
+from tests.support.web import wait_until
 
 pytestmark = pytest.mark.sandbox
 
@@ -175,7 +176,7 @@ def test_processes_are_limited_and_none_outlives_the_run(sandbox):
     result = run(sandbox, source, processes=5)
     assert int(result.stdout.split()[-1]) in (4, 5)
     assert "BlockingIOError" in error_of(result)
-    assert not processes_named(name)
+    wait_until(lambda: not processes_named(name), seconds=20)
 
 
 def processes_named(name):

@@ -1,0 +1,1 @@
+"""Assignments: what they ask, what is handed in, and the marks that follow."""

@@ -1,0 +1,169 @@
+"""Writing an exercise's criteria. Changes go to a draft, which takes effect once the references pass it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from lti_grader.db import outbox
+from lti_grader.db.database import lock
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.courses import Member
+from lti_grader.errors import NotFound, UserError
+from lti_grader.marking.criteria import MAX_CASES, Case, Criteria, Record
+from lti_grader.marking.reference import ReferenceFailure, complete, lacks_expectation, validate_case
+from lti_grader.marking.results import Evaluation
+from lti_grader.marking.sandbox import SandboxBusy, SandboxUnavailable
+from lti_grader.messages import msg
+from lti_grader.services import audit, changes
+from lti_grader.services.marking import attempts, marks
+from lti_grader.services.marking.terms import draft_of, has_work
+from lti_grader.services.site import Site
+
+CHECK = "check_references"
+MAX_CRITERIA_MB = 20
+_CHECK_PRIORITY = 1
+
+
+class Check(Record):
+    """What stands between a draft and its taking effect."""
+
+    version: Literal[1] = 1
+    failures: list[ReferenceFailure] = Field(default_factory=list)
+    unanswered: list[str] = Field(default_factory=list)
+    """Cases that expect nothing, and that no reference could fill in."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures and not self.unanswered
+
+
+def check_of(exercise: Exercise) -> Check | None:
+    return None if exercise.draft_check is None else Check.model_validate(exercise.draft_check)
+
+
+def check_job(db: Session, exercise: Exercise) -> attempts.Backlog:
+    job = outbox.status(db, CHECK, exercise.id)
+    return attempts.Backlog(int(job is not None), job.cause if job else None)
+
+
+def _latest_draft(db: Session, exercise: Exercise) -> Criteria:
+    lock(db, exercise.assignment)
+    db.refresh(exercise, ["criteria", "draft", "draft_check", "revision"])
+    return draft_of(exercise)
+
+
+def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) -> None:
+    """Change some fields of the draft, and have the references run on it."""
+    draft = Criteria.model_validate(dict(_latest_draft(db, exercise)) | changed)
+    if len(draft.model_dump_json()) > MAX_CRITERIA_MB * 2**20 * 4 / 3:
+        raise UserError(
+            "An exercise's tests and data files can take at most %(limit)s MB.", limit=MAX_CRITERIA_MB
+        )
+    if draft == Criteria.model_validate(exercise.criteria or {}):
+        discard_draft(exercise)
+        return
+    exercise.draft, exercise.draft_check = draft.model_dump(mode="json"), None
+    outbox.owe(db, CHECK, exercise.id, priority=_CHECK_PRIORITY)
+    event = msg("Edited how %(assignment)s is marked", assignment=exercise.assignment.title)
+    audit.record(db, exercise.assignment.cohort.course_id, actor, event, fields=sorted(changed))
+
+
+def discard_draft(exercise: Exercise) -> None:
+    exercise.draft = exercise.draft_check = None
+
+
+def find_case(criteria: Criteria, name: str) -> Case:
+    for case in criteria.cases:
+        if case.name == name:
+            return case
+    raise NotFound("This exercise has no test named %(name)s.", name=name)
+
+
+def save_case(db: Session, exercise: Exercise, actor: Member, case: Case, replacing: str | None) -> None:
+    validate_case(case)
+    cases = _latest_draft(db, exercise).cases
+    if case.name != replacing and any(other.name == case.name for other in cases):
+        raise UserError("Another test is already named %(name)s.", name=case.name)
+    by_name = {other.name: other for other in cases} | {replacing or case.name: case}
+    _set_cases(db, exercise, actor, list(by_name.values()))
+
+
+def add_cases(db: Session, exercise: Exercise, actor: Member, added: Sequence[Case]) -> None:
+    """A case replaces the one that has its name."""
+    by_name = {case.name: case for case in [*_latest_draft(db, exercise).cases, *added]}
+    _set_cases(db, exercise, actor, list(by_name.values()))
+
+
+def remove_case(db: Session, exercise: Exercise, actor: Member, name: str) -> None:
+    _set_cases(db, exercise, actor, [case for case in _latest_draft(db, exercise).cases if case.name != name])
+
+
+def forget_expectations(db: Session, exercise: Exercise, actor: Member, names: Sequence[str]) -> None:
+    """Have these cases expect whatever the first reference does."""
+    cases = _latest_draft(db, exercise).cases
+    _set_cases(db, exercise, actor, [case.unanswered() if case.name in names else case for case in cases])
+
+
+def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]) -> None:
+    if len(cases) > MAX_CASES:
+        raise UserError("An exercise can have at most %(limit)s tests.", limit=MAX_CASES)
+    edit(db, exercise, actor, cases=cases)
+
+
+def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> None:
+    """Run the references on the draft. With no work to regrade, a draft that passes takes effect at once."""
+    with site.database.read() as db:
+        exercise = db.get(Exercise, exercise_id)
+        if exercise is None or exercise.draft is None:
+            return
+        draft = draft_of(exercise)
+    try:
+        completed, failures = complete(attempts.sandbox_of(site), draft)
+    except (SandboxBusy, SandboxUnavailable) as error:
+        raise attempts.try_later(error) from error
+    failed = {failure.result.name for failure in failures}
+    lacking = [case for case in completed.cases if case.kind != "pytest" and lacks_expectation(case)]
+    check = Check(failures=failures, unanswered=[case.name for case in lacking if case.name not in failed])
+    with site.database.write() as db:
+        exercise = db.get(Exercise, exercise_id)
+        if exercise is None or _latest_draft(db, exercise) != draft or exercise.draft is None:
+            return
+        exercise.draft, exercise.draft_check = (
+            completed.model_dump(mode="json"),
+            check.model_dump(mode="json"),
+        )
+        if exercise.draft == exercise.criteria:
+            discard_draft(exercise)
+        elif check.passed and not has_work(db, exercise):
+            apply_draft(db, exercise, None)
+
+
+def apply_draft(
+    db: Session, exercise: Exercise, actor: Member | None, evaluations: Mapping[int, Evaluation] | None = None
+) -> None:
+    """Put the draft into effect, and regrade. ``evaluations``, by attempt id, are those of a preview of this
+    very draft; the other attempts are marked again in the background."""
+    criteria = _latest_draft(db, exercise)
+    if not (check := check_of(exercise)) or not check.passed:
+        raise UserError("These changes cannot take effect until the reference solution passes every test.")
+    exercise.criteria, exercise.revision = exercise.draft, exercise.revision + 1
+    discard_draft(exercise)
+    evaluations = evaluations or {}
+    query = select(Attempt).filter_by(exercise_id=exercise.id)
+    handed_in = db.scalars(query.options(selectinload(Attempt.result), selectinload(Attempt.review))).all()
+    for attempt in handed_in:
+        if attempt.id in evaluations:
+            attempts.store_result(attempt, criteria, evaluations[attempt.id])
+    attempts.owe_in_bulk(db, [attempt.id for attempt in handed_in if attempt.id not in evaluations])
+    assignment = exercise.assignment
+    marks.refresh_all(db, assignment)
+    if handed_in:
+        changes.class_changed(db, assignment.cohort)
+    event = msg("New criteria for %(assignment)s took effect", assignment=assignment.title)
+    audit.record(
+        db, assignment.cohort.course_id, actor, event, exercise=exercise.key, regraded=len(handed_in)
+    )

@@ -1,0 +1,135 @@
+"""Keeping each student's mark, and the gradebook, in step with their work."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db import outbox
+from lti_grader.db.base import now
+from lti_grader.db.database import lock
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.attempts import Mark, Result
+from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.gradebook import GradeColumn
+from lti_grader.messages import Message, msg
+from lti_grader.services import audit, gradebook
+from lti_grader.services.marking.standings import Standing, standings
+from lti_grader.services.marking.terms import is_held
+from lti_grader.services.site import Site
+
+REFRESH = "refresh_marks"
+BATCH = 100
+
+
+def refresh_all(db: Session, assignment: Assignment) -> None:
+    """Have everyone's mark worked out again and owed to the gradebook."""
+    outbox.owe(db, REFRESH, assignment.id)
+
+
+def refresh_class(site: Site, assignment_id: int, progress: Callable[[int, int], None]) -> None:
+    with site.database.read() as db:
+        members = select(Member.id).join(Assignment, Assignment.cohort_id == Member.cohort_id)
+        member_ids = db.scalars(members.where(Assignment.id == assignment_id)).all()
+    for start in range(0, len(member_ids), BATCH):
+        with site.database.write() as db:
+            if assignment := db.get(Assignment, assignment_id):
+                refresh(db, assignment, member_ids[start : start + BATCH])
+        progress(start, len(member_ids))
+
+
+def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) -> None:
+    """Store these students' marks and, unless they are held, owe them to the gradebook."""
+    lock(db, assignment)
+    found = standings(db, assignment, member_ids)
+    found = {member_id: one for member_id, one in found.items() if one.stored or one.score is not None}
+    for member_id, standing in found.items():
+        mark, score = standing.stored or _new_mark(db, assignment, member_id), standing.score
+        if mark.score != score:
+            event = msg("The mark for %(assignment)s changed", assignment=assignment.title)
+            course_id = assignment.cohort.course_id
+            audit.record(db, course_id, None, event, member_id=member_id, before=mark.score, after=score)
+        mark.score, mark.zeroed = score, standing.is_zeroed
+    if found and assignment.cohort.archived_at is None:
+        _post(db, assignment, found)
+
+
+def _new_mark(db: Session, assignment: Assignment, member_id: int) -> Mark:
+    db.add(mark := Mark(assignment_id=assignment.id, member_id=member_id))
+    return mark
+
+
+def _post(db: Session, assignment: Assignment, found: Mapping[int, Standing]) -> None:
+    held = is_held(assignment)
+    if held and assignment.marks_held_until:
+        outbox.owe(db, REFRESH, assignment.id, after=(assignment.marks_held_until - now()).total_seconds())
+    column = column_for(db, assignment)
+    counted = [attempt.attempt_id for standing in found.values() for attempt in standing.counted.values()]
+    query = select(Result.attempt_id, Result.summary).where(Result.attempt_id.in_(counted))
+    summaries = {attempt_id: summary for attempt_id, summary in db.execute(query) if summary}
+    for member_id, standing in found.items():
+        if held or standing.score is None:
+            gradebook.owe_grade(db, column, member_id, None)
+            continue
+        gradebook.owe_grade(
+            db,
+            column,
+            member_id,
+            round(standing.score * column.maximum, 4),
+            comment="\n".join(map(str, _feedback(assignment, standing, summaries))),
+            submitted_at=standing.submitted_at,
+        )
+
+
+def column_for(db: Session, assignment: Assignment) -> GradeColumn:
+    cohort = assignment.cohort
+    return gradebook.ensure_column(db, cohort, assignment, label=assignment.title, maximum=assignment.maximum)
+
+
+def _feedback(assignment: Assignment, standing: Standing, summaries: Mapping[int, Message]) -> list[Message]:
+    if standing.override is not None:
+        return [msg("Your teacher set this mark. Open the activity for the details.")]
+    if standing.is_zeroed:
+        return [msg("Nothing was handed in.")]
+    lines = []
+    for exercise in assignment.exercises:
+        if counted := standing.counted.get(exercise.id):
+            name = exercise.title or assignment.title
+            lines.append(
+                msg("%(exercise)s: %(percent)s%%", exercise=name, percent=round(counted.score * 100))
+            )
+            lines += [summaries[counted.attempt_id]] if counted.attempt_id in summaries else []
+            if counted.penalty:
+                lines.append(msg("Late penalty: %(percent)s%%.", percent=f"{counted.penalty * 100:g}"))
+    return [*lines, msg("Open the activity for the details.")]
+
+
+def set_override(
+    db: Session, assignment: Assignment, member: Member, actor: Member, score: float | None, reason: str = ""
+) -> None:
+    """Replace the mark with a score from 0 to 1 that no regrade or new attempt changes. None removes it."""
+    lock(db, assignment)
+    mark = db.get(Mark, (assignment.id, member.id)) or _new_mark(db, assignment, member.id)
+    event = msg("Changed the override for %(assignment)s", assignment=assignment.title)
+    detail = {"before": mark.override, "after": score, "reason": reason}
+    audit.record(db, assignment.cohort.course_id, actor, event, member_id=member.id, **detail)
+    if score is None and mark.override is not None:
+        mark.score = None
+    mark.override, mark.override_reason = score, "" if score is None else reason
+    refresh(db, assignment, [member.id])
+
+
+def set_zeros(
+    db: Session, assignment: Assignment, member_ids: Collection[int], actor: Member, zeroed: bool
+) -> None:
+    """Post zeros for missing work, or take them back. A zero ends by itself when work arrives."""
+    lock(db, assignment)
+    if zeroed:
+        event = msg("Posted a zero for missing work in %(assignment)s", assignment=assignment.title)
+    else:
+        event = msg("Took back the zero for %(assignment)s", assignment=assignment.title)
+    for member_id, standing in standings(db, assignment, member_ids).items():
+        if not standing.has_work and standing.is_zeroed != zeroed:
+            (standing.stored or _new_mark(db, assignment, member_id)).zeroed = zeroed
+            audit.record(db, assignment.cohort.course_id, actor, event, member_id=member_id)
+    refresh_all(db, assignment)

@@ -1,0 +1,59 @@
+"""The terms on which a student does an assignment: its criteria, its rules and their own dates."""
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt, Credit
+from lti_grader.db.tables.courses import Member, Role
+from lti_grader.marking.criteria import Criteria
+from lti_grader.marking.policy import Dates, Policy
+
+
+def criteria_of(exercise: Exercise) -> Criteria:
+    return Criteria.model_validate(exercise.criteria or {})
+
+
+def draft_of(exercise: Exercise) -> Criteria:
+    """The criteria as the instructor last left them, in effect or not."""
+    return Criteria.model_validate(exercise.draft or exercise.criteria or {})
+
+
+def policy_of(assignment: Assignment) -> Policy:
+    return Policy.model_validate(assignment.policy)
+
+
+def dates_for(assignment: Assignment, section: str | None, accommodation: Accommodation | None) -> Dates:
+    dates = Dates(assignment.opens_at, assignment.due_at, assignment.closes_at)
+    for own in assignment.section_dates:
+        if own.section == section:
+            dates = dates.overridden_by(Dates(own.opens_at, own.due_at, own.closes_at))
+    return dates.overridden_by(Dates(due_at=accommodation.due_at if accommodation else None))
+
+
+def accommodations(db: Session, assignment: Assignment) -> dict[int, Accommodation]:
+    """By member id."""
+    rows = db.scalars(select(Accommodation).filter_by(assignment_id=assignment.id))
+    return {row.member_id: row for row in rows}
+
+
+def is_held(assignment: Assignment) -> bool:
+    return assignment.marks_held_until is not None and now() < assignment.marks_held_until
+
+
+def has_work(db: Session, exercise: Exercise) -> bool:
+    """Whether a real student has handed anything in."""
+    query = select(Attempt.id).join(Credit).join(Member, Member.id == Credit.member_id)
+    return bool(
+        db.scalar(select(exists(query.where(Attempt.exercise == exercise, Member.role == Role.STUDENT))))
+    )
+
+
+def being_prepared(db: Session, cohort_id: int) -> set[int]:
+    """Assignments that stay shut because a reference has yet to pass. One that has work is never shut again."""
+    exercises = select(Exercise.assignment_id).join(Assignment).where(Assignment.cohort_id == cohort_id)
+    drafted = set(db.scalars(exercises.where(Exercise.draft.is_not(None))))
+    if not drafted:
+        return drafted
+    return drafted - set(db.scalars(exercises.where(exists().where(Attempt.exercise_id == Exercise.id))))
