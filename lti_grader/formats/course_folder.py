@@ -97,6 +97,19 @@ class CourseFolder:
                 marks[student] = mark
         return marks
 
+    def contents(self, progress: Callable[[int, int], None] | None = None) -> CourseContents:
+        """With the exams that course.json lists or, where it lists none, every column of marks."""
+        listed = [exam.id for exam in self.plan.exams] if self.has_plan else []
+        columns = listed or [column for column in self.columns if self._holds_marks(column)]
+        marks = {
+            column: self.marks(column) if self._grades.find(column) is not None else {} for column in columns
+        }
+        return CourseContents(self.roster, self.submissions(progress), marks, self.plan)
+
+    def _holds_marks(self, column: str) -> bool:
+        index = self._grades.column(column)
+        return any(each.mark for each in read_marks([row.cells[index] for row in self._rows.values()]))
+
     def submissions(self, progress: Callable[[int, int], None] | None = None) -> Iterator[Submission]:
         """Stream every line, also those of students who are not on the roster. Progress counts bytes."""
         report = progress or (lambda done, total: None)

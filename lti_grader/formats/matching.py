@@ -90,7 +90,7 @@ class _Index:
             self.lms_ids.get(person.lms_id)
             or self.numbers.get(person.number.casefold())
             or self.logins.get(person.login)
-            or self.plain_numbers.get(_plain_id(person.number))
+            or self.plain_numbers.get(_plain_id(person.number or person.login))
             or [each for each in self.logins.get(person.number, []) if self._agrees(person, each)]
         )
         # A folder or a column may hold a login, which is commonly the first half of the address.

@@ -1,0 +1,9 @@
+"""Imports."""
+
+from datetime import timedelta
+
+from lti_grader.jobs.registry import Queue, task
+from lti_grader.services.importing import drafts
+
+task(drafts.IMPORT, Queue.SLOW)(drafts.run_import)
+task(drafts.DROP_DRAFTS, Queue.SLOW, every=timedelta(hours=6))(drafts.drop_old_drafts)

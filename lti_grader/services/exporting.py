@@ -1,0 +1,139 @@
+"""A cohort as a course folder, which imports to the same assessments."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, selectinload
+
+from lti_grader.db.tables.assignments import Accommodation, Assignment
+from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
+from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.formats.course_folder import CourseContents, Student
+from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExamPlan, ExercisePlan
+from lti_grader.formats.marks import Mark
+from lti_grader.formats.pseudonyms import pseudonymise
+from lti_grader.formats.submissions import Submission
+from lti_grader.services.importing.write_plan import PORTABLE_SETTINGS
+
+
+def course_contents(
+    db: Session,
+    cohort: Cohort,
+    *,
+    pseudonymous: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> CourseContents:
+    """Its submissions are read as they are written out, so the session must stay open until then."""
+    query = select(Member).where(Member.studies_in(cohort.id)).order_by(Member.key)
+    members = {member.id: member for member in db.scalars(query)}
+    assignments = db.scalars(
+        select(Assignment)
+        .filter_by(cohort_id=cohort.id)
+        .order_by(Assignment.position, Assignment.id)
+        .options(selectinload(Assignment.exercises), selectinload(Assignment.section_dates))
+    ).all()
+    exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
+    settings = cohort.course.settings
+    plan = CoursePlan(
+        title=cohort.course.title,
+        time_zone=settings.time_zone,
+        concepts=list(settings.concepts),
+        assignments=[_assignment_plan(db, assignment, members) for assignment in assignments],
+        exams=[_exam_plan(exam) for exam in exams],
+        target=settings.target,
+        started={member.key: member.joined_at for member in members.values() if member.joined_at},
+        settings=settings.model_dump(mode="json", include=set(PORTABLE_SETTINGS)),
+    )
+
+    def submissions() -> Iterator[Submission]:
+        for done, (assignment, planned) in enumerate(zip(assignments, plan.assignments, strict=True), 1):
+            yield from _submissions(db, assignment, planned, members)
+            progress(done, len(assignments))
+
+    contents = CourseContents(
+        roster=[
+            Student(member.key, member.section, member.name or None, member.email, member.id_number)
+            for member in members.values()
+        ],
+        submissions=submissions(),
+        marks={exam.key: _marks(db, exam, members) for exam in exams},
+        plan=plan,
+    )
+    return pseudonymise(contents) if pseudonymous else contents
+
+
+def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, Member]) -> AssignmentPlan:
+    query = select(Accommodation).filter_by(assignment_id=assignment.id).order_by(Accommodation.member_id)
+    own = {members[row.member_id].key: row for row in db.scalars(query) if row.member_id in members}
+    return AssignmentPlan(
+        id=assignment.key,
+        title=assignment.title,
+        opens_at=assignment.opens_at,
+        due_at=assignment.due_at,
+        exercises=[
+            ExercisePlan(id=each.key, title=each.title, concepts=each.concepts, starter=each.starter)
+            for each in assignment.exercises
+        ],
+        sections={
+            row.section: Dates(opens_at=row.opens_at, due_at=row.due_at) for row in assignment.section_dates
+        },
+        extensions={student: row.due_at for student, row in own.items() if row.due_at},
+        excused=[student for student, row in own.items() if row.excused],
+    )
+
+
+def _exam_plan(exam: Exam) -> ExamPlan:
+    return ExamPlan(
+        id=exam.key,
+        title=exam.title,
+        minimum=exam.minimum,
+        maximum=exam.maximum,
+        held_at=exam.held_at,
+        sections={section: datetime.fromisoformat(at) for section, at in exam.held_at_by_section.items()},
+        shown=exam.shown,
+    )
+
+
+def _marks(db: Session, exam: Exam, members: Mapping[int, Member]) -> dict[str, Mark]:
+    rows = db.scalars(select(ExamMark).filter_by(exam_id=exam.id))
+    return {members[row.member_id].key: Mark(row.low, row.high) for row in rows if row.member_id in members}
+
+
+def _submissions(
+    db: Session, assignment: Assignment, planned: AssignmentPlan, members: Mapping[int, Member]
+) -> Iterator[Submission]:
+    deadlines = {each.id: planned.dates_for(each.section, each.key).due_at for each in members.values()}
+    score = func.coalesce(Result.test_score, Attempt.known_score)
+    for exercise in assignment.exercises:
+        of_exercise = Attempt.exercise_id == exercise.id
+        authors, files = defaultdict(list), defaultdict(list)
+        for attempt, member in db.execute(
+            select(Attempt.id, Credit.member_id).join(Credit).where(of_exercise)
+        ):
+            if member in members:
+                authors[attempt].append(member)
+        sources = select(Attempt.id, File.name, File.source).join(File).where(of_exercise).order_by(File.id)
+        for attempt, name, source in db.execute(sources):
+            files[attempt].append((name, source.decode()))
+        attempts = select(Attempt.id, Attempt.submitted_at, score, Attempt.known_tries).outerjoin(Result)
+        for attempt, submitted_at, passed, tries in db.execute(
+            attempts.where(of_exercise).order_by(Attempt.id)
+        ).all():
+            for member in sorted(authors[attempt]):
+                for name, text in files[attempt] or [(None, None)]:
+                    yield Submission(
+                        members[member].key,
+                        assignment.key,
+                        exercise.key or None,
+                        tuple(exercise.concepts),
+                        name,
+                        text,
+                        submitted_at,
+                        deadlines[member],
+                        passed,
+                        tries,
+                        f"g{attempt}" if len(authors[attempt]) > 1 else None,
+                    )

@@ -1,0 +1,200 @@
+"""An import's life: uploaded, previewed, confirmed, and then written by a worker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from lti_grader.db import outbox
+from lti_grader.db.base import now
+from lti_grader.db.database import lock
+from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.imports import Import, ImportFile, ImportKind, ImportState
+from lti_grader.errors import NotFound, UserError
+from lti_grader.formats.archives import Archive
+from lti_grader.formats.course_folder import CourseContents, read_course_zip
+from lti_grader.formats.gradebooks import Gradebook, read_gradebook
+from lti_grader.formats.text import clean_path
+from lti_grader.messages import msg
+from lti_grader.services import audit
+from lti_grader.services.importing.from_archives import incoming_archives, read_archives
+from lti_grader.services.importing.from_folder import incoming_course
+from lti_grader.services.importing.from_gradebook import incoming_marks, incoming_sections
+from lti_grader.services.importing.incoming import Incoming, Progress
+from lti_grader.services.importing.known import Known, load_known
+from lti_grader.services.importing.options import Options
+from lti_grader.services.importing.write_plan import folder_settings
+from lti_grader.services.importing.writing import find_past_cohort, write_import
+from lti_grader.services.site import Site
+
+IMPORT = "import"
+DROP_DRAFTS = "drop_drafts"
+DRAFTS_LAST = timedelta(days=2)
+
+
+def _silent(done: int, total: int) -> None:
+    pass
+
+
+@dataclass
+class Upload:
+    """Files with what is known of their destination. Reading them needs no open transaction."""
+
+    kind: str
+    files: Sequence[tuple[str, bytes]]
+    known: Known
+    options: Options
+    legacy_encoding: str
+
+    @cached_property
+    def gradebook(self) -> Gradebook:
+        return read_gradebook(*self.files[0], self.legacy_encoding, self.options.sheet)
+
+    @cached_property
+    def archive(self) -> Archive:
+        return read_archives(self.files, self.options.nesting)
+
+    def incoming(self, progress: Progress = _silent) -> Incoming:
+        match self.kind:
+            case ImportKind.MARKS:
+                return incoming_marks(self.gradebook, self.known, self.options)
+            case ImportKind.SECTIONS:
+                return incoming_sections(self.gradebook, self.known)
+            case ImportKind.ARCHIVES:
+                return incoming_archives(self.archive, self.known, self.options, self.legacy_encoding)
+        incoming = incoming_course(read_course_zip(*self.files[0], self.legacy_encoding).contents(progress))
+        folder_settings(incoming.plan)
+        return incoming
+
+
+def new_import(db: Session, cohort: Cohort, kind: str, title: str, past_term: str | None = None) -> Import:
+    """An unsaved import into this cohort or, given its name, into a past one that need not exist yet."""
+    past = find_past_cohort(db, cohort.course_id, past_term) if past_term else None
+    return Import(
+        cohort_id=(past or cohort).id, kind=kind, title=title[:300], new_cohort=None if past else past_term
+    )
+
+
+def known_for(db: Session, record: Import) -> Known:
+    cohort = db.get_one(Cohort, record.cohort_id)
+    if record.new_cohort:
+        return load_known(db, cohort.course, find_past_cohort(db, cohort.course_id, record.new_cohort))
+    return load_known(db, cohort.course, cohort)
+
+
+def start(
+    site: Site, cohort_id: int, kind: ImportKind, files: Sequence[tuple[str, bytes]], past_term: str | None
+) -> Import:
+    """Keep the files as a draft, once they have proved readable."""
+    files = [(clean_path(name).rpartition("/")[2][-200:], data) for name, data in files]
+    if not files or (len(files) > 1 and kind is not ImportKind.ARCHIVES):
+        raise UserError("Choose a file to import.")
+    with site.database.read() as db:
+        record = new_import(
+            db, db.get_one(Cohort, cohort_id), kind, ", ".join(name for name, _ in files), past_term
+        )
+        known = known_for(db, record)
+    Upload(kind, files, known, Options(), site.settings.legacy_encoding).incoming()
+    record.files = [ImportFile(name=name, data=data) for name, data in files]
+    with site.database.write() as db:
+        db.add(record)
+    return record
+
+
+def get(db: Session, course: Course, import_id: int) -> Import:
+    record = db.scalar(
+        select(Import).join(Cohort).where(Import.id == import_id, Cohort.course_id == course.id)
+    )
+    if record is None:
+        raise NotFound(
+            "This course has no such import. An upload that is not confirmed is dropped after two days."
+        )
+    return record
+
+
+def open_upload(site: Site, import_id: int) -> Upload:
+    with site.database.read() as db:
+        record = db.get_one(Import, import_id)
+        files = [(file.name, file.data) for file in record.files]
+        if not files:
+            raise UserError("This import is already done.")
+        options = Options.model_validate(record.options or {})
+        return Upload(record.kind, files, known_for(db, record), options, site.settings.legacy_encoding)
+
+
+def is_open(db: Session, record: Import) -> bool:
+    """Whether it can still be changed: it is a draft, or its job has failed."""
+    job = outbox.status(db, IMPORT, record.id)
+    return record.state == ImportState.DRAFT or (
+        record.state == ImportState.CONFIRMED and bool(job and job.failed)
+    )
+
+
+def save_options(db: Session, record: Import, options: Options) -> None:
+    lock(db, record)
+    if not is_open(db, record):
+        raise UserError("This import was already confirmed.")
+    record.options, record.state = options.model_dump(mode="json"), ImportState.DRAFT
+
+
+def confirm(db: Session, record: Import, options: Options, actor: Member | None) -> None:
+    save_options(db, record, options)
+    record.state = ImportState.CONFIRMED
+    audit.record(db, record.cohort.course_id, actor, msg("Confirmed import %(number)s", number=record.id))
+    outbox.owe(db, IMPORT, record.id, priority=1)
+
+
+def discard(db: Session, record: Import) -> None:
+    lock(db, record)
+    if not is_open(db, record):
+        raise UserError("This import was already confirmed.")
+    db.delete(record)
+
+
+def run_import(site: Site, import_id: int, progress: Progress) -> None:
+    """Read everything first, so that the transaction is short and a failure leaves nothing behind."""
+    with site.database.read() as db:
+        if db.scalar(select(Import.state).filter_by(id=import_id)) != ImportState.CONFIRMED:
+            return
+    upload = open_upload(site, import_id)
+    incoming = upload.incoming(progress)
+    work = incoming.read_work(progress)
+    with site.database.write() as db:
+        if record := db.get(Import, import_id):
+            lock(db, record)
+            if record.state == ImportState.CONFIRMED:
+                write_import(db, record, incoming, work, upload.options)
+
+
+def import_now(
+    site: Site, record: Import, incoming: Incoming, options: Options, progress: Progress = _silent
+) -> Import:
+    """Write an unsaved import at once, for commands, which need no draft."""
+    work = incoming.read_work(progress)
+    with site.database.write() as db:
+        db.add(record)
+        db.flush()
+        write_import(db, record, incoming, work, options)
+        audit.record(db, record.cohort.course_id, None, msg("Confirmed import %(number)s", number=record.id))
+    return record
+
+
+def import_course(
+    site: Site, cohort_id: int, contents: CourseContents, past_term: str | None = None
+) -> Import:
+    """Bring in a whole course. Its students are matched to the cohort's members, and the others are added."""
+    with site.database.read() as db:
+        title = contents.plan.title if contents.plan else ""
+        record = new_import(db, db.get_one(Cohort, cohort_id), ImportKind.COURSE, title, past_term)
+    return import_now(site, record, incoming_course(contents), Options(add_unmatched=True))
+
+
+def drop_old_drafts(site: Site, _: int, progress: Progress) -> None:
+    """An abandoned upload holds students' names and work, so it is not kept."""
+    unfinished = Import.state.in_([ImportState.DRAFT, ImportState.CONFIRMED])
+    with site.database.write() as db:
+        old = db.scalars(select(Import).where(unfinished, Import.created_at < now() - DRAFTS_LAST)).all()
+        db.execute(delete(Import).where(Import.id.in_([record.id for record in old if is_open(db, record)])))

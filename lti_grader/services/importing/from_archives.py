@@ -1,0 +1,108 @@
+"""Work from submission archives."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from lti_grader.formats.archives import (
+    Archive,
+    Bundle,
+    Nesting,
+    PackedAssignment,
+    natural_order,
+    read_archive,
+)
+from lti_grader.formats.course_plan import AssignmentPlan
+from lti_grader.formats.hand_ins import SourceFile, read_entries
+from lti_grader.formats.people import name_key
+from lti_grader.services.importing.incoming import Incoming, Note, Progress, Work, person_key
+from lti_grader.services.importing.known import Known
+from lti_grader.services.importing.options import AssignmentChoice, Options
+
+
+def read_archives(files: Iterable[tuple[str, bytes]], nesting: Nesting) -> Archive:
+    together = Archive()
+    places: Counter[str] = Counter()
+    for name, data in files:
+        archive = read_archive(name, data, nesting)
+        for packed in archive.assignments:
+            # Canvas calls every download submissions.zip.
+            places[packed.place] += 1
+            if (copy := places[packed.place]) > 1:
+                packed.place, packed.title = f"{packed.place} ({copy})", f"{packed.title} ({copy})"
+        together.assignments += archive.assignments
+        together.skipped += [each._replace(name=f"{name}: {each.name}") for each in archive.skipped]
+    together.assignments.sort(key=lambda packed: natural_order(packed.title))
+    return together
+
+
+def choice_for(packed: PackedAssignment, known: Known, options: Options) -> AssignmentChoice:
+    if packed.place in options.assignments:
+        return options.assignments[packed.place]
+    same = known.assignment(packed.title)
+    return AssignmentChoice(
+        title=same.title if same else packed.title,
+        due_at=same.due_at if same and same.cohort_id == known.cohort_id else None,
+        use_times=packed.has_submission_times,
+    )
+
+
+def incoming_archives(archive: Archive, known: Known, options: Options, legacy_encoding: str) -> Incoming:
+    incoming = Incoming(notes=[Note(name, reason) for name, reason in archive.skipped])
+    chosen = [
+        (packed, choice)
+        for packed in archive.assignments
+        if (choice := choice_for(packed, known, options)).title
+    ]
+    shared = known.shared_names | _shared_names(packed for packed, _ in chosen)
+    plans: dict[str, AssignmentPlan] = {}
+    bundles: list[tuple[str, Bundle, AssignmentPlan, bool]] = []
+    for packed, choice in chosen:
+        key = known.assignment_key(choice.title)
+        plan = plans.setdefault(key, AssignmentPlan(id=key, **choice.model_dump(exclude={"use_times"})))
+        for bundle in packed.bundles:
+            person, occasion = bundle.person, []
+            if name_key(person.name) in shared and not (person.lms_id or person.number or person.email):
+                files = ", ".join(entry.path for entry in bundle.entries[:3])
+                person = person._replace(namesake_at=f"{choice.title}, {bundle.number}: {files}")
+                occasion = [key, bundle.number]
+            owner = person_key(person, *occasion)
+            incoming.people.setdefault(owner, person)
+            incoming.hand_ins[owner] = incoming.hand_ins.get(owner, 0) + 1
+            bundles.append((owner, bundle, plan, choice.use_times))
+    incoming.plan.assignments = list(plans.values())
+    if all(plan.due_at for plan in plans.values()):
+        incoming.plan.assignments.sort(key=lambda plan: plan.due_at.timestamp() if plan.due_at else 0)
+
+    def read_work(progress: Progress) -> list[Work]:
+        work = []
+        for done, (owner, bundle, plan, use_times) in enumerate(bundles, 1):
+            hand_in = read_entries(bundle.entries, legacy_encoding)
+            incoming.note_skipped(hand_in, plan.title, owner)
+            submitted_at = bundle.modified(known.zone) if use_times else None
+            for exercise, files in _by_exercise(hand_in.files, options.exercise_per_file):
+                work.append(Work((owner,), plan.id, exercise, files, submitted_at))
+            progress(done, len(bundles))
+        return work
+
+    incoming.read_work = read_work
+    return incoming
+
+
+def _shared_names(assignments: Iterable[PackedAssignment]) -> set[str]:
+    """A name that two people bear in one archive is in doubt in every other, too."""
+    return {
+        name
+        for packed in assignments
+        for name, count in Counter(name_key(bundle.person.name) for bundle in packed.bundles).items()
+        if name and count > 1
+    }
+
+
+def _by_exercise(
+    files: Sequence[SourceFile], per_file: bool
+) -> Iterator[tuple[str | None, list[SourceFile]]]:
+    exercises = defaultdict(list)
+    for file in files:
+        stem = file.python_name.rpartition("/")[2].removesuffix(".py").casefold()
+        exercises[stem if per_file else None].append(file)
+    yield from exercises.items()

@@ -1,0 +1,60 @@
+"""What an import brings, whatever its source. People are named by keys until they are matched."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from lti_grader.formats.course_plan import CoursePlan
+from lti_grader.formats.hand_ins import HandIn, SourceFile
+from lti_grader.formats.marks import Mark
+from lti_grader.formats.people import Person
+from lti_grader.messages import Message
+
+Progress = Callable[[int, int], None]
+
+NOTES_PER_HAND_IN = 20
+
+
+class Note(NamedTuple):
+    """Something that is left out or changed, and why."""
+
+    place: str
+    cause: Message
+    person: str | None = None
+
+
+class Work(NamedTuple):
+    people: tuple[str, ...]
+    assignment: str
+    exercise: str | None
+    """None for the assignment's only one."""
+    files: Sequence[SourceFile]
+    submitted_at: datetime | None = None
+    score: float | None = None
+    tries: int | None = None
+    due_at: datetime | None = None
+    concepts: tuple[str, ...] = ()
+
+
+@dataclass
+class Incoming:
+    people: dict[str, Person] = field(default_factory=dict)
+    plan: CoursePlan = field(default_factory=CoursePlan)
+    marks: dict[str, dict[str, Mark | None]] = field(default_factory=dict)
+    """By exam, then person. None is a stated absence, which removes an earlier mark."""
+    notes: list[Note] = field(default_factory=list)
+    hand_ins: dict[str, int] = field(default_factory=dict)
+    """How many each person has, where that is known without reading them."""
+    read_work: Callable[[Progress], list[Work]] = lambda progress: []
+    """The slow part, which a preview leaves out."""
+
+    def note_skipped(self, hand_in: HandIn, assignment_title: str, person: str) -> None:
+        for name, reason in hand_in.skipped[:NOTES_PER_HAND_IN]:
+            self.notes.append(Note(f"{assignment_title}: {name}", reason, person))
+
+
+def person_key(person: Person, *occasion: str) -> str:
+    """A namesake's key includes the occasion, so that a choice made for one file never settles another."""
+    return hashlib.sha256("\n".join([person.key, *occasion]).encode(errors="replace")).hexdigest()[:20]

@@ -1,0 +1,101 @@
+"""What a course already holds, as far as reading and matching an import need it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.courses import Cohort, Course, Member, Role
+from lti_grader.db.tables.exams import Exam
+from lti_grader.db.tables.imports import RememberedMatch
+from lti_grader.formats.course_folder import PERSONAL_COLUMNS
+from lti_grader.formats.headers import words
+from lti_grader.formats.people import Person, name_key
+
+
+@dataclass
+class Known:
+    zone: ZoneInfo
+    is_past: bool
+    exams: list[Exam]
+    """Of every term, since an exam or assignment must keep its key from year to year. The target's come first."""
+    assignments: list[Assignment]
+    cohort_id: int | None
+    """None for a past cohort that the import will create."""
+    members: dict[int, Member] = field(default_factory=dict)
+    remembered: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def roster(self) -> dict[int, Person]:
+        # In Moodle, the LTI id is the user's own number.
+        return {
+            member.id: Person(
+                member.name,
+                member.email or "",
+                member.id_number or "",
+                member.key,
+                member.lms_id or member.user_id or "",
+            )
+            for member in self.members.values()
+        }
+
+    @cached_property
+    def shared_names(self) -> set[str]:
+        counts = Counter(name_key(member.name) for member in self.members.values() if member.name)
+        return {name for name, count in counts.items() if count > 1}
+
+    def exam(self, title: str) -> Exam | None:
+        wanted = _spelling(title)
+        return next(
+            (each for each in self.exams if wanted in (_spelling(each.title), _spelling(each.key))), None
+        )
+
+    def assignment(self, title: str) -> Assignment | None:
+        return next((each for each in self.assignments if _spelling(each.title) == _spelling(title)), None)
+
+    def exam_key(self, title: str) -> str:
+        """An exam's key heads its column in grades.csv."""
+        if exam := self.exam(title):
+            return exam.key
+        return f"{title} mark" if _spelling(title) in ("student", *PERSONAL_COLUMNS) else title
+
+    def assignment_key(self, title: str) -> str:
+        return assignment.key if (assignment := self.assignment(title)) else _spelling(title)
+
+
+def _spelling(title: str) -> str:
+    return "-".join(words(title)) or title
+
+
+def load_known(db: Session, course: Course, cohort: Cohort | None) -> Known:
+    cohort_id = cohort.id if cohort else None
+    order = ((Cohort.id == cohort_id).desc(), Cohort.archived_at.is_not(None), Cohort.id.desc())
+    known = Known(
+        zone=ZoneInfo(course.settings.time_zone),
+        is_past=cohort is None or cohort.archived_at is not None,
+        exams=list(db.scalars(select(Exam).join(Cohort).filter_by(course_id=course.id).order_by(*order))),
+        assignments=list(
+            db.scalars(
+                select(Assignment)
+                .join(Cohort)
+                .filter_by(course_id=course.id)
+                .order_by(*order, Assignment.position)
+            )
+        ),
+        cohort_id=cohort_id,
+    )
+    students = (
+        select(Member).filter_by(cohort_id=cohort_id, role=Role.STUDENT).order_by(Member.name, Member.key)
+    )
+    known.members = {member.id: member for member in db.scalars(students)}
+    remembered = defaultdict(list)
+    for match in db.scalars(select(RememberedMatch).filter_by(cohort_id=cohort_id)):
+        remembered[match.person].append(match.member_id)
+    known.remembered = {
+        person: tuple(each for each in ids if each in known.members) for person, ids in remembered.items()
+    }
+    return known

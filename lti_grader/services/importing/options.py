@@ -1,0 +1,47 @@
+"""What the teacher decides about an import. It is stored with the draft."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+from lti_grader.formats.archives import Nesting
+
+NEW_STUDENT: Literal["new"] = "new"
+Choice = list[int] | Literal["new"]
+"""The members whom a row means, none to leave it out, or a student to add."""
+
+
+class ExamChoice(BaseModel):
+    column: str
+    title: str
+    minimum: float = 0.0
+    maximum: float
+    held_at: AwareDatetime | None = None
+    zero_is_absent: bool = False
+    shown: bool = False
+
+
+class AssignmentChoice(BaseModel):
+    title: str
+    """Blank to leave it out."""
+    due_at: AwareDatetime | None = None
+    concepts: list[str] = []
+    use_times: bool = False
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    sheet: str | None = None
+    exams: list[ExamChoice] = []
+    letters: dict[str, float] = {}
+
+    nesting: Nesting = Nesting.STUDENT
+    assignments: dict[str, AssignmentChoice] = {}
+    """By their place in the archives."""
+    exercise_per_file: bool = False
+
+    add_unmatched: bool | None = None
+    """None adds them to a past cohort, and leaves them out of this term's."""
+    choices: dict[str, Choice] = {}
+    """By the row's key."""
