@@ -29,7 +29,7 @@ class _Analysis:
     def __init__(self, statements: list[Statement]) -> None:
         self.effects = {statement: Effects(statement) for statement in statements}
         self.bindings: dict[Variable, list[Statement]] = {}
-        self.shared: set[Variable] = set()  # declared global or nonlocal
+        self.shared: dict[Variable, Statement] = {}  # with its `global` or `nonlocal` statement
         self._find_bindings()
         # A variable's writers in order, and the statements that are live whenever another one is.
         self.writers: dict[Variable, deque[Statement]] = defaultdict(deque)
@@ -67,7 +67,7 @@ class _Analysis:
         for statement, effects in self.effects.items():
             scope = statement.scope
             if statement.kind is ast.Global or statement.kind is ast.Nonlocal:
-                self.shared.update((scope, name) for name in statement.node.names if scope)
+                self.shared.update(((scope, name), statement) for name in statement.node.names if scope)
             elif statement.kind in FUNCTIONS:
                 for node in statement.nodes:
                     if type(node) is ast.arg:
@@ -117,7 +117,8 @@ class _Analysis:
             for name in effects.writes:
                 if kind is not ast.AugAssign:
                     latest_binding[scope, name] = statement
-                if (scope, name) in self.shared:
+                if declaration := self.shared.get((scope, name)):
+                    self.followers[statement].append(declaration)
                     acts = True
                 elif kind is not ast.For and statement not in overwritten:
                     self.writers[scope, name].append(statement)

@@ -50,6 +50,10 @@ class Statement:
             self.loop = parent if parent.kind in LOOPS and branch == "body" else parent.loop
 
     @property
+    def line(self) -> int:
+        return (self.node.pattern if self.kind is ast.match_case else self.node).lineno
+
+    @property
     def continues_parent(self) -> bool:
         """Whether it is an `elif` or `except`, which stands level with the statement that holds it."""
         if self.kind is ast.If and self.parent and self.parent.kind is ast.If and self.branch == "orelse":

@@ -1,8 +1,9 @@
 """A file read as far as it can be, and the part of it that is the student's own working code."""
 
 import ast
+import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,9 +25,14 @@ class Program(NamedTuple):
 def read_program(source: str, starter: str = "", entry_points: Collection[str] = ()) -> Program:
     """`entry_points` are names that tests use from outside, beside those that the starter leaves open."""
     lexed, statements, problem = _read(source)
-    given, stubs = _read_starter(starter)
+    stubs = _read_starter(starter)[1]
     live = live_statements(statements, stubs.union(entry_points))
-    return Program(lexed, statements, _without(live, given.copy()) if given else live, problem)
+    return Program(lexed, statements, without_starter(live, starter), problem)
+
+
+def called_names(sources: Iterable[str]) -> frozenset[str]:
+    """What tests or model solutions call or define, and a student's file may therefore be asked for."""
+    return frozenset(name for source in sources for name in re.findall(r"\b(\w+) *\(", source))
 
 
 def _read(source: str) -> tuple[Lexed, list[Statement], Message | None]:
@@ -62,7 +68,11 @@ def _is_placeholder(statement: Statement) -> bool:
     return statement.kind in (*SCOPES, ast.Pass, ast.Raise)
 
 
-def _without(statements: list[Statement], given: Counter[str]) -> list[Statement]:
+def without_starter(statements: list[Statement], starter: str) -> list[Statement]:
+    """Each statement of the starter takes away one that is spelled the same."""
+    if not starter:
+        return statements
+    given = _read_starter(starter)[0].copy()
     own = []
     for statement in statements:
         spelling = statement.spelling(strings=True)

@@ -84,7 +84,7 @@ def test_dead_code_is_found(source, dead):
 def test_code_that_matters_is_never_called_dead(source):
     program = read_program(source)
     assert program.problem is None
-    assert [s.kind.__name__ for s in program.statements if s not in program.live] in ([], ["Global"])
+    assert [s.kind.__name__ for s in program.statements if s not in program.live] == []
 
 
 def test_starter_code_is_not_the_students_work():
