@@ -805,6 +805,32 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_interruptions_member_id"), ["member_id"], unique=False)
 
     op.create_table(
+        "links",
+        sa.Column("course_id", sa.Integer(), nullable=False),
+        sa.Column("link_id", sa.Text(), nullable=False),
+        sa.Column("assignment_id", sa.Integer(), nullable=True),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["assignment_id"],
+            ["assignments.id"],
+            name=op.f("fk_links_assignment_id"),
+            ondelete="SET NULL",
+            deferrable=True,
+        ),
+        sa.ForeignKeyConstraint(
+            ["course_id"],
+            ["courses.id"],
+            name=op.f("fk_links_course_id"),
+            ondelete="CASCADE",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("course_id", "link_id", name=op.f("pk_links")),
+    )
+    with op.batch_alter_table("links", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_links_assignment_id"), ["assignment_id"], unique=False)
+
+    op.create_table(
         "marks",
         sa.Column("assignment_id", sa.Integer(), nullable=False),
         sa.Column("member_id", sa.Integer(), nullable=False),
