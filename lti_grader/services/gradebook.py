@@ -1,6 +1,9 @@
 """Recording the grades that the LMS's gradebook is owed."""
 
+import math
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -16,13 +19,22 @@ DELIVER = "deliver"
 ESTIMATE_COLUMN = "continuous-assessment"
 
 
-def _key(assignment: Assignment | None) -> str:
+class Owed(NamedTuple):
+    """A cell's newest grade, out of its column's maximum. With no score, the cell is cleared."""
+
+    member_id: int
+    score: float | None
+    comment: str = ""
+    submitted_at: datetime | None = None
+
+
+def column_key(assignment: Assignment | None) -> str:
     return f"assignment:{assignment.key}" if assignment else ESTIMATE_COLUMN
 
 
 def find_column(db: Session, cohort: Cohort, assignment: Assignment | None = None) -> GradeColumn | None:
     """The assignment's column or, with none given, the continuous assessment's."""
-    return db.scalar(select(GradeColumn).filter_by(cohort_id=cohort.id, key=_key(assignment)))
+    return db.scalar(select(GradeColumn).filter_by(cohort_id=cohort.id, key=column_key(assignment)))
 
 
 def ensure_column(
@@ -37,17 +49,37 @@ def ensure_column(
     """Find or create the column. Without a line item's URL, the LMS is asked to create it, empty."""
     values = {
         "cohort_id": cohort.id,
-        "key": _key(assignment),
+        "key": column_key(assignment),
         "assignment_id": assignment.id if assignment else None,
     }
     db.execute(
         upsert(db, GradeColumn).values(label=label, maximum=maximum, **values).on_conflict_do_nothing()
     )
     column = db.scalars(select(GradeColumn).filter_by(**values)).one()
-    column.label, column.maximum, column.url = label, maximum, url or column.url
-    if column.url is None:
-        outbox.owe(db, DELIVER, cohort.course.platform_id)
+    # An assignment's column is the teacher's to rename or rescale in the LMS, which scales our scores to it.
+    outdated = assignment is None and (column.label, column.maximum) != (label, maximum)
+    column.label, column.maximum = label, maximum
+    if url and url != column.url:
+        move_column(db, column, url)
+    elif outdated or column.url is None:
+        column.setup_at = now()
+        wake(db, column)
     return column
+
+
+def move_column(db: Session, column: GradeColumn, url: str | None) -> None:
+    """Send the column's grades to another line item or, with no URL, to one that is yet to be made."""
+    if column.url and column.assignment_id is None:
+        # A new line item has the LMS's default weight again.
+        column.weight_confirmed_at = None
+    column.url, column.setup_at = url, None if url else now()
+    column.gone, column.cause, column.tries, column.check_at, column.checked_at = False, None, 0, None, None
+    grades = db.scalars(select(Grade).filter_by(column_id=column.id).with_for_update()).all()
+    for grade in grades:
+        grade.sent_timestamp = grade.sent_submission = None
+        send_again(grade)
+    if grades or url is None:
+        wake(db, column)
 
 
 def owe_grade(
@@ -59,15 +91,41 @@ def owe_grade(
     comment: str = "",
     submitted_at: datetime | None = None,
 ) -> None:
-    """Make this the cell's newest grade, out of the column's maximum. None clears the cell."""
-    grade = db.scalar(select(Grade).filter_by(column_id=column.id, member_id=member_id).with_for_update())
-    if grade is None:
-        if score is None:
-            return
-        grade = Grade(column_id=column.id, member_id=member_id)
-        db.add(grade)
-    elif (grade.score, grade.comment) == (score, comment):
-        return
-    grade.score, grade.comment, grade.submitted_at = score, comment, submitted_at
-    grade.changed_at, grade.state, grade.cause = now(), Delivery.WAITING, None
+    owe_grades(db, column, [Owed(member_id, score, comment, submitted_at)])
+
+
+def owe_grades(db: Session, column: GradeColumn, owed: Sequence[Owed]) -> None:
+    """Record the grades that have changed, to be sent once this transaction commits."""
+    scored = [one for one in owed if one.score is not None]
+    if not all(0 <= (one.score or 0) < math.inf and column.maximum > 0 for one in scored):
+        raise ValueError("a grade must be a finite number from zero up, out of a positive maximum")
+    db.flush()
+    if scored:
+        cells = [
+            {"column_id": column.id, "member_id": one.member_id, "maximum": column.maximum} for one in scored
+        ]
+        db.execute(upsert(db, Grade).on_conflict_do_nothing(), cells)
+    by_member = {one.member_id: one for one in owed}
+    rows = (
+        select(Grade).where(Grade.column_id == column.id, Grade.member_id.in_(by_member)).order_by(Grade.id)
+    )
+    changed = False
+    for grade in db.scalars(rows.with_for_update().execution_options(populate_existing=True)).all():
+        new = by_member[grade.member_id]
+        if (grade.score, grade.maximum, grade.comment) != (new.score, column.maximum, new.comment):
+            grade.score, grade.maximum, grade.comment = new.score, column.maximum, new.comment
+            grade.submitted_at, grade.changed_at = new.submitted_at, now()
+            send_again(grade)
+            changed = True
+    if changed:
+        wake(db, column)
+
+
+def send_again(grade: Grade) -> None:
+    """Put the grade back in line. Follow it with :func:`wake`."""
+    grade.revision += 1
+    grade.state, grade.cause, grade.tries, grade.send_at = Delivery.WAITING, None, 0, now()
+
+
+def wake(db: Session, column: GradeColumn) -> None:
     outbox.owe(db, DELIVER, column.cohort.course.platform_id)

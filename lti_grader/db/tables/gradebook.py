@@ -3,10 +3,10 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import JSON, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from lti_grader.db.base import Numbered, now, owned_by
+from lti_grader.db.base import Base, Numbered, now, owned_by
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.messages import Message
 
@@ -15,6 +15,8 @@ class Delivery(StrEnum):
     WAITING = "waiting"
     DELIVERED = "delivered"
     FAILED = "failed"
+    KEPT = "kept"
+    """The gradebook holds a teacher's own grade, which we leave alone."""
 
 
 class GradeColumn(Numbered):
@@ -31,6 +33,16 @@ class GradeColumn(Numbered):
     url: Mapped[str | None]
     """The line item, once the LMS has it."""
     weight_confirmed_at: Mapped[datetime | None]
+    setup_at: Mapped[datetime | None] = mapped_column(index=True)
+    """When to create the line item, or bring its label and maximum up to date."""
+    check_at: Mapped[datetime | None] = mapped_column(index=True)
+    """When to read the column back."""
+    checked_at: Mapped[datetime | None]
+    tries: Mapped[int] = mapped_column(default=0)
+    cause: Mapped[Message | None]
+    """Why the last set-up or check failed."""
+    gone: Mapped[bool] = mapped_column(default=False)
+    """Whether the LMS says that the line item no longer exists."""
 
     cohort: Mapped[Cohort] = relationship()
 
@@ -44,11 +56,41 @@ class Grade(Numbered):
     column_id: Mapped[int] = owned_by("grade_columns", index=False)
     member_id: Mapped[int] = owned_by("members")
     score: Mapped[float | None]
+    maximum: Mapped[float]
     comment: Mapped[str] = mapped_column(default="")
     submitted_at: Mapped[datetime | None]
     changed_at: Mapped[datetime] = mapped_column(default=now)
     state: Mapped[str] = mapped_column(default=Delivery.WAITING, index=True)
     cause: Mapped[Message | None]
+    revision: Mapped[int] = mapped_column(default=0)
+    """Counts changes, so that the outcome of an older post is never taken for this grade's."""
+    send_at: Mapped[datetime | None] = mapped_column(index=True)
+    """When to try next. A failed grade may have one too."""
+    tries: Mapped[int] = mapped_column(default=0)
+    delivered_at: Mapped[datetime | None]
+    lms_share: Mapped[float | None]
+    """The teacher's grade in the gradebook, as a share of its column's maximum."""
+
+    # These are written before each post, since a worker can die before it learns the outcome.
+    sent_shares: Mapped[list[float]] = mapped_column(JSON, default=list)
+    """What the cell may hold from us. Anything else in it is a teacher's."""
+    sent_revision: Mapped[int | None]
+    sent_timestamp: Mapped[datetime | None]
+    sent_submission: Mapped[datetime | None]
+    """The latest ``submitted_at`` that the LMS was told of. Canvas spends an attempt on each new one."""
 
     column: Mapped[GradeColumn] = relationship()
     member: Mapped[Member] = relationship()
+
+    @property
+    def share(self) -> float | None:
+        return None if self.score is None else self.score / self.maximum
+
+
+class DeliveryPause(Base):
+    """A platform's request, by ``Retry-After`` or a rate limit, to be left alone for a while."""
+
+    __tablename__ = "delivery_pauses"
+
+    platform_id: Mapped[int] = owned_by("platforms", primary_key=True)
+    until: Mapped[datetime]

@@ -91,6 +91,9 @@ def show_column(course_id: str, column_id: str) -> Response:
 def update_column(course_id: str, column_id: str) -> Response:
     course, column = _column(course_id, column_id, names.MANAGE_COLUMNS)
     item = _line_item_sent()
+    for cell in column.cells.values():
+        if cell.score is not None:
+            cell.score *= item["scoreMaximum"] / column.maximum
     column.label, column.maximum = item["label"], item["scoreMaximum"]
     column.tag, column.resource_id = item.get("tag", ""), item.get("resourceId", "")
     return _reply(_line_item(course, column), LINE_ITEM)

@@ -1,0 +1,1 @@
+"""Getting owed grades into the LMS's gradebook, and showing where each one stands."""

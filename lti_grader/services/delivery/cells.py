@@ -1,0 +1,37 @@
+"""What to do about one cell of the gradebook, given what it holds."""
+
+from datetime import datetime, timedelta
+
+from lti_grader.db.tables.gradebook import Grade
+from lti_grader.lti.gradebook import Result
+
+#: In points. Moodle keeps five decimals, and some platforms only two.
+ROUNDING = 0.00501
+SECOND = timedelta(seconds=1)
+#: A stored time no further ahead than this is waited out, so that our own never run ahead of the clock.
+WORTH_WAITING = timedelta(seconds=5)
+
+
+def holds(result: Result | None, share: float | None) -> bool:
+    if result is None or result.fraction is None:
+        return share is None
+    return share is not None and abs(result.fraction - share) * (result.maximum or 1) <= ROUNDING
+
+
+def is_teachers(result: Result | None, grade: Grade) -> bool:
+    """Whether the cell holds a grade that we did not send."""
+    return not any(holds(result, share) for share in (None, *grade.sent_shares))
+
+
+def has_arrived(result: Result | None, grade: Grade) -> bool:
+    """Whether this very grade is there already, by a post whose reply was lost or whose worker died."""
+    if grade.score is None and not grade.sent_shares:
+        return True
+    feedback = result.comment if result else ""
+    return grade.sent_revision == grade.revision and holds(result, grade.share) and feedback == grade.comment
+
+
+def earliest_timestamp(result: Result | None, grade: Grade) -> datetime | None:
+    """Moodle takes a score only if it is later, in whole seconds, than the one that it holds."""
+    known = [moment for moment in (result and result.timestamp, grade.sent_timestamp) if moment]
+    return max(known).replace(microsecond=0) + SECOND if known else None

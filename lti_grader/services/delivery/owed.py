@@ -1,0 +1,56 @@
+"""Which columns and grades can be worked on, and when."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Select, func, or_, select
+from sqlalchemy.orm import Session, contains_eager
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.gradebook import Grade, GradeColumn
+from lti_grader.db.tables.platforms import Platform
+
+
+def _columns(*selected: Any) -> Select[Any]:
+    # A past term's grades must not reach the gradebook of a course that was reset.
+    query = select(*selected).select_from(GradeColumn).join(Cohort).join(Course).join(Platform)
+    return query.where(Cohort.archived_at.is_(None), Platform.enabled)
+
+
+def _grades(*selected: Any) -> Select[Any]:
+    clears = Grade.score.is_(None)
+    return (
+        _columns(*selected)
+        .join(Grade, Grade.column_id == GradeColumn.id)
+        .join(Member, Member.id == Grade.member_id)
+        .where(
+            GradeColumn.url.is_not(None),
+            Member.user_id.is_not(None),
+            or_(clears, Member.left_at.is_(None)),
+            or_(clears, GradeColumn.assignment_id.is_not(None), GradeColumn.weight_confirmed_at.is_not(None)),
+        )
+    )
+
+
+def schedule(db: Session, platform_id: int) -> list[tuple[datetime, int]]:
+    """When each of the platform's columns next needs work, soonest first."""
+    queries = [
+        _columns(GradeColumn.setup_at, GradeColumn.id).where(GradeColumn.setup_at.is_not(None)),
+        _columns(GradeColumn.check_at, GradeColumn.id).where(GradeColumn.check_at.is_not(None)),
+        _grades(func.min(Grade.send_at), GradeColumn.id)
+        .where(Grade.send_at.is_not(None))
+        .group_by(GradeColumn.id),
+    ]
+    rows = (row for query in queries for row in db.execute(query.where(Platform.id == platform_id)))
+    return sorted((moment, column_id) for moment, column_id in rows)
+
+
+def due_grades(db: Session, column_id: int) -> list[Grade]:
+    query = _grades(Grade).where(GradeColumn.id == column_id, Grade.send_at <= now())
+    return list(db.scalars(query.options(contains_eager(Grade.member)).order_by(Grade.tries, Grade.id)))
+
+
+def platforms_with_work(db: Session) -> set[int]:
+    columns = _columns(Platform.id).where(or_(GradeColumn.setup_at <= now(), GradeColumn.check_at <= now()))
+    return set(db.scalars(columns.union(_grades(Platform.id).where(Grade.send_at <= now()))))

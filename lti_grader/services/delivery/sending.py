@@ -1,0 +1,128 @@
+"""Sending a column's grades: read the cells, note what is about to be sent, post, and record the outcome."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
+from lti_grader.lti.failures import Gone, Misconfigured, PlatformError, Stale, Throttled
+from lti_grader.lti.gradebook import Result, Score
+from lti_grader.services.delivery import cells, retries
+from lti_grader.services.delivery.line import Line, Reading
+from lti_grader.services.site import Site
+
+#: Grades to a transaction.
+BATCH = 100
+#: Up to this many cells are read one by one, rather than with their whole column.
+FEW = 4
+#: A post can be accepted and not stored, as under an override in Moodle, so the column is read back.
+CHECK_AFTER = timedelta(minutes=10)
+
+
+def send(site: Site, line: Line, column_id: int, url: str, grades: Sequence[Grade], deadline: float) -> None:
+    """Send these grades, or as many as the deadline allows. The rest stay due."""
+    whole = line.call(lambda: line.read(url)) if line.takes_bulk and len(grades) > FEW else None
+    while grades:
+        # A cell that is read alone is written at once, so that even a tight rate limit lets grades through.
+        size = BATCH if whole or line.broken else 1
+        batch, grades = grades[:size], grades[size:]
+        user_id = batch[0].member.user_id
+        reading = whole or line.broken or line.call(partial(line.read, url, user_id))
+        _send_batch(site, line, url, batch, reading)
+        if time.monotonic() > deadline or (line.broken and retries.pause_seconds(line.broken)):
+            break
+    with site.database.write() as db:
+        if (
+            column := db.get(GradeColumn, column_id, with_for_update={"key_share": True})
+        ) and column.url == url:
+            column.gone = isinstance(line.broken, Gone)
+            column.check_at = None if column.gone else column.check_at or now() + CHECK_AFTER
+
+
+def _send_batch(
+    site: Site, line: Line, url: str, batch: Sequence[Grade], reading: Reading | PlatformError
+) -> None:
+    before = {grade.id: grade for grade in batch}
+    posts: dict[Grade, Score] = {}
+    with site.database.write() as db:
+        for grade in _unchanged(db, batch):
+            if isinstance(reading, PlatformError):
+                _record_failure(grade, reading)
+            elif line.broken:
+                _record_failure(grade, line.broken)
+            elif score := _prepare(grade, str(before[grade.id].member.user_id), reading):
+                posts[grade] = score
+    if not posts:
+        return
+
+    replies = line.each(lambda score: line.gradebook.post(url, score), posts.values())
+    errors = {grade.id: error for grade, error in zip(posts, replies, strict=True)}
+    with site.database.write() as db:
+        for grade in _unchanged(db, list(posts)):
+            if error := errors[grade.id]:
+                _record_failure(grade, error)
+                if isinstance(error, Throttled | Stale | Misconfigured):
+                    # The LMS surely did nothing, so the submission is still news to it.
+                    grade.sent_submission = before[grade.id].sent_submission
+            else:
+                _record_delivery(grade)
+
+
+def _unchanged(db: Session, grades: Sequence[Grade]) -> Iterator[Grade]:
+    """The rows that nobody has changed meanwhile. The others are due again, or another worker's."""
+    seen = {grade.id: (grade.revision, grade.sent_timestamp) for grade in grades}
+    # Waiting for a row that a release holds could deadlock with it.
+    rows = db.scalars(select(Grade).where(Grade.id.in_(seen)).with_for_update(skip_locked=True)).all()
+    return (row for row in rows if (row.revision, row.sent_timestamp) == seen[row.id])
+
+
+def _prepare(grade: Grade, user_id: str, reading: Reading) -> Score | None:
+    """The score to post, noted on the grade as sent. None if there is nothing to post now."""
+    result = reading.results.get(user_id)
+    if result and cells.is_teachers(result, grade):
+        record_teachers_grade(grade, result)
+        return None
+    if cells.has_arrived(result, grade):
+        _record_delivery(grade)
+        return None
+
+    # Dated from before the reading, a post is refused if a teacher has edited the cell since.
+    earliest = cells.earliest_timestamp(result, grade) or reading.began_at
+    if timedelta() < (wait := earliest - reading.began_at) <= cells.WORTH_WAITING:
+        grade.send_at = now() + wait
+        return None
+    timestamp = max(earliest, reading.began_at)
+    is_new = bool(
+        grade.submitted_at and (not grade.sent_submission or grade.submitted_at > grade.sent_submission)
+    )
+    if is_new:
+        grade.sent_submission = grade.submitted_at
+    if grade.share is not None and grade.share not in grade.sent_shares:
+        grade.sent_shares = [*grade.sent_shares, grade.share]
+    grade.sent_revision, grade.sent_timestamp = grade.revision, timestamp
+    return Score(user_id, grade.score, grade.maximum, timestamp, grade.comment, grade.submitted_at, is_new)
+
+
+def _record_delivery(grade: Grade) -> None:
+    grade.state, grade.cause, grade.send_at, grade.delivered_at = Delivery.DELIVERED, None, None, now()
+    grade.sent_shares = [] if grade.share is None else [grade.share]
+    grade.lms_share = None
+
+
+def record_teachers_grade(grade: Grade, result: Result) -> None:
+    grade.state, grade.cause, grade.send_at, grade.lms_share = Delivery.KEPT, None, None, result.fraction
+
+
+def _record_failure(grade: Grade, error: PlatformError) -> None:
+    grade.cause = error.message
+    if isinstance(error, Throttled):
+        # No fault of this grade's. The platform's pause holds it back.
+        return
+    grade.tries += 1
+    grade.state = Delivery.FAILED if retries.has_failed(error, grade.tries) else Delivery.WAITING
+    grade.send_at = retries.next_try(error, grade.tries)

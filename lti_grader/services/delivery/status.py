@@ -1,0 +1,114 @@
+"""Where each grade stands, for the instructor."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
+from lti_grader.messages import Message, msg
+
+
+class Standing(NamedTuple):
+    """One grade. Those of test students, and of students who left, are not listed."""
+
+    id: int
+    column: GradeColumn
+    member: Member
+    score: float | None
+    maximum: float
+    state: Delivery
+    cause: Message | None
+    changed_at: datetime
+    next_try_at: datetime | None
+    in_gradebook: float | None
+    """The teacher's own grade there, out of ``maximum``."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    waiting: int = 0
+    delivered: int = 0
+    failed: int = 0
+    kept: int = 0
+    cause: Message | None = None
+    """The commonest reason for which grades have not arrived."""
+
+
+def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> list[Standing]:
+    """The cohort's grades, or one column's."""
+    by_id = {one.id: one for one in ([column] if column else columns(db, cohort))}
+    members = {member.id: member for member in db.scalars(select(Member).where(Member.studies_in(cohort.id)))}
+    fields = select(
+        Grade.id,
+        Grade.column_id,
+        Grade.member_id,
+        Grade.score,
+        Grade.maximum,
+        Grade.state,
+        Grade.cause,
+        Grade.changed_at,
+        Grade.send_at,
+        Grade.lms_share,
+    )
+    found = []
+    for row in db.execute(fields.where(Grade.column_id.in_(by_id))):
+        if member := members.get(row.member_id):
+            column, state, cause = by_id[row.column_id], Delivery(row.state), row.cause
+            next_try_at = row.send_at if cause else None
+            if state is Delivery.WAITING and (obstacle := _obstacle(column, member, row.score)):
+                state, cause, next_try_at = *obstacle, None
+            theirs = row.lms_share * row.maximum if state is Delivery.KEPT else None
+            found.append(
+                Standing(
+                    row.id,
+                    column,
+                    member,
+                    row.score,
+                    row.maximum,
+                    state,
+                    cause,
+                    row.changed_at,
+                    next_try_at,
+                    theirs,
+                )
+            )
+    return found
+
+
+def _obstacle(column: GradeColumn, member: Member, score: float | None) -> tuple[Delivery, Message] | None:
+    """What keeps a grade from even being tried."""
+    if member.user_id is None:
+        return Delivery.FAILED, msg(
+            "This student is not matched to anyone in the LMS. The grade is sent once they are."
+        )
+    if column.url is None and column.cause:
+        return Delivery.FAILED, column.cause
+    if score is not None and column.assignment_id is None and column.weight_confirmed_at is None:
+        return Delivery.WAITING, msg("Confirm the column's weight on the Release page.")
+    return None
+
+
+def columns(db: Session, cohort: Cohort) -> list[GradeColumn]:
+    return list(db.scalars(select(GradeColumn).filter_by(cohort_id=cohort.id).order_by(GradeColumn.id)))
+
+
+def count(grades: list[Standing]) -> Tally:
+    states = Counter(grade.state for grade in grades)
+    causes = {str(grade.cause): grade.cause for grade in grades if grade.cause}
+    commonest = Counter(str(grade.cause) for grade in grades if grade.cause).most_common(1)
+    return Tally(
+        states[Delivery.WAITING],
+        states[Delivery.DELIVERED],
+        states[Delivery.FAILED],
+        states[Delivery.KEPT],
+        causes[commonest[0][0]] if commonest else None,
+    )
+
+
+def tally(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> Tally:
+    return count(standings(db, cohort, column))

@@ -1,0 +1,93 @@
+"""Each grade's way to the gradebook: waiting, delivered or failed, and what to do about it."""
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.gradebook import Delivery
+from lti_grader.services.delivery import actions, status
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.tables import Column, Table
+
+blueprint = course_blueprint("delivery", "/delivery")
+
+MOST_URGENT_FIRST = [Delivery.FAILED, Delivery.KEPT, Delivery.WAITING, Delivery.DELIVERED]
+
+
+@blueprint.get("")
+@requires("view_class")
+def index() -> str:
+    grades, columns = status.standings(g.db, g.cohort), status.columns(g.db, g.cohort)
+    labels = {
+        Delivery.FAILED: _("Failed"),
+        Delivery.KEPT: _("Changed in the LMS"),
+        Delivery.WAITING: _("Waiting"),
+        Delivery.DELIVERED: _("Delivered"),
+    }
+    shown = request.args.get("state", "")
+    newest_first = sorted(grades, key=lambda grade: grade.changed_at, reverse=True)
+    table = Table(
+        "grades",
+        [grade for grade in newest_first if shown not in labels or grade.state == shown],
+        [
+            Column("student", _("Student"), value=lambda grade: grade.member.label),
+            Column("column", _("Column"), value=lambda grade: grade.column.label),
+            Column("score", _("Grade"), numeric=True),
+            Column("in_gradebook", _("Grade in the LMS"), numeric=True, hidden=True),
+            Column(
+                "state",
+                _("State"),
+                value=lambda grade: labels[grade.state],
+                order=lambda grade: MOST_URGENT_FIRST.index(grade.state),
+            ),
+            Column("cause", _("Details")),
+            Column("actions", _("Actions"), plain=True),
+        ],
+        sort="state",
+    )
+    moments = [moment for column in columns for moment in (column.setup_at, column.check_at) if moment]
+    return render_template(
+        "delivery/index.html",
+        table=table,
+        tally=status.count(grades),
+        columns=columns,
+        labels=labels,
+        shown=shown,
+        contacting=any(moment <= now() for moment in moments),
+        checked_at=max((column.checked_at for column in columns if column.checked_at), default=None),
+    )
+
+
+@blueprint.post("/retry")
+@blueprint.post("/grades/<int:grade_id>/retry")
+@requires("mark", "release")
+def retry(grade_id: int | None = None) -> ResponseReturnValue:
+    actions.retry(g.db, g.cohort, grade_id)
+    flash(_("Sending again."), "info")
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/check")
+@requires("mark", "release")
+def check() -> ResponseReturnValue:
+    actions.check_gradebook(g.db, g.cohort)
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/grades/<int:grade_id>/replace")
+@requires("release")
+def replace(grade_id: int) -> ResponseReturnValue:
+    actions.replace_teachers_grade(g.db, g.cohort, g.member, grade_id)
+    flash(_("Sending again."), "info")
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/columns/<int:column_id>/create")
+@requires("release")
+def create_again(column_id: int) -> ResponseReturnValue:
+    if actions.create_again(g.db, g.cohort, g.member, column_id).assignment_id:
+        flash(_("The column is being created. Check its weight in the LMS's gradebook."), "info")
+    else:
+        flash(_("The column is being created, empty. Confirm its weight on the Release page."), "info")
+    return redirect(url_for(".index"))
