@@ -78,6 +78,7 @@ def upgrade() -> None:
         sa.Column("context_id", sa.Text(), nullable=False),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("locale", sa.Text(), nullable=True),
         sa.Column("lineitems_url", sa.Text(), nullable=True),
         sa.Column("grade_scopes", sa.JSON(), nullable=True),
         sa.Column("memberships_url", sa.Text(), nullable=True),
@@ -788,8 +789,9 @@ def upgrade() -> None:
         sa.Column("member_id", sa.Integer(), nullable=False),
         sa.Column("browser", sa.Text(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
-        sa.Column("fields", sa.JSON(), nullable=True),
+        sa.Column("fields", sa.LargeBinary(), nullable=True),
         sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("offered", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["member_id"],
             ["members.id"],
