@@ -1210,6 +1210,20 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_files_metrics_version"), ["metrics_version"], unique=False)
 
     op.create_table(
+        "reappraisals",
+        sa.Column("attempt_id", sa.Integer(), nullable=False),
+        sa.Column("draft_digest", sa.Text(), nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["attempt_id"],
+            ["attempts.id"],
+            name=op.f("fk_reappraisals_attempt_id"),
+            ondelete="CASCADE",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("attempt_id", name=op.f("pk_reappraisals")),
+    )
+    op.create_table(
         "results",
         sa.Column("attempt_id", sa.Integer(), nullable=False),
         sa.Column("test_score", sa.Double(), nullable=True),
