@@ -1,0 +1,1 @@
+"""The teacher's own part in marking: reviews, fitted weights, regrades and zeros."""

@@ -1,0 +1,73 @@
+"""A teacher's marks and comments on one attempt."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.database import lock
+from lti_grader.db.tables.attempts import Attempt, Review
+from lti_grader.db.tables.courses import Member
+from lti_grader.errors import UserError
+from lti_grader.marking.criteria import RubricItem
+from lti_grader.messages import msg
+from lti_grader.services import audit
+from lti_grader.services.marking import attempts
+
+
+class ChangedMeanwhile(UserError):
+    """Someone else saved a review of the attempt after this one was begun."""
+
+
+class Remarks(NamedTuple):
+    """The contents of a review. The fields are `Review`'s."""
+
+    score: float | None
+    points: dict[str, float]
+    comment: str
+    line_comments: dict[str, dict[str, str]]
+
+    @classmethod
+    def on(cls, attempt: Attempt) -> "Remarks":
+        review = attempt.review
+        return cls(review.score, review.points, review.comment, review.line_comments) if review else _NONE
+
+
+_NONE = Remarks(None, {}, "", {})
+
+
+def rubric_score(rubric: list[RubricItem], points: Mapping[str, float]) -> float | None:
+    """From 0 to 1. A half-filled rubric is no mark yet: a blank is not a zero."""
+    if any(item.title not in points for item in rubric):
+        return None
+    return sum(points[item.title] for item in rubric) / sum(item.points for item in rubric)
+
+
+def version(attempt: Attempt) -> str:
+    return attempt.review.reviewed_at.isoformat() if attempt.review else ""
+
+
+def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen_version: str) -> None:
+    """Store the review, and bring the marks in step. Empty remarks remove it."""
+    assignment = attempt.exercise.assignment
+    lock(db, assignment)
+    db.expire(attempt, ["review"])
+    before = Remarks.on(attempt)
+    if remarks == before:
+        return
+    if seen_version != version(attempt):
+        raise ChangedMeanwhile(
+            "Someone else marked this attempt while you had it open. Save again to replace their marks."
+        )
+    if remarks == _NONE:
+        attempt.review = None
+    else:
+        review = attempt.review = attempt.review or Review()
+        review.score, review.points, review.comment, review.line_comments = remarks
+        review.reviewer_id, review.reviewed_at = reviewer.id, now()
+    event = msg("Marked an attempt at %(assignment)s by hand", assignment=assignment.title)
+    change = {"attempt": attempt.id, "before": before.score, "after": remarks.score}
+    for member in attempt.members:
+        audit.record(db, assignment.cohort.course_id, reviewer, event, member_id=member.id, **change)
+    attempts.review_changed(db, attempt)
