@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lti_grader.assessment.results import ConceptLevel
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import DEFAULT_CONCEPTS
@@ -23,6 +24,12 @@ def label(settings: CourseSettings, key: str) -> Message:
 def in_teaching_order(settings: CourseSettings, keys: Iterable[str]) -> list[str]:
     places = {key: place for place, key in enumerate(settings.concepts or DEFAULT_CONCEPTS)}
     return sorted(dict.fromkeys(keys), key=lambda key: places.get(key, len(places)))
+
+
+def ordered_levels(settings: CourseSettings, levels: Iterable[ConceptLevel]) -> list[ConceptLevel]:
+    """A student's levels in teaching order, without the concepts on which nothing has been set."""
+    known = {level.concept: level for level in levels if level.level is not None}
+    return [known[key] for key in in_teaching_order(settings, known)]
 
 
 def key_for(name: str) -> str:

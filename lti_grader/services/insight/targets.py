@@ -10,4 +10,4 @@ from lti_grader.db.tables.exams import Exam
 def exam_titles(db: Session, course: Course) -> dict[str, str]:
     """By key, from every term, since last year's final may be the only one so far. This term's title wins."""
     query = select(Exam.key, Exam.title).join(Cohort).where(Cohort.course_id == course.id)
-    return {key: title for key, title in db.execute(query.order_by(Cohort.archived_at.is_(None), Exam.id))}
+    return dict(db.execute(query.order_by(Cohort.archived_at.is_(None), Exam.id)).all())

@@ -1,0 +1,230 @@
+"""Who needs help, why, and what staff have done about it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from statistics import median
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, joinedload
+
+from lti_grader.assessment.results import Flag
+from lti_grader.db.database import lock
+from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.estimates import Purpose, Standing
+from lti_grader.db.tables.follow_ups import FollowUp, Step
+from lti_grader.errors import UserError
+from lti_grader.messages import Message, msg
+from lti_grader.services import releases
+from lti_grader.services.insight import class_list
+from lti_grader.services.insight.class_list import Student
+
+MAX_NOTE_LENGTH = 2000
+HIGH_FAIL_CHANCE, WATCHED_FAIL_CHANCE = 0.5, 0.25
+# Without an estimate, the share of the work set that has earned credit stands in for it.
+LOW_PROGRESS, WATCHED_PROGRESS = 0.4, 0.6
+# What brings a student back to the list, besides a new flag.
+WORSE_FAIL_CHANCE, WORSE_PROGRESS = 0.15, 0.1
+_WELL_BEHIND = 0.8
+
+
+class Level(StrEnum):
+    HIGH = "high"
+    WATCH = "watch"
+    FINE = "fine"
+
+
+class State(StrEnum):
+    OPEN = "open"
+    CONTACTED = "contacted"
+    RESOLVED = "resolved"
+
+
+class LastStep(NamedTuple):
+    step: str
+    at: datetime
+    note: str
+    fail_chance: float | None
+    progress: float | None
+    flags: list[str]
+
+
+class Need(NamedTuple):
+    student: Student
+    last: LastStep | None
+    reason: Message | None = None
+
+    @property
+    def level(self) -> Level:
+        return level_of(self.student)
+
+    @property
+    def asked(self) -> bool:
+        return self.last is not None and self.last.step == Step.REVIEW_ASKED
+
+    @property
+    def returned(self) -> bool:
+        """Whether things have got worse since staff last dealt with it."""
+        now, then = self.student, self.last
+        if then is None or then.step not in (Step.CONTACTED, Step.RESOLVED) or self.level == Level.FINE:
+            return False
+        return (
+            _rise(then.fail_chance, now.fail_chance) >= WORSE_FAIL_CHANCE
+            or _rise(now.progress, then.progress) >= WORSE_PROGRESS
+            or not set(now.flags or ()) <= set(then.flags)
+        )
+
+    @property
+    def state(self) -> State | None:
+        """None for a student who is on no list."""
+        if self.last is None:
+            return None if self.level == Level.FINE else State.OPEN
+        if self.returned or self.last.step in (Step.REOPENED, Step.REVIEW_ASKED):
+            return State.OPEN
+        return State(self.last.step)
+
+    @property
+    def urgency(self) -> tuple[bool, bool, float, float]:
+        student = self.student
+        # Beyond two decimals, a chance of failing says less than the work done.
+        risk = round(risk_of(student), 2)
+        return self.asked, self.level == Level.HIGH, risk, -(student.progress or 0)
+
+
+def _rise(before: float | None, after: float | None) -> float:
+    return 0 if before is None or after is None else round(after - before, 6)
+
+
+def risk_of(student: Student) -> float:
+    if student.fail_chance is not None:
+        return student.fail_chance
+    return 0 if student.progress is None else 1 - student.progress
+
+
+def level_of(student: Student) -> Level:
+    if student.fail_chance is not None:
+        high, watched = student.fail_chance >= HIGH_FAIL_CHANCE, student.fail_chance >= WATCHED_FAIL_CHANCE
+    elif student.progress is not None:
+        high, watched = student.progress < LOW_PROGRESS, student.progress < WATCHED_PROGRESS
+    else:
+        high, watched = False, student.never_launched and not student.handed_in
+    return Level.HIGH if high else Level.WATCH if watched or student.flags else Level.FINE
+
+
+def ranked(db: Session, cohort: Cohort, students: Sequence[Student]) -> list[Need]:
+    """Those of the students who are on a list, the most urgent first, each with a reason."""
+    newest = select(func.max(FollowUp.id)).join(Member, Member.id == FollowUp.member_id)
+    newest = newest.where(Member.cohort_id == cohort.id).group_by(FollowUp.member_id)
+    steps = select(FollowUp.member_id, *(getattr(FollowUp, name) for name in LastStep._fields))
+    last = {row[0]: LastStep._make(row[1:]) for row in db.execute(steps.where(FollowUp.id.in_(newest)))}
+    needs = [need for student in students if (need := Need(student, last.get(student.id))).state]
+    typical = round(median([student.solved or 0 for student in students] or [0]))
+    plain = {need.student.id: _plain_reason(need, typical) for need in needs}
+    modelled = _model_reasons(db, [member_id for member_id, reason in plain.items() if reason is None])
+    reasoned = [
+        need._replace(
+            reason=plain[need.student.id] or modelled.get(need.student.id) or _work_done(need.student)
+        )
+        for need in needs
+    ]
+    return sorted(reasoned, key=lambda need: need.urgency, reverse=True)
+
+
+def _plain_reason(need: Need, typical_solved: int) -> Message | None:
+    """What a teacher can check for themselves, which is worth more than a model's term."""
+    student, flags = need.student, need.student.flags or ()
+    if need.asked:
+        return msg("Asked for a person to review their estimate.")
+    if student.never_launched and not student.handed_in:
+        return msg("Has never opened the tool.")
+    if Flag.NOTHING_HANDED_IN in flags:
+        return msg("Has not handed in anything yet.")
+    counts = {"handed_in": student.handed_in or 0, "solved": student.solved or 0, "set": student.set or 0}
+    if Flag.GONE_QUIET in flags:
+        return msg("Handed in %(handed_in)d of %(set)d exercises, and nothing for three weeks.", **counts)
+    if Flag.MISSING_WORK in flags:
+        return msg("Has handed in only %(handed_in)d of %(set)d exercises.", **counts)
+    if Flag.DOES_NOT_PARSE in flags:
+        return msg("Keeps handing in code that Python cannot read.")
+    if Flag.FAILING_TESTS in flags:
+        return msg("Hands work in, but lately it fails its tests.")
+    if counts["solved"] < _WELL_BEHIND * typical_solved:
+        return msg(
+            "Has solved %(solved)d of %(set)d exercises, where a typical classmate has %(typical)d.",
+            typical=typical_solved,
+            **counts,
+        )
+    return None
+
+
+def _model_reasons(db: Session, member_ids: list[int]) -> dict[int, Message]:
+    """For each student, what pulls their forecast down most. The first reason is only the starting point."""
+    query = select(Standing.member_id, Standing.record["estimate"]["reasons"]).filter_by(
+        purpose=Purpose.FORECAST
+    )
+    found = {}
+    for member_id, reasons in db.execute(query.where(Standing.member_id.in_(member_ids))):
+        if lowering := [reason for reason in (reasons or [])[1:] if reason["amount"] < 0]:
+            found[member_id] = Message(*min(lowering, key=lambda reason: reason["amount"])["sentence"])
+    return found
+
+
+def _work_done(student: Student) -> Message:
+    return msg(
+        "Has solved %(solved)d of %(set)d exercises.", solved=student.solved or 0, set=student.set or 0
+    )
+
+
+def follow_ups(db: Session, student: Member) -> Sequence[FollowUp]:
+    """Newest first."""
+    query = select(FollowUp).filter_by(member_id=student.id).options(joinedload(FollowUp.author))
+    return db.scalars(query.order_by(FollowUp.id.desc())).all()
+
+
+def record(db: Session, cohort: Cohort, author: Member, student: Member, step: Step, note: str) -> None:
+    """Note a step, with how the student stands now."""
+    note = note.replace("\r\n", "\n").strip()
+    if len(note) > MAX_NOTE_LENGTH:
+        raise UserError(
+            "A note can have %(limit)d characters. Go back and shorten it.", limit=MAX_NOTE_LENGTH
+        )
+    [standing] = class_list.students(db, cohort, only=student.id)
+    db.add(
+        FollowUp(
+            member_id=student.id,
+            author_id=author.id,
+            step=step,
+            note=note,
+            fail_chance=standing.fail_chance,
+            progress=standing.progress,
+            flags=standing.flags or [],
+        )
+    )
+
+
+class ReviewRequest(NamedTuple):
+    """All that a student sees of follow-ups: the staff's notes are not theirs to read."""
+
+    at: datetime
+    note: str
+    answered_at: datetime | None
+
+
+def review_request(db: Session, student: Member) -> ReviewRequest | None:
+    answered_at = None
+    for entry in follow_ups(db, student):
+        if entry.step == Step.REVIEW_ASKED:
+            return ReviewRequest(entry.at, entry.note, answered_at)
+        if entry.step != Step.REOPENED:
+            answered_at = entry.at
+    return None
+
+
+def ask_for_review(db: Session, cohort: Cohort, student: Member, note: str) -> None:
+    lock(db, student)
+    if releases.released_to(db, student) is None:
+        raise UserError("You have no estimate to review at present.")
+    if (earlier := review_request(db, student)) and earlier.answered_at is None:
+        raise UserError("You have already asked for a review. It is on your teacher's list.")
+    record(db, cohort, student, student, Step.REVIEW_ASKED, note)

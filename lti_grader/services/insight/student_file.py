@@ -1,0 +1,134 @@
+"""One student's assessments and work."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import and_, func, or_, select
+from sqlalchemy.orm import Session, selectinload, undefer
+
+from lti_grader.assessment.results import Assessment
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
+from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
+from lti_grader.db.tables.courses import Cohort, Member, Role
+from lti_grader.db.tables.estimates import Purpose, Standing, TrendPoint
+from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.releases import Override
+from lti_grader.errors import NotFound
+from lti_grader.services import courses
+from lti_grader.services.insight.difficulties import TEST_SCORE, ExerciseName, exercise_names
+
+SUGGESTIONS = 5
+
+
+class Assessed(NamedTuple):
+    assessment: Assessment
+    as_of: datetime
+
+
+class HandIn(NamedTuple):
+    attempt_id: int
+    exercise_id: int
+    name: ExerciseName
+    number: int
+    """Which of the student's attempts at this exercise it is, from 1."""
+    submitted_at: datetime | None
+    score: float | None
+
+
+class FileChange(NamedTuple):
+    name: str
+    before: str
+    after: str
+
+
+def find(db: Session, cohort: Cohort, member_id: int) -> Member:
+    member = courses.get(db, cohort, Member, member_id)
+    if member.role not in (Role.STUDENT, Role.TEST_STUDENT):
+        raise NotFound("That person is not a student of this course.")
+    return member
+
+
+def assessed(db: Session, student: Member, purpose: Purpose) -> Assessed | None:
+    standing = db.get(Standing, (student.id, purpose), options=[undefer(Standing.record)])
+    return Assessed(Assessment.model_validate(standing.record), standing.as_of) if standing else None
+
+
+def trend(db: Session, student: Member) -> Sequence[TrendPoint]:
+    return db.scalars(select(TrendPoint).filter_by(member_id=student.id).order_by(TrendPoint.day)).all()
+
+
+def override(db: Session, student: Member) -> Override | None:
+    return db.get(Override, student.id)
+
+
+def exam_marks(db: Session, student: Member) -> list[tuple[Exam, ExamMark]]:
+    query = select(Exam, ExamMark).join(ExamMark).where(ExamMark.member_id == student.id)
+    return [(exam, mark) for exam, mark in db.execute(query.order_by(Exam.held_at.nulls_last(), Exam.id))]
+
+
+def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[HandIn]:
+    """Oldest first."""
+    names = exercise_names(db, cohort)
+    query = (
+        select(Attempt.id, Attempt.exercise_id, Attempt.submitted_at, TEST_SCORE)
+        .join(Credit)
+        .outerjoin(Result)
+    )
+    query = query.where(Credit.member_id == student.id).order_by(
+        Attempt.submitted_at.nulls_first(), Attempt.id
+    )
+    numbers: dict[int, int] = {}
+    found = []
+    for attempt_id, exercise_id, submitted_at, score in db.execute(query):
+        numbers[exercise_id] = numbers.get(exercise_id, 0) + 1
+        found.append(
+            HandIn(attempt_id, exercise_id, names[exercise_id], numbers[exercise_id], submitted_at, score)
+        )
+    return found
+
+
+def attempts_beside(db: Session, cohort: Cohort, student: Member, attempt_id: int) -> list[HandIn]:
+    """The student's attempts at the same exercise as this one of theirs, oldest first."""
+    own = hand_ins(db, cohort, student)
+    exercise_id = next((one.exercise_id for one in own if one.attempt_id == attempt_id), None)
+    if exercise_id is None:
+        raise NotFound("This student has no such attempt.")
+    return [one for one in own if one.exercise_id == exercise_id]
+
+
+def files(db: Session, attempt_id: int) -> list[File]:
+    loading = selectinload(Attempt.files).undefer(File.source)
+    return db.scalars(select(Attempt).filter_by(id=attempt_id).options(loading)).one().files
+
+
+def changes(before: Sequence[File], after: Sequence[File]) -> list[FileChange]:
+    """Files are paired by name, except that a lone file may have been renamed."""
+    if len(before) == len(after) == 1:
+        return [FileChange(after[0].name, before[0].text, after[0].text)]
+    old, new = ({file.name: file.text for file in side} for side in (before, after))
+    return [FileChange(name, old.get(name, ""), new.get(name, "")) for name in new | old]
+
+
+def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assessment) -> list[ExerciseName]:
+    """Unsolved exercises that are open to the student, those of their weakest concepts first."""
+    done = select(Attempt.exercise_id).join(Credit).outerjoin(Result).where(Credit.member_id == student.id)
+    done = done.group_by(Attempt.exercise_id).having(func.coalesce(func.max(TEST_SCORE), 1) >= 1)
+    excused = select(Accommodation.assignment_id).filter_by(member_id=student.id, excused=True)
+    own_dates = and_(SectionDates.assignment_id == Assignment.id, SectionDates.section == student.section)
+    opens_at = func.coalesce(SectionDates.opens_at, Assignment.opens_at)
+    query = (
+        select(Exercise.id)
+        .join(Exercise.assignment)
+        .outerjoin(SectionDates, own_dates)
+        .where(Assignment.cohort_id == cohort.id, Exercise.id.not_in(done), Assignment.id.not_in(excused))
+        .where(or_(opens_at.is_(None), opens_at <= now()))
+        # A suggestion would give away a mark that is being held back.
+        .where(or_(Assignment.marks_held_until.is_(None), Assignment.marks_held_until <= now()))
+    )
+    unsolved = set(db.scalars(query))
+    levels = {one.concept: one.level for one in assessment.concepts if one.level is not None}
+    names = [name for exercise_id, name in exercise_names(db, cohort).items() if exercise_id in unsolved]
+    names.sort(key=lambda name: min((levels.get(key, 1) for key in name.concepts), default=1))
+    return names[:SUGGESTIONS]

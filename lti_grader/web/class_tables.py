@@ -1,0 +1,67 @@
+"""What the staff's lists of students have in common: the section filter, and columns."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from flask import g, request, url_for
+from flask_babel import gettext as _
+
+from lti_grader.services import concepts
+from lti_grader.services.insight import class_list
+from lti_grader.services.insight.class_list import Student
+from lti_grader.web.i18n import translate
+from lti_grader.web.tables import Column
+
+
+def chosen_section() -> str | None:
+    return request.args.get("section") or None
+
+
+def section_links() -> list[tuple[str, str, bool]]:
+    """For ``ui.pills``. A class with one section needs none."""
+    names = class_list.sections(g.db, g.cohort)
+    if len(names) < 2:
+        return []
+    kept: dict[str, Any] = {key: value for key, value in request.args.items() if key == "list"}
+    return [
+        (
+            name or _("All sections"),
+            url_for(str(request.endpoint), section=name, **kept),
+            name == chosen_section(),
+        )
+        for name in [None, *names]
+    ]
+
+
+def concept_names() -> Callable[[str | None], str]:
+    """A look-up from key to translated name, which translates each once."""
+    settings = g.course.settings
+    return cache(lambda key: translate(concepts.label(settings, key)) if key else "")
+
+
+def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> dict[str, Column]:
+    name_of = concept_names()
+
+    def column(key: str, title: str, **options: Any) -> Column:
+        return Column(key, title, lambda row: getattr(student_of(row), key), **options)
+
+    def trend(row: Any) -> float | None:
+        student = student_of(row)
+        return student.progress_change if student.grade is None else student.grade_change
+
+    columns = [
+        column("name", _("Student")),
+        column("email", _("Email"), hidden=True),
+        column("section", _("Section"), hidden=True),
+        column("grade", _("Forecast")),
+        column("low", _("Low end"), hidden=True),
+        column("high", _("High end"), hidden=True),
+        column("fail_chance", _("Chance of failing"), hidden=True),
+        column("progress", _("Progress")),
+        column("solved", _("Solved"), numeric=True),
+        column("last_work_at", _("Last work")),
+        Column("trend", _("Two-week trend"), trend),
+        Column("weakest", _("Weakest concept"), lambda row: name_of(student_of(row).weakest_concept)),
+    ]
+    return {one.key: one for one in columns}

@@ -1,0 +1,69 @@
+"""Who needs help."""
+
+from collections import Counter
+from urllib.parse import parse_qsl, urlencode
+
+from flask import abort, flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.db.tables.follow_ups import Step
+from lti_grader.services import models
+from lti_grader.services.insight import class_list, needs, student_file
+from lti_grader.services.insight.needs import State
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.class_tables import chosen_section, concept_names, section_links, student_columns
+from lti_grader.web.tables import Column, Table
+
+blueprint = course_blueprint("help", "/help")
+
+
+@blueprint.get("")
+@requires("view_class")
+def index() -> ResponseReturnValue:
+    shown = request.args.get("list", State.OPEN, type=State)
+    students = class_list.students(g.db, g.cohort, section=chosen_section())
+    listed = needs.ranked(g.db, g.cohort, students)
+    estimated = any(student.grade is not None for student in students)
+    shared = student_columns(lambda need: need.student)
+    columns = [
+        *(shared[key] for key in ("name", "email", "section")),
+        Column("risk", _("Risk"), lambda need: needs.risk_of(need.student), order=lambda need: need.urgency),
+        Column("reason", _("Why")),
+        *(shared[key] for key in (("grade", "low", "high") if estimated else ("progress",))),
+        shared["trend"],
+        shared["weakest"],
+        Column("note", _("Note"), lambda need: need.last and need.last.note, hidden=True),
+        Column("follow_up", _("Follow up"), plain=True),
+    ]
+    return render_template(
+        "help/index.html",
+        table=Table("help", [need for need in listed if need.state == shown], columns, size=25),
+        shown=shown,
+        counts=Counter(need.state for need in listed),
+        class_size=len(students),
+        estimated=estimated,
+        outlook=class_list.outlook(g.db, g.cohort),
+        pending=models.pending_work(g.db, g.course),
+        sections=section_links(),
+        concept_name=concept_names(),
+    )
+
+
+@blueprint.post("/<int:member_id>")
+@requires("mark")
+def follow_up(member_id: int) -> ResponseReturnValue:
+    student = student_file.find(g.db, g.cohort, member_id)
+    done = {
+        Step.CONTACTED: _("%(name)s is marked as contacted.", name=student.label),
+        Step.RESOLVED: _("%(name)s is marked as resolved.", name=student.label),
+        Step.REOPENED: _("%(name)s is back on the list.", name=student.label),
+    }
+    step = request.form.get("step", type=Step)
+    if step is None or step not in done:
+        abort(400)
+    needs.record(g.db, g.cohort, g.member, student, step, request.form.get("note", ""))
+    flash(done[step], "success")
+    if "query" in request.form:
+        return redirect(f"{url_for('.index')}?{urlencode(parse_qsl(request.form['query']))}")
+    return redirect(url_for("students.show", member_id=student.id))

@@ -1,0 +1,38 @@
+"""Where a launch lands: the day's summary for staff, their own work for a student."""
+
+from flask import g, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from lti_grader.services import models
+from lti_grader.services.insight import checklist, class_list, concept_map, difficulties, needs
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.navigation import can
+
+SHORT_LIST = 5
+
+blueprint = course_blueprint("home")
+
+
+@blueprint.get("/")
+@requires()
+def index() -> ResponseReturnValue:
+    if can("submit"):
+        return redirect(url_for("progress.index"))
+    if not can("view_class"):
+        return render_template("home/visitor.html")
+    students = class_list.students(g.db, g.cohort)
+    waiting = [need for need in needs.ranked(g.db, g.cohort, students) if need.state == needs.State.OPEN]
+    weakest = sorted(concept_map.summaries(g.course.settings, students), key=lambda concept: concept.mean)
+    return render_template(
+        "home/index.html",
+        steps=checklist.checklist(g.db, g.cohort),
+        pending=models.pending_work(g.db, g.course),
+        outlook=class_list.outlook(g.db, g.cohort),
+        students=len(students),
+        started=sum(bool(student.handed_in) for student in students),
+        waiting=waiting,
+        concepts=weakest[:3],
+        stuck=difficulties.report(g.db, g.cohort, None),
+        deliveries=checklist.deliveries(g.db, g.cohort),
+        short_list=SHORT_LIST,
+    )

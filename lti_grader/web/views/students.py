@@ -1,0 +1,134 @@
+"""The class as a list, and one student's page."""
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.assessment.results import FLAG_LABELS
+from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.estimates import Purpose
+from lti_grader.errors import UserError
+from lti_grader.services import concepts, models, overrides, releases
+from lti_grader.services.insight import class_list, needs, student_file
+from lti_grader.services.measurements import measurement_of
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.class_tables import chosen_section, concept_names, section_links, student_columns
+from lti_grader.web.i18n import translate
+from lti_grader.web.tables import Column, Table
+from lti_grader.web.trend_chart import trend_chart
+
+blueprint = course_blueprint("students", "/students")
+
+
+@blueprint.get("")
+@requires("view_class")
+def index() -> ResponseReturnValue:
+    students = class_list.students(g.db, g.cohort, section=chosen_section())
+    estimated = any(student.grade is not None for student in students)
+    shared = student_columns()
+    keys = ["name", "email", "section", *(("grade", "low", "high", "fail_chance") if estimated else ())]
+    columns = [shared[key] for key in (*keys, "progress", "trend", "solved", "last_work_at")]
+    columns.append(Column("risk", _("Risk"), needs.risk_of))
+    return render_template(
+        "students/index.html",
+        table=Table("students", students, columns, sort="name"),
+        estimated=estimated,
+        level_of=needs.level_of,
+        outlook=class_list.outlook(g.db, g.cohort),
+        pending=models.pending_work(g.db, g.course),
+        sections=section_links(),
+    )
+
+
+@blueprint.get("/<int:member_id>")
+@requires("view_class")
+def show(member_id: int) -> ResponseReturnValue:
+    return _page(student_file.find(g.db, g.cohort, member_id))
+
+
+def _page(student: Member, override_error: str | None = None) -> str:
+    [summary] = class_list.students(g.db, g.cohort, only=student.id)
+    forecast = student_file.assessed(g.db, student, Purpose.FORECAST)
+    outlook = class_list.outlook(g.db, g.cohort)
+    points = student_file.trend(g.db, student)
+    estimate = forecast.assessment.estimate if forecast else None
+    columns = [
+        Column("title", _("Exercise"), lambda row: row.name.title),
+        Column("number", _("Attempt"), numeric=True),
+        Column("submitted_at", _("Handed in")),
+        Column("score", _("Tests")),
+    ]
+    work = student_file.hand_ins(g.db, g.cohort, student)
+    return render_template(
+        "students/show.html",
+        student=student,
+        summary=summary,
+        level=needs.level_of(summary),
+        flag_labels=FLAG_LABELS,
+        forecast=forecast,
+        levels=concepts.ordered_levels(g.course.settings, forecast.assessment.concepts if forecast else ()),
+        releasable=student_file.assessed(g.db, student, Purpose.RELEASABLE),
+        released=releases.released_to(g.db, student),
+        override=student_file.override(g.db, student),
+        override_error=override_error,
+        outlook=outlook,
+        points=points,
+        chart=trend_chart(points, estimate),
+        exams=student_file.exam_marks(g.db, student),
+        follow_ups=needs.follow_ups(g.db, student),
+        work=Table("work", work, columns, sort="-submitted_at", size=15),
+        concept_name=concept_names(),
+    )
+
+
+@blueprint.post("/<int:member_id>/override")
+@requires("release")
+def override(member_id: int) -> ResponseReturnValue:
+    student = student_file.find(g.db, g.cohort, member_id)
+    try:
+        overrides.set_override(
+            g.db, g.cohort, g.member, student, _typed_grade(), request.form.get("reason", "")
+        )
+    except UserError as error:
+        return _page(student, translate(error)), 400
+    if g.course.settings.automatic_release:
+        flash(_("The override is saved."), "success")
+    else:
+        flash(_("The override is saved. It reaches the student with your next release."), "success")
+    return redirect(url_for(".show", member_id=student.id))
+
+
+def _typed_grade() -> float:
+    try:
+        return float(request.form.get("grade", "").replace(",", "."))
+    except ValueError:
+        raise UserError("Give the grade as a number.") from None
+
+
+@blueprint.post("/<int:member_id>/override/remove")
+@requires("release")
+def remove_override(member_id: int) -> ResponseReturnValue:
+    overrides.remove_override(g.db, g.cohort, g.member, student_file.find(g.db, g.cohort, member_id))
+    flash(_("The override is removed."), "success")
+    return redirect(url_for(".show", member_id=member_id))
+
+
+@blueprint.get("/<int:member_id>/work/<int:attempt_id>")
+@requires("view_class")
+def work(member_id: int, attempt_id: int) -> ResponseReturnValue:
+    student = student_file.find(g.db, g.cohort, member_id)
+    attempts = student_file.attempts_beside(g.db, g.cohort, student, attempt_id)
+    by_id = {one.attempt_id: one for one in attempts}
+    shown = by_id[attempt_id]
+    previous = attempts[shown.number - 2] if shown.number > 1 else None
+    against = by_id.get(request.args.get("against", 0, type=int), previous)
+    files = student_file.files(g.db, attempt_id)
+    return render_template(
+        "students/work.html",
+        student=student,
+        attempts=attempts,
+        shown=shown,
+        against=against,
+        files=[(file, measurement_of(file)) for file in files],
+        changes=student_file.changes(student_file.files(g.db, against.attempt_id), files) if against else [],
+    )
