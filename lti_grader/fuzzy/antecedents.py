@@ -70,7 +70,7 @@ class AntecedentSpace:
         )
 
     def distinct(self, genomes: Genomes) -> Genomes:
-        """Put each antecedent in one form, with one condition a feature, and drop repeats and empty ones."""
+        """Sort each antecedent's conditions, keep one a feature, and drop repeats and empty ones."""
         genomes = np.sort(genomes, axis=1)
         features = self.feature[genomes]
         genomes[:, 1:][features[:, 1:] == features[:, :-1]] = 0

@@ -88,7 +88,7 @@ class FuzzyArray:
         at_most: ArrayLike = False,
         columns: Names = None,
     ) -> Self:
-        """Values that are only a lower bound where ``at_least`` holds, and an upper one where ``at_most`` does."""
+        """Values that are only lower bounds where ``at_least`` holds, and upper ones where ``at_most``."""
         low, high = np.where(at_most, -np.inf, values), np.where(at_least, np.inf, values)
         return cls.from_intervals(low, high, column_names(values, columns))
 

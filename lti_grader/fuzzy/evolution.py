@@ -13,6 +13,10 @@ from lti_grader.fuzzy.fitness import support_and_precision
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.weighting import EXACT, Weighting, fit_weights, forward_select, svd_select
 
+# A directed search ends once this many generations have left the error as it was.
+PATIENCE = 2
+POWER = 1
+
 
 class Population(NamedTuple):
     genomes: Genomes
@@ -23,40 +27,69 @@ class Population(NamedTuple):
         return Population(self.genomes[kept], self.centred[kept], self.objectives[..., kept])
 
 
-@dataclass
-class Evolution:
-    """One run, on a target that has mean 0 and variance 1. The settings are ``NMICRegressor``'s."""
+class Settings(NamedTuple):
+    """``NMICRegressor``'s parameters of the same names."""
 
-    space: AntecedentSpace
-    y: FuzzyArray
-    population_size: int
     max_rules: int
+    max_conditions: int
     ridge: float
     rule_cost: float
     svd_cutoff: float | None
     directed: bool
-    # Ridge is a prior on the weights, so its pull scales with the noise: the variance left unexplained.
-    noise: float = 1.0
+    population_size: int
+    n_generations: int
 
-    def run(self, n_generations: int) -> tuple[Genomes, Floats]:
-        """Return the antecedents of the last non-dominated set that earn a weight, and those weights."""
-        genomes = self.space.random(self.population_size)
-        if self.directed:
+
+@dataclass
+class Evolution:
+    """One run, on a target that has mean 0 and variance 1."""
+
+    space: AntecedentSpace
+    y: FuzzyArray
+    settings: Settings
+    unexplained: float = 1.0
+
+    @property
+    def ridge(self) -> float:
+        """Ridge is a prior on the weights, so its pull scales with the noise."""
+        return self.settings.ridge * self.unexplained**POWER
+
+    def run(self, founders: Genomes | None = None) -> tuple[Genomes, Floats, float]:
+        """Return the last non-dominated antecedents that earn a weight, the weights and the model's loss."""
+        settings = self.settings
+        genomes = self.space.random(settings.population_size)
+        if founders is not None:
+            genomes = np.vstack([founders, genomes])
+        if settings.directed:
             genomes = np.vstack([genomes, self._refinements(genomes[:0], self.y.centres)])
-        for _ in range(n_generations):
+        errors: list[float] = []
+        for _ in range(settings.n_generations):
             everyone = self._score(self.space.distinct(genomes))
             model = self._weigh(everyone)
-            survivors = everyone.subset(self._sort(everyone, model)[0][: self.population_size])
+            survivors = everyone.subset(self._sort(everyone, model)[0][: settings.population_size])
             model = self._weigh(survivors)
             order, front = self._sort(survivors, model)
+            errors.append(float(model.residuals @ model.residuals))
+            if (
+                settings.directed
+                and len(errors) > PATIENCE
+                and np.allclose(errors[-1 - PATIENCE :], errors[-1], 1e-3)
+            ):
+                break
             genomes = np.vstack([survivors.genomes, self._offspring(survivors.genomes[order])])
-            if self.directed:
-                genomes = np.vstack(
-                    [genomes, self._refinements(survivors.genomes[model.chosen], model.residuals)]
-                )
+            if settings.directed:
+                rules = survivors.genomes[model.chosen]
+                genomes = np.vstack([genomes, self._refinements(rules, model.residuals)])
         best = survivors.subset(np.flatnonzero(front == 0))
         model = self._weigh(best)
-        return best.genomes[model.chosen], model.weights
+        rules, n_rows = best.genomes[model.chosen], len(self.y)
+        error = model.residuals @ model.residuals + self.ridge * model.weights @ model.weights
+        return rules, model.weights, n_rows * np.log(error / n_rows + EXACT) + self._costs(rules).sum()
+
+    def _costs(self, genomes: Genomes) -> Floats:
+        """The log-likelihood that each rule must gain: the more there are to choose from, the more."""
+        n_conditions = np.count_nonzero(genomes, axis=1)
+        return self.settings.rule_cost * np.log(len(self.space.feature)) * np.sqrt(n_conditions)
 
     def _score(self, genomes: Genomes) -> Population:
         centre = self.space.memberships(genomes)
@@ -65,20 +98,15 @@ class Evolution:
         return Population(genomes, centre - centre.mean(axis=1, keepdims=True), objectives)
 
     def _weigh(self, population: Population) -> Weighting:
-        target, ridge = self.y.centres, self.ridge * self.noise
-        if self.svd_cutoff is None:
-            # Naming one condition out of all the possible ones takes this much evidence.
-            costs = (
-                self.rule_cost
-                * np.log(len(self.space.feature))
-                * np.sqrt((population.genomes > 0).sum(axis=1))
-            )
-            chosen = forward_select(population.centred, target, ridge, costs, self.max_rules)
+        target, ridge, cutoff = self.y.centres, self.ridge, self.settings.svd_cutoff
+        limit = min(self.settings.max_rules, self.settings.population_size)
+        if cutoff is None:
+            chosen = forward_select(population.centred, target, ridge, self._costs(population.genomes), limit)
         else:
-            chosen = svd_select(population.centred, self.svd_cutoff)[: self.max_rules]
+            chosen = svd_select(population.centred, cutoff)[:limit]
         model = fit_weights(population.centred, target, chosen, ridge)
         spare = max(len(target) - 1 - 2 * len(chosen), 1)
-        self.noise = float(np.clip(model.residuals @ model.residuals / spare, EXACT, 1.0))
+        self.unexplained = float(np.clip(model.residuals @ model.residuals / spare, EXACT, 1.0))
         return model
 
     def _sort(self, population: Population, model: Weighting) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -87,17 +115,17 @@ class Evolution:
         weights[model.chosen] = np.abs(model.weights)
         low, high = (np.vstack([bound, -weights]) for bound in population.objectives)
         front = pareto.fronts(low, high)
-        if self.svd_cutoff is None:
+        if self.settings.svd_cutoff is None:
             # Forward selection has shown that these rules are needed, even if another looks better alone.
             front = np.where(weights > 0, 0, front + bool(weights.any()))
         return np.lexsort((-pareto.crowding((low + high) / 2, front), front)), front
 
     def _offspring(self, ranked: Genomes) -> Genomes:
         # In a sorted population, the winner of a tournament of two is the one with the lower index.
-        mothers, fathers = self.space.rng.integers(len(ranked), size=(2, 2, self.population_size)).min(axis=0)
+        mothers, fathers = self.space.rng.integers(
+            len(ranked), size=(2, 2, self.settings.population_size)
+        ).min(axis=0)
         return self.space.breed(ranked[mothers], ranked[fathers])
 
     def _refinements(self, rules: Genomes, residuals: Floats) -> Genomes:
-        return self.space.refinements(
-            rules, residuals, self.ridge * self.noise, self.population_size // 2 + 1
-        )
+        return self.space.refinements(rules, residuals, self.ridge, self.settings.population_size // 2 + 1)

@@ -33,7 +33,7 @@ def _weighted_mean(values: Floats, weights: Floats) -> Floats:
 
 
 def _least_weighted_mean(values: Floats, lowest: Floats, highest: Floats) -> Floats:
-    """Karnik and Mendel's iteration: give the most weight to values under the mean, and the least to the rest."""
+    """Karnik and Mendel's iteration: values under the mean get their most weight, the rest their least."""
     mean, slack = _weighted_mean(values, highest), highest - lowest
     for _ in range(_REFINEMENTS):
         mean = _weighted_mean(values, lowest + slack * (values <= mean[:, None] + _TINY))

@@ -6,18 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval, Options
+from sklearn.utils._param_validation import Interval, Options, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from lti_grader.fuzzy.antecedents import AntecedentSpace
 from lti_grader.fuzzy.array import FuzzyArray
-from lti_grader.fuzzy.evolution import Evolution
+from lti_grader.fuzzy.evolution import Settings
+from lti_grader.fuzzy.learning import learn
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.partition import LABELS
-from lti_grader.fuzzy.rules import Rule, RuleBase
-from lti_grader.fuzzy.validation import column_quantiles, feature_names, new_data, training_data
-
-TAIL = 0.0
+from lti_grader.fuzzy.validation import feature_names, new_data, training_data
 
 
 class NMICRegressor(RegressorMixin, BaseEstimator):
@@ -32,8 +29,9 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         The most rules in the model.
     max_conditions : int
         The most features in one rule.
-    n_labels : {2, 3, 4, 5}
-        Labels for each feature, with their peaks at quantiles.
+    n_labels : {"auto", 2, 3, 4, 5}
+        Labels for each feature, with their peaks at quantiles. "auto" uses three, unless five that
+        are moved to where the target bends fit clearly better. It takes a few times as long.
     ridge : float
         How hard weights are pulled toward zero. It is scaled by the share of variance left unexplained.
     rule_cost : float
@@ -66,7 +64,7 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         "random_state": ["random_state"],
         "max_rules": [Interval(Integral, 1, None, closed="left")],
         "max_conditions": [Interval(Integral, 1, 5, closed="both")],
-        "n_labels": [Options(Integral, set(LABELS))],
+        "n_labels": [Options(Integral, set(LABELS)), StrOptions({"auto"})],
         "ridge": [Interval(Real, 0, None, closed="left")],
         "rule_cost": [Interval(Real, 0, None, closed="left")],
         "svd_cutoff": [None, Interval(Real, 0, 1, closed="neither")],
@@ -81,9 +79,9 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         *,
         max_rules: int = 30,
         max_conditions: int = 2,
-        n_labels: int = 3,
-        ridge: float = 2.0,
-        rule_cost: float = 1.0,
+        n_labels: int | str = "auto",
+        ridge: float = 8.0,
+        rule_cost: float = 0.5,
         svd_cutoff: float | None = None,
         directed: bool = True,
         population_size: int = 40,
@@ -111,38 +109,15 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         self._validate_params()
         X, y = training_data(self, X, y)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        peaks = _peaks(X.centres, self.n_labels)
-        space = AntecedentSpace(X, peaks, self.max_conditions, rng)
+        settings = Settings(**{name: getattr(self, name) for name in Settings._fields})
+        n_labels = None if self.n_labels == "auto" else int(self.n_labels)
+        self.rule_base_ = learn(X, y, feature_names(self), n_labels, settings, rng)
+        self.rules_ = [self.rule_base_.describe(rule) for rule in self.rule_base_.rules]
 
-        y = y.bounded(y.centres.min(), y.centres.max())
-        mean, scale = y.centres.mean(), y.centres.std() or 1.0
-        genomes, weights = Evolution(
-            space,
-            FuzzyArray((y.low - mean) / scale, (y.high - mean) / scale, y.levels),
-            population_size=self.population_size,
-            max_rules=min(self.max_rules, self.population_size),
-            ridge=self.ridge,
-            rule_cost=self.rule_cost,
-            svd_cutoff=self.svd_cutoff,
-            directed=self.directed,
-        ).run(self.n_generations)
-
-        fired, weights = space.memberships(genomes), weights * scale
-        supports, influences = fired.mean(axis=1), np.abs(weights) * fired.std(axis=1)
-        rules = {
-            index: Rule(space.conditions(genomes[index]), float(weights[index]), float(supports[index]))
-            for index in np.argsort(-influences)
-        }
-        self.rule_base_ = RuleBase(
-            feature_names=tuple(feature_names(self)),
-            peaks=tuple(map(tuple, peaks.tolist())),
-            intercept=float(mean - weights @ supports),
-            rules=tuple(rules.values()),
-        )
-        self.rules_ = [self.rule_base_.describe(rule) for rule in rules.values()]
         importances = np.zeros(self.n_features_in_)
-        for index, rule in rules.items():
-            importances[[condition.feature for condition in rule.conditions]] += influences[index]
+        influences = self.rule_base_.contributions(X).std(axis=0)
+        for rule, influence in zip(self.rule_base_.rules, influences, strict=True):
+            importances[[condition.feature for condition in rule.conditions]] += influence
         self.feature_importances_ = importances / (importances.sum() or 1.0)
         return self
 
@@ -165,12 +140,3 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _peaks(centres: Floats, n_labels: int) -> Floats:
-    """A row of label peaks for each feature: at its quantiles, or evenly spaced where those coincide."""
-    shares = np.linspace(0, 1, n_labels)
-    quantiles = column_quantiles(centres, np.clip(shares, TAIL, 1 - TAIL)).T
-    lowest, highest = column_quantiles(centres, [0, 1])
-    even = lowest[:, None] + np.multiply.outer(highest - lowest, shares)
-    return np.where((np.diff(quantiles) > 0).all(axis=1, keepdims=True), quantiles, even)

@@ -21,7 +21,7 @@ class Weighting(NamedTuple):
 
 
 def svd_select(centred: Floats, cutoff: float) -> NDArray[np.intp]:
-    """As many independent rules (rows) as the memberships' numerical rank. Pivoted QR finds them in one pass."""
+    """As many independent rules (rows) as the memberships' numerical rank, found by pivoted QR."""
     singular_values = svdvals(centred, check_finite=False)
     rank = np.count_nonzero(singular_values > max(cutoff * singular_values[0], EXACT))
     _, pivots = qr(centred.T, mode="r", pivoting=True, check_finite=False)
