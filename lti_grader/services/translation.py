@@ -1,8 +1,12 @@
 """Sentences that leave the tool, such as a gradebook's comments, in the course's language."""
 
+from lti_grader import translations
 from lti_grader.db.tables.courses import Course
 from lti_grader.messages import Message
 
 
 def in_course_language(course: Course, message: Message) -> str:
-    return str(message)
+    """The language that the course sets, else that of its teacher's launches."""
+    return translations.sentence(
+        translations.first_spoken(course.settings.language, course.locale) or "en", message
+    )

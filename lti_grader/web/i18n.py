@@ -3,24 +3,17 @@
 import math
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
-from functools import cache
 from gettext import NullTranslations
-from io import BytesIO
-from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from babel import Locale, dates, lists, numbers
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po
-from babel.support import Translations
 from flask import Flask, g, has_request_context, request
-from flask_babel import Babel, Domain
+from flask_babel import Babel, Domain, LazyString
 
+from lti_grader import translations
 from lti_grader.errors import UserError
 
-LANGUAGES = {"en": "English", "es": "Español"}
-CATALOGUES = Path(__file__).with_name("translations")
 NOTHING = "–"
 
 
@@ -37,12 +30,11 @@ def init_app(app: Flask) -> None:
 def language() -> str:
     """The course's language if it sets one, else the launch's, else the browser's."""
     course = g.get("course")
-    for tag in (course.settings.language if course else None, g.get("locale")):
-        # Moodle sends "es_mx" and Canvas "es-ES".
-        if tag and (code := tag.replace("_", "-").split("-")[0].lower()) in LANGUAGES:
-            return code
-    if has_request_context() and not g.get("locale"):
-        return request.accept_languages.best_match(LANGUAGES, default="en")
+    launched_in = g.get("locale")
+    if chosen := translations.first_spoken(course and course.settings.language, launched_in):
+        return chosen
+    if has_request_context() and not launched_in:
+        return request.accept_languages.best_match(translations.LANGUAGES, default="en")
     return "en"
 
 
@@ -55,19 +47,11 @@ def translate(message: UserError | Sequence[Any] | str | None) -> str:
     """Put a message, its stored JSON pair or an error into the reader's language, as plain text."""
     if not message:
         return ""
+    if isinstance(message, LazyString):
+        return str(message)
     if isinstance(message, UserError):
         message = message.message
-    if isinstance(message, str):
-        return _catalogue(_locale().language).gettext(message)
-    template, values = message
-    shown = {name: _local(value) if f"%({name})s" in template else value for name, value in values.items()}
-    return translate(template) % shown
-
-
-def _local(value: Any) -> Any:
-    if isinstance(value, float):
-        return number(value, 2)
-    return translate(value) if isinstance(value, list | tuple) else value
+    return message if isinstance(message, str) else translations.sentence(language(), message)
 
 
 def when(moment: datetime | None) -> str:
@@ -97,8 +81,7 @@ def number(value: float | None, digits: int = 1) -> str:
     """At most ``digits`` decimals, and none that are zero."""
     if value is None or math.isnan(value):
         return NOTHING
-    # Adding zero turns the -0.0 that rounding can leave into 0.0.
-    return numbers.format_decimal(round(value, digits) + 0, "#,##0.######", locale=_locale())
+    return translations.decimal(language(), value, digits)
 
 
 def signed(value: float | None, digits: int = 1) -> str:
@@ -120,27 +103,9 @@ def listed(items: Sequence[str]) -> str:
 
 def _locale() -> Locale:
     # Not Flask-Babel's own, which keeps its first answer even if the launch is only read afterwards.
-    return _parsed(language())
-
-
-@cache
-def _parsed(code: str) -> Locale:
-    return Locale.parse(code)
-
-
-@cache
-def _catalogue(code: str) -> NullTranslations:
-    """Compile a catalogue in memory, so that nobody has to run a compile step."""
-    source = CATALOGUES / f"{code}.po"
-    if not source.exists():
-        return Translations()
-    compiled = BytesIO()
-    with source.open("rb") as file:
-        write_mo(compiled, read_po(file))
-    compiled.seek(0)
-    return Translations(compiled)
+    return translations.locale(language())
 
 
 class _SourceCatalogues(Domain):
     def get_translations(self) -> NullTranslations:
-        return _catalogue(language())
+        return translations.catalogue(language())

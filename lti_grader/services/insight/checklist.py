@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
@@ -10,7 +10,6 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import Standing
 from lti_grader.db.tables.exams import Exam, ExamMark
-from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.db.tables.releases import Release
 
 
@@ -36,11 +35,3 @@ def checklist(db: Session, cohort: Cohort) -> Checklist:
     done = Checklist._make(map(bool, db.execute(select(*(step.exists() for step in steps))).one()))
     # A copied course has estimates from the original's model, and needs no marks of its own.
     return done._replace(marks=done.marks or done.estimates)
-
-
-def deliveries(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> dict[str, int]:
-    """How many grades are in each state, in one column or in all."""
-    query = select(Grade.state, func.count()).join(GradeColumn).where(GradeColumn.cohort_id == cohort.id)
-    if column:
-        query = query.where(Grade.column_id == column.id)
-    return dict.fromkeys(map(str, Delivery), 0) | dict(db.execute(query.group_by(Grade.state)).all())

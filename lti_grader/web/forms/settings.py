@@ -27,7 +27,8 @@ from wtforms.validators import InputRequired, Length, NumberRange, Optional, Val
 from lti_grader.assessment.options import FAMILY_LABELS, KIND_LABELS, Kind
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.services import concepts
-from lti_grader.web.i18n import LANGUAGES, number, translate
+from lti_grader.translations import LANGUAGES
+from lti_grader.web.i18n import number, translate
 
 MAX_CONCEPTS = 40
 MAX_CONCEPT_LENGTH = 80

@@ -4,6 +4,7 @@ from flask import g, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from lti_grader.services import models
+from lti_grader.services.delivery.status import tally
 from lti_grader.services.insight import checklist, class_list, concept_map, difficulties, needs
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.navigation import can
@@ -33,6 +34,6 @@ def index() -> ResponseReturnValue:
         waiting=waiting,
         concepts=weakest[:3],
         stuck=difficulties.report(g.db, g.cohort, None),
-        deliveries=checklist.deliveries(g.db, g.cohort),
+        deliveries=tally(g.db, g.cohort),
         short_list=SHORT_LIST,
     )

@@ -5,11 +5,11 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import ngettext
 
-from lti_grader.db import outbox
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
 from lti_grader.services import gradebook, models, release_preview, releases
-from lti_grader.services.insight import checklist, class_list, past_releases
+from lti_grader.services.delivery.status import tally
+from lti_grader.services.insight import class_list, past_releases
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
@@ -51,8 +51,7 @@ def index() -> ResponseReturnValue:
         outlook=class_list.outlook(g.db, g.cohort, Purpose.RELEASABLE),
         pending=models.pending_work(g.db, g.course),
         column=column,
-        delivery=outbox.status(g.db, gradebook.DELIVER, g.course.platform_id),
-        deliveries=checklist.deliveries(g.db, g.cohort, column) if column else None,
+        deliveries=tally(g.db, g.cohort, column) if column else None,
     )
 
 

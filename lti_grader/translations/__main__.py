@@ -1,4 +1,4 @@
-from lti_grader.web.translations import refresh
+from lti_grader.translations.extraction import refresh
 
 for name, count in refresh().items():
     print(f"{name}: {count} left to translate")

@@ -1,4 +1,4 @@
-"""The catalogues. ``python -m lti_grader.web.translations`` brings them in step with the source."""
+"""Bringing the catalogues in step with the source: ``python -m lti_grader.translations``."""
 
 import ast
 from pathlib import Path
@@ -7,8 +7,9 @@ from babel.messages import Catalog
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_dir
 from babel.messages.pofile import read_po, write_po
 
-CATALOGUES = Path(__file__).parent
-PACKAGE = CATALOGUES.parents[1]
+from lti_grader.translations import CATALOGUES
+
+PACKAGE = CATALOGUES.parent
 
 
 def _error_classes() -> set[str]:
@@ -34,7 +35,7 @@ def extract(checkout: Path = PACKAGE.parent) -> Catalog:
     sources = [
         ("lti_grader/cli/**", "ignore"),
         ("lti_grader/demo/**", "ignore"),
-        ("templates/demo/**", "ignore"),
+        ("templates/practice_lms/**", "ignore"),
         ("**.py", "python"),
         ("**.html", "jinja2"),
     ]
