@@ -44,7 +44,7 @@ def _or_empty(kind: type) -> BeforeValidator:
 class Person(Record):
     """Only the id and the roles are guaranteed."""
 
-    roles: list[Text] = []
+    roles: tuple[Text, ...] = ()
     name: Name = ""
     given_name: Name = ""
     family_name: Name = ""
@@ -74,8 +74,9 @@ class Launch(Person):
     message_type: Annotated[str, _at(LTI + "message_type")]
     deployment_id: Annotated[Id, _at(LTI + "deployment_id")]
     user_id: Annotated[Id, _at("sub")]
-    roles: Annotated[list[Text], _at(LTI + "roles")]
+    roles: Annotated[tuple[Text, ...], _at(LTI + "roles")]
     id_number: Annotated[Name, _at(LTI + "lis", "person_sourcedid")] = ""
+    username: Annotated[Name, _at(LTI + "ext", "user_username")] = ""
     for_user_id: Annotated[Id | None, _at(LTI + "for_user", "user_id")] = None
 
     context_id: Annotated[Id | None, _at(LTI + "context", "id")] = None
@@ -89,12 +90,12 @@ class Launch(Person):
     locale: Annotated[Name, _at(LTI + "launch_presentation", "locale")] = ""
     return_url: Annotated[Text, _at(LTI + "launch_presentation", "return_url")] = ""
 
-    grade_scopes: Annotated[list[Text], _or_empty(list), _at(GRADES, "scope")] = []
+    grade_scopes: Annotated[list[Text], _or_empty(list), _at(GRADES, "scope")] = Field(default_factory=list)
     lineitems_url: Annotated[Text, _at(GRADES, "lineitems")] = ""
     lineitem_url: Annotated[Text, _at(GRADES, "lineitem")] = ""
     memberships_url: Annotated[Text, _at(ROSTER, "context_memberships_url")] = ""
 
-    parameters: Annotated[dict[str, Text], _or_empty(dict), _at(LTI + "custom")] = {}
+    parameters: Annotated[dict[str, Text], _or_empty(dict), _at(LTI + "custom")] = Field(default_factory=dict)
     deep_link: Annotated[DeepLinkRequest | None, _at(DEEP_LINKING + "deep_linking_settings")] = None
 
     @model_validator(mode="before")

@@ -138,7 +138,8 @@ class Connector(ServiceConnector):
     def _ask_for_token(self, scopes: frozenset[str]) -> Reply:
         client_id, url = self.registration.client_id, self.registration.token_url
         now = int(self.now().timestamp())
-        claims = {"iss": client_id, "sub": client_id, "aud": url, "iat": now - 5, "exp": now + 60}
+        audience = self.registration.token_audience or url
+        claims = {"iss": client_id, "sub": client_id, "aud": audience, "iat": now - 5, "exp": now + 60}
         form = {
             "grant_type": "client_credentials",
             "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",

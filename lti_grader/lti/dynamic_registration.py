@@ -29,7 +29,7 @@ class Offer(Record):
     token_endpoint: str
     jwks_uri: str
     registration_endpoint: str
-    scopes_supported: list[str] = list(SCOPES)
+    scopes_supported: tuple[str, ...] = SCOPES
     family: Annotated[
         Name, Field(validation_alias=AliasPath(PLATFORM_CONFIGURATION, "product_family_code"))
     ] = ""

@@ -4,15 +4,14 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any
 
 import jwt
-from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 
 from lti_grader.lti import transport
 from lti_grader.lti.failures import Misconfigured, PlatformError
 from lti_grader.messages import msg
 
+ALGORITHMS = ("RS256", "RS384", "RS512")
 FRESH_SECONDS = 600
 #: While a platform's key set is down, keys as old as this still serve.
 USABLE_SECONDS = 24 * 3600
@@ -21,17 +20,17 @@ MAX_FETCHES, PER_SECONDS = 5, 10
 FETCH_SECONDS = 8
 
 
-def fetch_keys(url: str) -> dict[str, RSAPublicKey]:
+def fetch_keys(url: str) -> dict[str, jwt.PyJWK]:
     """The RSA signing keys at an address, by ``kid``."""
     document = transport.send("GET", url, timeout=FETCH_SECONDS).checked().json()
     listed = document.get("keys") if isinstance(document, dict) else None
-    keys: dict[str, RSAPublicKey] = {}
+    keys: dict[str, jwt.PyJWK] = {}
     for jwk in listed if isinstance(listed, list) else []:
         # One key that we cannot read must not hide the others.
         with suppress(jwt.PyJWTError, AttributeError, KeyError, TypeError, ValueError):
-            key: Any = jwt.PyJWK({"kty": jwk["kty"], "n": jwk["n"], "e": jwk["e"]}).key
-            if jwk.get("use", "sig") == "sig":
-                keys[jwk["kid"]] = key
+            algorithm = jwk.get("alg", "RS256")
+            if algorithm in ALGORITHMS and jwk.get("use", "sig") == "sig":
+                keys[jwk["kid"]] = jwt.PyJWK({part: jwk[part] for part in ("kty", "n", "e")}, algorithm)
     if not keys:
         raise Misconfigured(msg("%(url)s lists no RSA signing key.", url=url))
     return keys
@@ -40,13 +39,13 @@ def fetch_keys(url: str) -> dict[str, RSAPublicKey]:
 class KeySet:
     def __init__(self, url: str) -> None:
         self._url = url
-        self._keys: dict[str, RSAPublicKey] = {}
+        self._keys: dict[str, jwt.PyJWK] = {}
         self._fetched_at = -float("inf")
         self._failure: PlatformError | None = None
         self._fetches: deque[float] = deque(maxlen=MAX_FETCHES)
         self._lock = threading.Lock()
 
-    def find(self, kid: str, *, doubted: bool = False) -> RSAPublicKey | None:
+    def find(self, kid: str, *, doubted: bool = False) -> jwt.PyJWK | None:
         """``doubted`` says that the cached key failed, as when a platform keeps a ``kid`` for a new key."""
         known = kid in self._keys and not doubted and self._age < USABLE_SECONDS
         if not known or self._age > FRESH_SECONDS:

@@ -1,18 +1,15 @@
 """The tool's RSA keys: parsed once, published as a key set, and sealed for storage."""
 
-import base64
-import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import jwt
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from jwt.algorithms import RSAAlgorithm
 from pylti1p3.registration import Registration
-
-from lti_grader.errors import UserError
 
 
 class SigningKey:
@@ -43,33 +40,24 @@ class SigningKey:
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
 
-    def sign(self, claims: Mapping[str, Any]) -> str:
-        return jwt.encode(dict(claims), self._private_key, algorithm="RS256", headers={"kid": self.kid})
+    @cached_property
+    def _signer(self) -> jwt.PyJWK:
+        return jwt.PyJWK(RSAAlgorithm.to_jwk(self._private_key, as_dict=True), "RS256")
 
-    def seal(self, secret: str) -> bytes:
-        """The key encrypted under the installation's secret, as a Fernet token (a versioned format)."""
-        return _cipher(secret).encrypt(self.pem)
+    def sign(self, claims: Mapping[str, Any]) -> str:
+        return jwt.encode(dict(claims), self._signer, algorithm="RS256", headers={"kid": self.kid})
+
+    def seal(self, vault: Fernet) -> bytes:
+        return vault.encrypt(self.pem)
 
 
 @lru_cache(maxsize=16)
-def unseal(sealed: bytes, secret: str) -> SigningKey:
-    try:
-        pem = _cipher(secret).decrypt(sealed)
-    except InvalidToken:
-        raise UserError(
-            "The signing key was stored under another secret. "
-            "Restore that secret, or run: lti-grader keys rotate --now"
-        ) from None
+def unseal(sealed: bytes, vault: Fernet) -> SigningKey:
     # Fernet has authenticated these bytes, so the slow check of the primes adds nothing.
-    key = serialization.load_pem_private_key(pem, password=None, unsafe_skip_rsa_key_validation=True)
+    key = serialization.load_pem_private_key(vault.decrypt(sealed), None, unsafe_skip_rsa_key_validation=True)
     assert isinstance(key, rsa.RSAPrivateKey)
     return SigningKey(key)
 
 
 def key_set(keys: Iterable[SigningKey]) -> dict[str, Any]:
     return {"keys": [key.jwk for key in keys]}
-
-
-def _cipher(secret: str) -> Fernet:
-    digest = hashlib.sha256(b"lti-grader signing keys\0" + secret.encode()).digest()
-    return Fernet(base64.urlsafe_b64encode(digest))

@@ -11,14 +11,13 @@ from pylti1p3.message_launch import MessageLaunch
 
 from lti_grader.errors import UserError
 from lti_grader.lti.claims import LTI, Launch
-from lti_grader.lti.key_sets import key_set_at
+from lti_grader.lti.key_sets import ALGORITHMS, key_set_at
 from lti_grader.lti.platform import Registration, is_secure
 
 CLOCK_SKEW_SECONDS = 60
 #: A token answers a login, so an honest one is no older than the login may be.
 LOGIN_SECONDS = 600
 MAX_TOKEN_CHARACTERS = 100_000
-ALGORITHMS = ("RS256", "RS384", "RS512")
 MESSAGE_TYPES = ("LtiResourceLinkRequest", "LtiDeepLinkingRequest", "LtiSubmissionReviewRequest")
 
 
@@ -99,7 +98,7 @@ class _Validation(MessageLaunch[Any, Any, Any, Any]):
                 return self
         raise BadLaunch("The launch's signature is wrong.")
 
-    def _is_signed_by(self, key: Any) -> bool:
+    def _is_signed_by(self, key: jwt.PyJWK) -> bool:
         options: Any = {
             "require": ["exp", "iat"],
             "verify_aud": False,

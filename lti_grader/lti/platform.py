@@ -42,6 +42,12 @@ def require_secure(url: str) -> str:
     return url
 
 
+def family_of(token_url: str) -> str:
+    """A guess from the token address, which serves until a launch names the product."""
+    endings = {"/mod/lti/token.php": "moodle", "/login/oauth2/token": "canvas"}
+    return next((family for ending, family in endings.items() if token_url.endswith(ending)), "")
+
+
 @dataclass(frozen=True)
 class Registration:
     """One client of one issuer. Every hosted Canvas school has the same issuer, so both name it."""
@@ -51,6 +57,8 @@ class Registration:
     auth_url: str
     token_url: str
     jwks_url: str
+    #: The audience of our token requests, for a platform that wants another than its token address.
+    token_audience: str | None = None
     deployment_ids: tuple[str, ...] = ()
     #: Canvas makes a deployment for each account or course that installs a client.
     any_deployment: bool = False

@@ -15,6 +15,7 @@ SCOPE = "https://purl.imsglobal.org/spec/lti-nrps/scope/contextmembership.readon
 class Enrolment(Person):
     user_id: Id
     id_number: Annotated[Name, Field(alias="lis_person_sourcedid")] = ""
+    username: Annotated[Name, Field(alias="ext_user_username")] = ""
     status: Name = ""
 
 
@@ -31,7 +32,7 @@ def fetch_roster(connector: Connector, memberships_url: str) -> list[Enrolment]:
         page = service.get_nrps_data(url)
         for person in parse(_Page, page["body"]).members:
             if person.status not in ("Inactive", "Deleted"):
-                earlier = people[person.user_id].roles if person.user_id in people else []
+                earlier = people[person.user_id].roles if person.user_id in people else ()
                 people[person.user_id] = person.model_copy(update={"roles": earlier + person.roles})
         url = page["next_page_url"]
     return list(people.values())

@@ -35,6 +35,7 @@ Failure = TypeVar("Failure", bound=PlatformError)
 class Reply:
     url: str
     status: int
+    reason: str
     headers: Mapping[str, str]
     body: bytes
 
@@ -68,7 +69,8 @@ class Reply:
     def excerpt(self) -> str:
         """The start of the body as one line of plain text."""
         text = html.unescape(re.sub(r"<[^<>]*>", " ", self.body[:4000].decode(errors="replace")))
-        return " ".join(text.replace("\0", " ").split())[:300]
+        # Moodle gives its reason in the status line, over a body of "[]".
+        return " ".join(text.replace("\0", " ").split())[:300].removeprefix("[]") or self.reason
 
     def failure(self, kind: type[Failure], message: Message) -> Failure:
         return kind(
@@ -145,7 +147,9 @@ def send(
             redirect=False,
             preload_content=False,
         )
-        return Reply(url, response.status, response.headers, _read(response, site, deadline))
+        return Reply(
+            url, response.status, response.reason or "", response.headers, _read(response, site, deadline)
+        )
     except urllib3.exceptions.SSLError as error:
         message = msg("No secure connection to %(site)s: %(reason)s", site=site, reason=str(error))
         raise Unavailable(message) from error

@@ -11,6 +11,9 @@ from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.grants import Grant
 from lti_grader.db.tables.platforms import Platform
 
+REMEMBERED_FOR = timedelta(days=7)
+"""An ended grant opens nothing, but says whose form has just arrived."""
+
 
 def grant(
     db: Session, browser: str, member: Member, *, role: str, locale: str | None, lasts: timedelta
@@ -28,6 +31,15 @@ def grant(
     values = {"member_id": member.id, "role": role, "locale": locale, "expires_at": now() + lasts}
     insert = upsert(db, Grant).values(browser=browser, course_id=course.id, **values)
     db.execute(insert.on_conflict_do_update(index_elements=["browser", "course_id"], set_=values))
+
+
+def lapsed(db: Session, browser: str, course_id: int) -> Member | None:
+    """Whose session in this browser and course has ended."""
+    return db.scalar(select(Member).join(Grant).where(Grant.browser == browser, Grant.course_id == course_id))
+
+
+def forget_old(db: Session) -> None:
+    db.execute(delete(Grant).where(Grant.expires_at < now() - REMEMBERED_FOR))
 
 
 def find(db: Session, browser: str, course_id: int) -> Grant | None:

@@ -27,9 +27,16 @@ class Course(Numbered):
     context_id: Mapped[str]
     title: Mapped[str]
     settings: Mapped[CourseSettings] = mapped_column(Record(CourseSettings), default=CourseSettings)
+    locale: Mapped[str | None]
+    """That of the latest launch by a teacher."""
     lineitems_url: Mapped[str | None]
+    grade_scopes: Mapped[list[str] | None]
+    """What its launches offer of the grade service."""
     memberships_url: Mapped[str | None]
+    roster_synced_at: Mapped[datetime | None]
     copied_from_id: Mapped[int | None] = refers_to("courses")
+    awaiting_copy_of_id: Mapped[int | None] = refers_to("courses")
+    """The course that launches call its original, until someone with a right to that one agrees."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     platform: Mapped[Platform] = relationship()
@@ -76,14 +83,22 @@ class Member(Numbered):
     key: Mapped[str]
     """The student's id in models and course folders. It never changes, since it decides the fold."""
     role: Mapped[str] = mapped_column(default=Role.STUDENT)
+    role_fixed: Mapped[bool] = mapped_column(default=False)
+    """Whether a teacher chose the role, where the LMS cannot tell."""
+    roster_role: Mapped[str | None]
+    """The role in the LMS's latest roster, if it lists them."""
     user_id: Mapped[str | None]
     """The LTI ``sub``."""
     lms_id: Mapped[str | None]
     """The LMS's own user id, as in its API and archives."""
     id_number: Mapped[str | None]
+    username: Mapped[str | None]
     name: Mapped[str] = mapped_column(default="")
     email: Mapped[str | None]
     section: Mapped[str | None]
+    lms_section: Mapped[str | None]
+    """The section that their latest launch named."""
+    first_seen_at: Mapped[datetime] = mapped_column(default=now)
     joined_at: Mapped[datetime | None]
     """Set only for late joiners: work due before this is not expected of them."""
     left_at: Mapped[datetime | None]

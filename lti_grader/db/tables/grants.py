@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from lti_grader.db.base import Base, owned_by
+from lti_grader.db.base import Base, Json, Numbered, now, owned_by
 from lti_grader.db.tables.courses import Member
 
 
@@ -23,3 +23,42 @@ class Grant(Base):
     expires_at: Mapped[datetime] = mapped_column(index=True)
 
     member: Mapped[Member] = relationship()
+
+
+class Chooser(Base):
+    """A deep-linking request that waits for a teacher's choice."""
+
+    __tablename__ = "choosers"
+
+    token: Mapped[str] = mapped_column(primary_key=True)
+    member_id: Mapped[int] = owned_by("members")
+    request: Mapped[Json]
+    expires_at: Mapped[datetime]
+
+
+class Interruption(Numbered):
+    """What someone was doing when their session turned out to have ended."""
+
+    __tablename__ = "interruptions"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    member_id: Mapped[int] = owned_by("members")
+    browser: Mapped[str]
+    path: Mapped[str]
+    fields: Mapped[bytes | None]
+    """A form's values as JSON, encrypted because one may be an API token. None for a page that was only being opened."""
+    at: Mapped[datetime] = mapped_column(default=now, index=True)
+    offered: Mapped[bool] = mapped_column(default=False)
+
+    files: Mapped[list["InterruptedFile"]] = relationship(
+        order_by="InterruptedFile.id", cascade="all, delete-orphan", passive_deletes=True
+    )
+
+
+class InterruptedFile(Numbered):
+    __tablename__ = "interrupted_files"
+
+    interruption_id: Mapped[int] = owned_by("interruptions")
+    field: Mapped[str]
+    name: Mapped[str]
+    content: Mapped[bytes] = mapped_column(deferred=True)

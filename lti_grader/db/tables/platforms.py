@@ -6,6 +6,7 @@ from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by
+from lti_grader.messages import Message
 
 
 class Platform(Numbered):
@@ -25,7 +26,12 @@ class Platform(Numbered):
     origins: Mapped[list[str]] = mapped_column(default=list)
     """Further addresses of the platform, which may frame the tool and receive its tokens."""
     enabled: Mapped[bool] = mapped_column(default=True)
+    any_deployment: Mapped[bool] = mapped_column(default=False)
+    """Whether launches may bring new deployments, as when Canvas installs a client in another account."""
     created_at: Mapped[datetime] = mapped_column(default=now)
+    last_launch_at: Mapped[datetime | None]
+    last_problem: Mapped[Message | None]
+    """Why the latest signed launch was refused, until one succeeds."""
 
     deployments: Mapped[list["Deployment"]] = relationship(cascade="all, delete-orphan", passive_deletes=True)
 
@@ -65,4 +71,6 @@ class Login(Base):
     nonce: Mapped[str]
     platform_id: Mapped[int] = owned_by("platforms")
     browser: Mapped[str]
+    parameters: Mapped[Json]
+    """The platform's request, for starting again in a window."""
     expires_at: Mapped[datetime] = mapped_column(index=True)

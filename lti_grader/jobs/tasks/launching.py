@@ -1,0 +1,33 @@
+"""Reading rosters, and forgetting ended sessions."""
+
+from datetime import timedelta
+
+from lti_grader.db.outbox import TryLater
+from lti_grader.jobs.registry import Progress, Queue, task
+from lti_grader.lti.failures import Unavailable
+from lti_grader.services import grants
+from lti_grader.services.launching import interruptions, roster
+from lti_grader.services.site import Site
+
+ROSTER_RETRY_SECONDS = 900
+
+
+@task(roster.SYNC, Queue.PLATFORM)
+def sync_roster(site: Site, course_id: int, _: Progress) -> None:
+    try:
+        roster.sync(site, course_id)
+    except Unavailable as error:
+        raise TryLater(error.retry_after or ROSTER_RETRY_SECONDS, error.message) from error
+
+
+@task("sync_rosters", Queue.QUICK, every=timedelta(hours=12))
+def sync_rosters(site: Site, _: int, __: Progress) -> None:
+    with site.database.write() as db:
+        roster.request_all(db)
+
+
+@task("forget_sessions", Queue.QUICK, every=timedelta(hours=1))
+def forget_sessions(site: Site, _: int, __: Progress) -> None:
+    with site.database.write() as db:
+        grants.forget_old(db)
+        interruptions.forget_old(db)

@@ -1,0 +1,1 @@
+"""What follows from a platform's launches and rosters: courses, people, links, copies and terms."""

@@ -1,0 +1,80 @@
+"""Deep linking: a teacher picks, from inside the LMS, what to add to the course."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.grants import Chooser
+from lti_grader.db.tables.links import Link
+from lti_grader.errors import NotFound, UserError
+from lti_grader.lti import deep_linking
+from lti_grader.lti.claims import DeepLinkRequest, Launch
+from lti_grader.lti.deep_linking import Activity
+from lti_grader.lti.tool import DASHBOARD, Tool
+from lti_grader.services import gradebook, platforms, signing_keys
+from lti_grader.services.launching import links
+from lti_grader.services.marking import assignments
+from lti_grader.services.site import Site
+
+LASTS = timedelta(hours=12)
+MAX_LINKS = 200
+
+
+class Choice(NamedTuple):
+    existing: Sequence[Assignment] = ()
+    new_titles: Sequence[str] = ()
+    dashboard_title: str | None = None
+
+
+def begin(db: Session, member: Member, launch: Launch) -> str:
+    """Keep the request, under a token of its own, so that two tabs do not mix theirs."""
+    assert launch.deep_link
+    db.execute(delete(Chooser).where(Chooser.expires_at < now()))
+    request = launch.deep_link.model_dump(mode="json") | {"deployment_id": launch.deployment_id}
+    chooser = Chooser(
+        token=secrets.token_urlsafe(16), member_id=member.id, request=request, expires_at=now() + LASTS
+    )
+    db.add(chooser)
+    return chooser.token
+
+
+def request_of(db: Session, member: Member, token: str) -> DeepLinkRequest:
+    chooser = db.get(Chooser, token)
+    if chooser is None or chooser.member_id != member.id or chooser.expires_at < now():
+        raise NotFound("This choice has expired. Close it, and select content again in your course.")
+    return DeepLinkRequest.model_validate(chooser.request)
+
+
+def offered(db: Session, cohort: Cohort) -> list[tuple[Assignment, bool]]:
+    """The assignments, each with whether an activity has opened it before."""
+    linked = select(Link).where(Link.assignment_id == Assignment.id).exists()
+    query = select(Assignment, linked).where(Assignment.cohort_id == cohort.id)
+    return [
+        (assignment, used)
+        for assignment, used in db.execute(query.order_by(Assignment.position, Assignment.id))
+    ]
+
+
+def respond(db: Session, site: Site, cohort: Cohort, request: DeepLinkRequest, choice: Choice) -> str:
+    """Create the new assignments, and sign the answer. Choosing nothing cancels."""
+    existing, new_titles, dashboard_title = choice
+    if len(existing) + len(new_titles) > MAX_LINKS:
+        raise UserError("Add at most %(most)s assignments at a time.", most=MAX_LINKS)
+    chosen = [*existing, *(assignments.create(db, cohort, title[:255]) for title in new_titles)]
+    activities = [
+        Activity(one.title, links.parameters(one), one.maximum, gradebook.column_key(one), one.due_at)
+        for one in chosen
+    ]
+    if dashboard_title:
+        activities.append(Activity(dashboard_title, DASHBOARD))
+    registration, key = platforms.registration(cohort.course.platform), signing_keys.current(db, site)
+    return deep_linking.sign_response(
+        registration, key, request, activities, Tool(site.settings.url).launch_url
+    )

@@ -1,0 +1,90 @@
+"""A course that the LMS copied starts with the original's settings and assignments, and nothing else."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.database import lock
+from lti_grader.db.tables.courses import Cohort, Course, Member, Role
+from lti_grader.errors import NotFound
+from lti_grader.lti.claims import Launch
+from lti_grader.messages import msg
+from lti_grader.services import audit, changes, models
+from lti_grader.services.launching import cloning, terms
+
+
+def original_of(db: Session, course: Course, launch: Launch) -> int | None:
+    """The nearest ancestor on this platform that the launch names."""
+    history = [context for context in launch.custom_list("context_history") if context != course.context_id]
+    known = select(Course.context_id, Course.id).filter_by(
+        platform_id=course.platform_id, awaiting_copy_of_id=None
+    )
+    ids = {context: id for context, id in db.execute(known.where(Course.context_id.in_(history)))}
+    return next((ids[context] for context in history if context in ids), None)
+
+
+def take_if_entitled(db: Session, course: Course, teacher: Member, launch: Launch) -> bool:
+    """Any teacher can type a history into a link's parameters, so naming the original gives no right to it."""
+    if course.awaiting_copy_of_id is None:
+        return False
+    taught_it = (
+        select(Member)
+        .join(Cohort)
+        .where(Cohort.course_id == course.awaiting_copy_of_id)
+        .where(Member.user_id == teacher.user_id, Member.role == Role.TEACHER)
+    )
+    entitled = launch.is_administrator or bool(db.scalar(select(taught_it.exists())))
+    if entitled:
+        _take(db, course, teacher)
+    return entitled
+
+
+def waiting_for(db: Session, original: Course) -> Sequence[Course]:
+    return db.scalars(select(Course).filter_by(awaiting_copy_of_id=original.id).order_by(Course.id)).all()
+
+
+def allow(db: Session, original: Course, copy_id: int, actor: Member) -> None:
+    """A teacher of the original lets someone else's copy have its assignments."""
+    copy = db.scalar(
+        select(Course).filter_by(id=copy_id, awaiting_copy_of_id=original.id).with_for_update(key_share=True)
+    )
+    if copy is None:
+        raise NotFound("That course is not waiting for this one's assignments.")
+    _take(db, copy, None)
+    audit.record(db, original.id, actor, msg("Let the course %(title)s copy this one", title=copy.title))
+
+
+def source_of(db: Session, course: Course) -> Course | None:
+    return db.get(Course, course.copied_from_id) if course.copied_from_id else None
+
+
+def model_on_offer(db: Session, course: Course) -> bool:
+    original = source_of(db, course)
+    return original is not None and not models.in_use(db, course) and bool(models.in_use(db, original))
+
+
+def reuse_model(db: Session, course: Course, actor: Member) -> None:
+    original = source_of(db, course)
+    if original is None or not models.reuse(db, original, course, actor):
+        raise NotFound("The original course has no model to use.")
+
+
+def start_empty(db: Session, course: Course) -> None:
+    lock(db, course)
+    course.awaiting_copy_of_id = None
+
+
+def _take(db: Session, course: Course, actor: Member | None) -> None:
+    original = db.get_one(Course, course.awaiting_copy_of_id)
+    course.copied_from_id, course.awaiting_copy_of_id = original.id, None
+    course.settings = original.settings.model_copy(update={"automatic_release": False})
+    old_start = terms.start_of(db, original.cohort)
+    course.cohort.starts_at = course.cohort.starts_at or max(now(), old_start)
+    shift = terms.days_between(course, old_start, course.cohort.starts_at)
+    cloning.clone_plan(db, original.cohort, course.cohort, shift)
+    audit.record(
+        db, course.id, actor, msg("Copied the course %(title)s", title=original.title), days=shift.days
+    )
+    changes.class_changed(db, course.cohort)

@@ -1,0 +1,194 @@
+"""What a valid launch does: it finds or creates the course, the member and the assignment."""
+
+import json
+import logging
+from contextlib import suppress
+from datetime import timedelta
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lti_grader.db import outbox
+from lti_grader.db.base import now
+from lti_grader.db.database import lock, upsert
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.courses import Cohort, Course, Member, Role
+from lti_grader.db.tables.platforms import Deployment, Platform
+from lti_grader.errors import NotAllowed, UserError
+from lti_grader.lti.claims import Launch
+from lti_grader.lti.platform import is_secure, origin
+from lti_grader.services import changes, gradebook
+from lti_grader.services.launching import copies, links, members, roster
+from lti_grader.services.site import Site
+
+log = logging.getLogger(__name__)
+
+ROSTER_PATIENCE_SECONDS = 8
+"""How long a launch waits for the roster that tells a Moodle teacher from an assistant."""
+
+
+class NoPlace(UserError):
+    """A valid launch that gives no access: it has no course, or no role in it."""
+
+
+class Entry(NamedTuple):
+    member: Member
+    role: str
+    """The role of this launch, which is not the member's when a teacher takes the student's view."""
+    assignment: Assignment | None
+    reviewed: Member | None
+    just_copied: bool
+
+
+def prepare(site: Site, platform: Platform, launch: Launch) -> None:
+    """The part of a launch that may wait for the platform, and so must precede its transaction."""
+    if launch.context_id is None:
+        raise NoPlace("The launch was valid, but came from outside any course. Open the tool from a course.")
+    if launch.role is None:
+        raise NoPlace(
+            "The launch was valid, but you are neither a student nor a teacher in this course. "
+            "Ask its teacher to enrol you."
+        )
+    if launch.role != Role.TEACHER or (launch.family or platform.product) != "moodle":
+        return
+    with site.database.write() as db:
+        course = _course(db, platform, launch)
+        member = members.find(db, course.cohort, launch.user_id)
+    held = member.role if member and member.left_at is None else None
+    if held == Role.TEACHER or (held == Role.ASSISTANT and roster.is_fresh(course) and not launch.deep_link):
+        return
+    try:
+        roster.sync(site, course.id, ROSTER_PATIENCE_SECONDS)
+    except UserError as error:
+        log.warning("no roster at launch", extra={"course": course.id, "cause": str(error)})
+
+
+def enter(db: Session, platform: Platform, launch: Launch) -> Entry:
+    course = _course(db, platform, launch)
+    member, role = _member(db, course, launch)
+    if role == Role.TEACHER:
+        course.locale = launch.locale or course.locale
+    just_copied = role == Role.TEACHER and copies.take_if_entitled(db, course, member, launch)
+    assignment = links.follow(db, course, launch) if launch.link_id else None
+    reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
+    if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):
+        roster.request_sync(db, course)
+    return Entry(member, role, assignment, reviewed, just_copied)
+
+
+def _course(db: Session, platform: Platform, launch: Launch) -> Course:
+    """Find or create the course, and hold its lock: a class's first launches come all at once."""
+    platform = db.get_one(Platform, platform.id)
+    _note_platform(db, platform, launch)
+    identity = {"platform_id": platform.id, "context_id": launch.context_id}
+    title = launch.context_title or launch.context_label
+    found = select(Course).filter_by(**identity).with_for_update(key_share=True)
+    course = db.scalar(found)
+    if course is None:
+        insert = (
+            upsert(db, Course).values(title=title or launch.context_id, **identity).on_conflict_do_nothing()
+        )
+        created = db.scalar(insert.returning(Course.id))
+        course = db.scalars(found).one()
+        if created:
+            db.add(Cohort(course_id=course.id, starts_at=launch.custom_moment("course_start")))
+            course.awaiting_copy_of_id = copies.original_of(db, course, launch)
+            lock(db, course)
+    course.title = title or course.title
+    course.lineitems_url = launch.lineitems_url or course.lineitems_url
+    course.grade_scopes = launch.grade_scopes or course.grade_scopes
+    course.memberships_url = launch.memberships_url or course.memberships_url
+    return course
+
+
+def _note_platform(db: Session, platform: Platform, launch: Launch) -> None:
+    platform.product = launch.family.lower() or platform.product
+    platform.name = platform.name or launch.platform_name
+    # Canvas frames the tool, and serves grades, from the school's own domain. Only a launch names that.
+    named = (launch.lineitems_url, launch.lineitem_url, launch.memberships_url)
+    if platform.product == "canvas":
+        named += (launch.return_url, launch.deep_link.deep_link_return_url if launch.deep_link else "")
+    platform.origins = sorted({*platform.origins, *(origin(url) for url in named if is_secure(url))})
+    platform.last_problem = None
+    if platform.last_launch_at is None or now() - platform.last_launch_at > timedelta(minutes=1):
+        platform.last_launch_at = now()
+    if platform.any_deployment:
+        seen = upsert(db, Deployment).values(platform_id=platform.id, deployment_id=launch.deployment_id)
+        db.execute(seen.on_conflict_do_nothing())
+
+
+def _member(db: Session, course: Course, launch: Launch) -> tuple[Member, str]:
+    assert launch.role
+    lms_id = launch.user_id if course.platform.product == "moodle" else launch.custom("canvas_user_id")
+    who = members.Identity(
+        launch.user_id, launch.full_name, launch.email, launch.id_number, launch.username, lms_id
+    )
+    known = members.find(db, course.cohort, launch.user_id)
+    studied, returning = members.studies(known), known is None or known.left_at is not None
+    role = _role(course, known, launch)
+    member = known or members.Register(db, course.cohort).admit(who, role)
+    members.describe(member, who)
+    viewing_as_student = role == Role.TEST_STUDENT and member.role == Role.TEACHER
+    if not viewing_as_student:
+        member.role_fixed = bool(member.role_fixed) and member.role == role
+        members.set_role(db, member, role)
+    member.left_at, member.launched_at = None, now()
+    _note_section(db, member, launch)
+    db.flush()
+    if members.studies(member) != studied:
+        changes.class_changed(db, course.cohort)
+    if returning and members.studies(member):
+        outbox.owe(db, gradebook.DELIVER, course.platform_id)
+    return member, role
+
+
+def _role(course: Course, known: Member | None, launch: Launch) -> str:
+    assert launch.role
+    on_moodle = course.platform.product == "moodle"
+    held = known.role if known and known.left_at is None else None
+    fixed = known is not None and known.role_fixed
+    if launch.role == Role.STUDENT:
+        # Moodle's "Switch role to" launches a teacher as a plain learner.
+        return (
+            Role.TEST_STUDENT
+            if held == Role.TEST_STUDENT or (on_moodle and held == Role.TEACHER)
+            else Role.STUDENT
+        )
+    if launch.role in members.STAFF and fixed and held in members.STAFF:
+        return held
+    if launch.role != Role.TEACHER or not on_moodle or launch.is_administrator:
+        return launch.role
+    # Moodle launches a non-editing teacher as an instructor too, but lists them as a learner.
+    listed = known.roster_role if known else None
+    if listed == Role.TEACHER or held == Role.TEACHER:
+        return Role.TEACHER
+    # Only those who may edit the course reach the chooser. With no roster service, nothing tells them apart.
+    proven = launch.deep_link is not None or not course.memberships_url
+    return Role.TEACHER if proven and listed is None else Role.ASSISTANT
+
+
+def _note_section(db: Session, member: Member, launch: Launch) -> None:
+    """Follow the LMS when its section changes. Until then, one that was typed or imported stands."""
+    names = [f"Group {group}" for group in sorted(launch.custom_list("groups"), key=lambda id: (len(id), id))]
+    with suppress(ValueError, TypeError, RecursionError):
+        names = sorted(json.loads(launch.custom("section_names")))
+    section = str(names[0])[:255] if names else None
+    if section and section != member.lms_section:
+        if member.section in (None, member.lms_section):
+            member.section = section
+            if members.studies(member):
+                members.refresh_marks(db, member)
+        member.lms_section = section
+
+
+def _reviewed(db: Session, member: Member, role: str, launch: Launch) -> Member | None:
+    """Whose work a submission review opens. Moodle lets a student send one too."""
+    if launch.for_user_id == member.user_id:
+        return None
+    if role not in members.STAFF:
+        raise NotAllowed("You can review only your own work.")
+    student = members.find(db, member.cohort, launch.for_user_id)
+    if student is None:
+        raise UserError("This student has not opened the tool yet, so there is no work to review.")
+    return student

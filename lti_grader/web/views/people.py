@@ -1,0 +1,102 @@
+"""Who is in the course, in which role and section."""
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.db.tables.courses import Member, Role
+from lti_grader.services import courses
+from lti_grader.services.launching import people, roster, terms
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.tables import Column, Table
+
+blueprint = course_blueprint("people", "/people")
+
+
+def _role_names() -> dict[str, str]:
+    return {
+        Role.TEACHER: _("Teacher"),
+        Role.ASSISTANT: _("Assistant"),
+        Role.STUDENT: _("Student"),
+        Role.TEST_STUDENT: _("Test student"),
+        Role.OBSERVER: _("Observer"),
+    }
+
+
+def _standing(member: Member) -> tuple[str, str]:
+    """A badge's text and kind."""
+    if member.left_at:
+        return _("Left the course"), "neutral"
+    if member.user_id is None:
+        return _("Imported, not linked"), "warning"
+    if member.launched_at is None:
+        return _("Has not opened the tool"), "pending"
+    return _("Active"), "success"
+
+
+@blueprint.get("")
+@requires("view_class")
+def index() -> ResponseReturnValue:
+    everyone, roles = people.everyone(g.db, g.cohort), _role_names()
+    columns = [
+        Column("label", _("Name")),
+        Column("email", _("Email"), hidden=True),
+        Column("id_number", _("ID number")),
+        Column("role", _("Role"), value=lambda member: roles[member.role]),
+        Column("section", _("Section")),
+        Column("standing", _("Status"), value=lambda member: _standing(member)[0]),
+        Column("launched_at", _("Last opened")),
+    ]
+    return render_template(
+        "people/index.html",
+        table=Table("people", everyone, columns, sort="label"),
+        roles=roles,
+        standing=_standing,
+        job=roster.pending(g.db, g.course),
+        unlinked=sum(member.user_id is None for member in everyone),
+        looks_reset=terms.reset_at(g.db, g.cohort) is not None,
+    )
+
+
+@blueprint.post("/sync")
+@requires("view_class")
+def sync() -> ResponseReturnValue:
+    roster.request_sync(g.db, g.course)
+    return redirect(url_for(".index"), 303)
+
+
+@blueprint.get("/<int:member_id>")
+@requires("configure")
+def show(member_id: int) -> ResponseReturnValue:
+    member, roles = courses.get(g.db, g.cohort, Member, member_id), _role_names()
+    return render_template(
+        "people/person.html",
+        person=member,
+        roles=roles,
+        standing=_standing(member),
+        role_options=[(role, roles[role]) for role in people.roles_open_to(member, g.member)],
+        candidates=people.could_be(g.db, member),
+    )
+
+
+@blueprint.post("/<int:member_id>")
+@requires("configure")
+def save(member_id: int) -> ResponseReturnValue:
+    member = courses.get(g.db, g.cohort, Member, member_id)
+    people.change_role(g.db, member, g.member, request.form.get("role", member.role))
+    people.change_section(g.db, member, g.member, request.form.get("section", "").strip())
+    if "late_joiner" not in request.form:
+        people.expect_early_work(g.db, member, g.member)
+    flash(_("Saved."), "success")
+    return redirect(url_for(".index"), 303)
+
+
+@blueprint.post("/<int:member_id>/link")
+@requires("configure")
+def link(member_id: int) -> ResponseReturnValue:
+    imported = courses.get(g.db, g.cohort, Member, member_id)
+    chosen = request.form.get("enrolled", 0, type=int)
+    enrolled = courses.get(g.db, g.cohort, Member, chosen if 0 < chosen < 2**31 else 0)
+    people.link(g.db, imported, enrolled, g.member)
+    flash(_("The imported work and marks now belong to %(name)s.", name=enrolled.label), "success")
+    return redirect(url_for(".index"), 303)

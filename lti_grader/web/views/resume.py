@@ -1,0 +1,94 @@
+"""Ended sessions: keep what was being sent, and offer it back after the next launch."""
+
+from io import BytesIO
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_wtf.csrf import validate_csrf
+from werkzeug.datastructures import FileStorage, ImmutableMultiDict
+from wtforms import ValidationError
+
+from lti_grader.db.tables.grants import InterruptedFile
+from lti_grader.services import grants
+from lti_grader.services.launching import interruptions
+from lti_grader.web import access
+from lti_grader.web.access import SessionExpired, course_blueprint, requires
+from lti_grader.web.context import current_site
+
+blueprint = course_blueprint("resume", "/resume")
+
+
+@blueprint.app_errorhandler(SessionExpired)
+def session_ended(_error: SessionExpired) -> ResponseReturnValue:
+    g.db.close()
+    sending = request.method == "POST"
+    navigating = request.headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
+    worth_keeping = _is_our_form() if sending else navigating
+    kept = worth_keeping and request.blueprint not in ("resume", "chooser") and _keep(sending)
+    return render_template("launch/expired.html", sending=sending, kept=kept), 401
+
+
+def _is_our_form() -> bool:
+    try:
+        validate_csrf(request.form.get("csrf_token"))
+    except ValidationError:
+        return False
+    return "interruption" not in request.form
+
+
+def _keep(sending: bool) -> bool:
+    browser = access.browser_id()
+    if browser is None:
+        return False
+    fields = (
+        {name: values for name, values in request.form.lists() if name != "csrf_token"} if sending else None
+    )
+    files = [
+        InterruptedFile(field=field, name=file.filename, content=file.read())
+        for field, file in request.files.items(multi=True)
+        if file.filename
+    ]
+    site = current_site()
+    with site.database.read() as db:
+        member = grants.lapsed(db, browser, g.course_id)
+    if member:
+        with site.database.write() as db:
+            interruptions.keep(db, site, member, browser, request.full_path.rstrip("?"), fields, files)
+    return member is not None
+
+
+@blueprint.before_app_request
+def restore_form() -> None:
+    """A kept form is sent to its own address, whose view then checks and stores it as it would have."""
+    if request.method != "POST" or "member" not in g or "interruption" not in request.form:
+        return
+    fields, files = interruptions.take(
+        g.db, current_site(), g.member, str(access.browser_id()), request.form["interruption"], request.path
+    )
+    request.form = ImmutableMultiDict({**fields, "csrf_token": request.form.get("csrf_token", "")})
+    request.files = ImmutableMultiDict(
+        [(field, FileStorage(BytesIO(content), name, field)) for field, name, content in files]
+    )
+
+
+@blueprint.get("")
+@requires()
+def index() -> ResponseReturnValue:
+    waiting = interruptions.waiting(g.db, g.member, str(access.browser_id()))
+    return (
+        render_template("launch/resume.html", waiting=waiting, then=_then()) if waiting else redirect(_then())
+    )
+
+
+@blueprint.post("")
+@requires()
+def move_on() -> ResponseReturnValue:
+    if interruptions.discard(g.db, g.member, str(access.browser_id())):
+        flash(_("What was kept has been discarded."), "info")
+    return redirect(_then(), 303)
+
+
+def _then() -> str:
+    home, then = url_for("home.index"), request.args.get("then", "")
+    return then if then.startswith(home.rstrip("/") + "/") and then.isprintable() else home

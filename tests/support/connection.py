@@ -1,0 +1,85 @@
+"""The tool, served over HTTP and registered with a practice LMS."""
+
+import html
+import re
+
+import pytest
+from sqlalchemy import select
+
+from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.demo.lms import Role
+from lti_grader.jobs.runner import run_owed
+from lti_grader.lti.claims import VARIABLES
+from lti_grader.lti.platform import Registration
+from lti_grader.services import platforms
+from lti_grader.services.launching import roster
+from tests.support.lms import launch
+
+
+def registration_of(lms, tool, **changed):
+    details = lms.details(tool)
+    return Registration(**{"deployment_ids": (details.pop("deployment_id"),), **details, **changed})
+
+
+def words(response):
+    """A page's text."""
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
+class Connection:
+    """A course in the LMS with a teacher, a student and one graded activity. Nobody has launched yet."""
+
+    def __init__(self, site, lms):
+        self.site, self.lms = site, lms
+        self.tool = lms.add_tool(site.settings.url, VARIABLES[lms.rules.family])
+        with site.database.write() as db:
+            self.platform = platforms.add(db, site, registration_of(lms, self.tool))
+        self.course = lms.add_course()
+        self.teacher = self.enrol(Role.TEACHER)
+        self.student = self.enrol(Role.STUDENT)
+        self.link = lms.add_link(self.course, "Loops", maximum=10)
+
+    def enrol(self, role=Role.STUDENT, **options):
+        return self.lms.add_user(self.course, role, **options)
+
+    def launch(self, user, target=None, browser=None, **options):
+        return launch(self.lms, user, target or self.link, browser, **options)
+
+    def rows(self, table, **where):
+        with self.site.database.read() as db:
+            return db.scalars(select(table).filter_by(**where)).all()
+
+    def stored(self, course=None):
+        """The tool's row for a course of the LMS."""
+        (row,) = self.rows(Course, platform_id=self.platform.id, context_id=(course or self.course).id)
+        return row
+
+    def cohort(self, course=None):
+        (row,) = self.rows(Cohort, course_id=self.stored(course).id, archived_at=None)
+        return row
+
+    def url(self, path, course=None):
+        return f"{self.site.settings.url}/courses/{self.stored(course).id}{path}"
+
+    def member(self, user, course=None):
+        return next(iter(self.rows(Member, cohort_id=self.cohort(course).id, user_id=user.id)), None)
+
+    def sync_roster(self, course=None):
+        with self.site.database.write() as db:
+            roster.request_sync(db, self.stored(course))
+        run_owed(self.site, roster.SYNC)
+
+
+@pytest.fixture
+def in_moodle(site, tool_url, lms):
+    return Connection(site, lms)
+
+
+@pytest.fixture
+def in_canvas(site, tool_url, canvas):
+    return Connection(site, canvas)
+
+
+@pytest.fixture
+def connected(site, tool_url, any_lms):
+    return Connection(site, any_lms)
