@@ -84,7 +84,7 @@ class AntecedentSpace:
         return genomes
 
     def breed(self, mothers: Genomes, fathers: Genomes) -> Genomes:
-        """Uniform crossover. Then one condition is kept, dropped, relabelled or replaced, with equal chances."""
+        """Uniform crossover. Then one condition is kept, dropped, relabelled or replaced."""
         rng, count = self.rng, len(mothers)
         children = np.where(rng.random(mothers.shape) < 0.5, mothers, rng.permuted(fathers, axis=1))
         spots = (np.arange(count), rng.integers(self.width, size=count))

@@ -1,6 +1,6 @@
 """NMIC's search: each individual is one antecedent, and the population is the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,9 @@ from lti_grader.fuzzy.weighting import EXACT, Weighting, fit_weights, forward_se
 
 # A directed search ends once this many generations have left the error as it was.
 PATIENCE = 2
-POWER = 1
+# Ridge lets go of weights beyond about this many standard deviations of the target. Otherwise it would
+# split one strong rule among its look-alikes.
+LARGE_WEIGHT = 0.5
 
 
 class Population(NamedTuple):
@@ -48,11 +50,12 @@ class Evolution:
     y: FuzzyArray
     settings: Settings
     unexplained: float = 1.0
+    last_weights: dict[bytes, float] = field(default_factory=dict)
 
     @property
     def ridge(self) -> float:
         """Ridge is a prior on the weights, so its pull scales with the noise."""
-        return self.settings.ridge * self.unexplained**POWER
+        return self.settings.ridge * self.unexplained
 
     def run(self, founders: Genomes | None = None) -> tuple[Genomes, Floats, float]:
         """Return the last non-dominated antecedents that earn a weight, the weights and the model's loss."""
@@ -83,7 +86,8 @@ class Evolution:
         best = survivors.subset(np.flatnonzero(front == 0))
         model = self._weigh(best)
         rules, n_rows = best.genomes[model.chosen], len(self.y)
-        error = model.residuals @ model.residuals + self.ridge * model.weights @ model.weights
+        penalty = self.ridge * LARGE_WEIGHT**2 * np.log1p((model.weights / LARGE_WEIGHT) ** 2).sum()
+        error = model.residuals @ model.residuals + penalty
         return rules, model.weights, n_rows * np.log(error / n_rows + EXACT) + self._costs(rules).sum()
 
     def _costs(self, genomes: Genomes) -> Floats:
@@ -98,13 +102,17 @@ class Evolution:
         return Population(genomes, centre - centre.mean(axis=1, keepdims=True), objectives)
 
     def _weigh(self, population: Population) -> Weighting:
-        target, ridge, cutoff = self.y.centres, self.ridge, self.settings.svd_cutoff
+        target, cutoff = self.y.centres, self.settings.svd_cutoff
+        keys = [genome.tobytes() for genome in population.genomes]
+        last_weights = np.array([self.last_weights.get(key, 0.0) for key in keys])
+        ridge = self.ridge / (1 + (last_weights / LARGE_WEIGHT) ** 2)
         limit = min(self.settings.max_rules, self.settings.population_size)
         if cutoff is None:
             chosen = forward_select(population.centred, target, ridge, self._costs(population.genomes), limit)
         else:
             chosen = svd_select(population.centred, cutoff)[:limit]
         model = fit_weights(population.centred, target, chosen, ridge)
+        self.last_weights = {keys[index]: weight for index, weight in zip(chosen, model.weights, strict=True)}
         spare = max(len(target) - 1 - 2 * len(chosen), 1)
         self.unexplained = float(np.clip(model.residuals @ model.residuals / spare, EXACT, 1.0))
         return model

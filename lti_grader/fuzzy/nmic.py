@@ -33,7 +33,7 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         Labels for each feature, with their peaks at quantiles. "auto" uses three, unless five that
         are moved to where the target bends fit clearly better. It takes a few times as long.
     ridge : float
-        How hard weights are pulled toward zero. It is scaled by the share of variance left unexplained.
+        How hard small weights are pulled toward zero. It is scaled by the share of variance unexplained.
     rule_cost : float
         The evidence that a rule needs. At 0 any gain will do; at 2 pure noise seldom yields a rule.
     svd_cutoff : float or None
@@ -80,8 +80,8 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         max_rules: int = 30,
         max_conditions: int = 2,
         n_labels: int | str = "auto",
-        ridge: float = 8.0,
-        rule_cost: float = 0.5,
+        ridge: float = 20.0,
+        rule_cost: float = 0.6,
         svd_cutoff: float | None = None,
         directed: bool = True,
         population_size: int = 40,

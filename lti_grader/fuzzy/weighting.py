@@ -29,7 +29,7 @@ def svd_select(centred: Floats, cutoff: float) -> NDArray[np.intp]:
 
 
 def forward_select(
-    centred: Floats, target: Floats, ridge: float, costs: Floats, limit: int
+    centred: Floats, target: Floats, ridge: Floats, costs: Floats, limit: int
 ) -> NDArray[np.intp]:
     """Add the best rule while it pays its cost in log-likelihood, then drop those that no longer do.
 
@@ -66,11 +66,11 @@ def _sweep(table: Floats, pivot: int, *, undo: bool) -> None:
     table[pivot, pivot] = -1 / divisor
 
 
-def fit_weights(centred: Floats, target: Floats, chosen: NDArray[np.intp], ridge: float) -> Weighting:
-    """Ridge least squares on the chosen rules."""
+def fit_weights(centred: Floats, target: Floats, chosen: NDArray[np.intp], ridge: Floats) -> Weighting:
+    """Ridge least squares on the chosen rules. Each rule has a penalty of its own."""
     basis = centred[chosen]
-    if ridge:
-        weights = np.linalg.solve(basis @ basis.T + ridge * np.eye(len(chosen)), basis @ target)
+    if ridge.any():
+        weights = np.linalg.solve(basis @ basis.T + np.diag(ridge[chosen]), basis @ target)
     else:
         weights = np.linalg.lstsq(basis.T, target)[0]
     return Weighting(chosen, weights, target - weights @ basis)
