@@ -1,0 +1,155 @@
+"""Plots of a model, as SVG with a text alternative. The trust page and the back-test report share them."""
+
+import io
+import threading
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from lti_grader.assessment.results import FuzzyRank, Membership, Point
+from lti_grader.messages import Message, msg
+
+Translate = Callable[[Message], str]
+
+ACCENT, PALE, WARM, GREY = "#0f62ac", "#b5d0ea", "#b4500f", "#5c636a"
+WIDTH = 5.5
+MAX_RANKS = 15
+MAX_MEMBERSHIPS = 6
+_LONGEST_LABEL = 48
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a concept may be called "$x^$"
+    "svg.fonttype": "none",  # the browser has fonts for every script
+    "svg.hashsalt": "lti-grader",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={[ACCENT, GREY, WARM, '#2e7d4f', '#7b3fa0']})",
+    "legend.frameon": False,
+}
+# matplotlib's settings are global, and web servers draw from several threads.
+_drawing = threading.Lock()
+
+
+class Plot(NamedTuple):
+    svg: str
+    alt: Message
+
+    @property
+    def data_url(self) -> str:
+        """For the ``src`` of an ``<img>``."""
+        return "data:image/svg+xml;base64," + b64encode(self.svg.encode()).decode()
+
+
+def render(draw: Callable[[Figure], None], alt: Message, height: float, width: float = WIDTH) -> Plot:
+    """Call ``draw`` on a figure of that size, in inches, in the product's style."""
+    text = io.StringIO()
+    with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(width, height), layout="constrained")
+        draw(figure)
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    return Plot(text.getvalue(), alt)
+
+
+def short(label: str) -> str:
+    """A label that fits beside an axis, without the control characters that XML forbids."""
+    label = "".join(character if character.isprintable() else " " for character in label)
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
+
+
+def predicted_against_actual(
+    points: Sequence[Point], scale: tuple[float, float], pass_mark: float, translate: Translate = str
+) -> Plot:
+    predicted = np.array([point.predicted for point in points])
+    actual = np.array([point.actual for point in points])
+    inside = np.array([point.low <= point.actual <= point.high for point in points], dtype=bool)
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.plot(scale, scale, color=GREY, linewidth=1)
+        axes.axhline(pass_mark, color=GREY, linewidth=0.8, linestyle=":", label=translate(msg("Pass mark")))
+        axes.axvline(pass_mark, color=GREY, linewidth=0.8, linestyle=":")
+        for chosen, marker, colour, label in (
+            (inside, "o", ACCENT, msg("Inside the interval")),
+            (~inside, "x", WARM, msg("Outside it")),
+        ):
+            axes.plot(
+                predicted[chosen],
+                actual[chosen],
+                marker,
+                color=colour,
+                ms=4,
+                alpha=0.7,
+                label=translate(label),
+            )
+        axes.set(xlabel=translate(msg("Estimate")), ylabel=translate(msg("Actual mark")))
+        figure.legend(loc="outside upper center", ncols=3)
+
+    alt = msg(
+        "Estimates against actual marks for %(students)s students. %(inside)s marks lie inside their interval.",
+        students=len(points),
+        inside=int(inside.sum()),
+    )
+    return render(draw, alt, height=4.2)
+
+
+def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate = str) -> Plot:
+    """The first ``MAX_RANKS`` of ``ranks``, which come best first."""
+    ranks = ranks[:MAX_RANKS]
+    rows = range(len(ranks))
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for cuts, colour, label in (
+            ([rank.cut_99 for rank in ranks], PALE, msg("Possible")),
+            ([rank.cut_80 for rank in ranks], ACCENT, msg("Likely")),
+        ):
+            low, high = np.reshape(cuts, (-1, 2)).T
+            axes.barh(rows, high * 1.06 - low / 1.06, 0.5, low / 1.06, color=colour, label=translate(label))
+        modes, crisp = [rank.mode for rank in ranks], [rank.crisp for rank in ranks]
+        axes.plot(modes, rows, "|", color="black", ms=12, mew=1.5, label=translate(msg("Most likely")))
+        axes.plot(
+            crisp, rows, "s", color=WARM, mec="white", ms=5, label=translate(msg("From averages alone"))
+        )
+        axes.set(xscale="log", xlabel=translate(msg("Rank (1 is the most useful)")))
+        axes.set_xlim(0.8, 1.3 * max([3, *crisp, *(rank.cut_99[1] for rank in ranks)]))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        axes.set_yticks(rows, [short(translate(rank.label)) for rank in ranks], fontsize=8)
+        axes.invert_yaxis()
+        figure.legend(loc="outside upper center", ncols=4, columnspacing=1)
+
+    alt = msg("The ranks that the %(count)s most useful measures could hold.", count=len(ranks))
+    return render(draw, alt, height=1.1 + 0.22 * len(ranks))
+
+
+def memberships(measures: Sequence[Membership], translate: Translate = str) -> Plot:
+    """The labels of the first ``MAX_MEMBERSHIPS`` measures."""
+    measures = measures[:MAX_MEMBERSHIPS]
+    names = {
+        3: (msg("low"), msg("medium"), msg("high")),
+        5: (msg("very low"), msg("low"), msg("medium"), msg("high"), msg("very high")),
+    }
+
+    def draw(figure: Figure) -> None:
+        for row, measure in enumerate(measures, start=1):
+            axes, peaks = figure.add_subplot(len(measures), 1, row), measure.peaks
+            margin = (peaks[-1] - peaks[0]) / 10 or 1.0
+            values = [peaks[0] - margin, *peaks, peaks[-1] + margin]
+            for name, peak, degrees in zip(names[len(peaks)], peaks, np.eye(len(peaks)), strict=True):
+                (line,) = axes.plot(values, np.pad(degrees, 1, mode="edge"))
+                axes.text(peak, 1.08, translate(name), ha="center", fontsize=8, color=line.get_color())
+            axes.set(ylim=(0, 1.45), yticks=(0, 1))
+            axes.set_title(short(translate(measure.label)), loc="left", fontsize=9)
+
+    alt = msg("Which values count as low, medium and high, for %(count)s measures.", count=len(measures))
+    return render(draw, alt, height=0.2 + 1.05 * len(measures))
