@@ -1,26 +1,27 @@
 """Writing an exercise's criteria. Changes go to a draft, which takes effect once the references pass it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 from sqlalchemy import select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session, selectinload, undefer
 
 from lti_grader.db import outbox
 from lti_grader.db.database import lock
-from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.marking.criteria import MAX_CASES, Case, Criteria, Record
+from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.reference import ReferenceFailure, complete, lacks_expectation, validate_case
 from lti_grader.marking.results import Evaluation
-from lti_grader.marking.sandbox import SandboxBusy, SandboxUnavailable
-from lti_grader.messages import msg
+from lti_grader.marking.sandbox import Sandbox, SandboxBusy, SandboxUnavailable
+from lti_grader.messages import Message, msg
 from lti_grader.services import audit, changes
 from lti_grader.services.marking import attempts, marks
-from lti_grader.services.marking.terms import draft_of, has_work
+from lti_grader.services.marking.terms import criteria_of, draft_of, has_work
 from lti_grader.services.site import Site
 
 CHECK = "check_references"
@@ -35,14 +36,28 @@ class Check(Record):
     failures: list[ReferenceFailure] = Field(default_factory=list)
     unanswered: list[str] = Field(default_factory=list)
     """Cases that expect nothing, and that no reference could fill in."""
+    broken_rules: list[Message] = Field(default_factory=list)
 
     @property
     def passed(self) -> bool:
-        return not self.failures and not self.unanswered
+        return not (self.failures or self.unanswered or self.broken_rules)
 
 
 def check_of(exercise: Exercise) -> Check | None:
     return None if exercise.draft_check is None else Check.model_validate(exercise.draft_check)
+
+
+class Summary(NamedTuple):
+    exercise: Exercise
+    criteria: Criteria
+    has_draft: bool
+    check: Check | None
+
+
+def summaries(db: Session, assignment: Assignment) -> list[Summary]:
+    query = select(Exercise).filter_by(assignment_id=assignment.id).options(undefer("*"))
+    exercises = db.scalars(query.order_by(Exercise.position, Exercise.id))
+    return [Summary(one, criteria_of(one), one.draft is not None, check_of(one)) for one in exercises]
 
 
 def check_job(db: Session, exercise: Exercise) -> attempts.Backlog:
@@ -59,17 +74,21 @@ def _latest_draft(db: Session, exercise: Exercise) -> Criteria:
 def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) -> None:
     """Change some fields of the draft, and have the references run on it."""
     draft = Criteria.model_validate(dict(_latest_draft(db, exercise)) | changed)
-    if len(draft.model_dump_json()) > MAX_CRITERIA_MB * 2**20 * 4 / 3:
-        raise UserError(
-            "An exercise's tests and data files can take at most %(limit)s MB.", limit=MAX_CRITERIA_MB
-        )
-    if draft == Criteria.model_validate(exercise.criteria or {}):
+    check_size(len(draft.model_dump_json()) * 3 // 4)
+    if draft == criteria_of(exercise):
         discard_draft(exercise)
         return
     exercise.draft, exercise.draft_check = draft.model_dump(mode="json"), None
     outbox.owe(db, CHECK, exercise.id, priority=_CHECK_PRIORITY)
     event = msg("Edited how %(assignment)s is marked", assignment=exercise.assignment.title)
     audit.record(db, exercise.assignment.cohort.course_id, actor, event, fields=sorted(changed))
+
+
+def check_size(size: int) -> None:
+    if size > MAX_CRITERIA_MB * 2**20:
+        raise UserError(
+            "An exercise's tests and data files can take at most %(limit)s MB.", limit=MAX_CRITERIA_MB
+        )
 
 
 def discard_draft(exercise: Exercise) -> None:
@@ -114,28 +133,38 @@ def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]
     edit(db, exercise, actor, cases=cases)
 
 
+def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, Check]:
+    completed, failures = complete(sandbox, draft)
+    failed = {failure.result.name for failure in failures}
+    lacking = [case for case in completed.cases if case.kind != "pytest" and lacks_expectation(case)]
+    # With a known score the cases, which have just run, are not run again.
+    judged = [
+        evaluate(sandbox, {draft.filename: one}, draft, starter, known_score=1) for one in draft.references
+    ]
+    return completed, Check(
+        failures=failures,
+        unanswered=[case.name for case in lacking if case.name not in failed],
+        broken_rules=[rule for evaluation in judged for rule in evaluation.broken_rules],
+    )
+
+
 def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> None:
     """Run the references on the draft. With no work to regrade, a draft that passes takes effect at once."""
     with site.database.read() as db:
         exercise = db.get(Exercise, exercise_id)
         if exercise is None or exercise.draft is None:
             return
-        draft = draft_of(exercise)
+        draft, starter = draft_of(exercise), exercise.starter
     try:
-        completed, failures = complete(attempts.sandbox_of(site), draft)
+        completed, check = _check(attempts.sandbox_of(site), draft, starter)
     except (SandboxBusy, SandboxUnavailable) as error:
         raise attempts.try_later(error) from error
-    failed = {failure.result.name for failure in failures}
-    lacking = [case for case in completed.cases if case.kind != "pytest" and lacks_expectation(case)]
-    check = Check(failures=failures, unanswered=[case.name for case in lacking if case.name not in failed])
     with site.database.write() as db:
         exercise = db.get(Exercise, exercise_id)
         if exercise is None or _latest_draft(db, exercise) != draft or exercise.draft is None:
             return
-        exercise.draft, exercise.draft_check = (
-            completed.model_dump(mode="json"),
-            check.model_dump(mode="json"),
-        )
+        exercise.draft = completed.model_dump(mode="json")
+        exercise.draft_check = check.model_dump(mode="json")
         if exercise.draft == exercise.criteria:
             discard_draft(exercise)
         elif check.passed and not has_work(db, exercise):

@@ -79,7 +79,7 @@ def leave(db: Session, assignment: Assignment, member: Member) -> None:
 def assign(
     db: Session, assignment: Assignment, member: Member, partner: Member | None, actor: Member
 ) -> None:
-    """Staff put a student in a partner's group or, with None, on their own. Past attempts keep their credit."""
+    """Staff put a student in a partner's group or, with None, on their own. Past credit stays."""
     lock(db, assignment)
     if place := db.get(GroupPlace, (assignment.id, member.id)):
         db.delete(place)

@@ -94,15 +94,19 @@ def hand_in(
     recent = _attempts_by(exercise, student).where(Attempt.received_at > arrived_at - timedelta(hours=1))
     if _count(db, recent.where(Attempt.uploaded_by_id == student.id)) >= ATTEMPTS_PER_HOUR:
         raise UserError(
-            "You have handed this in %(limit)s times within an hour. Wait a little, and try it on your own computer.",
+            "You have handed this in %(limit)s times within an hour. Wait a little before the next.",
             limit=ATTEMPTS_PER_HOUR,
         )
     return store_attempt(db, exercise, group, files, submitted_at=arrived_at, uploaded_by=student), True
 
 
 def _has_files(db: Session, attempt: Attempt, files: Sequence[SourceFile]) -> bool:
-    stored = db.execute(select(File.name, File.source).filter_by(attempt_id=attempt.id))
-    return {(name, source.decode()) for name, source in stored} == {(file.name, file.text) for file in files}
+    """A lone file's name does not matter, and pasting loses it."""
+    rows = db.execute(select(File.name, File.source).filter_by(attempt_id=attempt.id))
+    stored = {name: source.decode() for name, source in rows}
+    if len(stored) == len(files) == 1:
+        return files[0].text in stored.values()
+    return stored == {file.name: file.text for file in files}
 
 
 def hand_in_for(

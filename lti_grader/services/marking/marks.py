@@ -63,22 +63,21 @@ def _post(db: Session, assignment: Assignment, found: Mapping[int, Standing]) ->
     held = is_held(assignment)
     if held and assignment.marks_held_until:
         outbox.owe(db, REFRESH, assignment.id, after=(assignment.marks_held_until - now()).total_seconds())
-    column = column_for(db, assignment)
-    counted = [attempt.attempt_id for standing in found.values() for attempt in standing.counted.values()]
+    shown = {} if held else {member_id: one for member_id, one in found.items() if one.score is not None}
+    column = gradebook.find_column(db, assignment.cohort, assignment)
+    if column is None and (assignment.import_id or not shown):
+        # A new column counts toward the course total, and imported work has one of its own already.
+        return
+    column = column if column and column.maximum == assignment.maximum else column_for(db, assignment)
+    counted = [attempt.attempt_id for standing in shown.values() for attempt in standing.counted.values()]
     query = select(Result.attempt_id, Result.summary).where(Result.attempt_id.in_(counted))
     summaries = {attempt_id: summary for attempt_id, summary in db.execute(query) if summary}
-    for member_id, standing in found.items():
-        if held or standing.score is None:
-            gradebook.owe_grade(db, column, member_id, None)
-            continue
-        gradebook.owe_grade(
-            db,
-            column,
-            member_id,
-            round(standing.score * column.maximum, 4),
-            comment="\n".join(map(str, _feedback(assignment, standing, summaries))),
-            submitted_at=standing.submitted_at,
-        )
+    owed = [gradebook.Owed(member_id, None) for member_id in found.keys() - shown.keys()]
+    for member_id, standing in shown.items():
+        points = round((standing.score or 0) * column.maximum, 4)
+        comment = "\n".join(map(str, _feedback(assignment, standing, summaries)))
+        owed.append(gradebook.Owed(member_id, points, comment, standing.submitted_at))
+    gradebook.owe_grades(db, column, owed)
 
 
 def column_for(db: Session, assignment: Assignment) -> GradeColumn:

@@ -95,7 +95,7 @@ def standings(
             counted=counted,
             submitted_at=max(filter(None, (dated[one.attempt_id] for one in counted.values())), default=None),
             has_work=bool(own),
-            waiting=len(counted) < len(best),
+            waiting=any(one.weight and one.id in own and one.id not in counted for one in marked),
             excused=bool(accommodation and accommodation.excused),
             stored=stored.get(member_id),
         )

@@ -51,7 +51,7 @@ def has_work(db: Session, exercise: Exercise) -> bool:
 
 
 def being_prepared(db: Session, cohort_id: int) -> set[int]:
-    """Assignments that stay shut because a reference has yet to pass. One that has work is never shut again."""
+    """Assignments that stay shut because a reference has yet to pass. Once it has work, none is shut."""
     exercises = select(Exercise.assignment_id).join(Assignment).where(Assignment.cohort_id == cohort_id)
     drafted = set(db.scalars(exercises.where(Exercise.draft.is_not(None))))
     if not drafted:

@@ -1,0 +1,161 @@
+"""An assignment's dates and rules, and the exceptions for one student."""
+
+from datetime import timedelta
+from typing import Any
+
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_wtf import FlaskForm
+from wtforms import (
+    BooleanField,
+    FieldList,
+    Form,
+    FormField,
+    HiddenField,
+    IntegerField,
+    RadioField,
+    SelectField,
+    StringField,
+    TextAreaField,
+)
+from wtforms.validators import DataRequired, InputRequired, Length, NumberRange, Optional, ValidationError
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.marking.policy import Dates, Policy
+from lti_grader.services.marking.terms import policy_of
+from lti_grader.web.forms.fields import MomentField, NumberField, SourceField
+
+MAX_STATEMENT = 100_000
+_COLUMNS = ("title", "statement", "maximum", "marks_held_until", *Dates._fields)
+
+
+class SectionRow(Form):
+    section = HiddenField()
+    opens_at = MomentField(_l("Opens"))
+    due_at = MomentField(_l("Due"))
+    closes_at = MomentField(_l("Closes"))
+
+
+class AssignmentForm(FlaskForm):
+    title = StringField(_l("Title"), [DataRequired(), Length(max=255)])
+    statement = SourceField(
+        _l("Introduction"),
+        [Length(max=MAX_STATEMENT)],
+        description=_l("In Markdown. It is shown above each exercise's own statement."),
+    )
+    maximum = NumberField(_l("Full marks"), [InputRequired(), NumberRange(0.01, 10_000)], default=100)
+    opens_at = MomentField(_l("Opens"), description=_l("Until then students see only the title."))
+    due_at = MomentField(_l("Due"), description=_l("Later work is accepted, and is marked as late."))
+    closes_at = MomentField(_l("Closes"), description=_l("After this, nothing is accepted."))
+    marks_held_until = MomentField(
+        _l("Hold marks until"),
+        description=_l("Until then, results stay out of sight and out of the gradebook."),
+    )
+    sections = FieldList(FormField(SectionRow), _l("Dates by section"))
+    penalty_per_day = NumberField(
+        _l("Penalty for each day late, in percent"),
+        [InputRequired(), NumberRange(0, 100)],
+        description=_l("It is taken from the attempt's score, for each day begun."),
+    )
+    max_penalty = NumberField(_l("Largest penalty, in percent"), [InputRequired(), NumberRange(0, 100)])
+    grace_minutes = IntegerField(_l("Minutes of grace"), [InputRequired(), NumberRange(0, 100_000)])
+    counted = RadioField(
+        _l("Which attempt counts"), choices=[("best", _l("The best one")), ("latest", _l("The latest one"))]
+    )
+    max_attempts = IntegerField(
+        _l("Attempts for each exercise"),
+        [Optional(), NumberRange(1, 1000)],
+        description=_l("Leave it empty for no limit."),
+    )
+    group_size = IntegerField(
+        _l("Largest group"),
+        [InputRequired(), NumberRange(1, 20)],
+        description=_l("1 for work done alone, 2 for pairs."),
+    )
+
+    def __init__(self, assignment: Assignment | None, sections: list[str]) -> None:
+        shown: dict[str, Any] = Policy().model_dump()
+        if assignment:
+            shown = policy_of(assignment).model_dump() | {
+                name: getattr(assignment, name) for name in _COLUMNS
+            }
+            stored = {row.section: row for row in assignment.section_dates}
+            shown["sections"] = [stored.get(section, {"section": section}) for section in sections]
+        super().__init__(data=shown)
+
+    def columns(self) -> dict[str, Any]:
+        policy = Policy(**{name: self[name].data for name in Policy.model_fields if name in self})
+        return {name: self[name].data for name in _COLUMNS} | {"policy": policy.model_dump(mode="json")}
+
+    def by_section(self) -> dict[str, Dates]:
+        return {
+            row["section"]: Dates(*map(row.get, Dates._fields))
+            for row in self.sections.data
+            if row["section"]
+        }
+
+    def _dates(self) -> Dates:
+        return Dates(self.opens_at.data, self.due_at.data, self.closes_at.data)
+
+    def validate_due_at(self, _field: MomentField) -> None:
+        if not _in_order(self._dates()):
+            raise ValidationError(_("The dates must run in order: opens, due, closes."))
+
+    def validate_sections(self, _field: FieldList) -> None:
+        for section, own in self.by_section().items():
+            if any(own) and not (_in_order(own) and _in_order(self._dates().overridden_by(own))):
+                raise ValidationError(
+                    _("The dates of section %(section)s are not in order.", section=section)
+                )
+
+
+def _in_order(dates: Dates) -> bool:
+    given = [date for date in dates if date]
+    return given == sorted(given)
+
+
+class TermsForm(FlaskForm):
+    due_at = MomentField(
+        _l("Extension: due on"), description=_l("The assignment stays open for them until then.")
+    )
+    extra_attempts = IntegerField(_l("Extra attempts"), [Optional(), NumberRange(0, 1000)])
+    excused = BooleanField(_l("Excused: no mark, and the work is not expected"))
+
+
+class OverrideForm(FlaskForm):
+    points = NumberField(
+        _l("Mark"),
+        [Optional(), NumberRange(0)],
+        description=_l("No regrade or new attempt changes it. Empty it to go back to the earned mark."),
+    )
+    reason = TextAreaField(_l("Reason"), [Length(max=2000)], description=_l("The student sees this."))
+
+    def __init__(self, maximum: float, **options: Any) -> None:
+        super().__init__(**options)
+        self.maximum = maximum
+
+    def validate_points(self, field: NumberField) -> None:
+        if field.data is not None and field.data > self.maximum:
+            raise ValidationError(_("That is more than full marks."))
+
+
+class UploadForm(FlaskForm):
+    exercise = SelectField(_l("Exercise"), coerce=int)
+    submitted_at = MomentField(_l("Handed in on"), description=_l("Leave it empty for now."))
+    known_score = NumberField(
+        _l("Known test result, in percent"),
+        [Optional(), NumberRange(0, 100)],
+        description=_l("For work that was tested elsewhere. Leave it empty to run this exercise's tests."),
+    )
+
+    def __init__(self, assignment: Assignment, **options: Any) -> None:
+        super().__init__(**options)
+        self.exercise.choices = [
+            (one.id, one.title or _("Exercise %(number)s", number=number))
+            for number, one in enumerate(assignment.exercises, 1)
+        ]
+
+    def validate_submitted_at(self, field: MomentField) -> None:
+        if field.data and field.data > now() + timedelta(minutes=5):
+            raise ValidationError(_("This date is in the future."))

@@ -1,0 +1,235 @@
+"""An exercise's task, its test cases and how it is marked."""
+
+import re
+from typing import Any
+
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_wtf import FlaskForm
+from pydantic import ValidationError as InvalidRecord
+from wtforms import BooleanField, Field, FieldList, IntegerField, StringField
+from wtforms.validators import (
+    DataRequired,
+    InputRequired,
+    Length,
+    NumberRange,
+    Optional,
+    Regexp,
+    ValidationError,
+)
+
+from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.marking.constructs import CALL, CONSTRUCTS
+from lti_grader.marking.criteria import Case, Comparison, Criteria, Limits, RubricItem, Weights, is_plain_path
+from lti_grader.services import concepts
+from lti_grader.web.forms.assignments import MAX_STATEMENT
+from lti_grader.web.forms.fields import NumberField, SourceField
+from lti_grader.web.forms.settings import CheckList
+from lti_grader.web.i18n import translate
+
+MAX_REFERENCES = 10
+_WEIGHT = (InputRequired(), NumberRange(0, 1000))
+_NAMES = Regexp(r"^[\w\s,.()]*$", message=_l("Write names with commas between them, such as sorted, max."))
+
+
+class TaskForm(FlaskForm):
+    title = StringField(_l("Title"), [Length(max=255)], filters=[lambda text: (text or "").strip()])
+    statement = SourceField(_l("Statement"), [Length(max=MAX_STATEMENT)], description=_l("In Markdown."))
+    starter = SourceField(
+        _l("Starter code"),
+        [Length(max=MAX_STATEMENT)],
+        description=_l("It does not count as the student's work."),
+    )
+    concepts = CheckList(
+        _l("Concepts"), description=_l("With none ticked, each file is tagged by what it uses.")
+    )
+    weight = NumberField(_l("Weight in the assignment's mark"), _WEIGHT)
+
+    def __init__(self, exercise: Exercise, settings: CourseSettings) -> None:
+        super().__init__(obj=exercise)
+        keys = dict.fromkeys([*concepts.labels(settings), *exercise.concepts])
+        self.concepts.choices = [(key, translate(concepts.label(settings, key))) for key in keys]
+
+    def columns(self) -> dict[str, Any]:
+        return {name: self[name].data for name in ("title", "statement", "starter", "concepts", "weight")}
+
+
+class ReferencesForm(FlaskForm):
+    references = FieldList(
+        SourceField(validators=[Length(max=MAX_STATEMENT)]),
+        _l("Reference solutions"),
+        max_entries=MAX_REFERENCES,
+    )
+    filename = StringField(
+        _l("File name"),
+        [Regexp(r"^\w{1,60}\.py\Z", message=_l("Use one word that ends in .py, such as main.py."))],
+        description=_l("Tests import the program by this name, whatever the student called it."),
+    )
+
+    def wanted(self) -> dict[str, Any]:
+        return {
+            "references": [text for text in self.references.data if text.strip()],
+            "filename": self.filename.data,
+        }
+
+
+class CaseForm(FlaskForm):
+    name = StringField(
+        _l("Name"), [DataRequired(), Length(max=200)], filters=[lambda text: (text or "").strip()]
+    )
+    code = SourceField(_l("Call"))
+    stdin = SourceField(_l("Input"), description=_l("What is typed: a line for each input()."))
+    stdout = SourceField(
+        _l("Expected output"),
+        description=_l("Without the prompts. Leave it empty to take it from the reference."),
+    )
+    returns = StringField(
+        _l("Expected value"),
+        description=_l(
+            "As in Python, such as [1, 2] or 'yes'. Leave it empty to take it from the reference."
+        ),
+    )
+    raises = StringField(
+        _l("Or the error that it must raise"),
+        [Regexp(r"^\w*\Z")],
+        filters=[lambda text: (text or "").strip()],
+    )
+    writes = StringField(
+        _l("Files that the program must write"),
+        description=_l("Names, with commas between them. Each must match what the reference writes."),
+    )
+    weight = NumberField(_l("Weight"), _WEIGHT)
+    hidden = BooleanField(_l("Hidden: students see only whether it passed"))
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        super().__init__(data=dict(case) | {"writes": ", ".join(case.writes)})
+
+    def _written(self) -> list[str]:
+        return [name.strip() for name in (self.writes.data or "").split(",") if name.strip()]
+
+    def validate_writes(self, _field: Field) -> None:
+        if not all(map(is_plain_path, self._written())):
+            raise ValidationError(_("Use plain file names, such as results.txt."))
+
+    def wanted(self, files: dict[str, bytes]) -> Case:
+        before = self.case
+        case = Case(
+            name=self.name.data,
+            kind=before.kind,
+            hidden=self.hidden.data,
+            weight=self.weight.data,
+            stdin=self.stdin.data,
+            code=self.code.data,
+            files=files,
+            stdout=self.stdout.data or None,
+            exit_status=before.exit_status,
+            returns=(self.returns.data or "").strip() or None,
+            raises=self.raises.data or None,
+            writes=dict.fromkeys(self._written(), ""),
+        )
+        # What the reference gave for the same input still holds.
+        if (case.stdin, case.code, case.files) != (before.stdin, before.code, before.files):
+            return case
+        writes = {name: before.writes.get(name, "") for name in case.writes}
+        return case.model_copy(update={"writes": writes, "tests": before.tests})
+
+
+class MarkingForm(FlaskForm):
+    tests = NumberField(_l("Tests"), _WEIGHT)
+    structure = NumberField(
+        _l("Structure"),
+        _WEIGHT,
+        description=_l("Likeness to a reference, so that a near miss earns something."),
+    )
+    rubric = NumberField(
+        _l("Size and style"), _WEIGHT, description=_l("Whether its metrics are in the references' range.")
+    )
+    manual = NumberField(
+        _l("Marking by hand"),
+        _WEIGHT,
+        description=_l("With a weight here, no mark is given until you mark the work."),
+    )
+    manual_rubric = SourceField(
+        _l("Your rubric"),
+        description=_l("A line for each item, with its points last. For example: Clear names: 2"),
+    )
+    required = CheckList(_l("Must use"))
+    forbidden = CheckList(_l("Must not use"))
+    required_calls = StringField(_l("Functions that it must call"), [_NAMES])
+    forbidden_calls = StringField(
+        _l("Functions that it must not call"), [_NAMES], description=_l("For example: sorted, max")
+    )
+    construct_percent = NumberField(
+        _l("Penalty for breaking any of these rules, in percent"), [InputRequired(), NumberRange(0, 100)]
+    )
+    check_prompts = BooleanField(_l("The text of input() prompts must match too"))
+    ignore_case = BooleanField(_l("Ignore capital and small letters"))
+    ignore_spacing = BooleanField(_l("Ignore empty lines and the number of spaces"))
+    tolerance = NumberField(
+        _l("Numbers may differ by"),
+        [Optional(), NumberRange(0, 1e9)],
+        description=_l("Empty forgives only the computer's own rounding. 0 also accepts 2.5 for 2.50."),
+    )
+    cpu_seconds = NumberField(_l("Seconds of processor time"), [InputRequired(), NumberRange(0.1, 30)])
+    memory_mb = IntegerField(_l("Memory, in MB"), [InputRequired(), NumberRange(64, 2048)])
+    output_kb = IntegerField(_l("Output, in KB"), [InputRequired(), NumberRange(1, 4096)])
+    disk_mb = IntegerField(_l("Files written, in MB"), [InputRequired(), NumberRange(1, 256)])
+    processes = IntegerField(_l("Processes and threads"), [InputRequired(), NumberRange(1, 64)])
+
+    def __init__(self, criteria: Criteria) -> None:
+        self.criteria = criteria
+        shown = dict(criteria.weights) | dict(criteria.comparison) | dict(criteria.limits)
+        for name in ("required", "forbidden"):
+            keys = getattr(criteria, name)
+            shown[name] = [key for key in keys if key in CONSTRUCTS]
+            shown[f"{name}_calls"] = ", ".join(key.removeprefix(CALL) for key in keys if key.startswith(CALL))
+        shown["construct_percent"] = criteria.construct_penalty * 100
+        shown["manual_rubric"] = "\n".join(
+            f"{item.title}: {item.points:g}" for item in criteria.manual_rubric
+        )
+        super().__init__(data=shown)
+        self.required.choices = self.forbidden.choices = [
+            (key, translate(label)) for key, label in CONSTRUCTS.items()
+        ]
+
+    def wanted(self) -> dict[str, Any]:
+        records = {"weights": Weights, "comparison": Comparison, "limits": Limits}
+        return {name: record.model_validate(self.data) for name, record in records.items()} | {
+            "required": self._constructs("required"),
+            "forbidden": self._constructs("forbidden"),
+            "construct_penalty": self.construct_percent.data / 100,
+            "manual_rubric": self._rubric(),
+        }
+
+    def _constructs(self, name: str) -> list[str]:
+        calls = re.findall(r"\w+(?![\w.])", self[f"{name}_calls"].data or "")
+        return [*self[name].data, *(CALL + call for call in dict.fromkeys(calls))]
+
+    def _rubric(self) -> list[RubricItem]:
+        lines = [line.rpartition(":") for line in self.manual_rubric.data.splitlines() if line.strip()]
+        return [
+            RubricItem(title=title.strip(), points=points.replace(",", ".").strip())
+            for title, _, points in lines
+        ]
+
+    def validate_manual_rubric(self, _field: Field) -> None:
+        try:
+            titles = [item.title for item in self._rubric()]
+        except InvalidRecord as error:
+            raise ValidationError(
+                _("End each line with a colon and its points, as in Clear names: 2")
+            ) from error
+        if not all(titles) or len(set(titles)) < len(titles):
+            raise ValidationError(_("Give each item a name of its own."))
+
+    def validate_forbidden(self, _field: Field) -> None:
+        if set(self._constructs("required")) & set(self._constructs("forbidden")):
+            raise ValidationError(_("Nothing can be both required and forbidden."))
+
+    def validate_structure(self, _field: Field) -> None:
+        if (self.structure.data or self.rubric.data) and not self.criteria.references:
+            raise ValidationError(
+                _("Structure and style are judged against a reference solution. Add one first.")
+            )

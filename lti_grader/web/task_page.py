@@ -1,0 +1,41 @@
+"""The page on which a student reads an exercise and hands it in. Staff can preview it."""
+
+from flask import g, render_template
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.marking.constructs import construct_label
+from lti_grader.messages import Message
+from lti_grader.services.marking import groups, handing_in, overview, receipts
+from lti_grader.services.marking.standings import standings
+from lti_grader.services.marking.terms import criteria_of, is_held
+
+EXAMPLES = 3
+
+
+def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str = "") -> str:
+    assignment, criteria = exercise.assignment, criteria_of(exercise)
+    everything = overview.attempts_of(g.db, assignment, g.member)
+    attempts = [attempt for attempt in everything if attempt.exercise_id == exercise.id]
+    group = groups.group_of(g.db, assignment, g.member)
+    held, window = is_held(assignment), handing_in.window(g.db, assignment, g.member)
+    visible = [case for case in criteria.cases if not case.hidden and case.kind != "pytest"]
+    return render_template(
+        "work/task.html",
+        assignment=assignment,
+        exercise=exercise,
+        criteria=criteria,
+        examples=[case for case in visible if case.stdout or case.returns][:EXAMPLES],
+        construct_label=construct_label,
+        window=window,
+        waits_for_date=window.dates.state(now()) == "upcoming",
+        attempts=attempts,
+        started={attempt.exercise_id for attempt in everything},
+        attempts_left=handing_in.attempts_left(g.db, exercise, group),
+        group=group,
+        group_code=groups.code_of(g.db, assignment, g.member),
+        held=held,
+        standing=None if held else standings(g.db, assignment, [g.member.id])[g.member.id],
+        problem=problem,
+        text=pasted or (attempts and receipts.editable_text(attempts[0])) or exercise.starter,
+    )

@@ -1,0 +1,29 @@
+"""Programs that arrive with a form."""
+
+from flask import flash, g, request
+
+from lti_grader.errors import UserError
+from lti_grader.formats.hand_ins import SourceFile, is_source_name, read_entries
+from lti_grader.formats.zips import Entry
+from lti_grader.messages import msg
+from lti_grader.web.context import current_site
+
+
+def uploaded(field: str) -> list[Entry]:
+    return [Entry.of(file.filename, file.read()) for file in request.files.getlist(field) if file.filename]
+
+
+def read_programs(entries: list[Entry]) -> list[SourceFile]:
+    """Refuses a hand-in of which a program is unreadable, since half of it would be marked as the whole."""
+    # Unzipping can be slow, and must hold no lock.
+    g.db.commit()
+    hand_in = read_entries(entries, current_site().settings.legacy_encoding)
+    for name, reason in hand_in.skipped:
+        if not hand_in.files or is_source_name(name) or name.lower().endswith(".zip"):
+            raise UserError("Nothing was stored. %(name)s: %(reason)s", name=name, reason=reason)
+    if not any(file.text.strip() for file in hand_in.files):
+        raise UserError("Nothing was stored, because the file is empty. Save your work and choose it again.")
+    if hand_in.skipped:
+        names = ", ".join(skipped.name for skipped in hand_in.skipped[:5])
+        flash(msg("Only Python files are kept. These were left out: %(names)s", names=names[:300]), "warning")
+    return hand_in.files

@@ -1,0 +1,202 @@
+"""Setting an assignment: its dates and rules, and each exercise's task, tests and marking."""
+
+from typing import Any
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_wtf import FlaskForm
+
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.errors import UserError
+from lti_grader.formats.text import decode, normalise
+from lti_grader.formats.zips import Entry, zip_entries
+from lti_grader.marking.criteria import Case, is_plain_path
+from lti_grader.marking.pairs import cases_from_pairs, is_case_file
+from lti_grader.services import courses
+from lti_grader.services.marking import assignments, authoring, overview
+from lti_grader.services.marking.terms import draft_of
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.context import current_site
+from lti_grader.web.forms.assignments import AssignmentForm
+from lti_grader.web.forms.exercises import CaseForm, MarkingForm, ReferencesForm, TaskForm
+from lti_grader.web.i18n import translate
+from lti_grader.web.uploads import uploaded
+
+blueprint = course_blueprint("authoring")
+GET_AND_POST = ["GET", "POST"]
+
+
+def _go(endpoint: str, **values: Any) -> ResponseReturnValue:
+    return redirect(url_for(endpoint, **values), 303)
+
+
+def _exercise(exercise_id: int) -> Exercise:
+    return courses.get(g.db, g.cohort, Exercise, exercise_id)
+
+
+def _page(name: str, exercise: Exercise, form: FlaskForm, **context: Any) -> ResponseReturnValue:
+    html = render_template(
+        f"authoring/{name}.html",
+        exercise=exercise,
+        assignment=exercise.assignment,
+        form=form,
+        draft=draft_of(exercise),
+        check=authoring.check_of(exercise),
+        job=authoring.check_job(g.db, exercise),
+        **context,
+    )
+    return html, 400 if form.errors else 200
+
+
+@blueprint.route("/assignments/new", methods=GET_AND_POST)
+@requires("configure")
+def new() -> ResponseReturnValue:
+    form = AssignmentForm(None, [])
+    if form.validate_on_submit():
+        assignment = assignments.create(g.db, g.cohort, form.title.data)
+        assignments.change(g.db, assignment, g.member, {}, **form.columns())
+        return _go(".task", exercise_id=assignment.exercises[0].id)
+    return render_template(
+        "authoring/assignment.html", form=form, assignment=None
+    ), 400 if form.errors else 200
+
+
+@blueprint.route("/assignments/<int:assignment_id>/edit", methods=GET_AND_POST)
+@requires("configure")
+def edit(assignment_id: int) -> ResponseReturnValue:
+    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    form = AssignmentForm(assignment, overview.sections(g.db, assignment))
+    if form.validate_on_submit():
+        assignments.change(g.db, assignment, g.member, form.by_section(), **form.columns())
+        flash(_("The assignment is saved."), "success")
+        return _go("assignments.show", assignment_id=assignment.id)
+    html = render_template("authoring/assignment.html", form=form, assignment=assignment)
+    return html, 400 if form.errors else 200
+
+
+@blueprint.post("/assignments/<int:assignment_id>/delete")
+@requires("configure")
+def delete(assignment_id: int) -> ResponseReturnValue:
+    assignments.remove(g.db, courses.get(g.db, g.cohort, Assignment, assignment_id), g.member)
+    return _go("assignments.index")
+
+
+@blueprint.post("/assignments/<int:assignment_id>/exercises")
+@requires("configure")
+def add_exercise(assignment_id: int) -> ResponseReturnValue:
+    exercise = assignments.add_exercise(g.db, courses.get(g.db, g.cohort, Assignment, assignment_id))
+    return _go(".task", exercise_id=exercise.id)
+
+
+@blueprint.post("/exercises/<int:exercise_id>/delete")
+@requires("configure")
+def delete_exercise(exercise_id: int) -> ResponseReturnValue:
+    exercise = _exercise(exercise_id)
+    assignments.remove(g.db, exercise, g.member)
+    return _go("assignments.show", assignment_id=exercise.assignment_id)
+
+
+@blueprint.route("/exercises/<int:exercise_id>/task", methods=GET_AND_POST)
+@requires("configure")
+def task(exercise_id: int) -> ResponseReturnValue:
+    exercise = _exercise(exercise_id)
+    form = TaskForm(exercise, g.course.settings)
+    if form.validate_on_submit():
+        assignments.change_exercise(g.db, exercise, g.member, **form.columns())
+        flash(_("The task is saved."), "success")
+        return _go(".task" if draft_of(exercise).cases else ".tests", exercise_id=exercise.id)
+    return _page("task", exercise, form)
+
+
+@blueprint.route("/exercises/<int:exercise_id>/tests", methods=GET_AND_POST)
+@requires("configure")
+def tests(exercise_id: int) -> ResponseReturnValue:
+    exercise = _exercise(exercise_id)
+    draft = draft_of(exercise)
+    form = ReferencesForm(data={"references": [*draft.references, ""], "filename": draft.filename})
+    if form.validate_on_submit():
+        authoring.edit(g.db, exercise, g.member, **form.wanted())
+        return _go(".tests", exercise_id=exercise.id)
+    return _page("tests", exercise, form)
+
+
+@blueprint.route("/exercises/<int:exercise_id>/marking", methods=GET_AND_POST)
+@requires("configure")
+def marking(exercise_id: int) -> ResponseReturnValue:
+    exercise = _exercise(exercise_id)
+    form = MarkingForm(draft_of(exercise))
+    if form.validate_on_submit():
+        authoring.edit(g.db, exercise, g.member, **form.wanted())
+        return _go(".marking", exercise_id=exercise.id)
+    return _page("marking", exercise, form)
+
+
+@blueprint.route("/exercises/<int:exercise_id>/case", methods=GET_AND_POST)
+@blueprint.route("/exercises/<int:exercise_id>/case/<any(io, call, pytest):kind>", methods=GET_AND_POST)
+@requires("configure")
+def case(exercise_id: int, kind: Any = None) -> ResponseReturnValue:
+    """A new case of this kind or, with none, the one that the query names."""
+    exercise = _exercise(exercise_id)
+    draft = draft_of(exercise)
+    if kind:
+        before = Case(name=_("Test %(number)s", number=len(draft.cases) + 1), kind=kind)
+    else:
+        before = authoring.find_case(draft, request.args.get("name", ""))
+    form = CaseForm(before)
+    if form.validate_on_submit():
+        try:
+            wanted = form.wanted(_changed_files(before.files))
+            authoring.save_case(g.db, exercise, g.member, wanted, replacing=None if kind else before.name)
+        except UserError as error:
+            form.form_errors.append(translate(error))
+        else:
+            again = "another" in request.form
+            return (
+                _go(".case", exercise_id=exercise.id, kind=kind)
+                if again
+                else _go(".tests", exercise_id=exercise.id)
+            )
+    return _page("case", exercise, form, case=before, is_new=bool(kind))
+
+
+def _changed_files(files: dict[str, bytes]) -> dict[str, bytes]:
+    added = {entry.path: entry.read() for entry in uploaded("files")}
+    if not all(map(is_plain_path, added)):
+        raise UserError("Use plain file names, such as results.txt.")
+    return {name: data for name, data in files.items() if name not in request.form.getlist("remove")} | added
+
+
+@blueprint.post(
+    "/exercises/<int:exercise_id>/<any(data, pairs, remove, regenerate, recheck, discard):action>"
+)
+@requires("configure")
+def change_tests(exercise_id: int, action: str) -> ResponseReturnValue:
+    exercise = _exercise(exercise_id)
+    match action:
+        case "data":
+            authoring.edit(g.db, exercise, g.member, data_files=_changed_files(draft_of(exercise).data_files))
+        case "pairs":
+            authoring.add_cases(g.db, exercise, g.member, _uploaded_cases())
+        case "remove":
+            authoring.remove_case(g.db, exercise, g.member, request.form.get("name", ""))
+        case "regenerate":
+            authoring.forget_expectations(g.db, exercise, g.member, request.form.getlist("name"))
+        case "recheck":
+            authoring.edit(g.db, exercise, g.member)
+        case "discard":
+            authoring.discard_draft(exercise)
+    return _go(".tests", exercise_id=exercise.id)
+
+
+def _uploaded_cases() -> list[Case]:
+    entries: list[Entry] = []
+    for entry in uploaded("files"):
+        entries += zip_entries(entry.read()) if entry.path.lower().endswith(".zip") else [entry]
+    entries = [entry for entry in entries if is_case_file(entry.path)]
+    if not entries:
+        raise UserError("Choose files named NAME.in and NAME.out, or a zip of them.")
+    authoring.check_size(sum(entry.size for entry in entries))
+    texts = {entry.path: decode(entry.read(), current_site().settings.legacy_encoding) for entry in entries}
+    cases = cases_from_pairs({name: text and normalise(text) for name, text in texts.items()})
+    return [one.model_copy(update={"hidden": "hidden" in request.form}) for one in cases]

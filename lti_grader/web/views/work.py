@@ -1,0 +1,98 @@
+"""Handing in, receipts and groups."""
+
+from io import BytesIO
+
+from flask import Response, flash, g, redirect, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.errors import NotFound, UserError
+from lti_grader.formats.text import normalise
+from lti_grader.formats.zips import Entry
+from lti_grader.metrics import METRIC_LABELS
+from lti_grader.services import courses
+from lti_grader.services.marking import groups, handing_in, receipts
+from lti_grader.services.marking.terms import criteria_of
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.navigation import can
+from lti_grader.web.task_page import task_page
+from lti_grader.web.uploads import read_programs, uploaded
+
+blueprint = course_blueprint("work")
+
+
+@blueprint.post("/exercises/<int:exercise_id>/attempts")
+@requires("submit")
+def hand_in(exercise_id: int) -> ResponseReturnValue:
+    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    pasted = normalise(request.form.get("code", ""))
+    try:
+        files = read_programs(uploaded("files") or [_pasted_file(exercise, pasted)])
+        attempt, is_new = handing_in.hand_in(g.db, exercise, g.member, files, g.get("arrived_at") or now())
+    except UserError as error:
+        return task_page(exercise, problem=error.message, pasted=pasted), 400
+    if not is_new:
+        flash(_("This is the same as your last attempt, so it does not count as a new one."), "info")
+    return redirect(url_for(".attempt", attempt_id=attempt.id), 303)
+
+
+def _pasted_file(exercise: Exercise, pasted: str) -> Entry:
+    if pasted.strip() in ("", exercise.starter.strip()):
+        raise UserError("Choose a file or write your code, then hand it in.")
+    return Entry.of(criteria_of(exercise).filename, pasted.encode())
+
+
+def _own_attempt(attempt_id: int) -> Attempt:
+    found = courses.get(g.db, g.cohort, Attempt, attempt_id)
+    if not can("view_class"):
+        handing_in.require_author(found, g.member)
+    return found
+
+
+@blueprint.get("/attempts/<int:attempt_id>")
+@requires("submit", "view_class")
+def attempt(attempt_id: int) -> str:
+    found = _own_attempt(attempt_id)
+    receipt = receipts.receipt(g.db, found, g.member, is_staff=can("view_class"))
+    return render_template("work/attempt.html", attempt=found, receipt=receipt, labels=METRIC_LABELS)
+
+
+@blueprint.get("/attempts/<int:attempt_id>/files/<int:file_id>")
+@requires("submit", "view_class")
+def file(attempt_id: int, file_id: int) -> Response:
+    return _download(*receipts.as_handed_in(_own_attempt(attempt_id), file_id))
+
+
+@blueprint.get("/exercises/<int:exercise_id>/files/<path:name>")
+@requires("submit", "view_class")
+def given_file(exercise_id: int, name: str) -> Response:
+    """The starter code, or a data file that every test shares."""
+    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    criteria = criteria_of(exercise)
+    given = {**criteria.data_files, criteria.filename: exercise.starter.encode()}
+    is_open = can("view_class") or handing_in.window(g.db, exercise.assignment, g.member).state != "upcoming"
+    if not is_open or name not in given:
+        raise NotFound("This exercise has no such file.")
+    return _download(name.rpartition("/")[2], given[name])
+
+
+def _download(name: str, content: bytes) -> Response:
+    return send_file(
+        BytesIO(content), "application/octet-stream", as_attachment=True, download_name=name, max_age=0
+    )
+
+
+@blueprint.post("/assignments/<int:assignment_id>/group/<any(start, join, leave):action>")
+@requires("submit")
+def group(assignment_id: int, action: str) -> ResponseReturnValue:
+    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    if action == "start":
+        groups.start(g.db, assignment, g.member)
+    elif action == "join":
+        groups.join(g.db, assignment, g.member, request.form.get("code", ""))
+    else:
+        groups.leave(g.db, assignment, g.member)
+    return redirect(url_for("assignments.show", assignment_id=assignment.id, _anchor="group"), 303)
