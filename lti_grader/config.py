@@ -32,9 +32,11 @@ class Settings(BaseSettings):
     queue_url: SecretStr | None = None
     secret: SecretStr | None = None
     metrics_token: SecretStr | None = None
+    proxies: int = Field(default=1, ge=0)
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     legacy_encoding: str = "cp1252"
     allow_lms_api: bool = False
+    lms_file_hosts: str = ""
     sandbox_python: Path | None = None
     sandbox_packages: str = "numpy"
     session_hours: float = Field(default=12, gt=0)

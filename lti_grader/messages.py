@@ -1,8 +1,8 @@
 """Sentences for users, kept apart from their values so that a page can translate them later."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
-Value = str | int | float
+Value = Union[str, int, float, "Message"]
 
 
 class Message(NamedTuple):
@@ -12,7 +12,9 @@ class Message(NamedTuple):
     values: dict[str, Value]
 
     def __str__(self) -> str:
-        return self.template % self.values
+        # A message inside another comes back from JSON as a list.
+        values = {name: Message(*one) if isinstance(one, list) else one for name, one in self.values.items()}
+        return self.template % values
 
 
 def msg(template: str, /, **values: Value) -> Message:

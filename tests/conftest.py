@@ -17,3 +17,15 @@ pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
     f"tests.support.{module.stem}" for module in sorted(Path(__file__).with_name("support").glob("*.py"))
 ]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program it needs")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+    return report

@@ -1,5 +1,6 @@
 """Running the tool: everything at once, or one role per command."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ def listening_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def _open_for_serving(host: str, port: int | None) -> "tuple[Site, int]":
     from lti_grader import logs
     from lti_grader.config import load_settings
-    from lti_grader.services import exposure
+    from lti_grader.services.operating import exposure
     from lti_grader.services.site import open_site
 
     settings, port = exposure.resolve_port(load_settings(), port)
@@ -79,6 +80,8 @@ def worker(queues: tuple[str, ...]) -> None:
     site = open_site()
     logs.configure(site.settings.log_level)
     if queues:
+        # Where pages and workers share a machine, a student's upload comes first.
+        os.nice(5)
         Worker(site, {Queue(name) for name in queues}).run()
     else:
         sys.exit(supervise(site.settings, WORKERS))

@@ -98,9 +98,9 @@ class Numbered(Base):
 def owned_by(table: str, **options: Any) -> MappedColumn[Any]:
     """A foreign key whose row goes when its parent does."""
     options.setdefault("index", not options.get("primary_key"))
-    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE", deferrable=True), **options)
 
 
 def refers_to(table: str) -> MappedColumn[Any]:
     """A foreign key that is cleared when its parent goes."""
-    return mapped_column(ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="SET NULL", deferrable=True), index=True)

@@ -8,6 +8,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from filelock import FileLock
 from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import DatabaseError
 
 from lti_grader.db.database import Database
 from lti_grader.errors import UserError
@@ -23,8 +24,13 @@ def alembic_config(connection: Connection | None = None) -> Config:
 
 def is_current(database: Database) -> bool:
     scripts = ScriptDirectory.from_config(alembic_config())
-    with database.engine.connect() as connection:
-        revision = MigrationContext.configure(connection).get_current_revision()
+    try:
+        with database.engine.connect() as connection:
+            revision = MigrationContext.configure(connection).get_current_revision()
+    except DatabaseError as error:
+        raise UserError(
+            "Cannot open the database: %(cause)s", cause=str(error.orig).splitlines()[0]
+        ) from error
     if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
         raise UserError("The database was written by a later release. Upgrade lti-grader to open it.")
     return revision == scripts.get_current_head()

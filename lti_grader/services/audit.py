@@ -1,8 +1,10 @@
 """The trail of changes to grades, settings and models."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy.orm import Session
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
 
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.operations import AuditEntry
@@ -28,3 +30,9 @@ def record(
             detail=detail,
         )
     )
+
+
+def trail(db: Session, course_id: int, limit: int | None) -> Sequence[AuditEntry]:
+    """Newest first."""
+    query = select(AuditEntry).filter_by(course_id=course_id).order_by(AuditEntry.id.desc()).limit(limit)
+    return db.scalars(query.options(joinedload(AuditEntry.actor), joinedload(AuditEntry.member))).all()

@@ -16,6 +16,7 @@ from lti_grader.db.tables.operations import Installation
 from lti_grader.errors import UserError
 
 SECRET_FILE = "secret"
+SECRET_PROOF = "secret_proof"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Site:
         """A key of its own for each use of the secret."""
         return hmac.digest(self.secret.encode(), purpose.encode(), "sha256")
 
+    @property
+    def secret_proof(self) -> str:
+        """Stored in the database, to tell whether a node has the secret that it was set up with."""
+        return self.key_for("proof").hex()
+
     @cached_property
     def vault(self) -> Fernet:
         """Encrypts what must not be readable from the database alone: private keys and API tokens."""
@@ -39,13 +45,28 @@ class Site:
 
 def open_site(settings: Settings | None = None) -> Site:
     """Open the installation, and create or migrate it as needed."""
+    site = open_unchecked(settings or load_settings())
+    _check_secret(site)
+    return site
+
+
+def open_existing(settings: Settings | None = None) -> Site:
+    """For commands that would mislead if, run from the wrong folder, they made an empty installation."""
     settings = settings or load_settings()
+    if not settings.database_url and not settings.data.is_dir():
+        raise UserError(
+            "There is no installation in %(folder)s. Set LTI_GRADER_DATA, or run lti-grader serve.",
+            folder=str(settings.data),
+        )
+    return open_site(settings)
+
+
+def open_unchecked(settings: Settings) -> Site:
+    """Open it whatever its secret, which only restoring and replacing a lost secret may do."""
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     database = Database(settings.database)
     migrate(database)
-    site = Site(settings, database, _secret(settings))
-    _check_secret(site)
-    return site
+    return Site(settings, database, _secret(settings))
 
 
 def _secret(settings: Settings) -> str:
@@ -61,17 +82,18 @@ def _secret(settings: Settings) -> str:
 
 def _check_secret(site: Site) -> None:
     """A node with another secret could read neither sessions nor keys, so it must not start."""
-    proof = site.key_for("proof").hex()
+    proof = site.secret_proof
     with site.database.read() as db:
-        stored = db.get(Installation, "secret_proof")
+        stored = db.get(Installation, SECRET_PROOF)
     if stored is None:
         with site.database.write() as db:
             db.execute(
-                upsert(db, Installation).values(name="secret_proof", value=proof).on_conflict_do_nothing()
+                upsert(db, Installation).values(name=SECRET_PROOF, value=proof).on_conflict_do_nothing()
             )
-            stored = db.get_one(Installation, "secret_proof")
+            stored = db.get_one(Installation, SECRET_PROOF)
     if stored.value != proof:
         raise UserError(
             "This database was set up with another secret. Set LTI_GRADER_SECRET to it: "
-            "it is in the file named secret in the first node's data folder."
+            "it is in the file named secret in the first node's data folder. "
+            "If it is lost, run lti-grader replace-secret."
         )

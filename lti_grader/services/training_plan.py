@@ -57,7 +57,7 @@ class Plan:
 
 def plan(db: Session, course: Course) -> Plan | None:
     """Learn from this term if its target has marks, else from the latest term's that has, else from this
-    term's earlier exams. None when there is nothing to learn from, or nothing better than a borrowed model."""
+    term's earlier exams. None with nothing to learn from, or nothing better than a borrowed model."""
     newest_first = (Cohort.archived_at.is_not(None), Cohort.starts_at.desc().nulls_last(), Cohort.id.desc())
     cohorts = db.scalars(select(Cohort).filter_by(course_id=course.id).order_by(*newest_first))
     terms = [(cohort, _sittings(db, cohort)) for cohort in cohorts]

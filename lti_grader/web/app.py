@@ -2,12 +2,24 @@
 
 from flask import Flask
 from flask_wtf import CSRFProtect
+from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import IntegerConverter, Map
 from werkzeug.utils import find_modules, import_string
 
 from lti_grader.config import TEMPLATES
 from lti_grader.services.site import Site
-from lti_grader.web import access, context, errors, headers, i18n, navigation, rendering, tables
+from lti_grader.web import (
+    access,
+    context,
+    errors,
+    headers,
+    i18n,
+    navigation,
+    rate_limits,
+    rendering,
+    request_log,
+    tables,
+)
 
 MAX_REQUEST_BYTES = 64 * 2**20
 
@@ -38,9 +50,14 @@ def create_app(site: Site) -> Flask:
         MAX_FORM_PARTS=20_000,
     )
     app.url_map.converters["int"] = RowId
+    if https:
+        # We never speak TLS ourselves, so a proxy stands in front and knows the visitor's address.
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=site.settings.proxies)  # type: ignore[method-assign]
+    request_log.init_app(app)
     headers.init_app(app)
     context.init_app(app, site)
     access.init_app(app)
+    rate_limits.init_app(app)
     csrf.init_app(app)
     for part in (errors, i18n, rendering, navigation, tables):
         part.init_app(app)

@@ -2,6 +2,7 @@
 
 from flask import Flask, Response, current_app, g, request
 
+from lti_grader.db.base import now
 from lti_grader.services.site import Site
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -22,6 +23,8 @@ def init_app(app: Flask, site: Site) -> None:
         else:
             # Receive the whole body first, so that a slow upload holds no lock.
             request.get_data(parse_form_data=True)
+            # Taken before any wait for the database, which must make nobody late.
+            g.arrived_at = now()
             g.db = site.database.writing()
 
     @app.after_request

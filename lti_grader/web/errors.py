@@ -2,7 +2,7 @@
 
 from flask import Flask, g, render_template
 from flask_wtf.csrf import CSRFError
-from sqlalchemy.exc import OperationalError, TimeoutError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError, TimeoutError
 from werkzeug.exceptions import HTTPException
 
 from lti_grader.errors import NotAllowed, NotFound, UserError
@@ -21,8 +21,14 @@ _ADVICE_BY_STATUS = {
 
 def error_page(message: Message, status: int) -> tuple[str, int]:
     if "db" in g:
-        # Detached first, so that the page can still show the course's title without the database.
-        g.db.close()
+        try:
+            g.db.rollback()
+            if "course" in g:
+                g.db.refresh(g.course)
+        except SQLAlchemyError:
+            # The page must do without the course's title and menu.
+            for name in ("course", "member", "rights"):
+                g.pop(name, None)
     return render_template("error.html", message=message, status=status), status
 
 

@@ -51,8 +51,8 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres(*, durable=False):
-    with tempfile.TemporaryDirectory() as folder:
+def running_postgres(*, durable=False, parent=None):
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         server = Postgres(Path(folder), durable)
         server.start()
         try:

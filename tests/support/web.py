@@ -21,7 +21,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=90):
     """Poll for a true value and return it. The limit only stops a hang."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

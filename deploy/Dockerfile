@@ -1,0 +1,23 @@
+# Build from the repository's root: docker build -f deploy/Dockerfile -t lti-grader .
+FROM python:3.11-slim-bookworm AS build
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+COPY lti_grader lti_grader
+COPY templates templates
+RUN python -m venv /opt/lti-grader \
+    && /opt/lti-grader/bin/pip install --no-cache-dir --constraint constraints.txt ".[postgres,redis]"
+
+FROM python:3.11-slim-bookworm
+# Debian drops a package's old version with each security update, so a pin would break the build.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bubblewrap \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home --home-dir /var/lib/lti-grader lti-grader
+COPY --from=build /opt/lti-grader /opt/lti-grader
+ENV PATH=/opt/lti-grader/bin:$PATH LTI_GRADER_DATA=/var/lib/lti-grader
+USER 10001
+WORKDIR /var/lib/lti-grader
+EXPOSE 8000
+ENTRYPOINT ["lti-grader"]
+CMD ["serve", "--host", "0.0.0.0"]

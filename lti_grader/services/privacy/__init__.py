@@ -1,0 +1,1 @@
+"""What the tool holds about a student, and how it goes away."""

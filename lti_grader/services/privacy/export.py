@@ -1,0 +1,76 @@
+"""All that a course holds about one student, as a zip of JSON and their files."""
+
+import json
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from sqlalchemy import ColumnElement, FromClause, LargeBinary, select
+from sqlalchemy.orm import Session
+from werkzeug.utils import secure_filename
+
+from lti_grader.db.tables import Base
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.courses import Course, Member
+from lti_grader.db.tables.exams import Exam
+from lti_grader.messages import Message, msg
+from lti_grader.services import audit
+from lti_grader.services.measurements import measurement_of
+
+FORMAT_VERSION = 1
+# A session's id, and test reports, which hold the hidden cases.
+_WITHHELD = {"grants.browser", "results.report"}
+
+
+def export_student(db: Session, course: Course, actor: Member | None, enrolments: Sequence[Member]) -> bytes:
+    member_ids = [member.id for member in enrolments]
+    attempt_ids = select(Credit.attempt_id).where(Credit.member_id.in_(member_ids))
+    document: dict[str, Any] = {"version": FORMAT_VERSION, "course": course.title, **_titles(db, enrolments)}
+    for root, chosen in ((Member, Member.id.in_(member_ids)), (Attempt, Attempt.id.in_(attempt_ids))):
+        for name, rows in _with_all_it_owns(db, root.__table__, chosen):
+            document.setdefault(name, rows)
+    packed = BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        document["measurements"] = {}
+        for file in db.scalars(select(File).where(File.attempt_id.in_(attempt_ids))):
+            path = f"attempts/{file.attempt_id}/{file.id}-{secure_filename(file.name)}"
+            archive.writestr(path, file.original or file.source)
+            document["measurements"][path] = (measured := measurement_of(file)) and measured.metrics
+        archive.writestr("data.json", json.dumps(document, indent=1, ensure_ascii=False, default=str))
+    audit.record(db, course.id, actor, msg("Exported a student's data"), member_id=member_ids[0])
+    return packed.getvalue()
+
+
+def _with_all_it_owns(
+    db: Session, table: FromClause, chosen: ColumnElement[bool]
+) -> Iterator[tuple[str, Any]]:
+    """Follows the foreign keys that erasure follows, so that a new table cannot be forgotten."""
+    columns = [one for one in table.c if not isinstance(one.type, LargeBinary) and str(one) not in _WITHHELD]
+    rows = db.execute(select(*columns).where(chosen)).mappings()
+    yield (
+        str(table),
+        [
+            {key: str(value) if isinstance(value, Message) else value for key, value in row.items()}
+            for row in rows
+        ],
+    )
+    for child in Base.metadata.tables.values():
+        for key in child.foreign_keys:
+            if key.column.table is table and key.ondelete == "CASCADE":
+                yield from _with_all_it_owns(db, child, key.parent.in_(select(key.column).where(chosen)))
+
+
+def _titles(db: Session, enrolments: Sequence[Member]) -> dict[str, dict[int, str]]:
+    """What the ids in the student's rows stand for."""
+    cohort_ids = [member.cohort_id for member in enrolments]
+    exercises = select(Exercise.id, Assignment.title + " " + Exercise.title).join(Assignment)
+    queries = {
+        "assignment_titles": select(Assignment.id, Assignment.title).where(
+            Assignment.cohort_id.in_(cohort_ids)
+        ),
+        "exercise_titles": exercises.where(Assignment.cohort_id.in_(cohort_ids)),
+        "exam_titles": select(Exam.id, Exam.title).where(Exam.cohort_id.in_(cohort_ids)),
+    }
+    return {name: dict(db.execute(query).all()) for name, query in queries.items()}

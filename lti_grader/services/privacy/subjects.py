@@ -1,0 +1,29 @@
+"""Finding the people whose data a course holds."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, contains_eager
+
+from lti_grader.db.tables.courses import Cohort, Course, Member, Role
+from lti_grader.errors import NotFound
+
+_STUDENT_ROLES = (Role.STUDENT, Role.TEST_STUDENT)
+
+
+def students(db: Session, course: Course) -> Sequence[Member]:
+    """Of every term, with those who left."""
+    query = select(Member).join(Member.cohort).options(contains_eager(Member.cohort))
+    return db.scalars(query.where(Cohort.course_id == course.id, Member.role.in_(_STUDENT_ROLES))).all()
+
+
+def enrolments(db: Session, course: Course, member_id: int) -> Sequence[Member]:
+    """One student in each term that they took the course."""
+    in_course = select(Member).join(Member.cohort).where(Cohort.course_id == course.id)
+    member = db.scalar(in_course.where(Member.id == member_id, Member.role.in_(_STUDENT_ROLES)))
+    if member is None:
+        raise NotFound("This course has no such student. They may have been erased already.")
+    if member.user_id is None:
+        return [member]
+    same_person = in_course.where(Member.user_id == member.user_id, Member.role.in_(_STUDENT_ROLES))
+    return db.scalars(same_person.order_by(Member.id)).all()
