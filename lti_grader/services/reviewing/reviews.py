@@ -1,5 +1,7 @@
 """A teacher's marks and comments on one attempt."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -7,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
 from lti_grader.db.database import lock
-from lti_grader.db.tables.attempts import Attempt, Review
+from lti_grader.db.tables.attempts import Attempt, Mark, Review
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
 from lti_grader.marking.criteria import RubricItem
@@ -33,6 +35,10 @@ class Remarks(NamedTuple):
         review = attempt.review
         return cls(review.score, review.points, review.comment, review.line_comments) if review else _NONE
 
+    @property
+    def version(self) -> str:
+        return "" if self == _NONE else hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()
+
 
 _NONE = Remarks(None, {}, "", {})
 
@@ -44,19 +50,15 @@ def rubric_score(rubric: list[RubricItem], points: Mapping[str, float]) -> float
     return sum(points[item.title] for item in rubric) / sum(item.points for item in rubric)
 
 
-def version(attempt: Attempt) -> str:
-    return attempt.review.reviewed_at.isoformat() if attempt.review else ""
-
-
 def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen_version: str) -> None:
-    """Store the review, and bring the marks in step. Empty remarks remove it."""
+    """Store the review, and bring the marks in step. Empty remarks remove it; untouched ones do nothing."""
     assignment = attempt.exercise.assignment
     lock(db, assignment)
     db.expire(attempt, ["review"])
     before = Remarks.on(attempt)
-    if remarks == before:
+    if remarks.version in (seen_version, before.version):
         return
-    if seen_version != version(attempt):
+    if seen_version != before.version:
         raise ChangedMeanwhile(
             "Someone else marked this attempt while you had it open. Save again to replace their marks."
         )
@@ -70,4 +72,11 @@ def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen
     change = {"attempt": attempt.id, "before": before.score, "after": remarks.score}
     for member in attempt.members:
         audit.record(db, assignment.cohort.course_id, reviewer, event, member_id=member.id, **change)
+        # While work waits to be marked the last mark stands, which must not be one that was taken back.
+        if (
+            before.score is not None
+            and remarks.score is None
+            and (mark := db.get(Mark, (assignment.id, member.id)))
+        ):
+            mark.score = None
     attempts.review_changed(db, attempt)

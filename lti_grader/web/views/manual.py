@@ -1,0 +1,106 @@
+"""Marking by hand: the pile of attempts, and one attempt with its rubric and comments."""
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.marking.hints import hints
+from lti_grader.marking.results import Evaluation
+from lti_grader.services import courses
+from lti_grader.services.marking import marks
+from lti_grader.services.marking.standings import Standing, standings
+from lti_grader.services.marking.terms import criteria_of
+from lti_grader.services.reviewing import pile, reviews
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.forms.review import ReviewForm, review_form
+from lti_grader.web.i18n import translate
+from lti_grader.web.tables import Column, Table
+
+blueprint = course_blueprint("manual", "/marking")
+
+
+@blueprint.get("/exercises/<int:exercise_id>")
+@requires("mark")
+def index(exercise_id: int) -> ResponseReturnValue:
+    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    section = request.args.get("section") or None
+    scripts = pile.pile(g.db, exercise, section)
+    columns = [
+        Column("names", _("Student")),
+        Column("section", _("Section"), hidden=True),
+        Column("submitted_at", _("Handed in")),
+        Column("test_score", _("Tests"), numeric=True),
+        Column("manual_score", _("Your mark"), numeric=True),
+    ]
+    return render_template(
+        "reviewing/pile.html",
+        exercise=exercise,
+        criteria=criteria_of(exercise),
+        table=Table("pile", scripts, columns),
+        unmarked=[script for script in scripts if script.manual_score is None],
+        section=section,
+        sections=pile.sections(g.db, g.cohort),
+    )
+
+
+@blueprint.route("/attempts/<int:attempt_id>", methods=["GET", "POST"])
+@requires("mark")
+def attempt(attempt_id: int) -> ResponseReturnValue:
+    attempt = courses.get(g.db, g.cohort, Attempt, attempt_id)
+    exercise, section = attempt.exercise, request.args.get("section") or None
+    criteria = criteria_of(exercise)
+    found = standings(g.db, exercise.assignment, [member.id for member in attempt.members])
+    standing = found[min(found)] if found else Standing()
+    scripts = pile.pile(g.db, exercise, section)
+    place = pile.place_in(scripts, attempt)
+    form = review_form(attempt, criteria.manual_rubric, standing)
+    if form.validate_on_submit() and _save(form, attempt):
+        return redirect(_destination(attempt, scripts, place, section))
+    return render_template(
+        "reviewing/attempt.html",
+        attempt=attempt,
+        exercise=exercise,
+        criteria=criteria,
+        form=form,
+        standing=standing,
+        evaluation=Evaluation.model_validate(attempt.result.report) if attempt.result else None,
+        hints={file.id: _hints_by_line(file.text) for file in attempt.files},
+        others=pile.attempts_beside(g.db, attempt),
+        place=place,
+        total=len(scripts),
+        section=section,
+    ), 400 if form.errors else 200
+
+
+def _save(form: ReviewForm, attempt: Attempt) -> bool:
+    try:
+        reviews.save(g.db, attempt, g.member, form.remarks(), form.version.data or "")
+    except reviews.ChangedMeanwhile as error:
+        form.form_errors.append(translate(error))
+        form.version.data = reviews.Remarks.on(attempt).version
+        return False
+    if form.override_state != (form.shown_override.data or ""):
+        assignment, points = attempt.exercise.assignment, form.override.data
+        score = None if points is None else points / assignment.maximum
+        for member in attempt.members:
+            marks.set_override(g.db, assignment, member, g.member, score, form.override_reason.data or "")
+    return True
+
+
+def _destination(attempt: Attempt, scripts: list[pile.Script], place: int | None, section: str | None) -> str:
+    step = {"next": 1, "previous": -1}.get(request.form.get("go", ""))
+    if step and place is not None and 0 <= place + step < len(scripts):
+        return url_for(".attempt", attempt_id=scripts[place + step].attempt_id, section=section)
+    flash(_("Your marks and comments are saved."), "success")
+    if step:
+        return url_for(".index", exercise_id=attempt.exercise_id, section=section)
+    return url_for(".attempt", attempt_id=attempt.id, section=section)
+
+
+def _hints_by_line(source: str) -> dict[int, list[str]]:
+    found: dict[int, list[str]] = {}
+    for line, message in hints(source):
+        found.setdefault(line, []).append(translate(message))
+    return found

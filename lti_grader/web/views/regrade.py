@@ -1,0 +1,73 @@
+"""Previewing what new criteria would do to the marks, and applying them."""
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.services import courses
+from lti_grader.services.marking import authoring
+from lti_grader.services.reviewing import regrades
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.tables import Column, Table
+
+blueprint = course_blueprint("regrade", "/marking/exercises/<int:exercise_id>/regrade")
+
+
+@blueprint.get("")
+@requires("configure")
+def index(exercise_id: int) -> ResponseReturnValue:
+    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    check, headway = authoring.check_of(exercise), regrades.headway(g.db, exercise)
+    changes = regrades.preview(g.db, exercise) if check and check.passed and headway.is_ready else []
+    maximum = exercise.assignment.maximum
+
+    def points(share: float | None) -> float | None:
+        return None if share is None else round(share * maximum, 4)
+
+    columns = [
+        Column("student", _("Student"), value=lambda change: change.member.label),
+        Column("before", _("Now"), value=lambda change: points(change.before.score), numeric=True),
+        Column(
+            "after", _("After the regrade"), value=lambda change: points(change.after.score), numeric=True
+        ),
+        Column("change", _("Change"), value=lambda change: points(change.difference), numeric=True),
+        Column("note", _("Note"), plain=True),
+    ]
+    changes.sort(key=lambda change: (change.difference == 0, change.difference or 0, change.member.label))
+    return render_template(
+        "reviewing/regrade.html",
+        exercise=exercise,
+        check=check,
+        check_job=authoring.check_job(g.db, exercise),
+        changed_fields=regrades.changed_fields(exercise),
+        headway=headway,
+        digest=regrades.digest(exercise),
+        differences=[change.difference for change in changes],
+        table=Table("changes", changes, columns),
+        points=points,
+    )
+
+
+@blueprint.post("/preview")
+@requires("configure")
+def preview(exercise_id: int) -> ResponseReturnValue:
+    regrades.start_preview(g.db, courses.get(g.db, g.cohort, Exercise, exercise_id))
+    return redirect(url_for(".index", exercise_id=exercise_id))
+
+
+@blueprint.post("/apply")
+@requires("configure")
+def apply(exercise_id: int) -> ResponseReturnValue:
+    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    regrades.apply(g.db, exercise, g.member, request.form.get("digest", ""))
+    flash(_("The new criteria are in effect, and the marks follow them."), "success")
+    return redirect(url_for("assignments.show", assignment_id=exercise.assignment_id))
+
+
+@blueprint.post("/discard")
+@requires("configure")
+def discard(exercise_id: int) -> ResponseReturnValue:
+    regrades.discard(g.db, courses.get(g.db, g.cohort, Exercise, exercise_id))
+    flash(_("The changes are dropped. The marks are as they were."), "success")
+    return redirect(url_for(".index", exercise_id=exercise_id))

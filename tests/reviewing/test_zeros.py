@@ -1,0 +1,71 @@
+import re
+from datetime import timedelta
+
+import pytest
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Accommodation, SectionDates
+from lti_grader.db.tables.attempts import Mark
+from lti_grader.db.tables.courses import Role
+from lti_grader.marking.criteria import Case
+
+DAY = timedelta(days=1)
+
+
+@pytest.fixture
+def work(lab):
+    return lab(cases=[Case(name="one", stdout="1")], assignment={"due_at": now() - DAY})
+
+
+def previewed(teacher, work):
+    return {"members": re.search(r'name="members" value="(.*?)"', teacher.get(work.zeros_url).text)[1]}
+
+
+def test_zeros_go_only_to_those_whose_own_deadline_passed_with_no_work(classroom, work, visit):
+    absent, present, excused, extended, overridden = (classroom.member() for _ in range(5))
+    spared = [excused, extended, classroom.member(section="Friday"), classroom.member(joined_at=now())]
+    outside = [classroom.member(role=Role.TEST_STUDENT), classroom.member(left_at=now())]
+    here = {"assignment_id": work.assignment.id}
+    classroom.add(Accommodation(member_id=excused.id, excused=True, **here))
+    classroom.add(Accommodation(member_id=extended.id, due_at=now() + DAY, **here))
+    classroom.add(SectionDates(section="Friday", due_at=now() + DAY, **here))
+    classroom.add(Mark(member_id=overridden.id, override=0.6, **here))
+    work.hand_in(present)
+    teacher = visit(classroom.teacher)
+    assert previewed(teacher, work) == {"members": str(absent.id)}
+    assert work.grade(absent) is None
+
+    everyone = " ".join(str(one.id) for one in [absent, present, overridden, *spared, *outside])
+    assert (
+        "1 zero is posted"
+        in teacher.post(work.zeros_url, data={"members": everyone}, follow_redirects=True).text
+    )
+
+    assert [work.grade(one) for one in (absent, present, overridden)] == [0, 10, 6]
+    assert [work.grade(one) for one in spared + outside] == [None] * 6
+
+
+def test_work_that_arrives_during_the_preview_or_after_the_zero_counts(classroom, work, visit):
+    ana, bo, teacher = classroom.member(), classroom.member(), visit(classroom.teacher)
+    seen = previewed(teacher, work)
+    work.hand_in(ana)
+    unseen = classroom.member()
+    teacher.post(work.zeros_url, data=seen)
+    assert [work.grade(one) for one in (ana, bo, unseen)] == [10, 0, None]
+    work.hand_in(bo, tests=0.5)
+    assert work.grade(bo) == 5
+
+
+def test_a_zero_can_be_taken_back(classroom, work, visit):
+    ana, teacher = classroom.member(), visit(classroom.teacher)
+    teacher.post(work.zeros_url, data=previewed(teacher, work))
+    assert work.grade(ana) == 0
+    teacher.post(f"{work.zeros_url}/take-back", data=previewed(teacher, work))
+    assert work.grade(ana) is None
+
+
+def test_without_a_deadline_nothing_is_missing(classroom, lab, visit):
+    classroom.member()
+    page = visit(classroom.teacher).get(lab().zeros_url).text
+    assert "No zeros to post" in page
+    assert "Has no deadline" in page
