@@ -5,13 +5,15 @@ import json
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache, partial
 from typing import IO, Any, NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
+from lti_grader.formats.course_plan import CoursePlan
 from lti_grader.formats.dates import parse_date
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import parse_number
@@ -154,3 +156,21 @@ def _date(value: Any, zone: tzinfo) -> datetime | None:
         # Unix time, which pandas writes in milliseconds.
         return datetime.fromtimestamp(value / 1000 if value > 1e10 else value, UTC)
     return parse_date(str(value), zone)
+
+
+def exercise_namer(lines: Iterable[Submission], plan: CoursePlan) -> Callable[[Submission], str]:
+    """For lines that name no exercise: where students hand in several files of shared names, those are it."""
+    planned = {each.id: each.exercises[0].id for each in plan.assignments if len(each.exercises) == 1}
+    unnamed = {(line.assignment, line.filename, line.student) for line in lines if line.exercise is None}
+    users = Counter((assignment, filename) for assignment, filename, _ in unnamed)
+    shared = Counter(assignment for assignment, filename, _ in unnamed if users[assignment, filename] > 1)
+    students = Counter(assignment for assignment, _ in {(each[0], each[2]) for each in unnamed})
+
+    def exercise_of(line: Submission) -> str:
+        if line.exercise is not None:
+            return line.exercise
+        by_name = shared[line.assignment] > 1.5 * students[line.assignment]
+        name = line.filename if by_name and users[line.assignment, line.filename] > 1 else None
+        return planned.get(line.assignment, name or "")
+
+    return exercise_of

@@ -16,6 +16,8 @@ from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, Ex
 from lti_grader.formats.marks import Mark
 from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
+from lti_grader.messages import msg
+from lti_grader.services import audit
 from lti_grader.services.importing.write_plan import PORTABLE_SETTINGS
 
 
@@ -137,3 +139,10 @@ def _submissions(
                         tries,
                         f"g{attempt}" if len(authors[attempt]) > 1 else None,
                     )
+
+
+def record_export(db: Session, cohort: Cohort, actor: Member | None, pseudonymous: bool) -> None:
+    event = (
+        msg("Exported the course with pseudonyms") if pseudonymous else msg("Exported the course with names")
+    )
+    audit.record(db, cohort.course_id, actor, event, cohort=cohort.id)

@@ -1,7 +1,8 @@
 """A whole course from a course folder."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 
 from lti_grader.formats.course_folder import CourseContents
 from lti_grader.formats.course_plan import CoursePlan, ExamPlan
@@ -9,7 +10,7 @@ from lti_grader.formats.gradebooks import usual_maximum
 from lti_grader.formats.hand_ins import SourceFile
 from lti_grader.formats.marks import Mark
 from lti_grader.formats.people import Person
-from lti_grader.formats.submissions import Submission
+from lti_grader.formats.submissions import Submission, exercise_namer
 from lti_grader.messages import msg
 from lti_grader.services.importing.incoming import Incoming, Note, Progress, Work, person_key
 
@@ -40,17 +41,17 @@ def incoming_course(contents: CourseContents) -> Incoming:
         }
 
     def read_work(progress: Progress) -> list[Work]:
-        attempts = _Attempts()
+        lines = []
         strangers: Counter[str] = Counter()
         for submission in contents.submissions:
             if submission.student in keys:
-                attempts.add(keys[submission.student], submission)
+                lines.append(submission)
             else:
                 strangers[submission.student] += 1
         for student, count in strangers.items():
             cause = msg("This student is not in grades.csv. Files left out: %(count)s.", count=count)
             incoming.notes.append(Note(student, cause))
-        return attempts.with_partners_joined()
+        return _work(_attempts(lines, plan), keys)
 
     incoming.read_work = read_work
     return incoming
@@ -61,7 +62,7 @@ def _interval(mark: Mark | float) -> Mark:
 
 
 def _exam(plan: CoursePlan, column: str, marks: Mapping[str, Mark | float]) -> ExamPlan:
-    """A column that the folder does not describe may be a total, so it is not taken for a mark students saw."""
+    """A column that the folder does not describe may be a total, which no student was shown."""
     exam = plan.exam(column) or ExamPlan(id=column, shown=False)
     if exam.maximum is None:
         highest = max((_interval(mark).high for mark in marks.values()), default=0.0)
@@ -69,44 +70,42 @@ def _exam(plan: CoursePlan, column: str, marks: Mapping[str, Mark | float]) -> E
     return exam
 
 
-class _Attempts:
-    """Lines of one student, exercise and time are the files of one attempt."""
+def _attempts(lines: Sequence[Submission], plan: CoursePlan) -> Iterable[list[Submission]]:
+    """Lines of one student, exercise and time are the files of one attempt, until a name comes again."""
+    exercise_of = exercise_namer(lines, plan)
+    attempts = []
+    latest: dict[tuple[object, ...], list[Submission]] = {}
+    for line in lines:
+        if line.exercise is None:
+            line = line._replace(exercise=exercise_of(line))
+        identity = (line.student, line.assignment, line.exercise, line.submitted_at)
+        parts = latest.get(identity)
+        if parts is None or any(part.filename == line.filename for part in parts):
+            attempts.append(parts := [])
+            latest[identity] = parts
+        parts.append(line)
+    return attempts
 
-    def __init__(self) -> None:
-        self.all: list[tuple[str | None, Work]] = []
-        self.latest: dict[tuple[object, ...], list[SourceFile]] = {}
 
-    def add(self, person: str, line: Submission) -> None:
-        identity = (person, line.assignment, line.exercise, line.submitted_at)
-        name = line.filename or "main.py"
-        files = self.latest.get(identity)
-        if not files or line.source is None or any(file.name == name for file in files):
-            files = self.latest[identity] = []
-            work = Work(
-                (person,),
-                line.assignment,
-                line.exercise or "",
-                files,
-                line.submitted_at,
-                line.score,
-                line.attempts,
-                line.due_at,
-                line.concepts,
+def _work(attempts: Iterable[list[Submission]], keys: Mapping[str, str]) -> list[Work]:
+    """Partners' copies of one attempt become one."""
+    joined: list[Work] = []
+    places: dict[tuple[object, ...], int] = {}
+    for parts in attempts:
+        line = parts[-1]
+        scores = [part.score for part in parts if part.score is not None]
+        files = tuple(
+            SourceFile(part.filename or "main.py", part.source.encode(), part.source)
+            for part in parts
+            if part.source is not None
+        )
+        score = fmean(scores) if len(set(scores)) > 1 else next(iter(scores), None)
+        work = Work((), line.assignment, line.exercise, files, line.submitted_at, score, line.attempts)
+        place = places.setdefault((line.group, work), len(joined)) if line.group else len(joined)
+        if place == len(joined):
+            joined.append(
+                work._replace(people=(keys[line.student],), due_at=line.due_at, concepts=line.concepts)
             )
-            self.all.append((line.group, work))
-        if line.source is not None:
-            files.append(SourceFile(name, line.source.encode(), line.source))
-
-    def with_partners_joined(self) -> list[Work]:
-        joined: list[Work] = []
-        places: dict[tuple[object, ...], int] = {}
-        for group, work in self.all:
-            place = len(joined)
-            if group:
-                same = (group, work.assignment, work.exercise, work.submitted_at, work.score, *work.files)
-                place = places.setdefault(same, place)
-            if place == len(joined):
-                joined.append(work)
-            else:
-                joined[place] = joined[place]._replace(people=joined[place].people + work.people)
-        return joined
+        else:
+            joined[place] = joined[place]._replace(people=(*joined[place].people, keys[line.student]))
+    return joined

@@ -5,7 +5,7 @@ from collections import Counter
 
 from lti_grader.errors import UserError
 from lti_grader.formats.course_plan import ExamPlan
-from lti_grader.formats.gradebooks import Gradebook
+from lti_grader.formats.gradebooks import Column, Gradebook
 from lti_grader.formats.marks import Mark
 from lti_grader.formats.people import name_key
 from lti_grader.messages import msg
@@ -17,8 +17,9 @@ from lti_grader.services.importing.options import ExamChoice, Options
 EXTRA_CREDIT = 0.2
 
 
-def propose_exam(gradebook: Gradebook, known: Known, column: str, title: str, maximum: float) -> ExamChoice:
-    """An exam that this cohort has keeps its settings. Another term's lends its scale, if the marks fit it."""
+def propose_exam(gradebook: Gradebook, known: Known, found: Column) -> ExamChoice:
+    """An exam that this cohort has keeps its settings. Another term's lends its scale, if the marks fit."""
+    column, title, maximum = found.header, found.title, found.maximum
     exam = known.exam(title)
     if exam and exam.cohort_id == known.cohort_id:
         own = {name: getattr(exam, name) for name in ("title", "minimum", "maximum", "held_at", "shown")}
@@ -28,13 +29,21 @@ def propose_exam(gradebook: Gradebook, known: Known, column: str, title: str, ma
     return ExamChoice(column=column, title=title, maximum=maximum, shown=known.is_past)
 
 
+def exam_in_column(gradebook: Gradebook, known: Known, column: str, title: str = "") -> ExamChoice:
+    header = gradebook.table.header[gradebook.column(column)]
+    found = next((each for each in gradebook.mark_columns() if each.header == header), None)
+    if found is None:
+        raise UserError("The column “%(column)s” holds no marks.", column=header)
+    return propose_exam(gradebook, known, found._replace(title=title or found.title))
+
+
 def incoming_marks(gradebook: Gradebook, known: Known, options: Options) -> Incoming:
     incoming, keys = _people(gradebook, known)
     for choice in options.exams:
         exam = ExamPlan(id=known.exam_key(choice.title), **choice.model_dump(exclude={"column"}))
         if exam.id in incoming.marks:
             raise UserError(
-                "Two columns are both called “%(title)s”. A resit is an exam of its own: give it its own name.",
+                "Two columns are both called “%(title)s”. Give each sitting, resits too, its own name.",
                 title=choice.title,
             )
         incoming.plan.exams.append(exam)

@@ -16,6 +16,10 @@ from lti_grader.services import changes
 from lti_grader.services.importing.drafts import IMPORT
 
 
+def all_courses(db: Session) -> Sequence[Course]:
+    return db.scalars(select(Course).order_by(Course.id)).all()
+
+
 def imports_of(db: Session, course: Course) -> Sequence[Import]:
     query = select(Import).join(Cohort).filter_by(course_id=course.id).options(joinedload(Import.cohort))
     return db.scalars(query.order_by(Import.id.desc())).all()

@@ -21,8 +21,12 @@ from lti_grader.services import courses
 SETTINGS = "settings"
 WHOLE_ROWS: dict[type[Base], tuple[str, ...]] = {
     ExamMark: ("low", "high"),
-    SectionDates: ("opens_at", "due_at"),
-    Accommodation: ("due_at", "excused"),
+    SectionDates: ("opens_at", "due_at", "closes_at"),
+    Accommodation: ("due_at", "excused", "extra_attempts"),
+}
+BLANK_ROWS: dict[type[Base], Json] = {
+    SectionDates: {"closes_at": None},
+    Accommodation: {"due_at": None, "excused": False, "extra_attempts": 0},
 }
 TABLES = {table.__tablename__: table for table in (Member, Assignment, Exercise, Attempt, Exam, *WHOLE_ROWS)}
 
@@ -31,6 +35,13 @@ class Journal:
     def __init__(self, db: Session, record: Import) -> None:
         self.db, self.record = db, record
         self.changes: list[Json] = []
+        self.added = 0
+
+    def add(self, row: Member | Assignment | Exercise | Exam) -> None:
+        """A new row carries the import's id, by which undoing finds it."""
+        row.import_id = self.record.id
+        self.db.add(row)
+        self.added += 1
 
     def update(self, row: Member | Assignment | Exercise | Attempt | Exam, **values: Any) -> bool:
         """Set the columns for which a value is given: None and blanks leave what is there."""
@@ -49,6 +60,7 @@ class Journal:
     def put(self, table: type[Base], key: Json, row: Base | None, values: Json | None) -> bool:
         """Make the row with this key, which is now ``row``, hold the values, or remove it."""
         before = _values(row, WHOLE_ROWS[table])
+        values = values and (before or BLANK_ROWS.get(table, {})) | values
         if before == values:
             return False
         self._log(table.__tablename__, key, before, values, key.get("member_id"))

@@ -22,7 +22,7 @@ class Known:
     zone: ZoneInfo
     is_past: bool
     exams: list[Exam]
-    """Of every term, since an exam or assignment must keep its key from year to year. The target's come first."""
+    """Of every term, so that keys stay the same from year to year. This cohort's come first."""
     assignments: list[Assignment]
     cohort_id: int | None
     """None for a past cohort that the import will create."""

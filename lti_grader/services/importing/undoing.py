@@ -5,15 +5,16 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment, Exercise, ResourceLink
-from lti_grader.db.tables.attempts import Attempt, Credit
+from lti_grader.db.tables.attempts import Attempt, Credit, Review
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.imports import Import, ImportNote, ImportState
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
-from lti_grader.services import audit, changes, courses
+from lti_grader.services import audit, changes, exams
 from lti_grader.services.importing.journal import revert
+from lti_grader.services.importing.writing import redo_marks
 
 
 def undo(db: Session, record: Import, actor: Member | None) -> None:
@@ -25,12 +26,10 @@ def undo(db: Session, record: Import, actor: Member | None) -> None:
     revert(db, record)
     record.state = ImportState.UNDONE
     db.execute(delete(ImportNote).filter_by(import_id=record.id))
-    db.execute(delete(Attempt).filter_by(import_id=record.id))
+    reviewed = exists().where(Review.attempt_id == Attempt.id)
+    db.execute(delete(Attempt).where(Attempt.import_id == record.id, ~reviewed))
     _remove_what_is_unused(db, cohort)
-    exams = set(db.scalars(select(Exam.key).join(Cohort).filter_by(course_id=course.id)))
-    if course.settings.target.keys() - exams:
-        target = {key: weight for key, weight in course.settings.target.items() if key in exams}
-        courses.configure(db, course, actor, target=target)
+    exams.drop_lost_targets(db, course, actor)
 
     audit.record(db, course.id, actor, msg("Undid import %(number)s", number=record.id))
     changes.marks_changed(db, cohort)
@@ -44,6 +43,7 @@ def undo(db: Session, record: Import, actor: Member | None) -> None:
         db.execute(delete(Cohort).filter_by(id=cohort.id))
     else:
         changes.files_added(db, cohort.id)
+        redo_marks(db, cohort)
 
 
 def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:

@@ -93,10 +93,9 @@ def write_assignments(
                 key=planned.id,
                 title=planned.title or planned.id,
                 position=position,
-                import_id=journal.record.id,
                 **dates,
             )
-            db.add(assignment)
+            journal.add(assignment)
             db.flush()
         # The dates of an assignment that was written here decide real marks, so no file moves them.
         if assignment.import_id is not None:
@@ -117,11 +116,9 @@ def _write_exercises(db: Session, journal: Journal, assignment: Assignment, plan
             "concepts": wanted.concepts or planned.concepts,
         }
         if (exercise := existing.get(wanted.id)) is None:
-            assignment.exercises.append(
-                Exercise(
-                    key=wanted.id, position=len(assignment.exercises), import_id=journal.record.id, **values
-                )
-            )
+            exercise = Exercise(key=wanted.id, position=len(assignment.exercises), **values)
+            assignment.exercises.append(exercise)
+            journal.add(exercise)
         elif exercise.import_id is not None:
             starter = exercise.starter
             journal.update(exercise, **values)
@@ -154,12 +151,11 @@ def _write_dates(
         for member in members.get(person, ())
     }
     for member, person in wanted.items():
-        row = existing.get(member)
-        values = {
-            "due_at": planned.extensions.get(person, row.due_at if row else None),
-            "excused": person in planned.excused or bool(row and row.excused),
-        }
-        journal.put(Accommodation, {"assignment_id": assignment.id, "member_id": member}, row, values)
+        stated = {"due_at": planned.extensions.get(person), "excused": person in planned.excused}
+        values = {name: value for name, value in stated.items() if value}
+        journal.put(
+            Accommodation, {"assignment_id": assignment.id, "member_id": member}, existing.get(member), values
+        )
 
 
 def folder_settings(plan: CoursePlan) -> dict[str, object]:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
 from lti_grader.db.database import lock
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.imports import Import, ImportKind, ImportNote, ImportState, RememberedMatch
@@ -22,6 +23,7 @@ from lti_grader.services.importing.options import Options
 from lti_grader.services.importing.placing import Fate, Placement, place_people
 from lti_grader.services.importing.write_plan import complete_plan, folder_settings, write_assignments
 from lti_grader.services.importing.write_work import write_work
+from lti_grader.services.marking.attempts import owe_unmarked
 
 MOST_NOTES = 10_000
 
@@ -53,14 +55,31 @@ def write_import(
     journal.save()
     _write_notes(db, record, incoming, placements, members)
 
-    counts["changes"] = len(journal.changes) + counts["attempts"] + counts[Fate.NEW]
+    counts["changes"] = len(journal.changes) + journal.added + counts["attempts"]
     record.counts, record.state, record.finished_at = dict(counts), ImportState.DONE, now()
     record.options, record.files = None, []
+    if known.is_past and cohort.starts_at is None:
+        # Past terms are ranked by their start, whichever order they are imported in.
+        dates = [each.submitted_at for each in work] + [exam.held_at for exam in incoming.plan.exams]
+        cohort.starts_at = min(filter(None, dates), default=None)
     if counts["changes"]:
+        redo_marks(db, cohort)
         changes.files_added(db, cohort.id)
         changes.class_changed(db, course.cohort)
         if record.kind != ImportKind.PULL or counts["marks"] or counts["marks_removed"]:
             changes.marks_changed(db, cohort)
+
+
+def redo_marks(db: Session, cohort: Cohort) -> None:
+    """Where this term's assignments are marked here, imported work and sections bear on real marks."""
+    if cohort.archived_at is None:
+        for assignment in marked_assignments(db, cohort.id):
+            owe_unmarked(db, assignment)
+
+
+def marked_assignments(db: Session, cohort_id: int) -> Sequence[Assignment]:
+    marked = Assignment.exercises.any(Exercise.criteria.is_not(None))
+    return db.scalars(select(Assignment).filter_by(cohort_id=cohort_id).where(marked)).all()
 
 
 def find_past_cohort(db: Session, course_id: int, name: str) -> Cohort | None:
@@ -96,7 +115,6 @@ def _write_members(
                 cohort_id=record.cohort_id,
                 key=member_key,
                 joined_at=joined_at,
-                import_id=record.id,
                 **_details(person),
             )
             if record.kind != ImportKind.COURSE and not person.name and not person.number:
@@ -107,7 +125,8 @@ def _write_members(
                 _fill_in(journal, member, person)
             if record.kind in (ImportKind.SECTIONS, ImportKind.COURSE):
                 journal.update(member, section=person.section, joined_at=joined_at)
-    db.add_all(added.values())
+    for member in added.values():
+        journal.add(member)
     db.flush()
     matched = {
         placement.key: placement.match.students for placement in placements if placement.match.students
@@ -161,10 +180,9 @@ def _write_exams(db: Session, journal: Journal, incoming: Incoming, members: Mem
                 cohort_id=cohort_id,
                 key=planned.id,
                 title=planned.title or planned.id,
-                import_id=journal.record.id,
                 **values,
             )
-            db.add(exam)
+            journal.add(exam)
             db.flush()
         else:
             journal.update(exam, **values)

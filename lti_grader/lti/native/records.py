@@ -1,0 +1,80 @@
+"""What both APIs give, in one shape."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from lti_grader.lti.failures import Misconfigured
+from lti_grader.messages import msg
+
+# A large class's whole gradebook comes in one reply from Moodle.
+REPLY_BYTES = 256 * 2**20
+REPLY_SECONDS = 300.0
+
+
+class Learner(NamedTuple):
+    lms_id: str
+    name: str = ""
+    email: str = ""
+    number: str = ""
+
+
+class Item(NamedTuple):
+    """An assignment, a quiz or a column that a teacher fills in."""
+
+    key: str
+    title: str
+    takes_files: bool = False
+    minimum: float = 0.0
+    maximum: float | None = None
+    opens_at: datetime | None = None
+    due_at: datetime | None = None
+
+
+class RemoteFile(NamedTuple):
+    path: str
+    size: int
+    url: str
+
+
+class Outcome(NamedTuple):
+    """How one student stands on one item."""
+
+    lms_id: str
+    mark: float | None = None
+    shown: bool = True
+    """Whether the student can see the mark."""
+    submitted_at: datetime | None = None
+    files: Sequence[RemoteFile] = ()
+    tries: int | None = None
+    group: str | None = None
+    due_at: datetime | None = None
+    excused: bool = False
+
+
+class NativeCourse(Protocol):
+    def learners(self) -> list[Learner]: ...
+
+    def items(self) -> list[Item]:
+        """Anonymous assignments are left out until their authors are revealed."""
+
+    def outcomes(self, item: Item) -> list[Outcome]: ...
+
+    def download(self, file: RemoteFile) -> bytes: ...
+
+
+def token_refused() -> Misconfigured:
+    return Misconfigured(
+        msg(
+            "The LMS does not accept this token, or its owner cannot read this course's marks. Enter a new one."
+        )
+    )
+
+
+def foreign_host(host: str) -> Misconfigured:
+    return Misconfigured(
+        msg(
+            "The LMS points to %(host)s, which this tool's administrator has not allowed it to contact.",
+            host=host,
+        )
+    )

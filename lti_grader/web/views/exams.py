@@ -1,0 +1,80 @@
+"""The exams whose marks the model learns from, and which of them it estimates."""
+
+from datetime import datetime
+
+from flask import flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from lti_grader.errors import UserError
+from lti_grader.formats.marks import parse_number
+from lti_grader.services import courses, exams
+from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.forms.exams import ExamForm, shown_as
+from lti_grader.web.i18n import translate
+from lti_grader.web.tables import Column, Table
+
+blueprint = course_blueprint("exams", "/exams")
+
+
+@blueprint.get("")
+@requires("import")
+def index() -> ResponseReturnValue:
+    listed = exams.listing(g.db, g.course)
+    titles: dict[str, str] = {}
+    for row in listed:
+        titles.setdefault(row.exam.key, row.exam.title)
+    return render_template("exams/index.html", listed=listed, titles=titles)
+
+
+@blueprint.post("/target")
+@requires("configure")
+def target() -> ResponseReturnValue:
+    keys = {row.exam.key for row in exams.listing(g.db, g.course)}
+    weights = {}
+    for key, text in zip(request.form.getlist("exam"), request.form.getlist("weight"), strict=False):
+        weight = parse_number(text or "0")
+        if weight is None or not 0 <= weight <= 1000:
+            raise UserError("A weight is a number from 0 to 1000.")
+        if weight and key in keys:
+            weights[key] = weight
+    courses.configure(g.db, g.course, g.member, target=weights)
+    flash(_("Saved. The model is being trained again."), "success")
+    return redirect(url_for(".index"), 303)
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@blueprint.route("/<int:exam_id>", methods=["GET", "POST"])
+@requires("import")
+def edit(exam_id: int | None = None) -> ResponseReturnValue:
+    exam = None if exam_id is None else exams.get(g.db, g.course, exam_id)
+    dates = {name: datetime.fromisoformat(at) for name, at in exam.held_at_by_section.items()} if exam else {}
+    sections = sorted({*exams.sections_of(g.db, exam.cohort_id if exam else g.cohort.id), *dates})
+    rows = [{"section": section, **shown_as(dates.get(section))} for section in sections]
+    form = ExamForm(obj=exam, data={"sections": rows, **shown_as(exam.held_at if exam else None)})
+    if form.validate_on_submit():
+        try:
+            saved = exam or exams.add(g.db, g.cohort, g.member, form.title.data)
+            exams.change(g.db, saved, g.member, form.by_section(), **form.columns())
+        except UserError as error:
+            form.form_errors.append(translate(error))
+        else:
+            flash(_("The exam is saved."), "success")
+            return redirect(url_for(".index"), 303)
+    columns = [
+        Column("student", _("Student"), value=lambda row: row.Member.label),
+        Column("section", _("Section"), value=lambda row: row.Member.section),
+        Column(
+            "mark", _("Mark"), lambda row: row.ExamMark and (row.ExamMark.low + row.ExamMark.high) / 2, True
+        ),
+    ]
+    marks = Table("marks", exams.marks_of(g.db, exam) if exam else [], columns, sort="student")
+    return render_template("exams/edit.html", exam=exam, form=form, marks=marks), 400 if form.errors else 200
+
+
+@blueprint.post("/<int:exam_id>/delete")
+@requires("import")
+def delete(exam_id: int) -> ResponseReturnValue:
+    exams.remove(g.db, exams.get(g.db, g.course, exam_id), g.member)
+    flash(_("The exam and its marks were deleted."), "success")
+    return redirect(url_for(".index"), 303)
