@@ -50,6 +50,7 @@ def menu(area: str | None = None) -> Menu:
         ("people", _("People"), "view_class"),
         ("delivery", _("Delivery"), "view_class"),
         ("settings", _("Settings"), "configure"),
+        ("term", _("Terms and copies"), "configure"),
         ("privacy", _("Privacy"), "configure"),
     ]
     return Menu(_links(tabs, area), _links(more, area))
