@@ -21,6 +21,9 @@ class Server(BaseApplication):
             "control_socket_disable": True,
             "graceful_timeout": 20,
             "timeout": 120,
+            # Longer than a proxy keeps an idle connection, or an upload could meet one that is just closing.
+            "keepalive": 130,
+            "worker_connections": 500,
             # Logins carry the platform's hints in the query, and Canvas's are long.
             "limit_request_line": 8190,
             "loglevel": "warning",

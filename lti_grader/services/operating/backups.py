@@ -47,7 +47,8 @@ def restore(site: Site, backup: Path, progress: Progress, *, replace: bool, new_
             )
     with TemporaryDirectory(dir=site.settings.data) as folder:
         # Migrating changes a file, and the backup must stay as it is.
-        with _opened(Path(shutil.copyfile(backup, Path(folder) / "backup.sqlite"))) as source:
+        copy = shutil.copyfile(backup, Path(folder) / "backup.sqlite")
+        with _opened(copy) as source:
             _require_backup(source, backup)
             migrate(source)
             with source.read() as db:
