@@ -42,8 +42,6 @@ def replace_teachers_grade(db: Session, cohort: Cohort, actor: Member, grade_id:
         return
     grade.sent_shares = [*grade.sent_shares, grade.lms_share]
     gradebook.send_again(grade)
-    # An override in Moodle outlives our post, which only a reading shows.
-    grade.column.check_at = now()
     gradebook.wake(db, grade.column)
     event = msg("Replaced a grade that was entered in the LMS, in %(column)s", column=grade.column.label)
     before = grade.lms_share * grade.maximum
@@ -53,7 +51,7 @@ def replace_teachers_grade(db: Session, cohort: Cohort, actor: Member, grade_id:
 
 
 def create_again(db: Session, cohort: Cohort, actor: Member, column_id: int) -> GradeColumn:
-    """Replace a column that was deleted in the LMS. It is never done unasked: a new one counts in the total."""
+    """Replace a column that was deleted in the LMS. Never done unasked: a new one counts in the total."""
     column = db.scalar(select(GradeColumn).filter_by(id=column_id, cohort_id=cohort.id))
     if column is None:
         raise NotFound("This course has no such column.")

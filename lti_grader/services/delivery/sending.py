@@ -111,7 +111,9 @@ def _prepare(grade: Grade, user_id: str, reading: Reading) -> Score | None:
 def _record_delivery(grade: Grade) -> None:
     grade.state, grade.cause, grade.send_at, grade.delivered_at = Delivery.DELIVERED, None, None, now()
     grade.sent_shares = [] if grade.share is None else [grade.share]
-    grade.lms_share = None
+    if grade.lms_share is not None:
+        # A teacher's override in Moodle outlives our post, which only a reading shows.
+        grade.lms_share, grade.column.check_at = None, now()
 
 
 def record_teachers_grade(grade: Grade, result: Result) -> None:

@@ -1,0 +1,76 @@
+"""Filling the demo's course through the import services."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.courses import Cohort
+from lti_grader.db.tables.imports import ImportKind
+from lti_grader.demo.sample.labs import Lab
+from lti_grader.demo.script import Script
+from lti_grader.demo.stage import Stage
+from lti_grader.formats.course_folder import CourseContents
+from lti_grader.services import gradebook
+from lti_grader.services.importing import drafts
+from lti_grader.services.importing.from_folder import incoming_course
+from lti_grader.services.importing.incoming import Work
+from lti_grader.services.importing.options import Options
+from lti_grader.services.importing.write_plan import complete_plan
+from lti_grader.services.launching import links
+from lti_grader.services.marking import attempts
+
+PAST_TERM = "Last year (generated)"
+
+
+class Term:
+    """One term's contents, read once so that they can go in piece by piece."""
+
+    def __init__(self, stage: Stage, contents: CourseContents, name: str | None = None) -> None:
+        self._stage, self._name = stage, name
+        self._incoming = incoming_course(contents)
+        self.work = self._incoming.read_work(lambda done, total: None)
+        complete_plan(self._incoming.plan, self.work, self._incoming.people)
+
+    def student_of(self, work: Work) -> str:
+        return self._incoming.people[work.people[0]].login
+
+    def load(self, work: Sequence[Work], *, with_marks: bool) -> int:
+        """Import the plan, the people and this much work. Returns the cohort's id."""
+        site = self._stage.tool.site
+        with site.database.read() as db:
+            cohort = db.get_one(Cohort, self._stage.cohort_id)
+            record = drafts.new_import(db, cohort, ImportKind.COURSE, "Demo", self._name)
+        marks = self._incoming.marks if with_marks else {}
+        part = replace(self._incoming, marks=marks, read_work=lambda progress: list(work))
+        return drafts.import_now(site, record, part, Options(add_unmatched=True)).cohort_id
+
+
+def seed(stage: Stage, script: Script) -> None:
+    """Bring in everything at once. The workers then measure, mark and train."""
+    term = Term(stage, script.this_term)
+    term.load(term.work, with_marks=True)
+    if script.past_term:
+        past = Term(stage, script.past_term, PAST_TERM)
+        past.load(past.work, with_marks=True)
+    add_activities(stage, script.labs)
+
+
+def add_activities(stage: Stage, labs: Sequence[Lab]) -> None:
+    """Give each assignment an activity in the LMS, as deep linking would, and each lab its tests."""
+    by_key = {lab.key: lab for lab in labs}
+    with stage.tool.site.database.write() as db:
+        ordered = select(Assignment).filter_by(cohort_id=stage.cohort_id).order_by(Assignment.position)
+        for assignment in db.scalars(ordered).all():
+            lab = by_key.get(assignment.key)
+            maximum, custom = assignment.maximum if lab else None, links.parameters(assignment)
+            link = stage.lms.add_link(stage.dashboard.course, assignment.title, maximum, custom)
+            if lab is None:
+                continue
+            link.columns[0].resource_id = gradebook.column_key(assignment)
+            for exercise, sample in zip(assignment.exercises, lab.exercises, strict=True):
+                exercise.statement = sample.statement
+                exercise.criteria = sample.criteria().model_dump(mode="json")
+            db.flush()
+            attempts.owe_unmarked(db, assignment)
