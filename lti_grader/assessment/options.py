@@ -1,9 +1,11 @@
 """What an instructor chooses about a model."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PositiveFloat, field_serializer
 
+from lti_grader.errors import UserError
 from lti_grader.messages import Message, msg
 
 
@@ -39,6 +41,20 @@ FAMILY_LABELS: dict[Family, Message] = {
 }
 
 
+def families_named(names: Iterable[str]) -> frozenset[Family]:
+    groups = {family.value: frozenset({family}) for family in Family} | {"suspicion": SUSPICION}
+    chosen: frozenset[Family] = frozenset()
+    for name in names:
+        if name.lower() not in groups:
+            raise UserError(
+                "“%(name)s” is not a family of evidence. Choose from: %(names)s.",
+                name=name,
+                names=", ".join(groups),
+            )
+        chosen |= groups[name.lower()]
+    return chosen
+
+
 class Kind(StrEnum):
     FULL = "full"
     INDEX = "index"
@@ -53,7 +69,7 @@ KIND_LABELS: dict[Kind, Message] = {
 
 
 class Options(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     target: dict[str, PositiveFloat] = Field(min_length=1)
     """The exams to estimate, with their weights. A mix is on the scale of the first."""

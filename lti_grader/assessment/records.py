@@ -55,6 +55,8 @@ class Work(NamedTuple):
     """The other students credited. Each of them has a record of their own."""
     due_at: datetime | None = None
     """Where the source states the deadline file by file."""
+    existed_by: datetime | None = None
+    """Places undated work against a cut. It says nothing of timeliness."""
 
 
 class Mark(NamedTuple):

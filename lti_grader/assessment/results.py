@@ -66,6 +66,8 @@ class Estimate(Record):
     reasons: tuple[Reason, ...]
     scale: tuple[float, float]
     pass_mark: float
+    shared_doubt: float = 0.0
+    """The deviation of the error that the whole class shares, in log odds of passing."""
 
 
 class Assessment(Record):

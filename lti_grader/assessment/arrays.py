@@ -1,0 +1,66 @@
+"""Array types, and the few grouped reductions that the evidence needs."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+SECONDS_A_DAY = 86_400
+
+StoredFloats = Annotated[
+    Floats,
+    PlainValidator(lambda values: np.array(values, dtype=float)),
+    PlainSerializer(lambda values: np.where(np.isnan(values), None, values).tolist(), return_type=Any),
+]
+"""A field that is nested lists in JSON, with null for NaN."""
+
+
+def days(moment: datetime | None, default: float = np.nan) -> float:
+    """Times are days since 1970."""
+    return default if moment is None else moment.timestamp() / SECONDS_A_DAY
+
+
+def moment_of(day: float) -> datetime | None:
+    return datetime.fromtimestamp(round(day * SECONDS_A_DAY, 3), UTC) if np.isfinite(day) else None
+
+
+def ratio(top: Any, bottom: Any, default: Any = np.nan) -> Floats:
+    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), default)
+
+
+def group_sum(groups: Ints, values: Any, size: int) -> Floats:
+    return np.bincount(groups, values, size).astype(float)
+
+
+def group_mean(groups: Ints, values: Floats, size: int) -> Floats:
+    """NaN values are skipped, and a group with no others is NaN."""
+    known = ~np.isnan(values)
+    return ratio(group_sum(groups[known], values[known], size), np.bincount(groups[known], minlength=size))
+
+
+def group_quantiles(groups: Ints, values: Floats, size: int, shares: Any) -> Floats:
+    """A row for each group, and a column for each share. NaN values are skipped."""
+    known = ~np.isnan(values)
+    groups, values = groups[known], values[known]
+    counts = np.bincount(groups, minlength=size)[:, None]
+    ordered = np.append(values[np.lexsort((values, groups))], np.nan)
+    positions = counts.cumsum(axis=0) - counts + np.round((counts - 1) * np.asarray(shares)).astype(np.intp)
+    return ordered[np.where(counts > 0, positions, -1)]
+
+
+def group_median(groups: Ints, values: Floats, size: int) -> Floats:
+    return group_quantiles(groups, values, size, [0.5])[:, 0]
+
+
+def first_known(*choices: Any) -> Floats:
+    """Entry by entry, the first choice that is not NaN."""
+    result = choices[-1]
+    for choice in choices[-2::-1]:
+        result = np.where(np.isnan(choice), result, choice)
+    return result

@@ -1,0 +1,133 @@
+"""A model's card: its out-of-fold record beside the baselines, and what it learned."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lti_grader.assessment.arrays import Floats, Ints
+from lti_grader.assessment.baselines import LABELS, out_of_fold_line
+from lti_grader.assessment.calibration import rmse
+from lti_grader.assessment.evidence import Evidence
+from lti_grader.assessment.features import label_of
+from lti_grader.assessment.reasons import rule_features, rule_sentence
+from lti_grader.assessment.results import (
+    Card,
+    FuzzyRank,
+    Membership,
+    Point,
+    RuleSummary,
+    Score,
+    Weight,
+)
+from lti_grader.assessment.submodel import SubModel
+from lti_grader.messages import msg
+
+if TYPE_CHECKING:
+    from lti_grader.fuzzy import FeatureRank
+
+MOST_POINTS = 1000
+MOST_WEIGHTS = 12
+
+
+def pass_mark_of(submodel: SubModel, stated: float | None) -> float:
+    return sum(submodel.scale) / 2 if stated is None else stated
+
+
+def card_of(
+    everyone: SubModel, ranks: Sequence["FeatureRank"], pass_mark: float | None, record: dict[str, Any]
+) -> Card:
+    span, rules = everyone.scale.span, everyone.rules
+    used = (
+        sorted({condition.feature for rule in rules.rules for condition in rule.conditions}) if rules else []
+    )
+    return Card(
+        status=everyone.status,
+        summary=everyone.explanation,
+        students=everyone.students,
+        scale=everyone.scale,
+        pass_mark=pass_mark_of(everyone, pass_mark),
+        weights=_weights(everyone),
+        rules=tuple(
+            RuleSummary(
+                sentence=rule_sentence(rules, rule),
+                marks=rule.weight * span,
+                features=rule_features(rules, rule),
+            )
+            for rule in rules.rules
+        )
+        if rules
+        else (),
+        ranks=tuple(map(_rank, ranks)),
+        memberships=tuple(
+            Membership(
+                feature=rules.feature_names[at],
+                label=label_of(rules.feature_names[at]),
+                peaks=rules.peaks[at],
+            )
+            for at in used
+            if rules
+        ),
+        **record,
+    )
+
+
+def out_of_fold_record(
+    submodels: Sequence[SubModel],
+    folds: Ints,
+    evidence: Evidence,
+    marks: Floats,
+    baselines: dict[str, Floats],
+) -> dict[str, Any]:
+    """The card's scores, coverage and points. A sub-model that abstains is scored as the class's average."""
+    predicted, low, high = estimates = np.full((3, len(marks)), np.nan)
+    for fold, submodel in enumerate(submodels):
+        held = folds == fold
+        if held.any() and submodel.calibration:
+            part = evidence.rows(held)
+            share = submodel.predict(part)
+            half = submodel.calibration.half_width(share, submodel.imprecision(part))
+            estimates[:, held] = submodel.scale.mark(np.clip([share, share - half, share + half], 0, 1))
+    scored = ~np.isnan(predicted)
+    if not scored.any():
+        return {}
+    forecasts = {"model": predicted} | {
+        key: out_of_fold_line(each, marks, folds) for key, each in baselines.items()
+    }
+    # In order of the prediction, so that the order names nobody.
+    table = np.column_stack([predicted, marks, low, high])[scored].round(3)
+    table = table[np.lexsort(table.T[::-1])][:: -(-len(table) // MOST_POINTS)]
+    return {
+        "scores": [
+            Score(key=key, label=LABELS[key], rmse=rmse((each - marks)[scored]))
+            for key, each in forecasts.items()
+        ],
+        "coverage": ((low <= marks) & (marks <= high))[scored].mean(),
+        "points": [Point(**dict(zip(Point.model_fields, row, strict=True))) for row in table.tolist()],
+    }
+
+
+def _weights(submodel: SubModel) -> tuple[Weight, ...]:
+    if not (index := submodel.index):
+        return ()
+    worth = submodel.scale.span * float(index.link.slope(np.array(index.intercept)))
+    weights = []
+    for features, weight in sorted(index.terms, key=lambda term: -abs(term.weight))[:MOST_WEIGHTS]:
+        first, *second = map(label_of, features)
+        label = (
+            msg("%(first)s, together with: %(second)s", first=first, second=second[0]) if second else first
+        )
+        if abs(weight) >= 0.002:
+            weights.append(Weight(feature=" * ".join(features), label=label, marks=weight * worth))
+    return tuple(weights)
+
+
+def _rank(rank: "FeatureRank") -> FuzzyRank:
+    return FuzzyRank(
+        feature=rank.name,
+        label=label_of(rank.name),
+        cut_99=(round(rank.cut_99[0]), round(rank.cut_99[1])),
+        cut_80=(round(rank.cut_80[0]), round(rank.cut_80[1])),
+        mode=round(rank.mode),
+        crisp=rank.crisp_rank,
+    )

@@ -1,0 +1,192 @@
+"""Read a course folder into records, measuring its files on the way."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
+from math import inf
+from statistics import fmean
+from zoneinfo import ZoneInfo
+
+from lti_grader.assessment.records import Course, Exam, Exercise, Mark, Student, Window, Work
+from lti_grader.errors import UserError
+from lti_grader.formats.course_folder import CourseFolder
+from lti_grader.formats.course_plan import CoursePlan, ExamPlan
+from lti_grader.formats.dates import parse_date
+from lti_grader.formats.headers import fold
+from lti_grader.formats.marks import parse_number
+from lti_grader.formats.submissions import Submission, exercise_namer
+from lti_grader.metrics import Measurement, combine, measure_many
+
+FILES_AT_ONCE = 20_000
+
+Progress = Callable[[int, int], None]
+File = tuple[Submission, Measurement | None]
+
+
+def load_course(folder: CourseFolder, exams: Iterable[str] = (), progress: Progress | None = None) -> Course:
+    """The roster and its work. Only the columns named in ``exams`` are read, as others may give them away."""
+    held = [read_exam(folder, name) for name in dict.fromkeys(exams)]
+    files = list(_measured(folder, progress))
+    exercise_of = exercise_namer([line for line, _ in files], folder.plan)
+    for row, (line, code) in enumerate(files):
+        if line.exercise is None:
+            files[row] = line._replace(exercise=exercise_of(line)), code
+    return Course(_students(folder), _exercises(folder.plan, files), _attempts(files), held)
+
+
+def read_exam(folder: CourseFolder, name: str) -> Exam:
+    plan = folder.plan.exam(folder.column(name)) or ExamPlan(id=name)
+    marks = folder.marks(name)
+    maximum = plan.maximum or max((mark.out_of or 0 for mark in marks.values()), default=0)
+    return Exam(
+        name,
+        {student: Mark(mark.low, mark.high) for student, mark in marks.items()},
+        (plan.minimum, maximum) if maximum else None,
+        plan.held_at,
+        plan.sections,
+    )
+
+
+def readable_exams(folder: CourseFolder, names: Iterable[str]) -> Iterator[Exam]:
+    """Those of the columns that exist and hold marks."""
+    for name in names:
+        try:
+            yield read_exam(folder, name)
+        except UserError:
+            continue
+
+
+def exams_for(
+    folder: CourseFolder, target: Iterable[str], optional: Iterable[str], known: Iterable[str]
+) -> list[Exam]:
+    """For a class that is to be assessed: the target's dates without its marks, and the exams that it has sat."""
+    plans = [plan for name in target if (plan := folder.plan.exam(name))]
+    dates = [Exam(plan.id, held_at=plan.held_at, section_dates=plan.sections) for plan in plans]
+    present = [name for name in optional if fold(name) in map(fold, folder.columns)]
+    return [
+        *dates,
+        *(read_exam(folder, name) for name in dict.fromkeys([*present, *map(folder.column, known)])),
+    ]
+
+
+def read_target(folder: CourseFolder, text: str) -> dict[str, float]:
+    """A column's name, or a weighted mix such as ``midterm=1,final=3``."""
+    if fold(text) in map(fold, folder.columns):
+        return {folder.column(text): 1.0}
+    weights = {}
+    for part in text.split(","):
+        name, _, written = part.partition("=")
+        weight = parse_number(written or "1")
+        if weight is None or not 0 < weight < inf:
+            raise UserError("The weight of %(exam)s must be a number above 0.", exam=name)
+        weights[folder.column(name.strip())] = weight
+    return weights
+
+
+def read_cut(folder: CourseFolder, text: str | None) -> datetime | None:
+    """A date typed by a user, in the course's time zone. Work from that moment on is left out."""
+    if text is None:
+        return None
+    return parse_date(text, ZoneInfo(folder.plan.time_zone)) - timedelta(milliseconds=1)
+
+
+def _measured(folder: CourseFolder, progress: Progress | None) -> Iterator[File]:
+    """Sources are dropped batch by batch, so a large course's text is never all in memory."""
+    roster = {student.id for student in folder.roster}
+    starters = {
+        (assignment.id, name): exercise.starter
+        for assignment in folder.plan.assignments
+        for exercise in assignment.exercises
+        for name in ((exercise.id, None) if len(assignment.exercises) == 1 else (exercise.id,))
+    }
+    lines = (line for line in folder.submissions(progress) if line.student in roster)
+    while batch := list(islice(lines, FILES_AT_ONCE)):
+        coded = [line for line in batch if line.source is not None]
+        measurements = iter(
+            measure_many(
+                [line.source or "" for line in coded],
+                [starters.get((line.assignment, line.exercise), "") for line in coded],
+            )
+        )
+        for line in batch:
+            yield line._replace(source=None), None if line.source is None else next(measurements)
+
+
+def _students(folder: CourseFolder) -> list[Student]:
+    excused: dict[str, set[str]] = defaultdict(set)
+    deadlines: dict[str, dict[str, datetime]] = defaultdict(dict)
+    for assignment in folder.plan.assignments:
+        for student in assignment.excused:
+            excused[student].add(assignment.id)
+        for student, due_at in assignment.extensions.items():
+            deadlines[student][assignment.id] = due_at
+    started = folder.plan.started
+    return [
+        Student(
+            each.id, each.section or "", started.get(each.id), frozenset(excused[each.id]), deadlines[each.id]
+        )
+        for each in folder.roster
+    ]
+
+
+def _exercises(plan: CoursePlan, files: Sequence[File]) -> list[Exercise]:
+    tags: dict[tuple[str, str], tuple[str, ...]] = {}
+    for line, _ in sorted(
+        files, key=lambda file: file[0].submitted_at.timestamp() if file[0].submitted_at else inf
+    ):
+        key = line.assignment, line.exercise or ""
+        tags[key] = tags.get(key) or line.concepts
+    assignments = {assignment.id: assignment for assignment in plan.assignments}
+    seen = {assignment for assignment, _ in tags}
+    for each in plan.assignments:
+        if not each.exercises and each.id not in seen:
+            tags[each.id, ""] = ()
+        for exercise in each.exercises:
+            key = each.id, exercise.id
+            tags[key] = tuple(exercise.concepts or each.concepts) or tags.get(key, ())
+
+    exercises = []
+    for (name, part), concepts in tags.items():
+        if (planned := assignments.get(name)) is None:
+            exercises.append(Exercise(name, part, concepts))
+            continue
+        dates = {section: planned.dates_for(section) for section in planned.sections}
+        windows = {section: Window(each.opens_at, each.due_at) for section, each in dates.items()}
+        window = Window(planned.opens_at, planned.due_at)
+        exercises.append(Exercise(name, part, concepts or tuple(planned.concepts), window, windows))
+    return exercises
+
+
+def _attempts(files: Sequence[File]) -> list[Work]:
+    """Files that a student handed in for one exercise at one moment are one attempt."""
+    attempts: dict[tuple[str, str, str, datetime | None], list[File]] = defaultdict(list)
+    groups: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for file in files:
+        line = file[0]
+        attempts[line.student, line.assignment, line.exercise or "", line.submitted_at].append(file)
+        if line.group:
+            groups[line.assignment, line.group].add(line.student)
+
+    work = []
+    while attempts:
+        (student, assignment, exercise, submitted_at), parts = attempts.popitem()
+        latest = list({line.filename: (line, code) for line, code in parts}.values())
+        line = latest[-1][0]
+        scores = [each.score for each, _ in latest if each.score is not None]
+        code = [each for _, each in latest if each is not None]
+        partners = sorted(groups[assignment, line.group] - {student}) if line.group else ()
+        work.append(
+            Work(
+                student,
+                assignment,
+                exercise,
+                submitted_at,
+                fmean(scores) if scores else None,
+                line.attempts,
+                combine(code) if code else None,
+                tuple(partners),
+                line.due_at,
+            )
+        )
+    return work

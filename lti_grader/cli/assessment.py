@@ -1,0 +1,175 @@
+"""Train a model on a course folder, and assess a class with it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from lti_grader.assessment.options import Family, Kind
+from lti_grader.assessment.results import Assessment
+from lti_grader.cli.progress import progress_bar
+from lti_grader.cli.root import cli
+
+COLUMNS = (
+    "student",
+    "grade",
+    "low",
+    "high",
+    "fail_chance",
+    "progress",
+    "status",
+    "flags",
+    "reasons",
+    "model",
+)
+
+folder_argument = click.argument("directory", metavar="DIR", type=click.Path(exists=True, path_type=Path))
+until_option = click.option(
+    "--until", metavar="DATE", help="Use only work handed in before this date or time."
+)
+
+
+def listed(values: Iterable[str]) -> list[str]:
+    """An option may be repeated, or hold several names with commas between them."""
+    return list(dict.fromkeys(name.strip() for value in values for name in value.split(",") if name.strip()))
+
+
+@cli.command()
+@folder_argument
+@click.option(
+    "--target",
+    required=True,
+    metavar="COLUMN",
+    help="The exam to estimate, or a weighted mix such as “midterm=1,final=3”.",
+)
+@click.option("--out", required=True, metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
+@until_option
+@click.option("--known", multiple=True, metavar="COLUMNS", help="Exams already held, to use as evidence.")
+@click.option(
+    "--without",
+    multiple=True,
+    metavar="FAMILY",
+    help=f"Evidence to leave out: {', '.join(Family)}, or “suspicion” for all that released grades leave out.",
+)
+@click.option(
+    "--kind", type=click.Choice([kind.value for kind in Kind]), default=Kind.FULL.value, show_default=True
+)
+@click.option("--pass-mark", type=float, help="By default the exam's own, or the middle of its scale.")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
+def fit(
+    directory: Path,
+    target: str,
+    out: Path,
+    until: str | None,
+    known: tuple[str, ...],
+    without: tuple[str, ...],
+    kind: str,
+    pass_mark: float | None,
+    seed: int,
+) -> None:
+    """Train the staff's forecast on a course folder."""
+    from dataclasses import replace
+
+    from lti_grader.assessment.folder import load_course, read_cut, read_target, readable_exams
+    from lti_grader.assessment.options import Options, families_named
+    from lti_grader.assessment.training import train
+    from lti_grader.errors import UserError
+    from lti_grader.formats.course_folder import read_course_folder
+
+    if not out.parent.is_dir():
+        raise UserError("%(folder)s is not a folder.", folder=str(out.parent))
+    folder = read_course_folder(directory)
+    weights = read_target(folder, target)
+    planned = folder.plan.exam(next(iter(weights)))
+    options = Options(
+        target=weights,
+        until=read_cut(folder, until),
+        known=tuple(map(folder.column, listed(known))),
+        without=families_named(listed(without)),
+        kind=Kind(kind),
+        pass_mark=planned.pass_mark if planned and pass_mark is None else pass_mark,
+        seed=seed,
+    )
+    named = [*options.target, *options.known]
+    with progress_bar("Measuring") as report:
+        course = load_course(folder, named, report)
+    # No student's estimate uses these. Their class averages let a later class's first exam correct the model.
+    others = readable_exams(folder, [each for each in folder.columns if each not in named])
+    with progress_bar("Training") as report:
+        model = train(replace(course, exams=[*course.exams, *others]), options, report)
+    out.write_text(model.to_json(), encoding="utf-8")
+
+    for exam in options.known:
+        if exam not in model.stages[-1].known and exam != model.stand_in:
+            click.echo(
+                f"{exam} is not used: it is switched off, has no marks, or was held after the cut.", err=True
+            )
+    click.echo(f"Model {model.id}. {model.card.summary}", err=True)
+    for score in model.card.scores:
+        click.echo(f"{score.rmse:8.2f}  out-of-fold RMSE: {score.label}", err=True)
+
+
+@cli.command()
+@click.argument("model_file", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@folder_argument
+@until_option
+@click.option(
+    "--known",
+    multiple=True,
+    metavar="COLUMNS",
+    help="Exams that a new class has sat, to correct for its level.",
+)
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print each student's whole assessment as a line of JSON."
+)
+def predict(
+    model_file: Path, directory: Path, until: str | None, known: tuple[str, ...], as_json: bool
+) -> None:
+    """Print a grade with its 80% interval for everyone on a course folder's roster, as CSV."""
+    import sys
+    from dataclasses import replace
+
+    from lti_grader.assessment.assessing import assess
+    from lti_grader.assessment.folder import exams_for, load_course, read_cut
+    from lti_grader.assessment.model import Model
+    from lti_grader.formats.course_folder import read_course_folder
+    from lti_grader.formats.sheets import write_csv
+
+    model = Model.from_json(model_file.read_bytes())
+    folder = read_course_folder(directory)
+    as_of = read_cut(folder, until)
+    evidence = [*model.options.known, *filter(None, [model.stand_in])]
+    exams = exams_for(folder, model.options.target, evidence, listed(known))
+    with progress_bar("Measuring") as report:
+        course = replace(load_course(folder, (), report), exams=exams)
+    result = assess(model, course, as_of)
+
+    if as_json:
+        for student in result.students:
+            click.echo(student.model_dump_json())
+    else:
+        write_csv(sys.stdout, COLUMNS, map(_row, result.students))
+    for note in (*([result.card.summary] if result.card else ()), *result.warnings):
+        click.echo(str(note), err=True)
+    if rate := result.pass_rate:
+        click.echo(f"Expected to pass: {rate.expected:.0%} ({rate.low:.0%} to {rate.high:.0%}).", err=True)
+
+
+def _row(student: Assessment) -> list[str | float | None]:
+    estimate = student.estimate
+    numbers = [estimate.grade, estimate.low, estimate.high, estimate.fail_chance] if estimate else [None] * 4
+    reasons = (
+        [f"{each.sentence} ({each.amount:+.2f})" for each in estimate.reasons]
+        if estimate
+        else [str(student.why_none)]
+    )
+    flags = " ".join(student.flags)
+    return [
+        student.student,
+        *numbers,
+        student.progress,
+        student.status,
+        flags,
+        "; ".join(reasons),
+        student.model_id,
+    ]
