@@ -94,7 +94,7 @@ def predicted_against_actual(
         figure.legend(loc="outside upper center", ncols=3)
 
     alt = msg(
-        "Estimates against actual marks for %(students)s students. %(inside)s marks lie inside their interval.",
+        "Estimates against actual marks for %(students)s students. %(inside)s lie inside their interval.",
         students=len(points),
         inside=int(inside.sum()),
     )

@@ -23,12 +23,12 @@ class AntecedentSpace:
         self.width = max_conditions
         n_features, n_labels = peaks.shape
         whole = (0, n_labels - 1)
-        spans = np.array(
-            [span for span in combinations_with_replacement(range(n_labels), 2) if span != whole]
-        )
+        spans = [span for span in combinations_with_replacement(range(n_labels), 2) if span != whole]
         self.n_spans = len(spans)
         self.feature = np.concatenate([[-1], np.repeat(np.arange(n_features), len(spans))])
         self.first, self.last = np.vstack([whole, np.tile(spans, (n_features, 1))]).T.astype(np.float32)
+        plainest = np.array([spans.index(_plainest_span(*span, n_labels)) for span in spans])
+        self._plainest = np.append(0, 1 + len(spans) * np.arange(n_features)[:, None] + plainest)
 
         def by_feature(positions: Floats) -> NDArray[np.float32]:
             return np.ascontiguousarray(positions.T, dtype=np.float32)
@@ -75,8 +75,9 @@ class AntecedentSpace:
         features = self.feature[genomes]
         genomes[:, 1:][features[:, 1:] == features[:, :-1]] = 0
         genomes.sort(axis=1)
-        unique = dict.fromkeys(map(tuple, genomes[genomes[:, -1] > 0].tolist()))
-        return np.array(list(unique), dtype=np.intp).reshape(-1, self.width)
+        alone = np.count_nonzero(genomes, axis=1) == 1
+        genomes[alone] = self._plainest[genomes[alone]]
+        return _unique(genomes[genomes[:, -1] > 0])
 
     def random(self, count: int) -> Genomes:
         genomes = self.rng.integers(1, len(self.feature), (count, self.width))
@@ -99,7 +100,7 @@ class AntecedentSpace:
     def refinements(self, rules: Genomes, residuals: Floats, ridge: float, count: int) -> Genomes:
         """Directed mutation: change one condition of a rule to whichever best matches the residuals."""
         blanked = [np.where(np.arange(self.width) == spot, 0, rules) for spot in range(self.width)]
-        stems = np.vstack([np.zeros((1, self.width), dtype=np.intp), self.distinct(np.vstack(blanked))])
+        stems = _unique(np.sort(np.vstack([np.zeros((1, self.width), dtype=np.intp), *blanked]), axis=1))
         fired = self.table[stems].prod(axis=1)
         sums = fired @ self.table.T
         variances = fired**2 @ self._squared_table.T - sums**2 / len(residuals)
@@ -117,3 +118,16 @@ class AntecedentSpace:
         children = stems[stem]
         children[:, 0] = 1 + feature * self.n_spans + by_feature[stem, feature].argmax(axis=1)
         return np.vstack([children, stems[1:]])
+
+
+def _plainest_span(first: int, last: int, n_labels: int) -> tuple[int, int]:
+    """On their own, "if low or medium, add" and "if high, subtract" are one rule. Prefer the shorter."""
+    top = n_labels - 1
+    if first == 0 and 2 * (last + 1) >= n_labels:
+        return last + 1, top
+    return (0, first - 1) if last == top and 2 * first < n_labels else (first, last)
+
+
+def _unique(genomes: Genomes) -> Genomes:
+    rows = dict.fromkeys(map(tuple, genomes.tolist()))
+    return np.array(list(rows), dtype=np.intp).reshape(-1, genomes.shape[1])

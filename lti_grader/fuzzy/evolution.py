@@ -93,7 +93,9 @@ class Evolution:
     def _costs(self, genomes: Genomes) -> Floats:
         """The log-likelihood that each rule must gain: the more there are to choose from, the more."""
         n_conditions = np.count_nonzero(genomes, axis=1)
-        return self.settings.rule_cost * np.log(len(self.space.feature)) * np.sqrt(n_conditions)
+        # Where little is left unexplained, ridge no longer mutes a rule that fits noise, so the bar rises.
+        strictness = 1 + 1.5 / (1 + self.ridge)
+        return strictness * self.settings.rule_cost * np.log(len(self.space.feature)) * np.sqrt(n_conditions)
 
     def _score(self, genomes: Genomes) -> Population:
         centre = self.space.memberships(genomes)

@@ -8,7 +8,7 @@ from lti_grader.fuzzy.antecedents import AntecedentSpace, Genomes
 from lti_grader.fuzzy.array import FuzzyArray
 from lti_grader.fuzzy.evolution import Evolution, Settings
 from lti_grader.fuzzy.membership import Floats
-from lti_grader.fuzzy.rules import Condition, Rule, RuleBase
+from lti_grader.fuzzy.rules import Rule, RuleBase
 from lti_grader.fuzzy.tuning import quantile_peaks, tuned_peaks
 
 COARSE, FINE = 3, 5
@@ -65,18 +65,6 @@ def learn(
         if fine.loss + move_cost * freedom < best.loss:
             best = fine
 
-    rules = tuple(
-        _plainest(rule._replace(weight=rule.weight * scale), best.peaks.shape[1]) for rule in best.rules
-    )
+    rules = tuple(rule._replace(weight=rule.weight * scale) for rule in best.rules)
     intercept = mean - sum(rule.weight * rule.support for rule in rules)
     return RuleBase(tuple(names), tuple(map(tuple, best.peaks.tolist())), intercept, rules)
-
-
-def _plainest(rule: Rule, n_labels: int) -> Rule:
-    """Turn "if low or medium, add" into "if high, subtract". The two differ only by a constant."""
-    (feature, first, last), *others = rule.conditions
-    top = n_labels - 1
-    if others or 2 * (last - first) < top or (first > 0 and last < top):
-        return rule
-    rest = Condition(feature, last + 1, top) if first == 0 else Condition(feature, 0, first - 1)
-    return Rule((rest,), -rule.weight, 1 - rule.support)

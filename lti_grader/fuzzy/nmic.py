@@ -101,7 +101,13 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
     @classmethod
     def paper(cls, random_state: Any = None, **settings: Any) -> Self:
         """The published algorithm: SVD select, plain least squares and undirected mutation."""
-        published = {"ridge": 0.0, "svd_cutoff": 1e-6, "directed": False, "n_labels": 3, "max_rules": 40}
+        published: dict[str, Any] = {
+            "ridge": 0.0,
+            "svd_cutoff": 1e-6,
+            "directed": False,
+            "n_labels": 3,
+            "max_rules": 40,
+        }
         return cls(random_state, **published | settings)
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -11,7 +11,7 @@ def dominance(low: Floats, high: Floats) -> NDArray[np.bool_]:
 
     ``low`` and ``high`` have a row per objective. Overlapping intervals decide nothing.
     """
-    no_worse = (high[:, :, None] <= low[:, None, :]).all(axis=0)
+    no_worse = np.logical_and.reduce(high[:, :, None] <= low[:, None, :])
     return no_worse & ~no_worse.T
 
 

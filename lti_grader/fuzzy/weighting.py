@@ -1,6 +1,6 @@
 """Choose which rules of a population cooperate, and fit their weights."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +69,7 @@ def _sweep(table: Floats, pivot: int, *, undo: bool) -> None:
 def fit_weights(centred: Floats, target: Floats, chosen: NDArray[np.intp], ridge: Floats) -> Weighting:
     """Ridge least squares on the chosen rules. Each rule has a penalty of its own."""
     basis = centred[chosen]
+    weights: NDArray[Any]
     if ridge.any():
         weights = np.linalg.solve(basis @ basis.T + np.diag(ridge[chosen]), basis @ target)
     else:

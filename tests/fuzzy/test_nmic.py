@@ -52,18 +52,18 @@ def test_planted_rules_are_recovered(seed, margin):
 
 
 @pytest.mark.parametrize(
-    "data",
+    "samples",
     [
-        load_diabetes(return_X_y=True),
-        make_friedman1(150, noise=1, random_state=5),
-        make_friedman3(200, noise=0.1, random_state=5),
+        [load_diabetes(return_X_y=True)],
+        [make_friedman1(150, noise=1, random_state=5)],
+        # A few outliers decide each sample's error, for either model.
+        [make_friedman3(200, noise=0.1, random_state=seed) for seed in range(6)],
     ],
     ids=["diabetes", "friedman1", "friedman3"],
 )
-def test_the_rules_are_as_accurate_as_a_forest(data):
-    X, y = data
+def test_the_rules_are_as_accurate_as_a_forest(samples):
     ours, forests = (
-        np.linalg.norm(cross_val_predict(model, X, y, cv=3) - y)
+        np.linalg.norm([cross_val_predict(model, X, y, cv=3) - y for X, y in samples])
         for model in (NMICRegressor(0), RandomForestRegressor(random_state=0))
     )
     assert ours <= 1.05 * forests
@@ -105,7 +105,8 @@ def test_stored_rules_predict_without_scikit_learn():
     assert RuleBase.from_json(model.rule_base_.to_json()) == model.rule_base_
     script = (
         "import sys; from lti_grader.fuzzy import RuleBase;"
-        f"print(RuleBase.from_json(input()).predict({X[:2].to_numpy().tolist()}).tolist(), 'sklearn' in sys.modules)"
+        f"rows = {X[:2].to_numpy().tolist()};"
+        "print(RuleBase.from_json(input()).predict(rows).tolist(), 'sklearn' in sys.modules)"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", script], input=model.rule_base_.to_json(), text=True
