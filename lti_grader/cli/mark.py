@@ -26,20 +26,28 @@ DIFF_MARKS = {"same": "  ", "expected": "- ", "actual": "+ ", "gap": "  …"}
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder of NAME.in and NAME.out files. Files in its data/ folder are put beside the program.",
 )
+@click.option(
+    "--reference",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A solution that must pass. It supplies missing .out files, and takes its prompts out of the others.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
 @click.option(
     "--seconds", type=click.FloatRange(0.1, 30), default=2, show_default=True, help="CPU time a case."
 )
 @click.option("--tolerance", type=click.FloatRange(0, 1e9), help="Accept numbers that differ by this much.")
-def mark(file: Path, folder: Path, as_json: bool, seconds: float, tolerance: float | None) -> None:
+def mark(
+    file: Path, folder: Path, reference: Path | None, as_json: bool, seconds: float, tolerance: float | None
+) -> None:
     """Run a program, notebook or zip on test cases, in the sandbox."""
     import json
 
     from lti_grader.config import load_settings
-    from lti_grader.formats.hand_ins import read_hand_in
+    from lti_grader.formats.hand_ins import read_hand_in, source_text
     from lti_grader.marking.cases import run_cases
     from lti_grader.marking.criteria import Comparison, Criteria, Limits
     from lti_grader.marking.program import arrange
+    from lti_grader.marking.reference import complete
     from lti_grader.marking.sandbox import Sandbox
 
     settings = load_settings()
@@ -58,8 +66,16 @@ def mark(file: Path, folder: Path, as_json: bool, seconds: float, tolerance: flo
         reasons = " ".join(str(skipped.reason) for skipped in hand_in.skipped)
         raise UserError("%(file)s: %(reason)s", file=name, reason=reasons)
     program = arrange({source.python_name: source.text for source in hand_in.files}, criteria.filename)
+    sandbox = Sandbox.from_settings(settings)
+    if reference:
+        solution = source_text(reference.name, reference.read_bytes(), settings.legacy_encoding)
+        criteria, failures = complete(sandbox, criteria.model_copy(update={"references": [solution]}))
+        if failures:
+            raise UserError("The reference solution fails the test %(name)s.", name=failures[0].result.name)
+    if lonely := [case.name for case in criteria.cases if case.stdout is None]:
+        raise UserError("%(name)s.in has no %(name)s.out beside it.", name=lonely[0])
     with progress_bar("Marking") as progress:
-        results = run_cases(Sandbox.from_settings(settings), program, criteria, progress)
+        results = run_cases(sandbox, program, criteria, progress)
 
     passed = sum(result.passed for result in results)
     if as_json:
@@ -81,8 +97,6 @@ def _read_cases(folder: Path, legacy_encoding: str) -> list["Case"]:
     )
     if not cases:
         raise UserError("%(folder)s holds no NAME.in and NAME.out files.", folder=str(folder))
-    if lonely := [case.name for case in cases if case.stdout is None]:
-        raise UserError("%(name)s.in has no %(name)s.out beside it.", name=lonely[0])
     return cases
 
 

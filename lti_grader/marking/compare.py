@@ -38,6 +38,8 @@ def same_output(expected: str, stdout: str, rules: Comparison) -> bool:
 
 
 def same_text(expected: str, actual: str, rules: Comparison) -> bool:
+    if expected == actual:
+        return True
     wanted, got = _lines(expected, rules), _lines(actual, rules)
     return len(wanted) == len(got) and all(_same_line(*pair, rules) for pair in zip(wanted, got, strict=True))
 

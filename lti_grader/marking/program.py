@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lti_grader.marking.criteria import is_plain_path
 
 _CODING_LINE = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
+_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import)\b(.*)", re.MULTILINE)
 
 
 class Program(NamedTuple):
@@ -16,35 +17,44 @@ class Program(NamedTuple):
     files: Mapping[str, str]
     main: str
 
-    @property
-    def source(self) -> str:
-        """All the code as one text, for the criteria that read it."""
-        return "\n".join(text for name, text in self.files.items() if name.endswith(".py"))
-
     def encoded(self) -> dict[str, bytes]:
         """The files in UTF-8, whatever encoding their first lines declare."""
         return {name: _CODING_LINE.sub(r"\1utf-8", text).encode() for name, text in self.files.items()}
 
 
 def arrange(files: Mapping[str, str], filename: str) -> Program:
-    """Find the main file and give it the name that the tests import too, so no name costs a mark."""
+    """Find the main file and give it the name that the tests import, so that no name costs a mark."""
     files = _outside_common_folder({name: text for name, text in files.items() if is_plain_path(name)})
-    folders = {str(parent) for name in [*files, filename] for parent in PurePosixPath(name).parents}
-    files = {name: text for name, text in files.items() if name not in folders}
+    imports = {
+        name: set(re.findall(r"\w+", " ".join(_IMPORT_LINE.findall(text)))) for name, text in files.items()
+    }
 
     def is_imported(name: str) -> bool:
-        statement = rf"^[ \t]*(?:from|import)\b.*\b{re.escape(PurePosixPath(name).stem)}\b"
-        return any(re.search(statement, text, re.MULTILINE) for other, text in files.items() if other != name)
+        stem = PurePosixPath(name).stem
+        return any(stem in words for other, words in imports.items() if other != name)
 
     def unlikeliness(name: str) -> tuple[bool, ...]:
         base = PurePosixPath(name).name.lower()
         named = (name != filename, base != filename.lower(), not base.endswith(".py"), base != "main.py")
-        return (*named, is_imported(name), base.startswith("test"), "/" in name)
+        return (
+            *named,
+            base.startswith(("test", "conftest", "__init__", "setup.")),
+            is_imported(name),
+            "/" in name,
+        )
 
     main = min(files, key=unlikeliness, default=filename)
-    keep_name = main != filename and is_imported(main)
-    arranged = {name: text for name, text in files.items() if name != main or keep_name}
-    return Program({**arranged, filename: files.get(main, "")}, filename)
+    source, folder = files.get(main, ""), main[: main.rfind("/") + 1]
+    kept = {name: text for name, text in files.items() if name != main or is_imported(main)}
+    # The main file moves to the top, so what it imports from beside itself must be there too.
+    kept |= {name.removeprefix(folder): text for name, text in kept.items() if name.startswith(folder)}
+    folders = {str(parent) for name in [*kept, filename] for parent in PurePosixPath(name).parents}
+    kept = {
+        name: text
+        for name, text in kept.items()
+        if name not in folders and not name.startswith(f"{filename}/")
+    }
+    return Program({**kept, filename: source}, filename)
 
 
 def _outside_common_folder(files: dict[str, str]) -> dict[str, str]:

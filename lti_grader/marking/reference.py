@@ -1,11 +1,12 @@
 """Uses the instructor's own solutions to fill in and to check the test cases."""
 
 import ast
+import re
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.marking.cases import judge, raised, run_case, written_files
-from lti_grader.marking.compare import answer_in, read_value
+from lti_grader.marking.compare import answer_in, read_value, same_output, same_text
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.program import Program, arrange
 from lti_grader.marking.results import CaseResult
@@ -52,8 +53,9 @@ def complete(sandbox: Sandbox, criteria: Criteria) -> tuple[Criteria, list[Refer
         program = arrange({criteria.filename: source}, criteria.filename)
         for at, case in enumerate(cases):
             run = run_case(sandbox, program, case, criteria)
-            if number == 1 and lacks_expectation(case):
-                case = _expecting(case, run, program, criteria)
+            if number == 1 and (filled := _filled(case, run, program, criteria)) != case:
+                # A second run catches an answer that depends on chance or on the clock.
+                case, run = filled, run_case(sandbox, program, filled, criteria)
             result = judge(case, run, program, criteria)
             if result.passed:
                 cases[at] = case
@@ -62,20 +64,37 @@ def complete(sandbox: Sandbox, criteria: Criteria) -> tuple[Criteria, list[Refer
     return criteria.model_copy(update={"cases": cases}), failures
 
 
+def _filled(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
+    if lacks_expectation(case):
+        case = _expecting(case, run, program, criteria)
+    written, rules = written_files(run), criteria.comparison
+    found: dict[str, object] = {
+        "writes": {name: text or written.get(name, "") for name, text in case.writes.items()}
+    }
+    # Output that was saved with the reference's prompts in it would fail a student who words them otherwise.
+    answer = answer_in(run.stdout, rules)
+    if (
+        case.stdout
+        and same_output(case.stdout, run.stdout, rules)
+        and not same_text(case.stdout, answer, rules)
+    ):
+        found["stdout"] = answer
+    return case.model_copy(update=found)
+
+
 def _expecting(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
     if case.kind == "pytest":
         skipped = {name for name, error, *_ in run.reported("failed", 5) if error.startswith("Skipped ")}
         collected = [name for [name] in run.reported("collected", 1)]
         return case.model_copy(update={"tests": [name for name in collected if name not in skipped]})
-    written = written_files(run)
-    found: dict[str, object] = {"writes": {name: written.get(name, "") for name in case.writes}}
+    found: dict[str, object] = {}
     printed = answer_in(run.stdout, criteria.comparison)
     if case.kind == "io":
         found |= {"stdout": printed, "exit_status": run.exit_status if run.exit_status < 128 else 0}
     elif errors := raised(run):
         # Only an error that the reference raises on purpose is an answer. Any other is a slip.
         problem = judge(case, run, program, criteria).problem
-        found["raises"] = errors[0] if problem and problem.source_line.startswith("raise ") else None
+        found["raises"] = errors[0] if problem and re.search(r"\braise\b", problem.source_line) else None
     # An object shown by its address never looks the same twice.
     elif (values := run.reported("value", 1)) and " at 0x" not in values[-1][0]:
         found |= {"returns": values[-1][0], "stdout": printed or None}

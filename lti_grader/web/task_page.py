@@ -8,7 +8,7 @@ from lti_grader.marking.constructs import construct_label
 from lti_grader.messages import Message
 from lti_grader.services.marking import groups, handing_in, overview, receipts
 from lti_grader.services.marking.standings import standings
-from lti_grader.services.marking.terms import criteria_of, is_held
+from lti_grader.services.marking.terms import criteria_of, is_collected_elsewhere, is_held
 
 EXAMPLES = 3
 
@@ -29,6 +29,7 @@ def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str
         construct_label=construct_label,
         window=window,
         waits_for_date=window.dates.state(now()) == "upcoming",
+        elsewhere=is_collected_elsewhere(g.db, exercise),
         attempts=attempts,
         started={attempt.exercise_id for attempt in everything},
         attempts_left=handing_in.attempts_left(g.db, exercise, group),

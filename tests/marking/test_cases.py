@@ -87,6 +87,11 @@ def test_data_files_are_read_and_written_files_are_compared(try_case):
     "files",
     [
         {"My answer (1).py": "print(42)"},
+        {
+            "src/run.py": "from helper import N; print(N)",
+            "src/helper.py": "N = 42",
+            "test_it.py": "import run",
+        },
         {"random.py": "import random; print(random.randint(42, 42))"},
         {
             "lab/helper.py": "# coding: latin-1\nN = ord('é') - 191",
@@ -178,6 +183,19 @@ if __name__ == "__main__":
     assert lacks_expectation(slip)
     assert mistyped.stdout == "3"
     assert [failure.result.name for failure in failures] == ["slip", "mistyped"]
+
+
+def test_an_answer_that_depends_on_chance_is_not_kept(sandbox):
+    stated = Criteria(references=["import random; print(random.random())"], cases=[Case(name="dice")])
+    criteria, failures = complete(sandbox, stated)
+    assert (criteria.cases[0].stdout, len(failures)) == (None, 1)
+
+
+def test_a_written_file_comes_from_the_reference_even_beside_typed_output(sandbox):
+    case = Case(name="save", stdout="saved", writes={"out.txt": ""})
+    reference = "open('out.txt', 'w').write('data'); print('saved')"
+    criteria, _ = complete(sandbox, Criteria(references=[reference], cases=[case]))
+    assert criteria.cases[0].writes == {"out.txt": "data"}
 
 
 @pytest.mark.parametrize("change", [{"code": "double("}, {"code": ""}, {"returns": "forty two"}])

@@ -42,6 +42,15 @@ def test_a_failure_is_shown_with_its_input_and_diff_and_no_terminal_codes(sandbo
     ]
 
 
+@pytest.mark.sandbox
+def test_a_reference_supplies_answers_and_frees_them_of_its_prompts(sandbox, mark, tmp_path):
+    (tmp_path / "cases/one.out").write_text("Number? 42\n")
+    (tmp_path / "cases/two.in").write_text("1")
+    (reference := tmp_path / "reference.py").write_text(PROGRAMS["right"][0])
+    result = mark("print(int(input('n: ')) * 2)", "--reference", str(reference))
+    assert result.stdout.endswith("passed 2, total 2\n")
+
+
 def test_an_input_with_no_output_is_an_error(mark, tmp_path):
     (tmp_path / "cases/two.in").write_text("1")
     result = mark("print(42)")

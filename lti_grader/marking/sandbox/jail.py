@@ -192,6 +192,7 @@ class Sandbox:
         payload = {
             "runner": self._interpreter.runner,
             "report_fd": report_fd,
+            "as_root": os.geteuid() == 0,
             "limits": resources,
             "seconds": job.limits.cpu_seconds,
             "files": dict(job.files),

@@ -32,8 +32,8 @@ def report(*fields: str) -> None:
         channel.write(record + b"\n")
 
 
-def confine(limits: dict[str, int]) -> None:
-    if posix.getuid() == 0:
+def confine(as_root: bool, limits: dict[str, int]) -> None:
+    if as_root:
         posix.setgroups([])
         posix.setresgid(NOBODY, NOBODY, NOBODY)
         posix.setresuid(NOBODY, NOBODY, NOBODY)
@@ -54,7 +54,8 @@ def write_files(files: dict[str, bytes]) -> None:
 
 def marked_input(prompt: object = "", /) -> str:
     """``input``, with its prompt set apart from the program's answer."""
-    sys.stdout.write(f"{PROMPT_START}{prompt}{PROMPT_END}")
+    if prompt != "":
+        sys.stdout.write(f"{PROMPT_START}{prompt}{PROMPT_END}")
     line = sys.stdin.readline()
     if not line:
         raise EOFError("EOF when reading a line")
@@ -181,7 +182,7 @@ def report_files_at_exit(names: list[str]) -> None:
 def main(job: dict[str, Any]) -> None:
     global REPORT_FD
     REPORT_FD = job["report_fd"]
-    confine(job["limits"])
+    confine(job["as_root"], job["limits"])
     # A student's file must not stand in for a module that is imported here.
     sys.path.remove("")
     if job["collect"]:

@@ -136,7 +136,12 @@ def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]
 def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, Check]:
     completed, failures = complete(sandbox, draft)
     failed = {failure.result.name for failure in failures}
-    lacking = [case for case in completed.cases if case.kind != "pytest" and lacks_expectation(case)]
+    lacking = [
+        case
+        for case in completed.cases
+        if case.kind != "pytest"
+        and (lacks_expectation(case) or (not draft.references and "" in case.writes.values()))
+    ]
     # With a known score the cases, which have just run, are not run again.
     judged = [
         evaluate(sandbox, {draft.filename: one}, draft, starter, known_score=1) for one in draft.references

@@ -13,10 +13,11 @@ from lti_grader.db.tables.attempts import Mark, Result
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.messages import Message, msg
-from lti_grader.services import audit, gradebook
+from lti_grader.services import audit, changes, gradebook
 from lti_grader.services.marking.standings import Standing, standings
 from lti_grader.services.marking.terms import is_held
 from lti_grader.services.site import Site
+from lti_grader.services.translation import in_course_language
 
 REFRESH = "refresh_marks"
 BATCH = 100
@@ -36,6 +37,11 @@ def refresh_class(site: Site, assignment_id: int, progress: Callable[[int, int],
             if assignment := db.get(Assignment, assignment_id):
                 refresh(db, assignment, member_ids[start : start + BATCH])
         progress(start, len(member_ids))
+    with site.database.write() as db:
+        assignment = db.get(Assignment, assignment_id)
+        if assignment and assignment.marks_held_until and not is_held(assignment):
+            # Scores are evidence for the continuous assessment only once students have seen them.
+            changes.class_changed(db, assignment.cohort)
 
 
 def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) -> None:
@@ -75,7 +81,8 @@ def _post(db: Session, assignment: Assignment, found: Mapping[int, Standing]) ->
     owed = [gradebook.Owed(member_id, None) for member_id in found.keys() - shown.keys()]
     for member_id, standing in shown.items():
         points = round((standing.score or 0) * column.maximum, 4)
-        comment = "\n".join(map(str, _feedback(assignment, standing, summaries)))
+        lines = _feedback(assignment, standing, summaries)
+        comment = "\n".join(in_course_language(assignment.cohort.course, line) for line in lines)
         owed.append(gradebook.Owed(member_id, points, comment, standing.submitted_at))
     gradebook.owe_grades(db, column, owed)
 

@@ -58,9 +58,9 @@ def for_staff(db: Session, cohort: Cohort) -> list[ClassRow]:
     students = select(Member.id).where(Member.studies_in(cohort.id))
     work = select(Exercise.assignment_id, func.count(Credit.member_id.distinct())).select_from(Credit)
     work = work.join(Attempt).join(Exercise).where(Credit.member_id.in_(students))
-    counts = {key: count for key, count in db.execute(work.group_by(Exercise.assignment_id))}
+    counts = dict(db.execute(work.group_by(Exercise.assignment_id)).all())
     marks = select(Mark.assignment_id, func.avg(Mark.score)).where(Mark.member_id.in_(students))
-    means = {key: mean for key, mean in db.execute(marks.group_by(Mark.assignment_id))}
+    means = dict(db.execute(marks.group_by(Mark.assignment_id)).all())
     shut = being_prepared(db, cohort.id)
     return [
         ClassRow(
@@ -77,10 +77,10 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
     sizes = (
         select(Exercise.assignment_id, func.count()).join(Assignment).filter_by(cohort_id=member.cohort_id)
     )
-    exercises = {key: count for key, count in db.execute(sizes.group_by(Exercise.assignment_id))}
+    exercises = dict(db.execute(sizes.group_by(Exercise.assignment_id)).all())
     work = select(Exercise.assignment_id, func.count(Exercise.id.distinct())).join(Attempt).join(Credit)
     work = work.where(Credit.member_id == member.id).group_by(Exercise.assignment_id)
-    handed_in = {key: count for key, count in db.execute(work)}
+    handed_in = dict(db.execute(work).all())
     marks = {row.assignment_id: row.score for row in db.scalars(select(Mark).filter_by(member_id=member.id))}
     special = {
         row.assignment_id: row for row in db.scalars(select(Accommodation).filter_by(member_id=member.id))

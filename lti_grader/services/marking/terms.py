@@ -7,6 +7,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Member, Role
+from lti_grader.db.tables.links import Link
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.policy import Dates, Policy
 
@@ -40,6 +41,13 @@ def accommodations(db: Session, assignment: Assignment) -> dict[int, Accommodati
 
 def is_held(assignment: Assignment) -> bool:
     return assignment.marks_held_until is not None and now() < assignment.marks_held_until
+
+
+def is_collected_elsewhere(db: Session, exercise: Exercise) -> bool:
+    """Imported work that no activity opens and nothing marks was handed in to the LMS, and still should be."""
+    if exercise.assignment.import_id is None or exercise.criteria is not None:
+        return False
+    return not db.scalar(select(exists().where(Link.assignment_id == exercise.assignment_id)))
 
 
 def has_work(db: Session, exercise: Exercise) -> bool:

@@ -78,7 +78,9 @@ class CaseForm(FlaskForm):
     name = StringField(
         _l("Name"), [DataRequired(), Length(max=200)], filters=[lambda text: (text or "").strip()]
     )
-    code = SourceField(_l("Call"))
+    code = SourceField(
+        _l("Call"), description=_l("For example: area(3, 4). Lines before the last can prepare it.")
+    )
     stdin = SourceField(_l("Input"), description=_l("What is typed: a line for each input()."))
     stdout = SourceField(
         _l("Expected output"),

@@ -6,7 +6,6 @@ from flask import Response, flash, g, redirect, render_template, request, send_f
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.errors import NotFound, UserError
@@ -31,7 +30,7 @@ def hand_in(exercise_id: int) -> ResponseReturnValue:
     pasted = normalise(request.form.get("code", ""))
     try:
         files = read_programs(uploaded("files") or [_pasted_file(exercise, pasted)])
-        attempt, is_new = handing_in.hand_in(g.db, exercise, g.member, files, g.get("arrived_at") or now())
+        attempt, is_new = handing_in.hand_in(g.db, exercise, g.member, files, g.arrived_at)
     except UserError as error:
         return task_page(exercise, problem=error.message, pasted=pasted), 400
     if not is_new:

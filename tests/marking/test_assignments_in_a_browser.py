@@ -1,0 +1,57 @@
+"""A teacher sets an exercise and a student solves it, inside the LMS's frame."""
+
+import pytest
+from playwright.sync_api import expect
+
+from lti_grader.db.tables.assignments import Exercise
+from tests.support.browser import PHONE, accessibility_faults
+from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
+from tests.support.web import wait_until
+
+pytestmark = [pytest.mark.browser, pytest.mark.sandbox, pytest.mark.usefixtures("sandbox", "working")]
+
+
+def open_activity(page, connection, user):
+    lms, course = connection.lms, connection.course
+    page.goto(f"{lms.url}/courses/{course.id}/as/{user.id}/activity?link={connection.link.id}")
+    tool = page.frame_locator("iframe[name=tool]")
+    expect(tool.get_by_role("heading", level=1)).to_have_text("Loops")
+    return tool
+
+
+def test_a_teacher_adds_a_test_whose_answer_comes_from_the_reference(page, in_moodle):
+    tool = open_activity(page, in_moodle, in_moodle.teacher)
+    tool.get_by_role("link", name="Add tests").click()
+    tool.get_by_label("Your solution").fill(DOUBLE)
+    tool.get_by_role("button", name="Save the solution").click()
+    expect(tool.get_by_text("Add another way to solve it")).to_be_visible()
+    tool.get_by_role("link", name="Input and output").click()
+    tool.get_by_label("Input", exact=True).fill("21")
+    tool.get_by_role("button", name="Save the test").click()
+
+    expect(tool.get_by_text("The reference passes every test.")).to_be_visible()
+    expect(tool.get_by_role("cell", name="42")).to_be_visible()
+    assert accessibility_faults(page.frame("tool")) == []
+
+
+def test_a_student_sees_results_arrive_and_mends_their_program(new_page, in_moodle, site):
+    in_moodle.launch(in_moodle.teacher)
+    [exercise] = in_moodle.rows(Exercise)
+    with site.database.write() as db:
+        db.get_one(Exercise, exercise.id).criteria = DOUBLING.model_dump(mode="json")
+    page = new_page(viewport=PHONE)
+    tool = open_activity(page, in_moodle, in_moodle.student)
+
+    file = {"name": "Lab 1.py", "mimeType": "text/x-python", "buffer": ADD_TWO.encode()}
+    tool.get_by_label("Choose your program").set_input_files(file)
+    tool.get_by_role("button", name="Hand in").click()
+    expect(tool.get_by_text("this work is stored")).to_be_visible()
+    expect(tool.get_by_text("1 of 2", exact=True)).to_be_visible()
+    assert accessibility_faults(page.frame("tool")) == []
+
+    tool.get_by_role("link", name="Back to the exercise").click()
+    expect(tool.get_by_label("Or write your code here")).to_have_value(ADD_TWO)
+    tool.get_by_label("Or write your code here").fill(DOUBLE)
+    tool.get_by_role("button", name="Hand in").click()
+    expect(tool.get_by_text("2 of 2", exact=True)).to_be_visible()
+    wait_until(lambda: in_moodle.link.columns[0].grade(in_moodle.student) == 10)
