@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session, selectinload
 
 from lti_grader.assessment import records
@@ -106,6 +106,7 @@ class CohortRecords:
         rows = db.connection().execute(
             select(Credit.member_id, Credit.attempt_id, Attempt.exercise_id, Attempt.submitted_at, score)
             .add_columns(Attempt.known_tries, File.metrics_version, File.measurement)
+            .add_columns(case((Attempt.submitted_at.is_(None), Attempt.received_at)))
             .select_from(Credit)
             .join(Attempt)
             .outerjoin(Result)
@@ -116,7 +117,7 @@ class CohortRecords:
         )
         for (member_id, attempt_id), group in groupby(rows, key=lambda row: row[:2]):
             files = list(group)
-            _, _, exercise_id, submitted_at, attempt_score, tries, version, _ = files[0]
+            _, _, exercise_id, submitted_at, attempt_score, tries, version, _, received_at = files[0]
             measured = [Measurement.from_bytes(file[7]) for file in files if file[6] == METRICS_VERSION]
             student, exercise = self._keys.get(member_id), exercises.get(exercise_id)
             # What is not measured yet, or came in during this read, has its own reassessment coming.
@@ -131,6 +132,7 @@ class CohortRecords:
                 tries,
                 combine(measured) if measured else None,
                 tuple(partner for partner in teams.get(attempt_id, ()) if partner != student),
+                existed_by=received_at and min(received_at, exercise.window.due_at or received_at),
             )
 
     def _exam(self, db: Session, exam: Exam) -> records.Exam:

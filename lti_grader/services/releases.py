@@ -118,7 +118,7 @@ def _publish(db: Session, cohort: Cohort, actor: Member | None, proposed: Previe
 def _snapshot(db: Session, made: Release, lines: list[Line]) -> None:
     member_ids = [line.member_id for line in lines]
     standings = select(Standing.member_id, Standing.record).filter_by(purpose=Purpose.RELEASABLE)
-    records = dict(db.execute(standings.where(Standing.member_id.in_(member_ids))))
+    records = dict(db.execute(standings.where(Standing.member_id.in_(member_ids))).all())
     replaced = update(ReleasedGrade).where(ReleasedGrade.member_id.in_(member_ids), ReleasedGrade.is_current)
     db.execute(replaced.values(is_current=False))
     copied = ("member_id", "grade", "low", "high", "overridden", "as_of")

@@ -1,6 +1,31 @@
-"""Measuring, training and assessing."""
+"""Measuring, training and assessing. The numerical libraries load only once a job needs them."""
 
-from lti_grader.jobs.registry import Queue, task
-from lti_grader.services import changes, measurements
+from datetime import timedelta
+
+from lti_grader.jobs.registry import Progress, Queue, task
+from lti_grader.services import changes, measurements, refreshing
+from lti_grader.services.site import Site
 
 task(changes.MEASURE, Queue.QUICK)(measurements.measure_waiting)
+task(refreshing.REFRESH, Queue.SLOW, every=timedelta(hours=1))(refreshing.refresh)
+
+
+@task(changes.ASSESS_STUDENTS, Queue.QUICK)
+def assess_students(site: Site, cohort_id: int, progress: Progress) -> None:
+    from lti_grader.services.background import assessing
+
+    assessing.assess_students(site, cohort_id, progress)
+
+
+@task(changes.ASSESS_CLASS, Queue.SLOW)
+def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
+    from lti_grader.services.background import assessing
+
+    assessing.assess_class(site, cohort_id, progress)
+
+
+@task(changes.TRAIN, Queue.SLOW)
+def train(site: Site, course_id: int, progress: Progress) -> None:
+    from lti_grader.services.background import training
+
+    training.train_course(site, course_id, progress)

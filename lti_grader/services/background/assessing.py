@@ -1,0 +1,182 @@
+"""Keeping each student's assessment current: alone after their upload, and with the class now and then."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session, undefer
+
+from lti_grader.assessment import records
+from lti_grader.assessment.assessing import ClassStatistics, assess, class_statistics
+from lti_grader.assessment.model import Model
+from lti_grader.db import outbox
+from lti_grader.db.base import now
+from lti_grader.db.database import lock
+from lti_grader.db.packing import pack, unpack
+from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel
+from lti_grader.services import changes, models, releases
+from lti_grader.services.background import standings
+from lti_grader.services.cohort_records import CohortRecords
+from lti_grader.services.measurements import measure_waiting
+from lti_grader.services.site import Site
+
+Progress = Callable[[int, int], None]
+
+TREND_WEEKS = 16
+STUDENTS_AT_ONCE = 500
+
+
+class Assessor:
+    """The model in use, or none, and the evidence that each purpose may see."""
+
+    def __init__(
+        self, db: Session, cohort: Cohort, model: TrainedModel | None, members: list[int] | None
+    ) -> None:
+        self.started = now()
+        self.model_id = model.id if model else None
+        self.models = _parse_models(model.documents) if model else {}
+        loaded = CohortRecords(db, cohort, members)
+        if model:
+            loaded.rescale(model.target, (model.minimum, model.maximum))
+        self.member_ids = loaded.member_ids
+        self.courses: dict[str, records.Course] = {
+            Purpose.FORECAST: loaded.course,
+            Purpose.RELEASABLE: loaded.as_shown(model.target if model else ()),
+        }
+
+    def run(
+        self, purpose: str, as_of: datetime, statistics: ClassStatistics | None = None
+    ) -> standings.Outcome:
+        assessed = assess(self.models.get(purpose), self.courses[purpose], as_of, statistics)
+        return standings.Outcome(purpose, assessed, self.member_ids, assessed.as_of or as_of)
+
+
+def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
+    """Refresh the class's statistics, and with them everyone's assessment."""
+    measure_waiting(site, cohort_id, progress)
+    with site.database.read() as db:
+        cohort = db.get(Cohort, cohort_id)
+        if cohort is None or cohort.archived_at:
+            return
+        pending = _changed_members(db, cohort_id)
+        assessor = Assessor(db, cohort, models.in_use(db, cohort.course), None)
+        before = db.get(ClassStanding, (cohort_id, Purpose.FORECAST))
+        trend_is_stale = (
+            before is None or before.model_id != assessor.model_id or not standings.has_trend(db, cohort_id)
+        )
+    classes, outcomes = [], []
+    for done, purpose in enumerate(Purpose):
+        progress(done, len(Purpose))
+        statistics = class_statistics(
+            assessor.models.get(purpose), assessor.courses[purpose], assessor.started
+        )
+        outcomes.append(assessor.run(purpose, assessor.started, statistics))
+        classes.append(
+            ClassStanding(
+                cohort_id=cohort_id,
+                purpose=purpose,
+                model_id=assessor.model_id,
+                assessed_at=assessor.started,
+                summary=outcomes[-1].assessed.model_dump(mode="json", exclude={"students"})
+                | {"students": []},
+                statistics=pack(statistics.model_dump(mode="json")),
+            )
+        )
+    rows = standings.rows(outcomes, assessor.started)
+    with site.database.write() as db:
+        cohort = db.get_one(Cohort, cohort_id)
+        lock(db, cohort)
+        # Those assessed alone since we read their work are about to be overwritten with less.
+        newer = select(Standing.member_id).join(Member).where(Member.cohort_id == cohort_id)
+        overtaken = db.scalars(newer.where(Standing.assessed_at > assessor.started).distinct()).all()
+        for standing in classes:
+            db.merge(standing)
+        standings.store(db, rows)
+        _settle(db, pending)
+        if overtaken:
+            changes.students_changed(db, cohort, overtaken)
+        releases.release_if_automatic(db, cohort, set(assessor.member_ids.values()) - set(overtaken))
+    if trend_is_stale:
+        _redraw_trend(site, cohort_id, assessor, outcomes[0], progress)
+
+
+def assess_students(site: Site, cohort_id: int, _: Progress) -> None:
+    """Reassess those whose evidence changed, against the stored class statistics."""
+    with site.database.read() as db:
+        cohort = db.get(Cohort, cohort_id)
+        pending = _changed_members(db, cohort_id, STUDENTS_AT_ONCE)
+        if cohort is None or cohort.archived_at or not pending:
+            return
+        query = (
+            select(ClassStanding).filter_by(cohort_id=cohort_id).options(undefer(ClassStanding.statistics))
+        )
+        classes = db.scalars(query).all()
+        assessor = Assessor(db, cohort, classes[0].model, list(pending)) if classes else None
+    if assessor is None:
+        with site.database.write() as db:
+            changes.class_changed(db, cohort)
+        return
+    statistics = {standing.purpose: _parse_statistics(standing.statistics) for standing in classes}
+    outcomes = [assessor.run(purpose, assessor.started, each) for purpose, each in statistics.items()]
+    rows = standings.rows(outcomes, assessor.started)
+    worked_on = {(work.assignment, work.exercise) for work in assessor.courses[Purpose.FORECAST].work}
+    with site.database.write() as db:
+        cohort = db.get_one(Cohort, cohort_id)
+        lock(db, cohort)
+        if db.get_one(ClassStanding, (cohort_id, classes[0].purpose)).assessed_at == classes[0].assessed_at:
+            standings.store(db, rows)
+            _settle(db, pending)
+            releases.release_if_automatic(db, cohort, list(pending))
+        if _changed_members(db, cohort_id, 1):
+            outbox.owe(db, changes.ASSESS_STUDENTS, cohort_id)
+        # The first work on an exercise cannot count until the class's statistics know of it.
+        if not worked_on <= set(statistics[Purpose.FORECAST].schedule.keys):
+            outbox.owe(db, changes.ASSESS_CLASS, cohort_id)
+
+
+def _changed_members(db: Session, cohort_id: int, limit: int | None = None) -> dict[int, datetime | None]:
+    query = select(Member.id, Member.changed_at).where(
+        Member.cohort_id == cohort_id, Member.changed_at.is_not(None)
+    )
+    return {member_id: at for member_id, at in db.execute(query.order_by(Member.changed_at).limit(limit))}
+
+
+def _settle(db: Session, pending: dict[int, datetime | None]) -> None:
+    """Mark as assessed those whose evidence has not changed again meanwhile."""
+    query = select(Member.id, Member.changed_at).where(Member.id.in_(pending)).order_by(Member.id)
+    same = [
+        member_id
+        for member_id, at in db.execute(query.with_for_update(key_share=True))
+        if at == pending[member_id]
+    ]
+    db.execute(update(Member).where(Member.id.in_(same)).values(changed_at=None))
+
+
+def _redraw_trend(
+    site: Site, cohort_id: int, assessor: Assessor, latest: standings.Outcome, progress: Progress
+) -> None:
+    """Assess earlier weeks under the model in use, so that a trend shows the student and not a change of model."""
+    dates = [work.submitted_at for work in assessor.courses[Purpose.FORECAST].work if work.submitted_at]
+    if not dates:
+        return
+    first, last = min(dates), min(max(dates), latest.as_of)
+    weeks = [day for week in range(TREND_WEEKS) if (day := last - timedelta(weeks=week)) > first]
+    points = []
+    for done, day in enumerate(weeks):
+        progress(done, len(weeks))
+        points += standings.trend_rows(assessor.run(Purpose.FORECAST, day))
+    with site.database.write() as db:
+        standings.replace_trend(db, cohort_id, points, before=latest.as_of.date())
+
+
+@lru_cache(maxsize=16)
+def _parse_models(documents: bytes) -> dict[str, Model]:
+    return {purpose: Model.from_json(json.dumps(document)) for purpose, document in unpack(documents).items()}
+
+
+@lru_cache(maxsize=32)
+def _parse_statistics(packed: bytes) -> ClassStatistics:
+    return ClassStatistics.model_validate(unpack(packed))
