@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ SCOPE = "https://purl.imsglobal.org/spec/lti-ags/scope/"
 SCOPES = tuple(SCOPE + name for name in ("lineitem", "lineitem.readonly", "result.readonly", "score"))
 CANVAS_SUBMISSION = "https://canvas.instructure.com/lti/submission"
 LINE_ITEM = "application/vnd.ims.lis.v2.lineitem+json"
+#: Moodle answers an old timestamp with 409. Canvas and Open edX say so in a 400.
+STALE = re.compile("before last updated|updated to a later point|exists for the provided timestamp")
 
 
 class Column(Record):
@@ -201,7 +204,7 @@ def _explained(*, scoring: bool = False) -> Iterator[None]:
 def _score_meaning(error: PlatformError) -> tuple[type[PlatformError], Message] | None:
     if isinstance(error, Misconfigured):
         return None
-    if error.status == 409 or (error.status == 400 and "before last updated" in error.body):
+    if error.status == 409 or (error.status == 400 and STALE.search(error.body)):
         return Stale, msg("The gradebook holds a grade with a later time.")
     if error.status == 400:
         return Refused, msg(

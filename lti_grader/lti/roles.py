@@ -20,14 +20,15 @@ def course_role(roles: Iterable[str]) -> CourseRole | None:
     roles = set(roles)
     held = {_principal_and_sub_role(role) for role in roles}
     principals = {principal for principal, _ in held}
+    # Open edX gives its forum helpers, who are students, the assistant's sub-role but not Instructor itself.
+    if "Learner" in principals and held.isdisjoint({("Instructor", ""), ("Administrator", "")}):
+        return "test_student" if TEST_USER in roles else "student"
     if "TeachingAssistant" in principals or any(
         principal == "Instructor" and sub_role.startswith(ASSISTING) for principal, sub_role in held
     ):
         return "assistant"
     if principals & {"Instructor", "Administrator"}:
         return "teacher"
-    if "Learner" in principals:
-        return "test_student" if TEST_USER in roles else "student"
     if principals & {"Mentor", "ContentDeveloper"}:
         return "observer"
     return None

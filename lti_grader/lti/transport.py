@@ -26,7 +26,7 @@ MAX_REPLY_BYTES = 16 * 2**20
 MAX_RETRY_AFTER_SECONDS = 24 * 3600
 
 # Moodle puts curly quotes around the relation, so anything but a letter may stand there.
-NEXT_LINK = re.compile(r"<([^<>]*)>[^<]*?;\s*rel\s*=[^a-z<]*next\b", re.IGNORECASE)
+NEXT_LINK = re.compile(r"<([^<>]*)>[^<]*?;\s*rel\s*=[^a-z<]*next\b", re.IGNORECASE | re.ASCII)
 
 Failure = TypeVar("Failure", bound=PlatformError)
 
@@ -130,6 +130,7 @@ def send(
     headers: Mapping[str, str] | None = None,
     body: str | None = None,
     timeout: float = REPLY_SECONDS,
+    max_bytes: int = MAX_REPLY_BYTES,
 ) -> Reply:
     """Make one request and return the reply, whatever its status."""
     site = origin(url)
@@ -148,7 +149,11 @@ def send(
             preload_content=False,
         )
         return Reply(
-            url, response.status, response.reason or "", response.headers, _read(response, site, deadline)
+            url,
+            response.status,
+            response.reason or "",
+            response.headers,
+            _read(response, site, deadline, max_bytes),
         )
     except urllib3.exceptions.SSLError as error:
         message = msg("No secure connection to %(site)s: %(reason)s", site=site, reason=str(error))
@@ -159,12 +164,12 @@ def send(
         raise Unavailable(msg("%(site)s could not be reached.", site=site)) from error
 
 
-def _read(response: Any, site: str, deadline: float) -> bytes:
+def _read(response: Any, site: str, deadline: float, max_bytes: int) -> bytes:
     content = bytearray()
     try:
         while chunk := response.read1(65536):
             content += chunk
-            if len(content) > MAX_REPLY_BYTES:
+            if len(content) > max_bytes:
                 raise Unavailable(msg("%(site)s sent a reply that is too large.", site=site))
             if time.monotonic() > deadline:
                 raise TimeoutError

@@ -172,7 +172,7 @@ def test_forged_and_garbled_tokens_are_refused(in_moodle):
         (lambda claims: f"{part([])}.{part(1)}.", "no readable token"),
         (lambda claims: "é" * 100_001, "no readable token"),
         (lambda claims: f"{part({'alg': 'none', 'kid': kid})}.{part(claims)}.", "not signed with RSA"),
-        (lambda claims: jwt.encode(claims, "x" * 64, "HS256", {"kid": kid}), "not signed with RSA"),
+        (lambda claims: f"{part({'alg': 'HS256', 'kid': kid})}.{part(claims)}.c2ln", "not signed with RSA"),
         (lambda claims: SigningKey().sign(claims, {"kid": kid}), "signature is wrong"),
     ]
     for forge, saying in forgeries:

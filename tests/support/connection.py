@@ -7,12 +7,14 @@ import pytest
 from sqlalchemy import select
 
 from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.claims import VARIABLES
 from lti_grader.lti.platform import Registration
-from lti_grader.services import platforms
+from lti_grader.services import gradebook, platforms
 from lti_grader.services.launching import roster
+from tests.support.classroom import Classroom
 from tests.support.lms import launch
 
 
@@ -24,6 +26,12 @@ def registration_of(lms, tool, **changed):
 def words(response):
     """A page's text."""
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
+class LaunchedClassroom(Classroom):
+    def __init__(self, site, course, cohort, teacher):
+        self.site, self.course, self.cohort, self.teacher = site, course, cohort, teacher
+        self.url = f"/courses/{course.id}"
 
 
 class Connection:
@@ -63,6 +71,28 @@ class Connection:
 
     def member(self, user, course=None):
         return next(iter(self.rows(Member, cohort_id=self.cohort(course).id, user_id=user.id)), None)
+
+    def classroom(self):
+        """A builder of rows in the course that a launch has made."""
+        return LaunchedClassroom(self.site, self.stored(), self.cohort(), self.member(self.teacher))
+
+    def choose(self, **fields):
+        """Fill in the tool's chooser as the teacher, and return the links that the LMS adds."""
+        before = set(self.course.links)
+        browser = self.launch(self.teacher, self.course)
+        browser.submit("titles", fields).raise_for_status()
+        browser.submit("JWT").raise_for_status()
+        return [link for id, link in self.course.links.items() if id not in before]
+
+    def owe(self, score, user, course=None):
+        """Deliver a grade to the course's only column."""
+        (column,), member = (
+            self.rows(GradeColumn, cohort_id=self.cohort(course).id),
+            self.member(user, course),
+        )
+        with self.site.database.write() as db:
+            gradebook.owe_grade(db, db.get_one(GradeColumn, column.id), member.id, score)
+        run_owed(self.site, gradebook.DELIVER)
 
     def sync_roster(self, course=None):
         with self.site.database.write() as db:

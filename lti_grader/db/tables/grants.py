@@ -46,7 +46,7 @@ class Interruption(Numbered):
     browser: Mapped[str]
     path: Mapped[str]
     fields: Mapped[bytes | None]
-    """A form's values as JSON, encrypted because one may be an API token. None for a page that was only being opened."""
+    """A form's values as JSON, encrypted because one may be an API token. None for a page only opened."""
     at: Mapped[datetime] = mapped_column(default=now, index=True)
     offered: Mapped[bool] = mapped_column(default=False)
 

@@ -126,8 +126,8 @@ class MoodleCourse:
             raise token_refused()
         raise Misconfigured(
             msg(
-                "Moodle refused %(function)s (%(code)s). Check that the token is in date, and that its service "
-                "has this function.",
+                "Moodle refused %(function)s (%(code)s). Check that the token is in date, and that "
+                "its service has this function.",
                 function=function,
                 code=str(answer.get("errorcode"))[:60],
             )

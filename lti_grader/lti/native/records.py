@@ -65,9 +65,7 @@ class NativeCourse(Protocol):
 
 def token_refused() -> Misconfigured:
     return Misconfigured(
-        msg(
-            "The LMS does not accept this token, or its owner cannot read this course's marks. Enter a new one."
-        )
+        msg("The LMS does not accept this token, or its owner cannot read the marks. Enter a new one.")
     )
 
 

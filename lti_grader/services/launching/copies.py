@@ -21,12 +21,12 @@ def original_of(db: Session, course: Course, launch: Launch) -> int | None:
     known = select(Course.context_id, Course.id).filter_by(
         platform_id=course.platform_id, awaiting_copy_of_id=None
     )
-    ids = {context: id for context, id in db.execute(known.where(Course.context_id.in_(history)))}
+    ids = dict(db.execute(known.where(Course.context_id.in_(history))).all())
     return next((ids[context] for context in history if context in ids), None)
 
 
 def take_if_entitled(db: Session, course: Course, teacher: Member, launch: Launch) -> bool:
-    """Any teacher can type a history into a link's parameters, so naming the original gives no right to it."""
+    """A teacher can type any history into a link's parameters, so naming a course gives no right to it."""
     if course.awaiting_copy_of_id is None:
         return False
     taught_it = (

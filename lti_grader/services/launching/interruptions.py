@@ -52,7 +52,7 @@ def waiting(db: Session, member: Member, browser: str) -> list[Interruption]:
 
 
 def matter(db: Session, member: Member, browser: str, destination: str) -> bool:
-    """Whether a launch should offer them back. A page is offered once, and not if the launch opens it anyway."""
+    """Whether a launch should offer them back. A page is offered once, unless the launch opens it."""
     kept = waiting(db, member, browser)
     pages = [one for one in kept if one.fields is None]
     for page in pages:

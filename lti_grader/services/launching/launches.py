@@ -1,11 +1,11 @@
 """What a valid launch does: it finds or creates the course, the member and the assignment."""
 
-import json
 import logging
 from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 ROSTER_PATIENCE_SECONDS = 8
 """How long a launch waits for the roster that tells a Moodle teacher from an assistant."""
+_NAMES = TypeAdapter(list[str])
 
 
 class NoPlace(UserError):
@@ -171,9 +172,9 @@ def _role(course: Course, known: Member | None, launch: Launch) -> str:
 def _note_section(db: Session, member: Member, launch: Launch) -> None:
     """Follow the LMS when its section changes. Until then, one that was typed or imported stands."""
     names = [f"Group {group}" for group in sorted(launch.custom_list("groups"), key=lambda id: (len(id), id))]
-    with suppress(ValueError, TypeError, RecursionError):
-        names = sorted(json.loads(launch.custom("section_names")))
-    section = str(names[0])[:255] if names else None
+    with suppress(ValidationError):
+        names = sorted(_NAMES.validate_json(launch.custom("section_names")))
+    section = names[0][:255] if names else None
     if section and section != member.lms_section:
         if member.section in (None, member.lms_section):
             member.section = section

@@ -1,7 +1,6 @@
 """Activities in the LMS, and the assignments that they open."""
 
 import secrets
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import select
@@ -9,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course
+from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.links import Link
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.tool import DASHBOARD
@@ -64,13 +64,8 @@ def _key_in_original(db: Session, course: Course, launch: Launch, token: str) ->
     """In a copied course, the key behind the activity that this one was copied from."""
     if course.copied_from_id is None:
         return None
-    originals: Sequence[tuple[Link, str]] = (
-        db.execute(
-            select(Link, Assignment.key).join(Assignment).where(Link.course_id == course.copied_from_id)
-        )
-        .tuples()
-        .all()
-    )
+    linked = select(Link, Assignment.key).join(Assignment).where(Link.course_id == course.copied_from_id)
+    originals = db.execute(linked).all()
     history = launch.custom_list("link_history")
     # Moodle has no history for links. There, the same parameters and title must do.
     keys = [key for link, key in originals if link.link_id in history] or [
@@ -85,6 +80,10 @@ def _by_key(db: Session, cohort: Cohort, key: str) -> Assignment | None:
 
 def _attach_column(db: Session, assignment: Assignment, url: str, *, replace: bool) -> None:
     """Marks go to the column of the activity that was linked last."""
+    if replace:
+        sharing = select(GradeColumn).filter_by(cohort_id=assignment.cohort_id, url=url)
+        for former in db.scalars(sharing.where(GradeColumn.assignment_id != assignment.id)).all():
+            former.url, former.gone = None, True
     column = gradebook.find_column(db, assignment.cohort, assignment)
     if column is None:
         gradebook.ensure_column(

@@ -70,7 +70,8 @@ def move_start(db: Session, course: Course, actor: Member, first_day: date) -> t
     cohort = course.cohort
     if has_work(db, cohort):
         raise UserError(
-            "Students have handed in work, so moving every date would change their marks. Edit each assignment's dates."
+            "Students have handed in work, so moving every date would change their marks. "
+            "Edit each assignment's dates."
         )
     starts_at, shift = _shift_to(db, course, first_day)
     cloning.shift_dates(db, cohort, shift)
@@ -137,7 +138,7 @@ def _carry_staff(db: Session, ending: Cohort, cohort: Cohort) -> None:
 
 
 def _undo_reset(db: Session, ending: Cohort, cohort: Cohort, reset: datetime) -> None:
-    """The LMS was reset first: those who "left" had finished, and those who came since belong to the new term."""
+    """The LMS was reset first: those who "left" had finished, and newcomers belong to the new term."""
     students = select(Member).filter_by(cohort_id=ending.id, role=Role.STUDENT)
     arrived = students.filter_by(left_at=None).where(
         Member.user_id.is_not(None), Member.first_seen_at > reset - NOTICED_WITHIN

@@ -85,13 +85,6 @@ def _destination(entry: launches.Entry, message: Launch) -> str:
 
 
 def _page_of(entry: launches.Entry, message: Launch) -> str:
-    try:
-        return _page(entry, message)
-    except KeyError:
-        return url_for("term.not_ready")
-
-
-def _page(entry: launches.Entry, message: Launch) -> str:
     assignment, reviewed = entry.assignment, entry.reviewed
     if entry.role == Role.OBSERVER:
         return url_for("home.index")

@@ -13,7 +13,7 @@ blueprint = Blueprint("registration", __name__)
 
 @blueprint.get("/lti/register")
 def register() -> ResponseReturnValue:
-    """The invitation is the administrator's consent, and the platform asks again before it activates the tool."""
+    """The invitation is the consent, and the platform asks again before it activates the tool."""
     site, invitation = current_site(), request.args.get("invitation", "")
     if "openid_configuration" not in request.args or request.method == "HEAD":
         platforms.check_invitation(g.db, invitation)

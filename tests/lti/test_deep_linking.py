@@ -1,0 +1,124 @@
+import jwt
+import pytest
+
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.gradebook import GradeColumn
+from lti_grader.demo.browser import Page
+from lti_grader.demo.lms import Role
+from lti_grader.lti.claims import DEEP_LINKING
+from tests.support.connection import words
+
+
+def settings(**changed):
+    base = {
+        "deep_link_return_url": "https://lms.example/return",
+        "accept_types": ["ltiResourceLink"],
+        "accept_presentation_document_targets": ["iframe"],
+    }
+    return {DEEP_LINKING + "deep_linking_settings": base | changed}
+
+
+def answer(browser):
+    return jwt.decode(Page(browser.page).form("JWT").fields["JWT"], options={"verify_signature": False})
+
+
+def test_a_teacher_adds_several_assignments_and_the_dashboard(connected):
+    *links, dashboard = connected.choose(titles=" Lists\r\n\r\nFiles <b>", choice="dashboard")
+    assert [(link.title, len(link.columns)) for link in links] == [("Lists", 1), ("Files <b>", 1)]
+    assert dashboard.columns == []
+    for link in links:
+        assert link.title in words(connected.launch(connected.student, link).page)
+    assert "/assignments/" not in connected.launch(connected.teacher, dashboard).page.url
+    assert len(connected.rows(Assignment)) == 2
+
+
+@pytest.mark.parametrize(("maximum", "in_the_form"), [(150.5, 100), (0.4, 1), (20.0, 20)])
+def test_moodle_gets_a_whole_maximum_from_1_to_100(in_moodle, maximum, in_the_form):
+    in_moodle.launch(in_moodle.teacher)
+    (link,) = in_moodle.choose(choice=in_moodle.classroom().assignment(maximum=maximum).id)
+    assert link.columns[0].maximum == in_the_form
+
+
+def test_where_one_link_fits_two_are_refused_and_nothing_is_made(in_canvas):
+    browser = in_canvas.launch(in_canvas.teacher, in_canvas.course, accept_multiple=False)
+    page = browser.submit("titles", {"titles": "Lists", "choice": "dashboard"})
+    assert (page.status_code, "takes one link" in words(page)) == (400, True)
+    assert Page(page).form("titles").fields["titles"] == "Lists"
+    assert in_canvas.rows(Assignment) == []
+
+
+def test_the_answer_echoes_data_has_no_nulls_and_escapes_the_return_address(in_canvas):
+    address = 'https://lms.example/return?a="><script>alert(1)</script>&b=1'
+    browser = in_canvas.launch(
+        in_canvas.teacher, in_canvas.course, claims=settings(deep_link_return_url=address, data="d")
+    )
+    page = browser.submit("titles", {"titles": "Lists"})
+    assert "<script>alert" not in page.text
+    assert Page(page).form("JWT").action == address
+    assert answer(browser)[DEEP_LINKING + "data"] == "d"
+
+    browser = in_canvas.launch(in_canvas.teacher, in_canvas.course, claims=settings(accept_lineitem=False))
+    browser.submit("titles", {"titles": "Files"})
+    assert "None" not in repr(answer(browser))
+    assert "lineItem" not in answer(browser)[DEEP_LINKING + "content_items"][0]
+
+
+def test_a_return_address_that_is_not_a_web_address_is_refused(in_canvas):
+    claims = settings(deep_link_return_url="javascript:alert(1)")
+    assert in_canvas.launch(in_canvas.teacher, in_canvas.course, claims=claims).page.status_code == 400
+
+
+def test_cancelling_returns_nothing_and_an_empty_choice_is_explained(in_moodle):
+    browser = in_moodle.launch(in_moodle.teacher, in_moodle.course)
+    assert "Choose something to add" in words(browser.submit("titles"))
+    browser.submit("titles", {"titles": "Lists", "cancel": "y"})
+    assert answer(browser)[DEEP_LINKING + "content_items"] == []
+
+
+def test_only_teachers_reach_the_chooser(connected):
+    connected.launch(connected.teacher)
+    for user in (connected.student, connected.enrol(Role.ASSISTANT)):
+        assert connected.launch(user, connected.course).page.status_code == 403
+
+
+def test_a_duplicated_activity_never_opens_or_grades_the_original(connected):
+    (original,) = connected.choose(titles="Lists")
+    first = connected.launch(connected.student, original).page.url
+    duplicate = connected.lms.duplicate_link(original)
+    second = connected.launch(connected.student, duplicate).page.url
+    assert first != second
+    assert [connected.launch(connected.student, link).page.url for link in (original, duplicate)] == [
+        first,
+        second,
+    ]
+    assert [column.url for column in connected.rows(GradeColumn)] == [
+        connected.lms.column_url(connected.course, link.columns[0]) for link in (original, duplicate)
+    ]
+
+
+def test_an_assignment_that_is_added_again_keeps_its_work_and_takes_the_new_column(in_moodle):
+    page = in_moodle.launch(in_moodle.student).page.url
+    (again,) = in_moodle.choose(choice=in_moodle.rows(Assignment)[0].id)
+    assert [in_moodle.launch(in_moodle.student, link).page.url for link in (again, in_moodle.link)] == [
+        page,
+        page,
+    ]
+    (column,) = in_moodle.rows(GradeColumn)
+    assert column.url == in_moodle.lms.column_url(in_moodle.course, again.columns[0])
+
+
+def test_an_activity_given_other_content_stops_grading_what_it_opened_before(in_moodle):
+    in_moodle.launch(in_moodle.student)
+    (other,) = in_moodle.choose(titles="Lists")
+    in_moodle.link.custom = other.custom
+    assert "Lists" in words(in_moodle.launch(in_moodle.student).page)
+    url = in_moodle.lms.column_url(in_moodle.course, in_moodle.link.columns[0])
+    assert [column.label for column in in_moodle.rows(GradeColumn, url=url)] == ["Lists"]
+
+
+def test_a_second_line_item_on_a_link_does_not_detach_its_column(in_moodle):
+    in_moodle.launch(in_moodle.student)
+    (before,) = in_moodle.rows(GradeColumn)
+    in_moodle.lms.add_column(in_moodle.course, in_moodle.tool, "Extra", 5).link_id = in_moodle.link.id
+    in_moodle.launch(in_moodle.student)
+    assert [column.url for column in in_moodle.rows(GradeColumn)] == [before.url]
