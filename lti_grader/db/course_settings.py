@@ -11,7 +11,7 @@ class CourseSettings(BaseModel):
     concepts: dict[str, str] = {}
     """Labels by key, in teaching order. Empty means the default seven."""
     target: dict[str, float] = {}
-    """Weights by exam key. Empty means the latest exam that has marks."""
+    """Weights by exam key. Empty means the course's last exam."""
     scale_maximum: float | None = None
     """Top of the scale on which estimates are shown and posted. None means the target exam's."""
     pass_share: float = 0.5

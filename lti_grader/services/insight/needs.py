@@ -159,13 +159,13 @@ def _plain_reason(need: Need, typical_solved: int) -> Message | None:
 
 
 def _model_reasons(db: Session, member_ids: list[int]) -> dict[int, Message]:
-    """For each student, what pulls their forecast down most. The first reason is only the starting point."""
+    """For each student, what pulls their forecast down most."""
     query = select(Standing.member_id, Standing.record["estimate"]["reasons"]).filter_by(
         purpose=Purpose.FORECAST
     )
     found = {}
     for member_id, reasons in db.execute(query.where(Standing.member_id.in_(member_ids))):
-        if lowering := [reason for reason in (reasons or [])[1:] if reason["amount"] < 0]:
+        if lowering := [reason for reason in reasons or () if reason["features"] and reason["amount"] < 0]:
             found[member_id] = Message(*min(lowering, key=lambda reason: reason["amount"])["sentence"])
     return found
 

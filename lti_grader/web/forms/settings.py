@@ -10,12 +10,12 @@ from flask_wtf import FlaskForm
 from wtforms import (
     BooleanField,
     FieldList,
-    FloatField,
     Form,
     FormField,
     HiddenField,
     IntegerField,
     RadioField,
+    SelectChoice,
     SelectField,
     SelectMultipleField,
     StringField,
@@ -28,13 +28,13 @@ from lti_grader.assessment.options import FAMILY_LABELS, KIND_LABELS, Kind
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.services import concepts
 from lti_grader.translations import LANGUAGES
+from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number, translate
 
 MAX_CONCEPTS = 40
 MAX_CONCEPT_LENGTH = 80
 # Exams' keys are stripped, so none starts with a space.
 MIX = " mix"
-_ANY_NUMBER = widgets.NumberInput(step="any")
 
 
 class CheckList(SelectMultipleField):
@@ -50,23 +50,21 @@ class ConceptRow(Form):
 
 class WeightRow(Form):
     key = HiddenField()
-    weight = FloatField(validators=[Optional(), NumberRange(0, 1000)], widget=_ANY_NUMBER)
+    weight = NumberField(validators=[Optional(), NumberRange(0, 1000)])
 
 
 class SettingsForm(FlaskForm):
     target = SelectField(_l("Exam to estimate"))
     weights = FieldList(FormField(WeightRow), _l("Weights of the mix"))
-    scale_maximum = FloatField(
+    scale_maximum = NumberField(
         _l("Top of the scale"),
         [Optional(), NumberRange(1, 10_000)],
         description=_l("Leave it empty to use the exam's own scale."),
-        widget=_ANY_NUMBER,
     )
-    pass_percent = FloatField(
+    pass_percent = NumberField(
         _l("Pass mark, as a percentage of the scale"),
         [InputRequired(), NumberRange(1, 99)],
         description=_l("For 5 out of 10, enter 50."),
-        widget=_ANY_NUMBER,
     )
     concepts = FieldList(FormField(ConceptRow), _l("Concepts"))
     new_concepts = TextAreaField(_l("Add concepts"), description=_l("One on each line."))
@@ -81,8 +79,8 @@ class SettingsForm(FlaskForm):
     release = RadioField(
         _l("Sending estimates to the gradebook"),
         choices=[
-            ("manual", _l("Only when I preview and release them")),
-            ("automatic", _l("Automatically, after my first release")),
+            SelectChoice("manual", _l("Only when I preview and release them")),
+            SelectChoice("automatic", _l("Automatically, after my first release")),
         ],
     )
     reassess_hours = SelectField(_l("How often to reassess"), coerce=float)
@@ -92,12 +90,12 @@ class SettingsForm(FlaskForm):
     ta_rights = CheckList(
         _l("Teaching assistants may"),
         choices=[
-            ("view_class", _l("See the class and its work")),
-            ("mark", _l("Mark work and follow up students")),
-            ("release", _l("Override, release and withdraw estimates")),
-            ("import", _l("Import work and exam marks")),
-            ("export", _l("Export tables and data")),
-            ("configure", _l("Change assignments and settings")),
+            SelectChoice("view_class", _l("See the class and its work")),
+            SelectChoice("mark", _l("Mark work and follow up students")),
+            SelectChoice("release", _l("Override, release and withdraw estimates")),
+            SelectChoice("import", _l("Import work and exam marks")),
+            SelectChoice("export", _l("Export tables and data")),
+            SelectChoice("configure", _l("Change assignments and settings")),
         ],
     )
     time_zone = SelectField(_l("Time zone"), description=_l("Deadlines and dates are shown in it."))
@@ -109,31 +107,29 @@ class SettingsForm(FlaskForm):
         super().__init__(data=self._shown())
         for row in self.weights:
             row.weight.label.text = self.exams.get(row.key.data, "")
-        mix = [(MIX, _("A weighted mix of exams"))] if len(self.exams) > 1 else []
-        self.target.choices = [("", _("The latest exam that has marks")), *self.exams.items(), *mix]
-        self.families.choices = [(key.value, translate(label)) for key, label in FAMILY_LABELS.items()]
-        self.model_kind.choices = [(key.value, translate(label)) for key, label in KIND_LABELS.items()]
+        mix = {MIX: _("A weighted mix of exams")} if len(self.exams) > 1 else {}
+        self.target.choices = _choices({"": _("The course's last exam"), **self.exams, **mix})
+        self.families.choices = _choices({key: translate(label) for key, label in FAMILY_LABELS.items()})
+        self.model_kind.choices = _choices({key: translate(label) for key, label in KIND_LABELS.items()})
         hours = {
             0.0: _("As work arrives"),
             1.0: _("Every hour"),
             24.0: _("Every day"),
             168.0: _("Every week"),
         }
-        hours.setdefault(
-            settings.reassess_hours, _("Every %(count)s hours", count=number(settings.reassess_hours))
-        )
-        self.reassess_hours.choices = list(hours.items())
-        zones = dict.fromkeys([*_time_zones(), settings.time_zone])
-        self.time_zone.choices = [(zone, zone.replace("_", " ")) for zone in zones]
-        self.language.choices = [("", _("Each person's language in the LMS")), *LANGUAGES.items()]
+        own = settings.reassess_hours
+        hours.setdefault(own, _("Every %(count)s hours", count=number(own)))
+        self.reassess_hours.choices = _choices(hours)
+        zones = [*_time_zones(), settings.time_zone]
+        self.time_zone.choices = _choices({zone: zone.replace("_", " ") for zone in zones})
+        self.language.choices = _choices({"": _("Each person's language in the LMS"), **LANGUAGES})
 
     def _shown(self) -> dict[str, Any]:
         settings = self._settings
         return settings.model_dump() | {
             "target": MIX if len(settings.target) > 1 else next(iter(settings.target), ""),
-            "weights": [{"key": key, "weight": _tidy(settings.target.get(key))} for key in self.exams],
-            "scale_maximum": _tidy(settings.scale_maximum),
-            "pass_percent": _tidy(settings.pass_share * 100),
+            "weights": [{"key": key, "weight": settings.target.get(key)} for key in self.exams],
+            "pass_percent": settings.pass_share * 100,
             "concepts": [
                 {"key": key, "place": place, "title": translate(label)}
                 for place, (key, label) in enumerate(concepts.labels(settings).items(), 1)
@@ -205,11 +201,8 @@ class SettingsForm(FlaskForm):
             )
 
 
-def _tidy(value: float | None) -> float | None:
-    """Shown as 50, not as 50.0 or 55.00000000000001."""
-    if value is None:
-        return None
-    return int(value) if value == int(value) else round(value, 6)
+def _choices(labels: dict[Any, str]) -> list[SelectChoice]:
+    return [SelectChoice(str(value), label) for value, label in labels.items()]
 
 
 @cache

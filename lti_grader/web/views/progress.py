@@ -41,8 +41,10 @@ def index() -> ResponseReturnValue:
 
 
 def _main_reasons(reasons: tuple[Reason, ...]) -> list[Reason]:
-    """The first is only the starting point."""
-    own = [reason for reason in reasons[1:] if not reason.staff_only and round(reason.amount, 1)]
+    """Those about the student's own work: not the starting point, nor the remainder."""
+    own = [
+        reason for reason in reasons if reason.features and not reason.staff_only and round(reason.amount, 1)
+    ]
     return sorted(own, key=lambda reason: -abs(reason.amount))[:MOST_REASONS]
 
 

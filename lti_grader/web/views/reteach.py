@@ -50,8 +50,8 @@ def _concept_columns() -> list[Column]:
     return [
         Column("label", _("Concept")),
         Column("spread", _("The class"), plain=True),
-        Column("struggling", _("Struggling"), numeric=True),
-        Column("developing", _("Getting there"), numeric=True),
+        Column("struggling", _("Needs work"), numeric=True),
+        Column("developing", _("Developing"), numeric=True),
         Column("secure", _("Secure"), numeric=True),
         Column("mean", _("Mean credit"), numeric=True),
     ]
