@@ -45,9 +45,7 @@ def report(exercises: dict[tuple[str, str], list[Submission]], reference_count: 
     table = np.array(rows)
     passed = table[:, 0] == 1
     print(f"\n{reference_count} reference(s): {passed.sum()} passing and {(~passed).sum()} failing files")
-    print(
-        f"{'':10}{'passing':>9}{'failing':>9}{'other exercise':>16}{'AUC within':>12}{'r':>6}{'under half':>12}"
-    )
+    print(f"{'':10}{'passing':>9}{'failing':>9}{'unrelated':>16}{'AUC':>12}{'r':>6}{'under half':>12}")
     for index, name in enumerate(CRITERIA):
         column = table[:, index + 1]
         print(

@@ -66,7 +66,10 @@ def agreement(sources: list[str]) -> None:
 
 def growth() -> None:
     for name, program in LONG_PROGRAMS.items():
-        times = [cpu_seconds(partial(measure, program(size)), 5) for size in (100, 1000, 10_000)]
+        runs = [partial(measure, program(size)) for size in (100, 1000, 10_000)]
+        # The sizes take turns, so that a busy spell on the machine slows them alike.
+        rounds = [[cpu_seconds(run, 1) for run in runs] for _ in range(7)]
+        times = [min(column) for column in zip(*rounds, strict=True)]
         ratios = f"{times[1] / times[0]:.1f}x, then {times[2] / times[1]:.1f}x"
         print(f"Ten times the length, {name}: {ratios} (target: at most 12x)")
 

@@ -81,7 +81,8 @@ def _read(path: Path, legacy_encoding: str) -> Iterator[tuple[str, str | Message
     except OSError as error:
         yield shown, Message("%(reason)s", {"reason": str(error.strerror)})
         return
-    for inner, text in [*((file.name, file.text) for file in hand_in.files), *hand_in.skipped]:
+    found: list[tuple[str, str | Message]] = [(file.name, file.text) for file in hand_in.files]
+    for inner, text in [*found, *hand_in.skipped]:
         yield (shown if inner == name else f"{shown}/{inner}"), text
 
 

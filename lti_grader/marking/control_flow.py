@@ -3,7 +3,6 @@
 import ast
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from itertools import pairwise
 from typing import NamedTuple
 
 from lti_grader.metrics.outline import LOOPS, SCOPES, Statement
@@ -40,7 +39,7 @@ def flow_graph(live: list[Statement]) -> Graph:
             end = owner if owner and owner.kind in LOOPS and branch == "body" else after[owner]
         are_alternatives = branch in ("handlers", "cases")
         head = None
-        for statement, following in pairwise([*block, end]):
+        for statement, following in zip(block, [*block[1:], end], strict=True):
             after[statement] = end if are_alternatives else following
             if statement.branches:
                 targets = [first.get((statement, "body"), after[statement])]

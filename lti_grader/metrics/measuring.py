@@ -47,6 +47,9 @@ def _measure(source: str, starter: str) -> Measurement:
         commented_percent(program.lexed, metrics["sloc"]),
     )
     fingerprint = {crc32(statement.spelling(strings=False).encode()) for statement in program.live}
+    for statement in program.statements:
+        # With no cycles left, the tree is freed at once and the collector never has to scan it.
+        statement.branches.clear()
     return Measurement.pack(metrics, live, concepts_used(program.live), fingerprint, program.problem)
 
 

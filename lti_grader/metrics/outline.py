@@ -101,9 +101,9 @@ def outline(tree: ast.Module) -> list[Statement]:
 
 def _own_nodes(statement: Any) -> list[Any]:
     """The statement's node and its expressions' nodes, breadth first."""
-    nodes = [statement]
+    nodes: list[Any] = [statement]
     for node in nodes:
-        for field in _child_fields(type(node)):
+        for field in _child_fields(node.__class__):
             value = getattr(node, field, None)
             if type(value) is list:
                 nodes += [item for item in value if isinstance(item, ast.AST)]

@@ -126,7 +126,8 @@ def _evaluations(db: Session, exercise: Exercise) -> dict[int, Evaluation]:
 def preview(db: Session, exercise: Exercise) -> list[Change]:
     """The assignment's mark now and afterwards, for each student with work."""
     assignment, draft = exercise.assignment, draft_of(exercise)
-    manual = dict(db.execute(_attempts(exercise).join(Review).add_columns(Review.score)).all())
+    reviews = select(Review.attempt_id, Review.score).where(Review.attempt_id.in_(_attempts(exercise)))
+    manual = dict(db.execute(reviews).all())
     scores = {
         attempt_id: attempt_score(draft, evaluation, manual.get(attempt_id))
         for attempt_id, evaluation in _evaluations(db, exercise).items()

@@ -6,21 +6,26 @@ from typing import Any, cast
 from flask import request
 from flask_babel import gettext as _
 from flask_wtf import FlaskForm
-from wtforms import FloatField, HiddenField, IntegerField, StringField, TextAreaField
+from wtforms import HiddenField, IntegerField, StringField, TextAreaField
 from wtforms.validators import Length, NumberRange, Optional
+from wtforms.widgets import TextInput
 
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.marking.criteria import RubricItem
 from lti_grader.services.marking.standings import Standing
 from lti_grader.services.reviewing import reviews
+from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number
 
 LONGEST_COMMENT = 10_000
 _LINE_FIELD = re.compile(r"line-(\d{1,18})-(\d{1,7})")
 
 
-class PointsField(FloatField):
+class PointsField(NumberField):
     """A number from 0 to a maximum, or blank. It is a text box, where a decimal comma is not lost."""
+
+    widget = TextInput()
+    data: float | None
 
     def __init__(self, label: str, maximum: float, **options: Any) -> None:
         message = _("Give a number from 0 to %(maximum)s.", maximum=number(maximum, 2))
@@ -33,9 +38,6 @@ class PointsField(FloatField):
             self.data = float(valuelist[0].replace(",", ".")) if valuelist else self.data
         except ValueError:
             self.data = None
-
-    def _value(self) -> str:
-        return self.raw_data[0] if self.raw_data else "" if self.data is None else f"{self.data:.10g}"
 
 
 def _typed(text: str | None) -> str:
