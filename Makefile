@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks lock
+.PHONY: demo test lint benchmarks migration translations lock
 
 demo: $(VENV)/.installed
 	@$(BIN)/lti-grader demo $(ARGS)
@@ -18,6 +18,10 @@ lint: $(VENV)/.installed-dev
 
 benchmarks: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+migration: $(VENV)/.installed-dev
+	$(BIN)/python -m lti_grader.db.migrations $(ARGS)
+	$(BIN)/ruff format lti_grader/db/migrations
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 \

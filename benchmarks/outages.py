@@ -125,9 +125,8 @@ def play(
     )
     with course.site.database.read() as db:
         stored = {file.source for file in db.query(File)}
-    print(
-        f"{arguments.kills} kills, a database crash{' and a full disk' if arguments.small_disk else ''}: {dict(replies)}"
-    )
+    full_disk = ", a full disk" if arguments.small_disk else ""
+    print(f"{arguments.kills} kills, a database crash{full_disk}. Replies: {dict(replies)}")
     print(f"{len(acknowledged)} uploads acknowledged, {len(set(acknowledged) - stored)} lost (target: 0)")
     print(f"{right} of {len(users)} grades right (target: all)")
 

@@ -21,7 +21,7 @@ DORMANT_AFTER = timedelta(days=60)
 
 
 def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
-    """New assignments open, held marks are shown and silence grows longer, so each class is reassessed daily."""
+    """Assignments open, held marks are shown and silences grow, so each class is reassessed daily."""
     in_use = select(Member).where(Member.cohort_id == Cohort.id, Member.launched_at > now() - DORMANT_AFTER)
     stale = select(ClassStanding.cohort_id).where(ClassStanding.assessed_at < now() - STALE_AFTER)
     with site.database.read() as db:

@@ -141,7 +141,7 @@ def _changed_members(db: Session, cohort_id: int, limit: int | None = None) -> d
     query = select(Member.id, Member.changed_at).where(
         Member.cohort_id == cohort_id, Member.changed_at.is_not(None)
     )
-    return {member_id: at for member_id, at in db.execute(query.order_by(Member.changed_at).limit(limit))}
+    return dict(db.execute(query.order_by(Member.changed_at).limit(limit)).all())
 
 
 def _settle(db: Session, pending: dict[int, datetime | None]) -> None:
@@ -158,7 +158,7 @@ def _settle(db: Session, pending: dict[int, datetime | None]) -> None:
 def _redraw_trend(
     site: Site, cohort_id: int, assessor: Assessor, latest: standings.Outcome, progress: Progress
 ) -> None:
-    """Assess earlier weeks under the model in use, so that a trend shows the student and not a change of model."""
+    """Assess earlier weeks anew, so that a trend shows the student and not a change of model."""
     dates = [work.submitted_at for work in assessor.courses[Purpose.FORECAST].work if work.submitted_at]
     if not dates:
         return
