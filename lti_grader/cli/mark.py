@@ -29,7 +29,7 @@ DIFF_MARKS = {"same": "  ", "expected": "- ", "actual": "+ ", "gap": "  …"}
 @click.option(
     "--reference",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A solution that must pass. It supplies missing .out files, and takes its prompts out of the others.",
+    help="A solution that must pass. It supplies missing .out files, and its prompts are ignored.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the results as one JSON object.")
 @click.option(

@@ -53,8 +53,11 @@ class Case(Record):
 
     def unanswered(self) -> "Case":
         """The same case with its expectations left for the reference to fill in."""
-        blank = {"stdout": None, "exit_status": 0, "returns": None, "raises": None, "tests": []}
-        return self.model_copy(update={**blank, "writes": dict.fromkeys(self.writes, "")})
+        given = {
+            name: getattr(self, name)
+            for name in ("name", "kind", "hidden", "weight", "stdin", "code", "files")
+        }
+        return Case(**given, writes=dict.fromkeys(self.writes, ""))
 
 
 class Comparison(Record):

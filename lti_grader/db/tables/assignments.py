@@ -97,13 +97,3 @@ class GroupPlace(Base):
     assignment_id: Mapped[int] = owned_by("assignments", primary_key=True)
     member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
     code: Mapped[str]
-
-
-class ResourceLink(Base):
-    """An activity in the LMS. With no assignment it opens the course's home page."""
-
-    __tablename__ = "resource_links"
-
-    course_id: Mapped[int] = owned_by("courses", primary_key=True)
-    link_id: Mapped[str] = mapped_column(primary_key=True)
-    assignment_id: Mapped[int | None] = refers_to("assignments")

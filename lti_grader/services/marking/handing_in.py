@@ -117,6 +117,7 @@ def hand_in_for(
     files: Sequence[SourceFile],
     submitted_at: datetime,
     known_score: float | None,
+    known_tries: int | None = None,
 ) -> Attempt:
     """Staff upload for a student, whatever the dates and limits. A known score stands in for the tests."""
     assignment = exercise.assignment
@@ -125,7 +126,14 @@ def hand_in_for(
     event = msg("Uploaded work for a student in %(assignment)s", assignment=assignment.title)
     audit.record(db, assignment.cohort.course_id, actor, event, member_id=student.id, known_score=known_score)
     return store_attempt(
-        db, exercise, group, files, submitted_at=submitted_at, uploaded_by=actor, known_score=known_score
+        db,
+        exercise,
+        group,
+        files,
+        submitted_at=submitted_at,
+        uploaded_by=actor,
+        known_score=known_score,
+        known_tries=known_tries,
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
@@ -117,11 +117,13 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
     totals = select(
         each.member_id, func.count(), func.sum(each.attempts), func.max(each.first_at), func.max(each.last_at)
     )
-    work = {member_id: rest for member_id, *rest in db.execute(totals.group_by(each.member_id))}
+    work: dict[int, Sequence[Any]] = {
+        member_id: rest for member_id, *rest in db.execute(totals.group_by(each.member_id))
+    }
     people = select(Member.id, Member.name, Member.key, Member.section, Mark.score, Mark.override)
     people = people.outerjoin(Mark, (Mark.member_id == Member.id) & (Mark.assignment_id == assignment.id))
     policy, special, moment = policy_of(assignment), accommodations(db, assignment), now()
-    by_section = {None: dates_for(assignment, None, None)}
+    by_section: dict[str | None, Dates] = {}
     rows = []
     for member_id, name, key, section, score, override in db.execute(
         people.where(Member.studies_in(assignment.cohort_id))

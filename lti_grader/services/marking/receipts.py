@@ -89,8 +89,8 @@ def _listings(files: Sequence[File], comments: dict[str, dict[str, str]]) -> lis
         notes = defaultdict(list)
         for line, text in comments.get(file.name, {}).items():
             notes[int(line)].append(msg("Your teacher: %(comment)s", comment=text))
-        for line, hint in hints(file.text):
-            notes[line].append(hint)
+        for hint in hints(file.text):
+            notes[hint.line].append(hint.message)
         listings.append(Listing(file.id, file.name, file.text, dict(notes)))
     return listings
 

@@ -44,7 +44,7 @@ def is_held(assignment: Assignment) -> bool:
 
 
 def is_collected_elsewhere(db: Session, exercise: Exercise) -> bool:
-    """Imported work that no activity opens and nothing marks was handed in to the LMS, and still should be."""
+    """Imported work that no activity opens and nothing marks is handed in to the LMS itself."""
     if exercise.assignment.import_id is None or exercise.criteria is not None:
         return False
     return not db.scalar(select(exists().where(Link.assignment_id == exercise.assignment_id)))

@@ -142,12 +142,13 @@ class OverrideForm(FlaskForm):
 
 class UploadForm(FlaskForm):
     exercise = SelectField(_l("Exercise"), coerce=int)
-    submitted_at = MomentField(_l("Handed in on"), description=_l("Leave it empty for now."))
+    submitted_at = MomentField(_l("Handed in on"), description=_l("Empty means this moment."))
     known_score = NumberField(
         _l("Known test result, in percent"),
         [Optional(), NumberRange(0, 100)],
         description=_l("For work that was tested elsewhere. Leave it empty to run this exercise's tests."),
     )
+    known_tries = IntegerField(_l("How many tries it took there"), [Optional(), NumberRange(1, 100_000)])
 
     def __init__(self, assignment: Assignment, **options: Any) -> None:
         super().__init__(**options)

@@ -94,7 +94,7 @@ class CaseForm(FlaskForm):
     )
     raises = StringField(
         _l("Or the error that it must raise"),
-        [Regexp(r"^\w*\Z")],
+        [Regexp(r"^\w*\Z", message=_l("Give one name, such as ValueError."))],
         filters=[lambda text: (text or "").strip()],
     )
     writes = StringField(

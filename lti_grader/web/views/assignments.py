@@ -207,6 +207,6 @@ def upload(assignment_id: int, member_id: int) -> ResponseReturnValue:
     exercise = courses.get(g.db, g.cohort, Exercise, form.exercise.data)
     score = None if form.known_score.data is None else form.known_score.data / 100
     attempt = handing_in.hand_in_for(
-        g.db, exercise, member, g.member, files, form.submitted_at.data or now(), score
+        g.db, exercise, member, g.member, files, form.submitted_at.data or now(), score, form.known_tries.data
     )
     return redirect(url_for("work.attempt", attempt_id=attempt.id), 303)
