@@ -941,30 +941,6 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_remembered_matches_member_id"), ["member_id"], unique=False)
 
     op.create_table(
-        "resource_links",
-        sa.Column("course_id", sa.Integer(), nullable=False),
-        sa.Column("link_id", sa.Text(), nullable=False),
-        sa.Column("assignment_id", sa.Integer(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["assignment_id"],
-            ["assignments.id"],
-            name=op.f("fk_resource_links_assignment_id"),
-            ondelete="SET NULL",
-            deferrable=True,
-        ),
-        sa.ForeignKeyConstraint(
-            ["course_id"],
-            ["courses.id"],
-            name=op.f("fk_resource_links_course_id"),
-            ondelete="CASCADE",
-            deferrable=True,
-        ),
-        sa.PrimaryKeyConstraint("course_id", "link_id", name=op.f("pk_resource_links")),
-    )
-    with op.batch_alter_table("resource_links", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_resource_links_assignment_id"), ["assignment_id"], unique=False)
-
-    op.create_table(
         "section_dates",
         sa.Column("assignment_id", sa.Integer(), nullable=False),
         sa.Column("section", sa.Text(), nullable=False),
