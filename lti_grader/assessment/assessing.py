@@ -89,7 +89,7 @@ def _outcomes(
     seen = np.array([statistics.same_class and student_key(each) in model.roster for each in ids], dtype=bool)
     folds = np.where(seen, folds_of(ids, len(stage.folds), model.options.seed), -1)
     familiar = np.array(
-        [statistics.same_class and each in stage.schedule.sections for each in ledger.sections]
+        [statistics.same_class and each in stage.schedule.sections for each in ledger.sections], dtype=bool
     )
     allowance = np.where(seen | familiar[ledger.section], 0.0, statistics.allowance)
     own_marks = _stand_in_marks(model, portfolio)

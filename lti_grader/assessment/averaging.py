@@ -9,7 +9,6 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from lti_grader.assessment.arrays import Floats, Ints
 from lti_grader.assessment.evidence import Evidence
@@ -17,12 +16,13 @@ from lti_grader.assessment.features import CODE, EXAM, concept_of, measure_of
 from lti_grader.assessment.index import LINK_MARGIN, STRAIGHT, Index, Link, Scaler, Term
 
 BROAD = 1.5
-# Prior deviations tried for the weights of the overall measures, and of the measures by concept.
+# Prior deviations tried for the weights of the overall measures.
 ADJUSTMENTS = (0.0, 0.03, 0.07, 0.16)
-BY_CONCEPT = (0.0, 0.04)
 # How many particular terms of each kind are expected to matter, before seeing the marks.
 EXPECTED = {"overall": 0.5, "by concept": 0.1, "code": 0.1, "code by concept": 0.15, "pairs": 0.1}
 WITHOUT_PROGRESS = 0.15
+# Classes differ from year to year, so no class counts as more students than this.
+MOST_WORTH = 300
 MOST_TERMS = 6
 NEGLIGIBLE = 1e-4
 
@@ -34,7 +34,6 @@ class Prior(NamedTuple):
     chance: Floats
     """That each feature matters on its own account."""
     overall: Ints
-    by_concept: Ints
     exams: Ints
 
 
@@ -46,9 +45,7 @@ def prior_for(names: tuple[str, ...]) -> Prior:
         chance[kinds == kind] = EXPECTED[kind] / max((kinds == kind).sum(), 4)
     chance[kinds == "exam"] = 0.05
     direction = np.array([0 if concept_of(name) else measure_of(name).prior for name in names], dtype=float)
-    return Prior(
-        direction, chance, *(np.flatnonzero(kinds == kind) for kind in ("overall", "by concept", "exam"))
-    )
+    return Prior(direction, chance, *(np.flatnonzero(kinds == kind) for kind in ("overall", "exam")))
 
 
 def _kind(name: str) -> str:
@@ -64,17 +61,19 @@ class _Accounts:
 
     def __init__(self, table: Floats, marks: Floats, prior: Prior) -> None:
         self.table, self.marks, self.prior = table, marks, prior
+        self.row_weight = np.sqrt(min(MOST_WORTH / len(marks), 1))
+        self.degrees = min(len(marks), MOST_WORTH) - 1
         self.direction = prior.direction / ((table @ prior.direction).std() or 1)
-        self.dense = np.concatenate([prior.exams, prior.overall, prior.by_concept])
+        self.dense = np.concatenate([prior.exams, prior.overall])
         self.base = np.column_stack([np.ones(len(marks)), table @ self.direction, table[:, self.dense]])
-        grid = np.array(list(product((BROAD, 0.0), ADJUSTMENTS, BY_CONCEPT)))
-        counts = [1, len(prior.overall), len(prior.by_concept)]
+        grid = np.array(list(product((BROAD, 0.0), ADJUSTMENTS)))
+        counts = [1, len(prior.overall)]
         spread = np.repeat(grid, counts, axis=1)
         exams = np.full((len(grid), len(prior.exams)), BROAD / 2)
         self.deviations = np.column_stack([np.full(len(grid), 1e3), spread[:, :1], exams, spread[:, 1:]])
         self.log_prior = np.where(grid[:, 0] > 0, 0.0, np.log(WITHOUT_PROGRESS))
-        self.start = len(BY_CONCEPT) * 2
-        self.bare = len(grid) // 2
+        # The accounts with progress and moderate adjustments, and with neither.
+        self.start, self.bare = 2, len(ADJUSTMENTS)
 
     def design(self, picks: list[Pick]) -> Floats:
         return np.column_stack([self.base, *(self.table[:, pick].prod(axis=1) for pick in picks)])
@@ -88,8 +87,8 @@ class _Accounts:
         if not link.logistic:
             # A mark at an end of the scale agrees with any index beyond that end.
             beyond = (index != fitted) & (np.abs(self.marks - fitted) < 0.02)
-            return 1.0 * ~beyond, self.marks * ~beyond
-        return slope, slope * index + self.marks - fitted
+            return self.row_weight * ~beyond, self.row_weight * self.marks * ~beyond
+        return self.row_weight * slope, self.row_weight * (slope * index + self.marks - fitted)
 
     def settle(self, link: Link, picks: list[Pick], account: int, index: Floats) -> Floats:
         design, deviations = self.design(picks), self.priors(picks)[account]
@@ -106,17 +105,12 @@ class _Accounts:
         """Each account's log posterior and its weights."""
         design, deviations = self.design(picks) * slope[:, None], self.priors(picks)
         gram, moments = design.T @ design, design.T @ response
-        logs, weights = np.empty(len(deviations)), np.zeros(deviations.shape)
-        for account, deviation in enumerate(deviations):
-            used = np.flatnonzero(deviation)
-            scale = deviation[used]
-            matrix = gram[np.ix_(used, used)] * np.outer(scale, scale) + np.eye(len(used))
-            weights[account, used] = scale * np.linalg.solve(matrix, scale * moments[used])
-            unexplained = max(response @ response - weights[account] @ moments, 1e-9)
-            logs[account] = -(np.linalg.slogdet(matrix)[1] + (len(response) - 1) * np.log(unexplained)) / 2
-        return logs + self.log_prior + sum(
-            self.log_chance(pick, picks[:at]) for at, pick in enumerate(picks)
-        ), weights
+        matrices = gram * deviations[:, :, None] * deviations[:, None, :] + np.eye(len(gram))
+        weights = deviations * np.linalg.solve(matrices, (deviations * moments)[..., None])[..., 0]
+        unexplained = np.maximum(response @ response - weights @ moments, 1e-9)
+        fit = -(np.linalg.slogdet(matrices)[1] + self.degrees * np.log(unexplained)) / 2
+        chance = sum(self.log_chance(pick, picks[:at]) for at, pick in enumerate(picks))
+        return fit + self.log_prior + chance, weights
 
     def chances(self, picks: list[Pick]) -> Floats:
         """A feature that already matters is likelier to be half of a pair."""
@@ -144,7 +138,7 @@ class _Accounts:
             overlap = design.T @ columns
             novelty = 1 + (columns**2).sum(axis=0) - (overlap * (inverse @ overlap)).sum(axis=0)
             explained = (residual @ columns) ** 2 / novelty / max(residual @ response, 1e-9)
-            gains = -(np.log(novelty) + (len(response) - 1) * np.log(np.maximum(1 - explained, 1e-9))) / 2
+            gains = -(np.log(novelty) + self.degrees * np.log(np.maximum(1 - explained, 1e-9))) / 2
             gains += np.append(np.log(self.prior.chance), [self.log_chance(pair, picks) for pair in pairs])
             best = int(gains.argmax())
             # A term that narrowly fails is kept as a minority account.
@@ -196,14 +190,15 @@ def _average(accounts: _Accounts, link: Link) -> _Fit:
     results = [accounts.weigh(picks, slope, response) for picks in subsets]
     logs = np.array([each[0] for each in results])
 
+    total = np.logaddexp.reduce(logs, axis=None)
     width = accounts.base.shape[1]
     base, picked = np.zeros(width), dict.fromkeys((pick for picks in subsets for pick in picks), 0.0)
-    for picks, shares, (_, weights) in zip(subsets, softmax(logs), results, strict=True):
+    for picks, shares, (_, weights) in zip(subsets, np.exp(logs - total), results, strict=True):
         mean = shares @ weights
         base += mean[:width]
         for pick, weight in zip(picks, mean[width:], strict=True):
             picked[pick] += weight
-    return _Fit(float(logsumexp(logs)), link, base, picked)
+    return _Fit(float(total), link, base, picked)
 
 
 def fit_index(evidence: Evidence, marks: Floats) -> Index:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtri
 
-from lti_grader.assessment.arrays import Bools, Floats, first_known, group_sum, ratio
+from lti_grader.assessment.arrays import Bools, Floats, first_known, group_mean, group_sum, ratio
 from lti_grader.assessment.features import BY_CONCEPT, CODE, METRICS, measure_of
 from lti_grader.assessment.ledger import Cut, Files, Ledger
 from lti_grader.assessment.norms import Norms, credit_of, norms_of, observations
@@ -25,6 +25,7 @@ MOST_SHARE = 1.5
 _MEANS = {
     "score": (0.2, 3.0),
     "score_rank": (0.2, 1.0),
+    "recent_rank": (0.2, 1.0),
     "parses": (0.15, 3.0),
     "attempts": (2.0, 0.5),
     "log_attempts": (0.6, 2.0),
@@ -178,7 +179,10 @@ class Portfolio:
         rank, score = np.zeros(len(files)), files.score.round(4)
         for column in quantiles.T:
             rank += np.sign(score - column[files.exercise])
-        return result | {"score_rank": rank / (2 * max(quantiles.shape[1], 1))}
+        rank /= 2 * quantiles.shape[1]
+        recency = np.where(np.isnan(rank), np.nan, self._recency()[files.exercise])
+        emphasis = recency / group_mean(files.student, recency, self.size)[files.student]
+        return result | {"score_rank": rank, "recent_rank": rank * emphasis}
 
     def _earned(self, deviations: dict[str, Floats]) -> dict[str, Floats]:
         files, credit = self.files, self.credit
@@ -189,7 +193,7 @@ class Portfolio:
         usual = self.norms.table("repeats", self.ledger)[files.exercise]
         earned["independent_credit"] = credit * (1 - first_known(self.seen["repeats"], usual, 0.0))
         earned["own_credit"] = earned["independent_credit"] * (1 - np.nan_to_num(self.seen["bursts"]))
-        early = self.schedule.by_student(self.schedule.early, self.ledger)[files.student, files.exercise]
+        early = self.duties.early[files.student, files.exercise]
         earned["early_credit"] = credit * ~(files.time > early + 1e-5)
         return earned
 

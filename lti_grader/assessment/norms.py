@@ -91,7 +91,7 @@ def credit_of(files: Files, mean_score: Floats, usual_size: Floats) -> Floats:
 def observations(files: Files, duties: Duties) -> dict[str, Floats]:
     """What each file shows, to be compared with the class's mean for its exercise."""
     slot = files.student, files.exercise
-    lead = duties.due[slot] - files.time
+    lead = np.where(duties.distant[slot], np.nan, duties.due[slot] - files.time)
     taken = np.maximum(files.time - duties.opens[slot], 0)
     # Without a deadline, what counts is how soon the work followed the exercise's opening.
     early = np.clip(first_known(lead, 7 - taken), -MOST_DAYS_LATE, MOST_DAYS_EARLY)

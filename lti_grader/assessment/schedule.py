@@ -27,6 +27,7 @@ REACHED_UPTAKE = 0.25
 DAYS_TO_DO = 10
 BEGUN_UPTAKE = 0.04
 EARLY_SHARE = 0.6
+DISTANT_DAYS = 14
 
 
 class Schedule(Record):
@@ -181,6 +182,9 @@ class Duties:
         self.due = schedule.by_student(schedule.due, ledger)
         self.weight = np.nan_to_num(schedule.by_student(schedule.weight, ledger))
         """How far each exercise counts in the student's denominators."""
+        self.early = schedule.by_student(schedule.early, ledger)
+        self.distant = self.due - self.early > DISTANT_DAYS
+        """A deadline long after most work has come in says nothing of who is early."""
         self.class_total = self.weight.sum(axis=1)
         self.excused = np.zeros(self.weight.shape, dtype=bool)
         stated = ~np.isnan(files.due)

@@ -1,14 +1,16 @@
 """One predictor, which selects, calibrates and abstains on its own training students alone."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.averaging import fit_index
+from lti_grader.assessment.baselines import out_of_fold_line
 from lti_grader.assessment.calibration import Calibration, beats_class_mean, rmse
 from lti_grader.assessment.evidence import Evidence
-from lti_grader.assessment.features import CODE, EXAM, label_of
+from lti_grader.assessment.features import CODE, EXAM, concept_of, label_of
 from lti_grader.assessment.index import Index, fit_line
 from lti_grader.assessment.options import Kind
 from lti_grader.assessment.results import Record, Status
@@ -21,12 +23,16 @@ from lti_grader.assessment.rules import (
     shrunk,
 )
 from lti_grader.assessment.targets import Scale
+from lti_grader.fuzzy import RuleBase
 from lti_grader.messages import Message, msg
 
 if TYPE_CHECKING:
     from lti_grader.fuzzy import FeatureRank
 
 FEWEST_STUDENTS = 8
+INNER_FOLDS = 5
+# Fewer students cannot tell one setting of the rules from another.
+FEWEST_TO_TUNE = 40
 # Rules keep at least this share of their fitted weight, and are believed to deserve the second.
 LEAST_RULE_SHARE, USUAL_RULE_SHARE = 0.1, 0.2
 
@@ -51,90 +57,103 @@ class SubModel(Record):
         return np.hypot(self.index.imprecision(evidence), rule_imprecision(self.rules, evidence))
 
 
-class Effort(NamedTuple):
-    inner_folds: int
-    feature_counts: tuple[int, ...]
+class Fitted(NamedTuple):
+    submodel: SubModel
+    ranks: Sequence["FeatureRank"] = ()
 
 
-THOROUGH, BRIEF = Effort(5, FEATURE_COUNTS), Effort(4, FEATURE_COUNTS[:1])
+class _Trial(NamedTuple):
+    """What the inner folds found."""
+
+    predicted: Floats
+    feature_count: int
+    rule_share: float
+
+
+class _Learner:
+    def __init__(self, evidence: Evidence, marks: Floats, kind: Kind, seed: int) -> None:
+        self.evidence, self.marks, self.kind, self.seed = evidence, marks, kind, seed
+        self.centres = marks.mean(axis=1)
+        self.fold = np.random.default_rng(seed).permutation(len(marks)) % INNER_FOLDS
+
+    def index(self, rows: Any) -> Index:
+        if self.kind is Kind.PAPER:
+            return fit_line(self.evidence.rows(rows), self.centres[rows], None)
+        return fit_index(self.evidence.rows(rows), self.centres[rows])
+
+    def rules(
+        self, index: Index, rows: Any, counts: Sequence[int]
+    ) -> tuple[list[RuleBase], list["FeatureRank"]]:
+        part = self.evidence.rows(rows)
+        residuals = self.marks[rows] - index.predict(part)[:, None]
+        return fit_rules(part, residuals, counts, self.seed, alone=self.kind is Kind.PAPER)
+
+    def line(self, feature: str | None) -> Floats:
+        """A baseline's out-of-fold predictions."""
+        inputs = self.evidence.columns([feature or ""]).values[:, 0]
+        return np.clip(out_of_fold_line(inputs, self.centres, self.fold), 0, 1)
+
+    def trial(self, counts: Sequence[int]) -> _Trial:
+        """Predict each inner fold from the others, and keep the best of these numbers of features."""
+        indexed = np.zeros(len(self.marks))
+        ruled = np.zeros((len(counts), len(self.marks)))
+        for held in self.fold == np.arange(INNER_FOLDS)[:, None]:
+            index, test = self.index(~held), self.evidence.rows(held)
+            indexed[held] = index.predict(test)
+            if counts:
+                ruled[:, held] = [rule_output(each, test) for each in self.rules(index, ~held, counts)[0]]
+        trials = []
+        for count, output in zip(counts, ruled, strict=True):
+            share = _rule_share(output, self.centres - indexed)
+            trials.append(_Trial(np.clip(indexed + share * output, 0, 1), count, share))
+        untried = _Trial(indexed, FEATURE_COUNTS[0], USUAL_RULE_SHARE)
+        return min(trials, key=lambda trial: rmse(trial.predicted - self.centres), default=untried)
 
 
 def fit_submodel(
-    evidence: Evidence, marks: Floats, scale: Scale, kind: Kind, effort: Effort, seed: int
-) -> tuple[SubModel, list["FeatureRank"]]:
-    """``marks`` has a low and a high end for each student. Also returns the selector's ranks."""
+    evidence: Evidence, marks: Floats, scale: Scale, kind: Kind, seed: int, *, tuned: bool
+) -> Fitted:
+    """``marks`` has a low and a high end for each student. Unless ``tuned``, rules get the usual settings."""
     size, centres = len(marks), marks.mean(axis=1)
-    everything = evidence = evidence.informative()
+    evidence = evidence.informative()
     if kind is Kind.PAPER:
         evidence = evidence.columns(
-            [name for name in evidence.names if name.startswith(CODE) and "@" in name]
+            [name for name in evidence.names if name.startswith(CODE) and concept_of(name)]
         )
     if obstacle := _obstacle(evidence, centres):
-        return SubModel(status=Status.ABSTAINS, explanation=obstacle, students=size, scale=scale), []
+        return Fitted(SubModel(status=Status.ABSTAINS, explanation=obstacle, students=size, scale=scale))
 
-    def base(rows: np.ndarray | slice) -> Index:
-        if kind is Kind.PAPER:
-            return fit_line(evidence.rows(rows), centres[rows], None)
-        return fit_index(evidence.rows(rows), centres[rows])
+    learner = _Learner(evidence, marks, kind, seed)
+    tunes = kind is Kind.PAPER or (kind is Kind.FULL and tuned and size >= FEWEST_TO_TUNE)
+    trial, baselines, mean = (
+        learner.trial(FEATURE_COUNTS if tunes else ()),
+        _baselines(evidence),
+        learner.line(None),
+    )
+    candidates = np.array([*map(learner.line, baselines), trial.predicted])
+    errors = [rmse(each - centres) for each in candidates]
+    chosen = int(np.argmin(errors))
+    predicted, rules, ranks = candidates[chosen], None, []
 
-    def rules_after(index: Index, rows: np.ndarray | slice, counts: tuple[int, ...]):  # type: ignore[no-untyped-def]
-        part = evidence.rows(rows)
-        return fit_rules(
-            part, marks[rows] - index.predict(part)[:, None], counts, seed, alone=kind is Kind.PAPER
-        )
-
-    # The paper's pipeline is chosen to be seen as it is, so it falls back to nothing but abstention.
-    lines = [None] if kind is Kind.PAPER else [None, *_baselines(everything)]
-    counts = () if kind is Kind.INDEX else effort.feature_counts
-    indexed, imprecision = np.zeros((2, size))
-    ruled, simple = np.zeros((len(counts), size)), np.zeros((len(lines), size))
-    fold = np.random.default_rng(seed).permutation(size) % effort.inner_folds
-    for number in range(effort.inner_folds):
-        held, test = fold == number, evidence.rows(fold == number)
-        index = base(~held)
-        indexed[held], imprecision[held] = index.predict(test), index.imprecision(test)
-        if counts:
-            ruled[:, held] = [rule_output(each, test) for each in rules_after(index, ~held, counts)[0]]
-        for row, feature in enumerate(lines):
-            simple[row, held] = fit_line(evidence.rows(~held), centres[~held], feature).predict(test)
-
-    shares = [_rule_share(each, centres - indexed) for each in ruled]
-    joined = [np.clip(indexed + share * each, 0, 1) for share, each in zip(shares, ruled, strict=True)] or [
-        indexed
-    ]
-    best = int(np.argmin([rmse(each - centres) for each in joined]))
-    candidates = np.array([*simple[1:], joined[best]])
-    errors = np.array([rmse(each - centres) for each in candidates])
-    chosen = int(errors.argmin())
-
-    def outcome(status: Status, why: Message, index: Index, predicted: Floats, own: Floats) -> SubModel:
-        calibration = Calibration.fit(predicted, marks, own)
-        return SubModel(
-            status=status, explanation=why, students=size, scale=scale, index=index, calibration=calibration
-        )
-
-    if not beats_class_mean(candidates, chosen, simple[0], centres, seed):
+    if not beats_class_mean(candidates, chosen, mean, centres, seed):
+        status, index, predicted = Status.ABSTAINS, fit_line(evidence, centres, None), mean
+        why = msg("No grade is given: the work predicts these marks no better than the class's average does.")
+    elif chosen < len(baselines):
+        status, index = Status.FALLBACK, fit_line(evidence, centres, baselines[chosen])
         why = msg(
-            "No grade is given: the work does not predict these marks better than the class's average does."
+            "The full model did no better than a line through one measure, so that is used: %(measure)s.",
+            measure=label_of(baselines[chosen]),
         )
-        return outcome(Status.ABSTAINS, why, fit_line(evidence, centres, None), simple[0], 0 * centres), []
-    if chosen < len(lines) - 1:
-        feature = lines[chosen + 1]
-        assert feature
-        line = fit_line(evidence, centres, feature)
-        why = msg(
-            "The full model did no better than a straight line through one measure, so the line is used: %(measure)s.",
-            measure=label_of(feature),
-        )
-        return outcome(Status.FALLBACK, why, line, candidates[chosen], line.imprecision(evidence)), []
+    else:
+        status, index = Status.LEARNED, learner.index(slice(None))
+        why = msg("Learned from the work and marks of %(count)s students.", count=size)
+        if kind is not Kind.INDEX:
+            bases, ranks = learner.rules(index, slice(None), [trial.feature_count])
+            rules = shrunk(bases[0], trial.rule_share)
 
-    index, rules, ranks = base(slice(None)), None, []
-    if counts:
-        bases, ranks = rules_after(index, slice(None), (counts[best],))
-        rules = shrunk(bases[0], shares[best])
-    why = msg("Learned from the work and marks of %(count)s students.", count=size)
-    own = np.hypot(imprecision, rule_imprecision(rules, evidence))
-    return outcome(Status.LEARNED, why, index, joined[best], own).model_copy(update={"rules": rules}), ranks
+    submodel = SubModel(status=status, explanation=why, students=size, scale=scale, index=index, rules=rules)
+    calibration = Calibration.fit(predicted, marks, submodel.imprecision(evidence))
+    return Fitted(submodel.model_copy(update={"calibration": calibration}), ranks)
 
 
 def _obstacle(evidence: Evidence, marks: Floats) -> Message | None:

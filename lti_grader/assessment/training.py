@@ -18,7 +18,7 @@ from lti_grader.assessment.options import Family, Options
 from lti_grader.assessment.records import Course, Exam
 from lti_grader.assessment.results import Status
 from lti_grader.assessment.schedule import Schedule
-from lti_grader.assessment.submodel import BRIEF, FEWEST_STUDENTS, THOROUGH, fit_submodel
+from lti_grader.assessment.submodel import FEWEST_STUDENTS, Fitted, fit_submodel
 from lti_grader.assessment.targets import Scale, Target, evidence_of, held_marks, marks_of, scale_of
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
@@ -118,17 +118,21 @@ class _Trainer:
         n_folds = options.folds if final else min(options.folds, STAGE_FOLDS)
         folds = folds_of((each.id for each in ledger.students), n_folds, options.seed)
 
-        def fit(among: Bools):  # type: ignore[no-untyped-def]
+        def fit(among: Bools) -> Fitted:
             rows = np.flatnonzero(among)[:MOST_STUDENTS]
             shares, scale = self.target.shares(rows)
-            effort = THOROUGH if final else BRIEF
             fitted = fit_submodel(
-                evidence.rows(rows), shares[rows], self.scale or scale, options.kind, effort, options.seed
+                evidence.rows(rows),
+                shares[rows],
+                self.scale or scale,
+                options.kind,
+                options.seed,
+                tuned=final,
             )
             self.step()
             return fitted
 
-        submodels = [fit(usable & (folds != fold))[0] for fold in range(n_folds)]
+        submodels = [fit(usable & (folds != fold)).submodel for fold in range(n_folds)]
         everyone, ranks = fit(usable)
         marks = everyone.scale.mark(self.target.shares(usable)[0][usable].mean(axis=1))
         baselines = {key: each[usable] for key, each in baseline_inputs(portfolio, evidence).items()}

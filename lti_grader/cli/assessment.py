@@ -1,14 +1,20 @@
 """Train a model on a course folder, and assess a class with it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from math import isfinite
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lti_grader.assessment.options import Family, Kind
-from lti_grader.assessment.results import Assessment
+from lti_grader.assessment.options import Family, Kind, Options, families_named
 from lti_grader.cli.progress import progress_bar
 from lti_grader.cli.root import cli
+from lti_grader.errors import UserError
+
+if TYPE_CHECKING:
+    from lti_grader.assessment.records import Course
+    from lti_grader.assessment.results import Assessment
 
 COLUMNS = (
     "student",
@@ -34,52 +40,56 @@ def listed(values: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(name.strip() for value in values for name in value.split(",") if name.strip()))
 
 
-@cli.command()
-@folder_argument
-@click.option(
-    "--target",
-    required=True,
-    metavar="COLUMN",
-    help="The exam to estimate, or a weighted mix such as “midterm=1,final=3”.",
+_TRAINING_OPTIONS = (
+    folder_argument,
+    click.option(
+        "--target",
+        required=True,
+        metavar="COLUMN",
+        help="The exam to estimate, or a weighted mix such as “midterm=1,final=3”.",
+    ),
+    until_option,
+    click.option("--known", multiple=True, metavar="COLUMNS", help="Exams already held, to use as evidence."),
+    click.option(
+        "--without",
+        multiple=True,
+        metavar="FAMILY",
+        help=f"Evidence to leave out: {', '.join(Family)}, or “suspicion” for all that released grades leave out.",
+    ),
+    click.option(
+        "--kind", type=click.Choice([kind.value for kind in Kind]), default=Kind.FULL.value, show_default=True
+    ),
+    click.option("--pass-mark", type=float, help="By default the exam's own, or the middle of its scale."),
+    click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True),
 )
-@click.option("--out", required=True, metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
-@until_option
-@click.option("--known", multiple=True, metavar="COLUMNS", help="Exams already held, to use as evidence.")
-@click.option(
-    "--without",
-    multiple=True,
-    metavar="FAMILY",
-    help=f"Evidence to leave out: {', '.join(Family)}, or “suspicion” for all that released grades leave out.",
-)
-@click.option(
-    "--kind", type=click.Choice([kind.value for kind in Kind]), default=Kind.FULL.value, show_default=True
-)
-@click.option("--pass-mark", type=float, help="By default the exam's own, or the middle of its scale.")
-@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
-def fit(
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_TRAINING_OPTIONS):
+        command = option(command)
+    return command
+
+
+def read_training(
     directory: Path,
     target: str,
-    out: Path,
     until: str | None,
     known: tuple[str, ...],
     without: tuple[str, ...],
     kind: str,
     pass_mark: float | None,
     seed: int,
-) -> None:
-    """Train the staff's forecast on a course folder."""
+) -> tuple["Course", Options]:
+    """What ``training_options`` name."""
     from dataclasses import replace
 
     from lti_grader.assessment.folder import load_course, read_cut, read_target, readable_exams
-    from lti_grader.assessment.options import Options, families_named
-    from lti_grader.assessment.training import train
-    from lti_grader.errors import UserError
     from lti_grader.formats.course_folder import read_course_folder
 
-    if not out.parent.is_dir():
-        raise UserError("%(folder)s is not a folder.", folder=str(out.parent))
     folder = read_course_folder(directory)
     weights = read_target(folder, target)
+    if pass_mark is not None and not isfinite(pass_mark):
+        raise UserError("The pass mark must be a number.")
     planned = folder.plan.exam(next(iter(weights)))
     options = Options(
         target=weights,
@@ -93,10 +103,23 @@ def fit(
     named = [*options.target, *options.known]
     with progress_bar("Measuring") as report:
         course = load_course(folder, named, report)
-    # No student's estimate uses these. Their class averages let a later class's first exam correct the model.
+    # Their class averages let a later class's first exam correct the model.
     others = readable_exams(folder, [each for each in folder.columns if each not in named])
+    return replace(course, exams=[*course.exams, *others]), options
+
+
+@cli.command()
+@training_options
+@click.option("--out", required=True, metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
+def fit(out: Path, **chosen: Any) -> None:
+    """Train the staff's forecast on a course folder."""
+    from lti_grader.assessment.training import train
+
+    if not out.parent.is_dir():
+        raise UserError("%(folder)s is not a folder.", folder=str(out.parent))
+    course, options = read_training(**chosen)
     with progress_bar("Training") as report:
-        model = train(replace(course, exams=[*course.exams, *others]), options, report)
+        model = train(course, options, report)
     out.write_text(model.to_json(), encoding="utf-8")
 
     for exam in options.known:
@@ -155,7 +178,7 @@ def predict(
         click.echo(f"Expected to pass: {rate.expected:.0%} ({rate.low:.0%} to {rate.high:.0%}).", err=True)
 
 
-def _row(student: Assessment) -> list[str | float | None]:
+def _row(student: "Assessment") -> list[str | float | None]:
     estimate = student.estimate
     numbers = [estimate.grade, estimate.low, estimate.high, estimate.fail_chance] if estimate else [None] * 4
     reasons = (

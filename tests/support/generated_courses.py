@@ -1,11 +1,13 @@
 """Generated courses whose marks have a known cause, for tests and benchmarks."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import numpy as np
 
+from lti_grader.assessment.options import Family
 from lti_grader.assessment.records import Course, Exam, Exercise, Mark, Student, Window, Work
 from lti_grader.metrics import measure
 
@@ -22,8 +24,17 @@ CAUSES = {
     "static metric": lambda seen: -seen["nesting"],
     "interaction": lambda seen: seen["early"] * seen["attempts"],
     "both high": lambda seen: np.minimum(seen["early"], seen["solved"]),
+    "sweet spot": lambda seen: -np.minimum(np.abs(seen["early"]), 1.2),
     "nothing": lambda seen: 0 * seen["solved"],
 }
+NAMED_BY = {
+    "timeliness": lambda cause: cause.families == (Family.TIMELINESS,),
+    "fewer attempts": lambda cause: cause.families == (Family.ATTEMPTS,),
+    "more attempts": lambda cause: cause.families == (Family.ATTEMPTS,),
+    "static metric": lambda cause: cause.features == ("code:nesting_depth@while_loops",),
+    "interaction": lambda cause: set(cause.families) == {Family.TIMELINESS, Family.ATTEMPTS},
+}
+"""Whether a reason names each cause."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +132,23 @@ def only(course, students):
             replace(each, marks={s: m for s, m in each.marks.items() if s in kept}) for each in course.exams
         ],
     )
+
+
+def main_cause(estimates):
+    """The reason that moves the class's grades the most."""
+    moved, example = Counter(), {}
+    for reason in (
+        reason for estimate in estimates if estimate for reason in estimate.reasons if reason.features
+    ):
+        moved[reason.features] += abs(reason.amount)
+        example[reason.features] = reason
+    return example[moved.most_common(1)[0][0]]
+
+
+def padded(source):
+    """The same program under comments and dead code."""
+    junk = 'def unused(limit):\n    """Count."""\n    for step in range(limit):\n        print(step)\n'
+    return "# A careful note.\n" * 6 + f"{source}\n\n{junk}\nif False:\n    print(1)\nspare = [1, 2, 3]\n"
 
 
 def _standard(values):
