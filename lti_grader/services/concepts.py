@@ -1,9 +1,14 @@
 """A course's concepts, and the names by which pages show them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, load_only
 
 from lti_grader.assessment.results import ConceptLevel
 from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.courses import Cohort
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import DEFAULT_CONCEPTS
 
@@ -21,9 +26,38 @@ def label(settings: CourseSettings, key: str) -> Message:
     return msg("%(name)s", name=own or key[:1].upper() + key[1:].replace("_", " "))
 
 
+def dropped(settings: CourseSettings) -> set[str]:
+    """Default concepts that the teacher took off the list. Files are still tagged with them from their code."""
+    return DEFAULT_CONCEPTS.keys() - settings.concepts.keys() if settings.concepts else set()
+
+
 def in_teaching_order(settings: CourseSettings, keys: Iterable[str]) -> list[str]:
-    places = {key: place for place, key in enumerate(settings.concepts or DEFAULT_CONCEPTS)}
-    return sorted(dict.fromkeys(keys), key=lambda key: places.get(key, len(places)))
+    """A course with tags of its own and no list keeps the order given, which is its exercises'."""
+    gone = dropped(settings)
+    shown = [key for key in keys if key not in gone]
+    listed = settings.concepts or (DEFAULT_CONCEPTS if DEFAULT_CONCEPTS.keys() >= set(shown) else ())
+    places = {key: place for place, key in enumerate(listed)}
+    return sorted(shown, key=lambda key: places.get(key, len(places)))
+
+
+def editable(db: Session, cohort: Cohort) -> dict[str, Message]:
+    """The list, and after it any other tag that an import put on an exercise."""
+    settings = cohort.course.settings
+    tags = (tag for exercise in _exercises(db, cohort) for tag in exercise.concepts)
+    return labels(settings) | {tag: label(settings, tag) for tag in tags}
+
+
+def untag(db: Session, cohort: Cohort, keys: Set[str]) -> None:
+    for exercise in _exercises(db, cohort):
+        if not keys.isdisjoint(exercise.concepts):
+            exercise.concepts = [tag for tag in exercise.concepts if tag not in keys]
+
+
+def _exercises(db: Session, cohort: Cohort) -> Iterable[Exercise]:
+    query = select(Exercise).join(Exercise.assignment).where(Assignment.cohort_id == cohort.id)
+    return db.scalars(
+        query.order_by(Assignment.position, Exercise.position).options(load_only(Exercise.concepts))
+    )
 
 
 def ordered_levels(settings: CourseSettings, levels: Iterable[ConceptLevel]) -> list[ConceptLevel]:

@@ -1,6 +1,5 @@
 """A course's settings, and look-ups that cannot leave its cohort."""
 
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from sqlalchemy import select
@@ -13,8 +12,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam
 from lti_grader.errors import NotFound
-from lti_grader.messages import Message, msg
-from lti_grader.metrics import DEFAULT_CONCEPTS
+from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 
 Row = TypeVar("Row", Member, Assignment, Exercise, Attempt, Exam)
@@ -41,11 +39,6 @@ def get(db: Session, cohort: Cohort, table: type[Row], row_id: int) -> Row:
     if row is None:
         raise NotFound("This course has nothing at that address. Go back to the course and try again.")
     return row
-
-
-def concepts(course: Course) -> Mapping[str, str | Message]:
-    """Labels by key, in teaching order."""
-    return course.settings.concepts or DEFAULT_CONCEPTS
 
 
 def configure(db: Session, course: Course, actor: Member | None, **wanted: Any) -> None:

@@ -62,7 +62,8 @@ def _filled(language: str, field: re.Match[str], values: Mapping[str, Any]) -> s
     return text.replace(".", numbers.get_decimal_symbol(locale(language))) if form[-1] in "fg" else text
 
 
-def decimal(language: str, value: float, digits: int) -> str:
-    """At most ``digits`` decimals, and none that are zero."""
+def decimal(language: str, value: float, digits: int, *, padded: bool = False) -> str:
+    """At most ``digits`` decimals. Only ``padded``, for a column of figures, keeps those that are zero."""
+    pattern = "#,##0." + ("0" if padded else "#") * digits if digits else "#,##0"
     # Adding zero turns the -0.0 that rounding can leave into 0.0.
-    return numbers.format_decimal(round(value, digits) + 0, "#,##0.######", locale=locale(language))
+    return numbers.format_decimal(round(value, digits) + 0, pattern, locale=locale(language))

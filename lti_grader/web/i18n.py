@@ -77,17 +77,16 @@ def ago(moment: datetime | None) -> str:
     return dates.format_timedelta(moment - datetime.now(UTC), add_direction=True, locale=_locale())
 
 
-def number(value: float | None, digits: int = 1) -> str:
-    """At most ``digits`` decimals, and none that are zero."""
+def number(value: float | None, digits: int = 1, padded: bool = False) -> str:
     if value is None or math.isnan(value):
         return NOTHING
-    return translations.decimal(language(), value, digits)
+    return translations.decimal(language(), value, digits, padded=padded)
 
 
 def signed(value: float | None, digits: int = 1) -> str:
     if value is None or not round(value, digits):
-        return number(value, digits)
-    return ("+" if value > 0 else "−") + number(abs(value), digits)
+        return number(value, digits, padded=True)
+    return ("+" if value > 0 else "−") + number(abs(value), digits, padded=True)
 
 
 def percent(share: float | None) -> str:

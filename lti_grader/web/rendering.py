@@ -1,6 +1,5 @@
 """Bootstrap, and the filters that turn users' code and prose into safe markup."""
 
-import base64
 import difflib
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -41,7 +40,7 @@ def init_app(app: Flask) -> None:
     Bootstrap5(app)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(asset=asset, diff_lines=diff_lines)
-    app.jinja_env.filters.update(code_lines=code_lines, markdown=markdown, svg_uri=svg_uri)
+    app.jinja_env.filters.update(code_lines=code_lines, markdown=markdown)
 
 
 def asset(filename: str) -> str:
@@ -52,11 +51,6 @@ def asset(filename: str) -> str:
 @cache
 def _fingerprint(filename: str) -> str:
     return hashlib.sha256((STATIC / filename).read_bytes()).hexdigest()[:10]
-
-
-def svg_uri(svg: str) -> str:
-    """As an image, a plot keeps its inline styles under the page's policy and can run nothing."""
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
 def code_lines(source: str) -> list[Markup]:

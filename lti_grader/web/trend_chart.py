@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import date
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from lti_grader.assessment.results import Estimate
 from lti_grader.db.tables.estimates import TrendPoint
+
+# Months without an assessment, after the term's end say, must not squeeze the term into a corner.
+LONGEST_GAP_DAYS = 21
 
 
 class TrendChart(NamedTuple):
@@ -23,14 +27,17 @@ def trend_chart(points: Sequence[TrendPoint], estimate: Estimate | None) -> Tren
     known = {day: value for day, value in values.items() if value is not None}
     if len(known) < 2:
         return None
-    first, last = min(known), max(known)
+    days = list(known)
+    gaps = (min((later - day).days, LONGEST_GAP_DAYS) for day, later in pairwise(days))
+    along = dict(zip(days, accumulate(gaps, initial=0), strict=True))
+    first, last = days[0], days[-1]
     bottom, top = estimate.scale if estimate else (0, 1)
 
     def height(value: float) -> float:
         return round(100 - 100 * min(max((value - bottom) / (top - bottom), 0), 1), 1)
 
     def place(day: date, value: float) -> tuple[float, float]:
-        return round(100 * (day - first) / (last - first), 1), height(value)
+        return round(100 * along[day] / along[last], 1), height(value)
 
     line = [place(day, value) for day, value in known.items()]
     if estimate is None:

@@ -1,6 +1,5 @@
 """Where each student of a class stands, read in a fixed number of queries."""
 
-from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from sqlalchemy.orm import Session, aliased, joinedload, undefer
 from lti_grader.assessment.results import ClassAssessment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel, TrendPoint
+from lti_grader.services import concepts
 
 TREND_SPAN = timedelta(days=14)
 MEMBER_LABEL = func.coalesce(
@@ -35,7 +35,7 @@ class Student(NamedTuple):
     solved: int | None
     last_work_at: datetime | None
     flags: list[str] | None
-    concepts: Mapping[str, float | None] | None
+    concepts: dict[str, float | None] | None
     earlier_grade: float | None
     earlier_progress: float | None
 
@@ -114,4 +114,9 @@ def students(
     )
     if section is not None:
         query = query.where(Member.section == section)
-    return list(map(Student._make, db.connection().execute(query)))
+    found = list(map(Student._make, db.connection().execute(query)))
+    if gone := concepts.dropped(cohort.course.settings):
+        for levels in filter(None, (student.concepts for student in found)):
+            for key in gone:
+                levels.pop(key, None)
+    return found

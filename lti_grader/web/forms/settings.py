@@ -26,6 +26,7 @@ from wtforms.validators import InputRequired, Length, NumberRange, Optional, Val
 
 from lti_grader.assessment.options import FAMILY_LABELS, KIND_LABELS, Kind
 from lti_grader.db.course_settings import CourseSettings
+from lti_grader.messages import Message
 from lti_grader.services import concepts
 from lti_grader.translations import LANGUAGES
 from lti_grader.web.forms.fields import NumberField
@@ -101,8 +102,8 @@ class SettingsForm(FlaskForm):
     time_zone = SelectField(_l("Time zone"), description=_l("Deadlines and dates are shown in it."))
     language = SelectField(_l("Language"))
 
-    def __init__(self, settings: CourseSettings, exams: dict[str, str]) -> None:
-        self._settings = settings
+    def __init__(self, settings: CourseSettings, exams: dict[str, str], labels: dict[str, Message]) -> None:
+        self._settings, self._labels = settings, labels
         self.exams = {key: key for key in settings.target} | exams
         super().__init__(data=self._shown())
         for row in self.weights:
@@ -132,7 +133,7 @@ class SettingsForm(FlaskForm):
             "pass_percent": settings.pass_share * 100,
             "concepts": [
                 {"key": key, "place": place, "title": translate(label)}
-                for place, (key, label) in enumerate(concepts.labels(settings).items(), 1)
+                for place, (key, label) in enumerate(self._labels.items(), 1)
             ],
             "families": [family.value for family in FAMILY_LABELS if family not in settings.families_off],
             "model_kind": settings.model_kind or Kind.FULL.value,
@@ -144,10 +145,12 @@ class SettingsForm(FlaskForm):
         """The settings that the form asks for. What was left as it was shown keeps its stored value."""
         settings, data = self._settings, self.data
         same_kind = data["model_kind"] == (settings.model_kind or Kind.FULL)
+        chosen = self._concepts()
+        same_concepts = list(chosen.items()) == [(key, str(label)) for key, label in self._labels.items()]
         return {name: data[name] for name in data if name in CourseSettings.model_fields} | {
             "target": self._target(),
             "pass_share": round(data["pass_percent"] / 100, 8),
-            "concepts": self._concepts(),
+            "concepts": settings.concepts if same_concepts else chosen,
             "families_off": [family.value for family in FAMILY_LABELS if family not in data["families"]],
             "model_kind": settings.model_kind if same_kind else data["model_kind"],
             "automatic_release": data["release"] == "automatic",
@@ -164,7 +167,7 @@ class SettingsForm(FlaskForm):
         }
 
     def _concepts(self) -> dict[str, str]:
-        current = concepts.labels(self._settings)
+        current = self._labels
         rows = sorted(
             self.concepts.data, key=lambda row: MAX_CONCEPTS if row["place"] is None else row["place"]
         )
@@ -174,8 +177,10 @@ class SettingsForm(FlaskForm):
                 chosen[row["key"]] = str(label) if title == translate(label) else title
         for title in filter(None, map(str.strip, (self.new_concepts.data or "").splitlines())):
             chosen.setdefault(concepts.key_for(title), title)
-        unchanged = list(chosen.items()) == [(key, str(label)) for key, label in current.items()]
-        return self._settings.concepts if unchanged else chosen
+        return chosen
+
+    def removed_concepts(self) -> set[str]:
+        return self._labels.keys() - self._concepts().keys()
 
     def validate_target(self, _field: SelectField) -> None:
         if self.target.data == MIX and not self._target():
@@ -191,7 +196,11 @@ class SettingsForm(FlaskForm):
 
     def validate_new_concepts(self, _field: TextAreaField) -> None:
         titles = self._concepts().values()
-        if len(titles) > MAX_CONCEPTS or any(len(title) > MAX_CONCEPT_LENGTH for title in titles):
+        if not titles:
+            raise ValidationError(_("Keep at least one concept."))
+        if len(titles) > max(MAX_CONCEPTS, len(self._labels)) or any(
+            len(title) > MAX_CONCEPT_LENGTH for title in titles
+        ):
             raise ValidationError(
                 _(
                     "A course can have %(count)s concepts, of up to %(length)s characters each.",

@@ -4,7 +4,7 @@ from flask import flash, g, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from lti_grader.services import courses
+from lti_grader.services import concepts, courses
 from lti_grader.services.insight import targets
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.settings import SettingsForm
@@ -15,8 +15,11 @@ blueprint = course_blueprint("settings", "/settings")
 @blueprint.route("", methods=["GET", "POST"])
 @requires("configure")
 def index() -> ResponseReturnValue:
-    form = SettingsForm(g.course.settings, targets.exam_titles(g.db, g.course))
+    form = SettingsForm(
+        g.course.settings, targets.exam_titles(g.db, g.course), concepts.editable(g.db, g.cohort)
+    )
     if form.validate_on_submit():
+        concepts.untag(g.db, g.cohort, form.removed_concepts())
         courses.configure(g.db, g.course, g.member, **form.wanted())
         flash(_("The settings are saved."), "success")
         return redirect(url_for(".index"))

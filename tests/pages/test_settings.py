@@ -1,0 +1,129 @@
+from html.parser import HTMLParser
+
+import pytest
+
+from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.courses import Course
+from lti_grader.db.tables.operations import AuditEntry
+from lti_grader.web.forms.settings import MIX
+from tests.support.connection import words
+
+
+class Fields(HTMLParser):
+    """What a browser would send for the page's form."""
+
+    def __init__(self, page):
+        super().__init__()
+        self.values = {}
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        found = dict(attributes)
+        if tag == "select":
+            self.select = found["name"]
+        elif tag == "option" and ("selected" in found or self.select not in self.values):
+            self.values[self.select] = found["value"]
+        elif tag == "input" and (found["type"] not in ("checkbox", "radio") or "checked" in found):
+            self.values.setdefault(found["name"], []).append(found.get("value", ""))
+
+
+@pytest.fixture
+def save(classroom, visit):
+    def change(changed=None, locale=None):
+        teacher, url = visit(classroom.teacher, locale=locale), f"{classroom.url}/settings"
+        response = teacher.post(url, data=Fields(teacher.get(url).text).values | (changed or {}))
+        response.settings = classroom.rows(Course)[0].settings
+        return response
+
+    return change
+
+
+@pytest.mark.parametrize("locale", ["en", "es"])
+def test_saving_the_form_untouched_changes_nothing(classroom, save, locale):
+    classroom.exam("final", {})
+    response = save(locale=locale)
+    assert response.status_code == 302
+    assert response.settings == CourseSettings()
+    assert classroom.rows(AuditEntry) == []
+
+
+def test_settings_from_an_import_survive_an_untouched_form(classroom, save):
+    own = {"target": {"a": 0.3, "b": 0.7}, "pass_share": 0.55, "reassess_hours": 6, "time_zone": "US/Eastern"}
+    classroom.configure(**own)
+    assert save().settings == CourseSettings(**own)
+
+
+def test_each_setting_is_stored(classroom, save):
+    classroom.exam("final", {})
+    form = {
+        "target": "final",
+        "scale_maximum": "100",
+        "pass_percent": "60",
+        "families": ["completion", "scores"],
+        "release": "automatic",
+        "reassess_hours": "24.0",
+        "students_see_reasons": [],
+        "ta_rights": ["view_class"],
+        "time_zone": "Europe/Madrid",
+        "language": "es",
+    }
+    settings = save(form).settings
+    assert "static" in settings.families_off
+    assert settings == CourseSettings(
+        target={"final": 1},
+        scale_maximum=100,
+        pass_share=0.6,
+        families_off=settings.families_off,
+        automatic_release=True,
+        reassess_hours=24,
+        students_see_reasons=False,
+        ta_rights=["view_class"],
+        time_zone="Europe/Madrid",
+        language="es",
+    )
+
+
+def test_the_target_can_be_a_weighted_mix(classroom, save):
+    for key in "midterm", "quiz", "final":
+        classroom.exam(key, {})
+    assert "at least one exam" in words(save({"target": MIX}))
+    mixed = save({"target": MIX, "weights-0-weight": "1", "weights-2-weight": "3"})
+    assert mixed.settings.target == {"midterm": 1, "final": 3}
+
+
+def test_a_renamed_concept_keeps_its_key_and_so_its_exercises(save):
+    form = {"concepts-1-title": "Branching", "concepts-1-place": "0", "concepts-5-title": ""}
+    concepts = save(form | {"new_concepts": "Nested lists\r\n\r\nnested  LISTS"}).settings.concepts
+    assert next(iter(concepts.items())) == ("conditionals", "Branching")
+    assert list(concepts)[-2:] == ["lists", "nested_lists"]
+    assert "file_io" not in concepts
+
+
+def test_imported_tags_can_be_renamed_or_removed(classroom, save):
+    classroom.assignment(exercises=[{"concepts": ["vectors", "misc", "lists"]}])
+    assert save().settings.concepts == {}
+    assert (
+        save({"concepts-7-title": "Arrays", "concepts-8-title": ""}).settings.concepts["vectors"] == "Arrays"
+    )
+    assert classroom.rows(Exercise)[0].concepts == ["vectors", "lists"]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"pass_percent": "nan"},
+        {"pass_percent": ""},
+        {"scale_maximum": "inf"},
+        {"time_zone": "Mars/Base"},
+        {"families": []},
+        {"ta_rights": ["mark"]},
+        {"new_concepts": "x" * 81},
+        {"concepts-0-place": "first"},
+    ],
+)
+def test_a_bad_value_saves_nothing_and_says_so(save, bad):
+    response = save(bad | {"language": "es"})
+    assert response.status_code == 400
+    assert "Nothing was saved" in words(response)
+    assert response.settings == CourseSettings()
