@@ -70,6 +70,14 @@ def test_an_interpreter_in_a_private_home_shows_only_the_chosen_packages(sandbox
     assert "ModuleNotFoundError" in error_of(result)
 
 
+def test_a_copied_interpreter_can_start_processes_and_make_temporary_files(sandbox, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "--copies", tmp_path / "env"], check=True)
+    copied = Sandbox(tmp_path / "env/bin/python", packages=[])
+    source = "import subprocess, sys, tempfile; tempfile.mkstemp(); "
+    source += "subprocess.run([sys.executable, '-c', 'print(1)'])"
+    assert run(copied, source).stdout == "1\n"
+
+
 def test_the_guards_hold_for_a_server_that_is_not_root(sandbox):
     server = """
         import os, sys

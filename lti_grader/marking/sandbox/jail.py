@@ -37,12 +37,10 @@ _ISOLATION = [
     *("--unshare-cgroup-try", "--hostname", "sandbox", "--new-session", "--die-with-parent"),
     *("--cap-drop", "ALL"),
 ]
-_DEVICES = [
-    *("--dev-bind", "/dev/null", "/dev/null", "--dev-bind", "/dev/urandom", "/dev/urandom"),
-    *("--symlink", WORK, "/tmp", "--symlink", WORK, "/dev/shm"),
-]
+_DEVICES = ["--dev-bind", "/dev/null", "/dev/null", "--dev-bind", "/dev/urandom", "/dev/urandom"]
 _ENVIRONMENT = {
     "HOME": WORK,
+    "TMPDIR": WORK,
     "LC_ALL": "C.UTF-8",
     "PYTHONPATH": PACKAGES,
     "PYTHONUTF8": "1",
@@ -113,7 +111,7 @@ class Sandbox:
             raise SandboxUnavailable("The sandbox needs Linux on x86-64 or ARM64.")
         if not (bwrap := shutil.which("bwrap")):
             raise SandboxUnavailable("The sandbox needs bubblewrap, which is not installed on the server.")
-        mounts = _with_open_parents(self._interpreter.mounts(self.private) + _DEVICES)
+        mounts = _with_folders(self._interpreter.mounts(self.private) + _DEVICES)
         return [bwrap, *_ISOLATION, *mounts]
 
     def _run_once(self, job: Job) -> Run:
@@ -217,11 +215,15 @@ def _as_lines(text: str) -> str:
     return text if not text or text.endswith("\n") else text + "\n"
 
 
-def _with_open_parents(mounts: list[str]) -> list[str]:
-    """bwrap makes missing parent folders for their owner alone, unless it is asked for them by name."""
+def _with_folders(mounts: list[str]) -> list[str]:
+    """Add the mounts' parents, which bwrap would make for their owner alone, and the temporary folders."""
     targets = [mounts[at + 2] for at, word in enumerate(mounts) if word.endswith(("-bind", "-symlink"))]
-    parents = sorted({parent for target in targets for parent in Path(target).parents[:-1]})
-    return [word for parent in parents for word in ("--dir", str(parent))] + mounts
+    parents = sorted({str(parent) for target in targets for parent in Path(target).parents[:-1]})
+    arguments = [word for parent in parents for word in ("--dir", parent)]
+    # The interpreter itself may live in one of these.
+    for folder in {"/tmp", "/dev/shm"}.difference(parents):
+        arguments += ["--symlink", WORK, folder]
+    return arguments + mounts
 
 
 def _pipe(reader_owner: ExitStack, writer_owner: ExitStack) -> tuple[BinaryIO, BinaryIO]:

@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WORK = "/work/"
+WORK = "/sandbox/"
 TEST_FILE = "test_instructor.py"
 PROMPT_START, PROMPT_END = "\ufdd0", "\ufdd1"
 NOBODY = 65534

@@ -39,6 +39,8 @@ _SOCKET = (41, 198)
 _CLONE = (56, 220)
 # Calls from here up (io_uring, clone3, the x32 ABI) get ENOSYS, so libc falls back on older ones.
 _FIRST_RECENT_CALL = 424
+# Except this one, whose fallback needs /proc. Python 3.13 starts processes with it.
+_CLOSE_RANGE = 436
 
 _CLONE_NEWUSER = 0x10000000
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
@@ -59,6 +61,8 @@ def syscall_filter(machine: str) -> bytes:
         _step(_IF_EQUAL, architecture, skip_if_true=1),
         _step(_RETURN, _KILL),
         _step(_LOAD, _NUMBER),
+        _step(_IF_EQUAL, _CLOSE_RANGE, skip_if_false=1),
+        allow,
         _step(_IF_AT_LEAST, _FIRST_RECENT_CALL, skip_if_false=1),
         _step(_RETURN, _FAIL | errno.ENOSYS),
     ]

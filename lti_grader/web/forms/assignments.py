@@ -14,6 +14,7 @@ from wtforms import (
     HiddenField,
     IntegerField,
     RadioField,
+    SelectChoice,
     SelectField,
     StringField,
     TextAreaField,
@@ -61,7 +62,8 @@ class AssignmentForm(FlaskForm):
     max_penalty = NumberField(_l("Largest penalty, in percent"), [InputRequired(), NumberRange(0, 100)])
     grace_minutes = IntegerField(_l("Minutes of grace"), [InputRequired(), NumberRange(0, 100_000)])
     counted = RadioField(
-        _l("Which attempt counts"), choices=[("best", _l("The best one")), ("latest", _l("The latest one"))]
+        _l("Which attempt counts"),
+        choices=[SelectChoice("best", _l("The best one")), SelectChoice("latest", _l("The latest one"))],
     )
     max_attempts = IntegerField(
         _l("Attempts for each exercise"),
@@ -153,7 +155,7 @@ class UploadForm(FlaskForm):
     def __init__(self, assignment: Assignment, **options: Any) -> None:
         super().__init__(**options)
         self.exercise.choices = [
-            (one.id, one.title or _("Exercise %(number)s", number=number))
+            SelectChoice(str(one.id), one.title or _("Exercise %(number)s", number=number))
             for number, one in enumerate(assignment.exercises, 1)
         ]
 

@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from flask_wtf import FlaskForm
 from pydantic import ValidationError as InvalidRecord
-from wtforms import BooleanField, Field, FieldList, IntegerField, StringField
+from wtforms import BooleanField, Field, FieldList, IntegerField, SelectChoice, StringField
 from wtforms.validators import (
     DataRequired,
     InputRequired,
@@ -49,7 +49,7 @@ class TaskForm(FlaskForm):
     def __init__(self, exercise: Exercise, settings: CourseSettings) -> None:
         super().__init__(obj=exercise)
         keys = dict.fromkeys([*concepts.labels(settings), *exercise.concepts])
-        self.concepts.choices = [(key, translate(concepts.label(settings, key))) for key in keys]
+        self.concepts.choices = [SelectChoice(key, translate(concepts.label(settings, key))) for key in keys]
 
     def columns(self) -> dict[str, Any]:
         return {name: self[name].data for name in ("title", "statement", "starter", "concepts", "weight")}
@@ -146,7 +146,9 @@ class MarkingForm(FlaskForm):
         description=_l("Likeness to a reference, so that a near miss earns something."),
     )
     rubric = NumberField(
-        _l("Size and style"), _WEIGHT, description=_l("Whether its metrics are in the references' range.")
+        _l("Size and complexity"),
+        _WEIGHT,
+        description=_l("Whether its metrics are in the references' range."),
     )
     manual = NumberField(
         _l("Marking by hand"),
@@ -193,7 +195,7 @@ class MarkingForm(FlaskForm):
         )
         super().__init__(data=shown)
         self.required.choices = self.forbidden.choices = [
-            (key, translate(label)) for key, label in CONSTRUCTS.items()
+            SelectChoice(key, translate(label)) for key, label in CONSTRUCTS.items()
         ]
 
     def wanted(self) -> dict[str, Any]:
@@ -233,5 +235,5 @@ class MarkingForm(FlaskForm):
     def validate_structure(self, _field: Field) -> None:
         if (self.structure.data or self.rubric.data) and not self.criteria.references:
             raise ValidationError(
-                _("Structure and style are judged against a reference solution. Add one first.")
+                _("Structure and size are judged against a reference solution. Add one first.")
             )
