@@ -1,6 +1,6 @@
-"""The tool's RSA keys: parsed once, published as a key set, and sealed for storage."""
+"""The tool's RSA keys: parsed once, and sealed for storage."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -57,7 +57,3 @@ def unseal(sealed: bytes, vault: Fernet) -> SigningKey:
     key = serialization.load_pem_private_key(vault.decrypt(sealed), None, unsafe_skip_rsa_key_validation=True)
     assert isinstance(key, rsa.RSAPrivateKey)
     return SigningKey(key)
-
-
-def key_set(keys: Iterable[SigningKey]) -> dict[str, Any]:
-    return {"keys": [key.jwk for key in keys]}

@@ -33,6 +33,10 @@ class Tool:
     def jwks_url(self) -> str:
         return f"{self.url}/.well-known/jwks.json"
 
+    @property
+    def icon_url(self) -> str:
+        return f"{self.url}/static/icon.svg"
+
     def client_metadata(self, family: str, scopes: list[str]) -> dict[str, Any]:
         """The body of a dynamic registration."""
         link = {"target_link_uri": self.launch_url, "label": NAME}
@@ -59,6 +63,7 @@ class Tool:
             "initiate_login_uri": self.login_url,
             "redirect_uris": [self.launch_url],
             "client_name": NAME,
+            "logo_uri": self.icon_url,
             "jwks_uri": self.jwks_url,
             "token_endpoint_auth_method": "private_key_jwt",
             "scope": " ".join(scopes),
@@ -95,7 +100,7 @@ class Tool:
                     "platform": "canvas.instructure.com",
                     "domain": urlsplit(self.url).netloc,
                     "privacy_level": "public",
-                    "settings": {"text": NAME, "placements": placements},
+                    "settings": {"text": NAME, "icon_url": self.icon_url, "placements": placements},
                 }
             ],
         }

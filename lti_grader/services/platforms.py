@@ -139,8 +139,12 @@ def register(site: Site, invitation: str, configuration_url: str, registration_t
         offer = dynamic_registration.read_offer(configuration_url, registration_token)
         granted = dynamic_registration.register(offer, registration_token, Tool(site.settings.url))
         with site.database.write() as db:
-            if _find(db, granted.issuer, granted.client_id):
-                raise UserError("This client is registered already. An invitation cannot replace it.")
+            # Moodle's "Update" registers the same client again.
+            known = _find(db, granted.issuer, granted.client_id)
+            if known and (known.jwks_url, known.token_url) != (granted.jwks_url, granted.token_url):
+                raise UserError(
+                    "This client is registered with other addresses, which an invitation cannot replace."
+                )
             return add(db, site, granted, offer.name)
     except Exception:
         with site.database.write() as db:

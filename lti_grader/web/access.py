@@ -1,4 +1,4 @@
-"""Who is asking, and whether they may. A route under a course is closed until it names the rights it needs."""
+"""Who is asking, and whether they may. A course route is closed until it names the rights it needs."""
 
 import hashlib
 import hmac
@@ -47,6 +47,8 @@ def browser_id(*, create: bool = False) -> str | None:
     """A hash of the random id in the cookie, so that the database alone opens no session."""
     if create:
         session.setdefault("browser", secrets.token_urlsafe(32))
+        # Made this early so that two tabs that launch together agree on it.
+        session.setdefault("csrf_token", secrets.token_hex(20))
     return hashlib.sha256(session["browser"].encode()).hexdigest() if "browser" in session else None
 
 

@@ -87,6 +87,16 @@ def test_a_copy_finds_the_assignments_of_activities_that_were_added_by_hand(in_m
     assert (second.key, second.cohort_id) == (first.key, in_moodle.cohort(copy).id)
 
 
+def test_content_copied_into_a_course_that_was_opened_before_arrives_too(in_canvas):
+    original = teach_a_term(in_canvas)
+    shell = in_canvas.lms.add_course("Next year")
+    in_canvas.lms.enrol(shell, in_canvas.teacher, Role.TEACHER)
+    in_canvas.launch(in_canvas.teacher, in_canvas.lms.add_link(shell, custom={"page": "dashboard"}))
+    shell.copied_from = (in_canvas.course.id,)
+    in_canvas.launch(in_canvas.teacher, in_canvas.lms.duplicate_link(original, shell))
+    assert [one.key for one in in_canvas.rows(Assignment, cohort_id=in_canvas.cohort(shell).id)] == ["lists"]
+
+
 def test_a_stranger_who_names_a_course_as_the_original_gets_nothing_until_its_teacher_agrees(in_canvas):
     original = teach_a_term(in_canvas)
     lms, course = in_canvas.lms, in_canvas.lms.add_course("Someone else's")

@@ -20,7 +20,7 @@ from lti_grader.demo.lms.keys import SigningKey
 from lti_grader.lti import key_sets
 from lti_grader.lti.claims import GRADES, LTI, ROSTER
 from lti_grader.lti.roles import MEMBERSHIP, VOCABULARY
-from lti_grader.services import platforms
+from lti_grader.services import gradebook, platforms
 from tests.support.connection import Connection, registration_of, words
 from tests.support.lms import click
 from tests.support.site import on_each_database
@@ -51,7 +51,7 @@ def test_a_launch_creates_the_course_the_member_and_the_assignment_once(connecte
 
     (assignment,) = connected.rows(Assignment)
     (column,) = connected.rows(GradeColumn)
-    assert assignment.title == "Loops"
+    assert (assignment.title, assignment.maximum) == ("Loops", 10)
     assert column.url == connected.lms.column_url(connected.course, connected.link.columns[0])
     assert sorted(member.role for member in connected.rows(Member)) == ["student", "teacher"]
     assert connected.member(connected.student).lms_id == str(connected.student.number)
@@ -291,3 +291,14 @@ def test_a_submission_review_opens_a_students_work_for_staff_only(connected):
     assert page.url.endswith(f"/students/{connected.member(student).id}")
     assert opened(connected.launch(student, review_of=student))
     assert connected.launch(classmate, review_of=student).page.status_code == 403
+
+
+def test_a_review_of_the_estimates_column_opens_the_students_page(in_moodle, site):
+    in_moodle.launch(in_moodle.student)
+    link = in_moodle.lms.add_link(in_moodle.course, "Continuous assessment", maximum=10)
+    with site.database.write() as db:
+        url = in_moodle.lms.column_url(in_moodle.course, link.columns[0])
+        gradebook.ensure_column(db, db.merge(in_moodle.cohort()), None, label=link.title, maximum=10, url=url)
+    page = in_moodle.launch(in_moodle.teacher, link, review_of=in_moodle.student).page
+    assert page.url == in_moodle.url(f"/students/{in_moodle.member(in_moodle.student).id}")
+    assert len(in_moodle.rows(Assignment)) == 1

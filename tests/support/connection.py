@@ -4,6 +4,8 @@ import html
 import re
 
 import pytest
+from flask import request
+from flask.sessions import SecureCookieSessionInterface
 from sqlalchemy import select
 
 from lti_grader.db.tables.courses import Cohort, Course, Member
@@ -26,6 +28,15 @@ def registration_of(lms, tool, **changed):
 def words(response):
     """A page's text."""
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
+def refuse_cookies_in_frames(monkeypatch):
+    """As browsers without partitioned cookies do. Chromium has no switch for it, so the tool withholds its own."""
+    monkeypatch.setattr(
+        SecureCookieSessionInterface,
+        "should_set_cookie",
+        lambda _, app, session: session.modified and request.headers.get("Sec-Fetch-Dest") != "iframe",
+    )
 
 
 class LaunchedClassroom(Classroom):

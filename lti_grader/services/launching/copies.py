@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
 from lti_grader.db.database import lock
+from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.errors import NotFound
 from lti_grader.lti.claims import Launch
@@ -27,17 +28,25 @@ def original_of(db: Session, course: Course, launch: Launch) -> int | None:
 
 def take_if_entitled(db: Session, course: Course, teacher: Member, launch: Launch) -> bool:
     """A teacher can type any history into a link's parameters, so naming a course gives no right to it."""
-    if course.awaiting_copy_of_id is None:
+    original_id = course.awaiting_copy_of_id
+    # Canvas can copy content into a course that has been opened before.
+    if (
+        not (original_id or course.copied_from_id)
+        and launch.custom("context_history")
+        and _is_empty(db, course)
+    ):
+        original_id = original_of(db, course, launch)
+    if original_id is None:
         return False
     taught_it = (
         select(Member)
         .join(Cohort)
-        .where(Cohort.course_id == course.awaiting_copy_of_id)
+        .where(Cohort.course_id == original_id)
         .where(Member.user_id == teacher.user_id, Member.role == Role.TEACHER)
     )
     entitled = launch.is_administrator or bool(db.scalar(select(taught_it.exists())))
     if entitled:
-        _take(db, course, teacher)
+        _take(db, course, db.get_one(Course, original_id), teacher)
     return entitled
 
 
@@ -52,7 +61,7 @@ def allow(db: Session, original: Course, copy_id: int, actor: Member) -> None:
     )
     if copy is None:
         raise NotFound("That course is not waiting for this one's assignments.")
-    _take(db, copy, None)
+    _take(db, copy, original, None)
     audit.record(db, original.id, actor, msg("Let the course %(title)s copy this one", title=copy.title))
 
 
@@ -76,8 +85,11 @@ def start_empty(db: Session, course: Course) -> None:
     course.awaiting_copy_of_id = None
 
 
-def _take(db: Session, course: Course, actor: Member | None) -> None:
-    original = db.get_one(Course, course.awaiting_copy_of_id)
+def _is_empty(db: Session, course: Course) -> bool:
+    return db.scalar(select(Assignment.id).filter_by(cohort_id=course.cohort.id).limit(1)) is None
+
+
+def _take(db: Session, course: Course, original: Course, actor: Member | None) -> None:
     course.copied_from_id, course.awaiting_copy_of_id = original.id, None
     course.settings = original.settings.model_copy(update={"automatic_release": False})
     old_start = terms.start_of(db, original.cohort)

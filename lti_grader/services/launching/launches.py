@@ -1,7 +1,8 @@
 """What a valid launch does: it finds or creates the course, the member and the assignment."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -17,15 +18,16 @@ from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.platforms import Deployment, Platform
 from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.claims import Launch
+from lti_grader.lti.gradebook import Gradebook
 from lti_grader.lti.platform import is_secure, origin
-from lti_grader.services import changes, gradebook
+from lti_grader.services import changes, gradebook, platforms
 from lti_grader.services.launching import copies, links, members, roster
 from lti_grader.services.site import Site
 
 log = logging.getLogger(__name__)
 
-ROSTER_PATIENCE_SECONDS = 8
-"""How long a launch waits for the roster that tells a Moodle teacher from an assistant."""
+PATIENCE_SECONDS = 8
+"""How long a launch waits for each request to the platform."""
 _NAMES = TypeAdapter(list[str])
 
 
@@ -42,8 +44,11 @@ class Entry(NamedTuple):
     just_copied: bool
 
 
-def prepare(site: Site, platform: Platform, launch: Launch) -> None:
-    """The part of a launch that may wait for the platform, and so must precede its transaction."""
+def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
+    """The part of a launch that may wait for the platform, and so must precede its transaction.
+
+    Returns the maximum of a new activity's column.
+    """
     if launch.context_id is None:
         raise NoPlace("The launch was valid, but came from outside any course. Open the tool from a course.")
     if launch.role is None:
@@ -51,27 +56,44 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> None:
             "The launch was valid, but you are neither a student nor a teacher in this course. "
             "Ask its teacher to enrol you."
         )
-    if launch.role != Role.TEACHER or (launch.family or platform.product) != "moodle":
-        return
+    maybe_assistant = launch.role == Role.TEACHER and (launch.family or platform.product) == "moodle"
+    with site.database.read() as db:
+        unknown_column = bool(launch.lineitem_url) and links.is_added_by_hand(db, platform, launch)
+    if not (maybe_assistant or unknown_column):
+        return None
     with site.database.write() as db:
         course = _course(db, platform, launch)
         member = members.find(db, course.cohort, launch.user_id)
+        connector = platforms.connector(db, site, course.platform, PATIENCE_SECONDS)
     held = member.role if member and member.left_at is None else None
-    if held == Role.TEACHER or (held == Role.ASSISTANT and roster.is_fresh(course) and not launch.deep_link):
-        return
+    settled = held == Role.TEACHER or (
+        held == Role.ASSISTANT and roster.is_fresh(course) and not launch.deep_link
+    )
+    if maybe_assistant and not settled:
+        with _at_best(course):
+            roster.sync(site, course.id, PATIENCE_SECONDS)
+    if unknown_column:
+        with _at_best(course):
+            return Gradebook(connector, None, launch.grade_scopes).column(launch.lineitem_url).maximum
+    return None
+
+
+@contextmanager
+def _at_best(course: Course) -> Iterator[None]:
+    """A launch goes on without what the platform fails to tell."""
     try:
-        roster.sync(site, course.id, ROSTER_PATIENCE_SECONDS)
+        yield
     except UserError as error:
-        log.warning("no roster at launch", extra={"course": course.id, "cause": str(error)})
+        log.warning("a service failed during a launch", extra={"course": course.id, "cause": str(error)})
 
 
-def enter(db: Session, platform: Platform, launch: Launch) -> Entry:
+def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None) -> Entry:
     course = _course(db, platform, launch)
     member, role = _member(db, course, launch)
     if role == Role.TEACHER:
         course.locale = launch.locale or course.locale
     just_copied = role == Role.TEACHER and copies.take_if_entitled(db, course, member, launch)
-    assignment = links.follow(db, course, launch) if launch.link_id else None
+    assignment = links.follow(db, course, launch, maximum) if launch.link_id else None
     reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
     if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):
         roster.request_sync(db, course)
@@ -128,7 +150,7 @@ def _member(db: Session, course: Course, launch: Launch) -> tuple[Member, str]:
     known = members.find(db, course.cohort, launch.user_id)
     studied, returning = members.studies(known), known is None or known.left_at is not None
     role = _role(course, known, launch)
-    member = known or members.Register(db, course.cohort).admit(who, role)
+    member = known or members.Register(db, course.cohort, who).admit(who, role)
     members.describe(member, who)
     viewing_as_student = role == Role.TEST_STUDENT and member.role == Role.TEACHER
     if not viewing_as_student:
@@ -138,7 +160,7 @@ def _member(db: Session, course: Course, launch: Launch) -> tuple[Member, str]:
     _note_section(db, member, launch)
     db.flush()
     if members.studies(member) != studied:
-        changes.class_changed(db, course.cohort)
+        changes.students_changed(db, course.cohort, [member.id])
     if returning and members.studies(member):
         outbox.owe(db, gradebook.DELIVER, course.platform_id)
     return member, role

@@ -10,6 +10,7 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.platforms import Platform
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.tool import DASHBOARD
 from lti_grader.services import gradebook
@@ -22,16 +23,29 @@ def parameters(assignment: Assignment) -> dict[str, str]:
     return {"assignment": assignment.key, "link": secrets.token_hex(8)}
 
 
-def follow(db: Session, course: Course, launch: Launch) -> Assignment | None:
+def is_added_by_hand(db: Session, platform: Platform, launch: Launch) -> bool:
+    """Whether this is the first launch of an activity that names no assignment."""
+    known = select(Link).filter_by(link_id=launch.link_id).join(Course)
+    known = known.filter_by(platform_id=platform.id, context_id=launch.context_id)
+    return not (launch.custom("assignment") or launch.custom("page") or db.scalar(known))
+
+
+def follow(db: Session, course: Course, launch: Launch, maximum: float | None) -> Assignment | None:
     """The assignment that a launch opens. None means the course's home page."""
     if launch.custom("page") == DASHBOARD["page"] or course.awaiting_copy_of_id:
+        return None
+    if (
+        launch.is_review
+        and (estimates := gradebook.find_column(db, course.cohort))
+        and estimates.url == launch.lineitem_url
+    ):
         return None
     link = db.get(Link, (course.id, launch.link_id))
     token = f"{launch.custom('assignment')} {launch.custom('link')}".strip()
     # A teacher can choose other content for an activity, which keeps its id.
     chosen_afresh = link is None or link.token != token
     if link is None or chosen_afresh or link.assignment_id is None:
-        assignment = _assignment_for(db, course, launch, token)
+        assignment = _assignment_for(db, course, launch, token, maximum)
         link = db.merge(Link(course_id=course.id, link_id=launch.link_id))
         link.assignment_id, link.token = assignment.id, token
     else:
@@ -42,13 +56,16 @@ def follow(db: Session, course: Course, launch: Launch) -> Assignment | None:
     return assignment
 
 
-def _assignment_for(db: Session, course: Course, launch: Launch, token: str) -> Assignment:
+def _assignment_for(
+    db: Session, course: Course, launch: Launch, token: str, maximum: float | None
+) -> Assignment:
     cohort = course.cohort
     key = _key_in_original(db, course, launch, token) or launch.custom("assignment")
     named = _by_key(db, cohort, key)
     if named is None:
         title = launch.link_title or "Assignment"
-        return assignments.create(db, cohort, title, due_at=launch.custom_moment("due_at"))
+        points = maximum if maximum and maximum > 0 else 100
+        return assignments.create(db, cohort, title, due_at=launch.custom_moment("due_at"), maximum=points)
     twins = select(Link).filter_by(course_id=course.id, assignment_id=named.id, token=token)
     if db.scalar(twins.limit(1)) is None:
         return named

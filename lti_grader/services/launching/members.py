@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import func, or_, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
@@ -32,17 +32,25 @@ class Identity(NamedTuple):
 class Register:
     """A cohort's members, for finding each one that the LMS names. The caller holds the course's lock."""
 
-    def __init__(self, db: Session, cohort: Cohort) -> None:
+    def __init__(self, db: Session, cohort: Cohort, only: Identity | None = None) -> None:
+        """With ``only``, load just the members who could be that person, or hold the key they would get."""
         self._db = db
         self._cohort = cohort
-        self.members = list(db.scalars(select(Member).filter_by(cohort_id=cohort.id)))
+        query = select(Member).filter_by(cohort_id=cohort.id)
+        if only:
+            clues = [
+                func.lower(getattr(Member, field)) == func.lower(value)
+                for field, value in self._clues_to(only)
+            ]
+            query = query.where(or_(*clues))
+        self.members = list(db.scalars(query))
         self._by_user = {member.user_id: member for member in self.members}
         self._keys = {member.key for member in self.members}
         self._imported: dict[tuple[str, str], list[Member]] = {}
         for member in self.members:
             if member.user_id is None:
-                for clue in _clues(member, member.key):
-                    self._imported.setdefault(clue, []).append(member)
+                for field, value in _clues(member, member.key):
+                    self._imported.setdefault((field, value.lower()), []).append(member)
         self._joining_is_late = cohort.course.roster_synced_at is not None and _term_is_under_way(db, cohort)
 
     def find(self, user_id: str) -> Member | None:
@@ -57,13 +65,18 @@ class Register:
 
     def _imported_as(self, who: Identity) -> Member | None:
         # Never by name: namesakes would get each other's work.
-        for clue in _clues(who, who.id_number, who.username, who.email, self._pseudonym(who)):
+        for field, value in self._clues_to(who):
             matches = [
-                one for one in self._imported.get(clue, []) if one.user_id is None and _agree(one, who)
+                one
+                for one in self._imported.get((field, value.lower()), [])
+                if one.user_id is None and _agree(one, who)
             ]
             if len(matches) == 1:
                 return matches[0]
         return None
+
+    def _clues_to(self, who: Identity) -> Iterable[tuple[str, str]]:
+        return _clues(who, who.id_number, who.username, who.email, self._pseudonym(who))
 
     def _new(self, who: Identity, role: str) -> Member:
         key = who.id_number if who.id_number and who.id_number not in self._keys else self._pseudonym(who)
@@ -114,7 +127,7 @@ def studies(member: Member | None) -> bool:
 
 def _clues(who: Member | Identity, *keys: str) -> Iterable[tuple[str, str]]:
     fields = [(field, getattr(who, field)) for field in ("lms_id", "id_number", "username", "email")]
-    return [(field, value.casefold()) for field, value in fields + [("key", key) for key in keys] if value]
+    return [(field, value) for field, value in fields + [("key", key) for key in keys] if value]
 
 
 def _agree(member: Member, who: Identity) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from flask import Blueprint, flash, g, jsonify, redirect, render_template, request, url_for
+from flask import Blueprint, Response, flash, g, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
@@ -23,6 +23,14 @@ from lti_grader.web.i18n import translate
 
 blueprint = Blueprint("launch", __name__)
 csrf.exempt(blueprint)
+
+
+@blueprint.after_request
+def let_anyone_frame(response: Response) -> Response:
+    """These pages hold no course data, and must show inside a platform that we do not know yet."""
+    policy = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors *"
+    response.headers["Content-Security-Policy"] = policy
+    return response
 
 
 @blueprint.get("/.well-known/jwks.json")
@@ -56,8 +64,8 @@ def launch() -> ResponseReturnValue:
         raise BadLaunch("This address cannot be opened directly.")
     platform, message = logins.finish(site, request.form, browser)
     g.locale = message.locale or None
-    launches.prepare(site, platform, message)
-    entry = launches.enter(g.db, platform, message)
+    maximum = launches.prepare(site, platform, message)
+    entry = launches.enter(g.db, platform, message, maximum)
     access.sign_in(g.db, entry.member, role=entry.role, locale=g.locale)
     g.course_id = entry.member.cohort.course_id
     destination = _destination(entry, message)

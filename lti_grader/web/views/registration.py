@@ -1,14 +1,16 @@
 """Installing the tool in a platform: dynamic registration, and Canvas's JSON."""
 
-from flask import Blueprint, Response, g, jsonify, render_template, request
+from flask import Blueprint, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 
 from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.tool import NAME, Tool
 from lti_grader.services import platforms
 from lti_grader.web.context import current_site
+from lti_grader.web.views.launch import let_anyone_frame
 
 blueprint = Blueprint("registration", __name__)
+blueprint.after_request(let_anyone_frame)
 
 
 @blueprint.get("/lti/register")
@@ -34,10 +36,3 @@ def register() -> ResponseReturnValue:
 @blueprint.get("/lti/canvas.json")
 def canvas_configuration() -> ResponseReturnValue:
     return jsonify(Tool(current_site().settings.url).canvas_configuration())
-
-
-@blueprint.after_request
-def allow_framing(response: Response) -> Response:
-    # The platform that frames these pages is not registered yet.
-    response.headers["Content-Security-Policy"] = "default-src 'self'; base-uri 'none'; frame-ancestors *"
-    return response

@@ -26,6 +26,7 @@ settings.configure(
     TEMPLATES=[{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True}],
     STATIC_URL="/static/",
     USE_TZ=True,
+    DEBUG_PROPAGATE_EXCEPTIONS=True,
     LMS_ROOT_URL=url,
     PLATFORM_NAME="Open edX",
     USAGE_ID_PATTERN=r"(?P<usage_id>[^/]+)",
@@ -45,12 +46,18 @@ def serve():
     from lti_consumer.plugin import compat, views
 
     block = SimpleNamespace(
-        weight=10, display_name="Loops", has_score=False, scope_ids=SimpleNamespace(usage_id=BLOCK)
+        weight=10,
+        display_name="Loops",
+        has_score=False,
+        context_id=COURSE,
+        lti_1p3_passport_id=None,
+        scope_ids=SimpleNamespace(usage_id=BLOCK),
     )
     stubs = {
         "load_enough_xblock": lambda _: block,
         "load_block_as_user": lambda _: block,
         "user_has_studio_write_access": lambda *_: True,
+        "save_xblock": lambda _: None,
         "get_event_tracker": lambda: None,
         "nrps_pii_disallowed": lambda: True,
         "merge_course_forum_roles": lambda *_: None,
