@@ -86,4 +86,7 @@ def explain_output(expected: str, stdout: str, answer: str, rules: Comparison) -
     for change, message in near_misses:
         if same_output(expected, stdout, rules.model_copy(update=change)):
             return message
+    words = expected.split()
+    if words and answer.split()[-len(words) :] == words:
+        return msg("The expected output is there, but other text comes first. Put any prompt inside input().")
     return msg("The output is not what was expected.")

@@ -24,6 +24,18 @@ def test_prompts_do_not_count_unless_the_instructor_says_so(try_case):
     assert not try_case(source, DOUBLE, comparison=Comparison(check_prompts=True)).passed
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("print('Number?'); print(42)", "inside input()"),
+        ("print(42.0)", "written differently"),
+        ("print(142)", "not what"),
+    ],
+)
+def test_a_near_miss_is_named(try_case, source, words):
+    assert words in str(try_case(source, DOUBLE).problem.message)
+
+
 def test_a_wrong_answer_shows_the_input_and_a_diff(try_case):
     result = try_case("print(input() * 2)", DOUBLE)
     assert (result.verdict, result.stdin) == ("wrong", "21")

@@ -43,6 +43,7 @@ _ENVIRONMENT = {
     "TMPDIR": WORK,
     "LC_ALL": "C.UTF-8",
     "PYTHONPATH": PACKAGES,
+    "PYTHONTZPATH": "/usr/share/zoneinfo",
     "PYTHONUTF8": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
     # The same program must earn the same mark twice, even if it prints a set.
