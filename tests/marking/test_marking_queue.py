@@ -4,8 +4,9 @@ import pytest
 from sqlalchemy import update
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.assignments import Assignment, Exercise, SectionDates
 from lti_grader.db.tables.attempts import Result
+from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.operations import Job
 from lti_grader.marking.criteria import Criteria, Weights
 from lti_grader.services.marking import attempts, marks
@@ -98,6 +99,27 @@ def test_a_zero_for_missing_work_ends_when_work_arrives(new_lab, classroom, site
     assert lab.owed() == 0
     lab.hand_in(DOUBLE)
     assert lab.owed() is None
+
+
+def test_a_teacher_who_tries_the_exercise_is_owed_no_grade(new_lab, classroom):
+    lab = new_lab()
+    classroom.hand_in(classroom.teacher, lab.exercise, known_score=1)
+    lab.work()
+    assert [result.score for result in classroom.rows(Result)] == [1]
+    assert lab.owed(classroom.teacher) is None
+
+
+def test_a_move_to_a_later_section_lifts_a_penalty(new_lab, classroom, site):
+    lab = new_lab(due_at=now().replace(year=2020), policy={"penalty_per_day": 10, "max_penalty": 30})
+    classroom.hand_in(lab.member, lab.exercise, known_score=1)
+    classroom.add(SectionDates(assignment_id=lab.assignment.id, section="Evening", due_at=now()))
+    lab.work()
+    assert lab.owed() == 70
+    with site.database.write() as db:
+        db.get_one(Member, lab.member.id).section = "Evening"
+        marks.sections_changed(db, classroom.cohort.id)
+    lab.work()
+    assert lab.owed() == 100
 
 
 def test_other_scores_can_be_tried_without_storing_them(new_lab, classroom, site):

@@ -10,7 +10,7 @@ from lti_grader.db.base import now
 from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Mark, Result
-from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.courses import Member, Role
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit, changes, gradebook
@@ -26,6 +26,13 @@ BATCH = 100
 def refresh_all(db: Session, assignment: Assignment) -> None:
     """Have everyone's mark worked out again and owed to the gradebook."""
     outbox.owe(db, REFRESH, assignment.id)
+
+
+def sections_changed(db: Session, cohort_id: int) -> None:
+    """Someone moved to another section, so their deadlines and late penalties may have moved too."""
+    dated = select(Assignment).filter_by(cohort_id=cohort_id).where(Assignment.section_dates.any())
+    for assignment in db.scalars(dated).all():
+        refresh_all(db, assignment)
 
 
 def refresh_class(site: Site, assignment_id: int, progress: Callable[[int, int], None]) -> None:
@@ -56,8 +63,10 @@ def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) ->
             course_id = assignment.cohort.course_id
             audit.record(db, course_id, None, event, member_id=member_id, before=mark.score, after=score)
         mark.score, mark.zeroed = score, standing.is_zeroed
+    # Staff can hand in while they look at the course as a student, but an LMS refuses grades for them.
+    graded = select(Member.id).where(Member.id.in_(found), Member.role.in_((Role.STUDENT, Role.TEST_STUDENT)))
     if found and assignment.cohort.archived_at is None:
-        _post(db, assignment, found)
+        _post(db, assignment, {member_id: found[member_id] for member_id in db.scalars(graded)})
 
 
 def _new_mark(db: Session, assignment: Assignment, member_id: int) -> Mark:
