@@ -1,6 +1,7 @@
 """``lti-grader platform``: connecting an LMS."""
 
 import json
+from collections.abc import Mapping
 
 import click
 
@@ -68,7 +69,11 @@ def add(
     if not (deployment_ids or any_deployment):
         raise click.UsageError("Give --deployment-id, or --any-deployment.")
     wanted = Registration(
-        *(value.strip() for value in (issuer, client_id, auth_url, token_url, jwks_url)),
+        issuer=issuer.strip(),
+        client_id=client_id.strip(),
+        auth_url=auth_url.strip(),
+        token_url=token_url.strip(),
+        jwks_url=jwks_url.strip(),
         token_audience=token_audience,
         deployment_ids=tuple(value.strip() for value in deployment_ids),
         any_deployment=any_deployment,
@@ -120,7 +125,7 @@ def list_platforms(as_json: bool) -> None:
         click.echo("No platform is registered. Start with: lti-grader platform invite", err=True)
 
 
-def _described(row: dict[str, object]) -> str:
+def _described(row: Mapping[str, object]) -> str:
     heading = f"{row['id']}  {row['name']}".rstrip() + ("" if row["enabled"] else "  (disabled)")
     facts = {name: row[name] for name in ("issuer", "client_id", "deployments", "courses", "last_launch")}
     shown = {name: ", ".join(value) if isinstance(value, list) else value for name, value in facts.items()}

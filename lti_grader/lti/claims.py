@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AliasPath, BeforeValidator, Field, model_validator
 
 from lti_grader.lti.records import Id, Name, Record, Text, moment
-from lti_grader.lti.roles import ADMINISTRATORS, CourseRole, course_role
+from lti_grader.lti.roles import ADMINISTRATORS, course_role
 
 LTI = "https://purl.imsglobal.org/spec/lti/claim/"
 DEEP_LINKING = "https://purl.imsglobal.org/spec/lti-dl/claim/"
@@ -55,7 +55,7 @@ class Person(Record):
         return self.name or f"{self.given_name} {self.family_name}".strip()
 
     @property
-    def role(self) -> CourseRole | None:
+    def role(self) -> str | None:
         return course_role(self.roles)
 
 

@@ -107,17 +107,15 @@ class Gradebook(AssignmentsGradesService):
                     "grade service to “Use this service for grade sync and column management”."
                 )
             )
-        item = LineItem(
-            {
-                "label": label[:255],
-                "scoreMaximum": maximum,  # type: ignore[typeddict-item]
-                "resourceId": resource_id,
-                "tag": tag,
-                "resourceLinkId": resource_link_id,
-            }
-        )
+        fields: Any = {
+            "label": label[:255],
+            "scoreMaximum": maximum,
+            "resourceId": resource_id,
+            "tag": tag,
+            "resourceLinkId": resource_link_id,
+        }
         reply = self._connector.make_service_request(
-            self._scopes, self._url, True, item.get_value(), LINE_ITEM, LINE_ITEM
+            self._scopes, self._url, True, LineItem(fields).get_value(), LINE_ITEM, LINE_ITEM
         )
         return parse(Column, reply["body"])
 

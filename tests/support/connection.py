@@ -31,7 +31,7 @@ def words(response):
 
 
 def refuse_cookies_in_frames(monkeypatch):
-    """As browsers without partitioned cookies do. Chromium has no switch for it, so the tool withholds its own."""
+    """As browsers without partitioned cookies do. Chromium cannot, so the tool withholds its own."""
     monkeypatch.setattr(
         SecureCookieSessionInterface,
         "should_set_cookie",

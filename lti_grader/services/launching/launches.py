@@ -129,9 +129,9 @@ def _note_platform(db: Session, platform: Platform, launch: Launch) -> None:
     platform.product = launch.family.lower() or platform.product
     platform.name = platform.name or launch.platform_name
     # Canvas frames the tool, and serves grades, from the school's own domain. Only a launch names that.
-    named = (launch.lineitems_url, launch.lineitem_url, launch.memberships_url)
+    named = [launch.lineitems_url, launch.lineitem_url, launch.memberships_url]
     if platform.product == "canvas":
-        named += (launch.return_url, launch.deep_link.deep_link_return_url if launch.deep_link else "")
+        named += [launch.return_url, launch.deep_link.deep_link_return_url if launch.deep_link else ""]
     platform.origins = sorted({*platform.origins, *(origin(url) for url in named if is_secure(url))})
     platform.last_problem = None
     if platform.last_launch_at is None or now() - platform.last_launch_at > timedelta(minutes=1):

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.platforms import Login, Platform
-from lti_grader.errors import NotAllowed, UserError
+from lti_grader.errors import UserError
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.failures import PlatformError
 from lti_grader.lti.launch import LOGIN_SECONDS, BadLaunch, SignedLaunchRefused, validate_launch
@@ -21,6 +21,10 @@ from lti_grader.services.site import Site
 log = logging.getLogger(__name__)
 
 MAX_PARAMETER_CHARACTERS = 8000
+
+
+class UnknownPlatform(UserError):
+    """The login names a platform that is not registered, or is disabled."""
 
 
 class CookieLost(Exception):
@@ -43,7 +47,7 @@ def platform_for(db: Session, parameters: Mapping[str, str]) -> Platform:
         deployment_id = parameters.get("lti_deployment_id")
         found = [one for one in found if deployment_id in platforms.registration(one).deployment_ids]
     if len(found) != 1:
-        raise UserError(
+        raise UnknownPlatform(
             "This platform is not registered with the tool: issuer %(issuer)s, client id %(client)s. "
             "Ask your administrator to compare these with: lti-grader platform list",
             issuer=parameters["iss"][:200],
@@ -101,5 +105,5 @@ def finish(site: Site, reply: Mapping[str, str], browser: str | None) -> tuple[P
 
 def _enabled(platform: Platform) -> Platform:
     if not platform.enabled:
-        raise NotAllowed("The tool is switched off for this platform. Ask your administrator.")
+        raise UnknownPlatform("The tool is switched off for this platform. Ask your administrator.")
     return platform

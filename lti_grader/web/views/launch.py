@@ -2,7 +2,18 @@
 
 from collections.abc import Mapping
 
-from flask import Blueprint, Response, flash, g, jsonify, redirect, render_template, request, url_for
+from flask import (
+    Blueprint,
+    Response,
+    flash,
+    g,
+    jsonify,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
@@ -25,9 +36,8 @@ blueprint = Blueprint("launch", __name__)
 csrf.exempt(blueprint)
 
 
-@blueprint.after_request
 def let_anyone_frame(response: Response) -> Response:
-    """These pages hold no course data, and must show inside a platform that we do not know yet."""
+    """For a page that holds no course data, and must show inside a platform that is not registered."""
     policy = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors *"
     response.headers["Content-Security-Policy"] = policy
     return response
@@ -110,6 +120,11 @@ def cookie_lost(error: logins.CookieLost) -> ResponseReturnValue:
 
 def _offer_window(parameters: Mapping[str, str]) -> str:
     return render_template("launch/window.html", parameters=parameters)
+
+
+@blueprint.errorhandler(logins.UnknownPlatform)
+def unknown_platform(error: logins.UnknownPlatform) -> Response:
+    return let_anyone_frame(make_response(_failure(error.message), 400))
 
 
 @blueprint.errorhandler(launches.NoPlace)
