@@ -41,7 +41,8 @@ def write_course(folder: Path, students: int) -> None:
             for exercise in range(EXERCISES):
                 due_at = START + timedelta(weeks=1 + exercise // 5)
                 steps = "".join(
-                    f"    if n % {generator.randrange(2, 30)} == {step}:\n        total += n * {generator.randrange(99)}\n"
+                    f"    if n % {generator.randrange(2, 30)} == {step}:\n"
+                    f"        total += n * {generator.randrange(99)}\n"
                     for step in range(generator.randrange(2, 7))
                 )
                 line = {
@@ -137,7 +138,8 @@ def main() -> None:
         return
     small, large = costs(arguments.students // 10), costs(arguments.students)
     print(
-        f"{arguments.students // 10} and {arguments.students} students. Targets: 12x the time, 10x the memory, 2048 MB."
+        f"{arguments.students // 10} and {arguments.students} students.",
+        "Targets: 12x the time, 10x the memory, 2048 MB.",
     )
     for step, (seconds, megabytes) in large.items():
         before = small[step]

@@ -33,6 +33,7 @@ def confirm_weight(db: Session, cohort: Cohort, actor: Member) -> None:
     if column is None or column.url is None:
         raise UserError("The column is not in the gradebook yet. Create it, then set its weight there.")
     column.weight_confirmed_at = now()
+    gradebook.wake(db, column)
     audit.record(db, cohort.course_id, actor, msg("Confirmed the weight of the continuous assessment"))
 
 
