@@ -27,7 +27,7 @@ def label(settings: CourseSettings, key: str) -> Message:
 
 
 def dropped(settings: CourseSettings) -> set[str]:
-    """Default concepts that the teacher took off the list. Files are still tagged with them from their code."""
+    """Default concepts that are off the course's list, though a file's code may still be tagged with them."""
     return DEFAULT_CONCEPTS.keys() - settings.concepts.keys() if settings.concepts else set()
 
 

@@ -3,7 +3,7 @@
 import ast
 from pathlib import Path
 
-from babel.messages import Catalog
+from babel.messages import Catalog, Message
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_dir
 from babel.messages.pofile import read_po, write_po
 
@@ -49,6 +49,10 @@ def extract(checkout: Path = PACKAGE.parent) -> Catalog:
     return catalogue
 
 
+def is_translated(entry: Message) -> bool:
+    return all(entry.string) if entry.pluralizable and entry.string else bool(entry.string)
+
+
 def refresh() -> dict[str, int]:
     """Add new sentences to each catalogue, drop unused ones, and count those left to translate."""
     sentences = extract()
@@ -59,7 +63,5 @@ def refresh() -> dict[str, int]:
         catalogue.update(sentences, no_fuzzy_matching=True, update_creation_date=False)
         with path.open("wb") as file:
             write_po(file, catalogue, width=0, sort_by_file=True, ignore_obsolete=True, include_lineno=False)
-        untranslated[path.name] = sum(
-            not (all(entry.string) and entry.string) for entry in catalogue if entry.id
-        )
+        untranslated[path.name] = sum(not is_translated(entry) for entry in catalogue if entry.id)
     return untranslated

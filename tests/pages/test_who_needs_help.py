@@ -111,7 +111,7 @@ def test_reteach_names_the_weak_concept_the_hard_exercise_and_the_error(weeks):
     concepts = {row["Concept"]: row["Needs work"] for row in exported(weeks.teacher, url, "concepts")}
     assert concepts == {"Conditionals": "0", "Lists": "1"}
     hardest = exported(weeks.teacher, url, "exercises")[0]
-    assert hardest["Exercise"].endswith(": 2")
+    assert hardest["Exercise"].endswith("· 2")
     assert (hardest["Still stuck"], hardest["Tried it"], hardest["Solved"]) == ("1", "2", "0.5")
     [error] = exported(weeks.teacher, url, "errors")
     assert (error["Error"], error["Students"], error["Most often in"]) == (

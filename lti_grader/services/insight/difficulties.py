@@ -106,7 +106,7 @@ class ExerciseName(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.assignment}: {self.exercise}" if self.exercise else self.assignment
+        return f"{self.assignment} · {self.exercise}" if self.exercise else self.assignment
 
 
 @dataclass

@@ -149,7 +149,7 @@ def _plain_reason(need: Need, typical_solved: int) -> Message | None:
         return msg("Keeps handing in code that Python cannot read.")
     if Flag.FAILING_TESTS in flags:
         return msg("Hands work in, but lately it fails its tests.")
-    if counts["solved"] < _WELL_BEHIND * typical_solved:
+    if counts["solved"] < min(_WELL_BEHIND * typical_solved, typical_solved - 1):
         return msg(
             "Has solved %(solved)d of %(set)d exercises, where a typical classmate has %(typical)d.",
             typical=typical_solved,

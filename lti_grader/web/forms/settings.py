@@ -81,7 +81,7 @@ class SettingsForm(FlaskForm):
         _l("Sending estimates to the gradebook"),
         choices=[
             SelectChoice("manual", _l("Only when I preview and release them")),
-            SelectChoice("automatic", _l("Automatically, after my first release")),
+            SelectChoice("automatic", _l("Automatically, once I have confirmed the column's weight")),
         ],
     )
     reassess_hours = SelectField(_l("How often to reassess"), coerce=float)
