@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+import requests
+
 from lti_grader.config import load_settings
 from lti_grader.errors import UserError
 from lti_grader.jobs import supervisor
@@ -63,7 +65,10 @@ def running_tool() -> Iterator[RunningTool]:
             processes.append(supervisor.start(site.settings, command))
         arguments = ["sh", "-c", WATCHDOG, "watchdog", folder, *(str(process.pid) for process in processes)]
         cleanup.callback(subprocess.Popen(arguments, stdin=subprocess.PIPE).communicate, b"done\n")
-        yield RunningTool(site, port, processes)
+        try:
+            yield RunningTool(site, port, processes)
+        except requests.RequestException as error:
+            raise UserError("The tool did not answer as expected: %(cause)s", cause=str(error)) from error
 
 
 def _stop(processes: list[subprocess.Popen[bytes]]) -> None:

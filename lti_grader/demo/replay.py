@@ -60,7 +60,7 @@ def play(stage: Stage, script: Script, step: Step) -> dict[str, float | None]:
 
 
 def _upload(stage: Stage, term: Term, progress: Progress) -> list[Work]:
-    """Upload each attempt as the teacher, with its date and test result. Returns what the form cannot take."""
+    """Upload each attempt as the teacher, with its date and score. Returns what the form cannot take."""
     with stage.tool.site.database.read() as db:
         by_user = {m.user_id: m.id for m in db.scalars(select(Member).filter_by(cohort_id=stage.cohort_id))}
         keys = select(Assignment.key, Exercise.key, Assignment.id, Exercise.id).join(Exercise)

@@ -61,7 +61,7 @@ def ensure_column(
     column.label, column.maximum = label, maximum
     if url and url != column.url:
         move_column(db, column, url)
-    elif outdated or column.url is None:
+    elif (outdated or column.url is None) and not (column.setup_at or column.gone):
         column.setup_at = now()
         wake(db, column)
     return column

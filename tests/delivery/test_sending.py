@@ -255,3 +255,11 @@ def test_a_platform_that_rounds_is_not_taken_for_a_teacher(ledger):
     ledger.owe(8)
     ledger.settle()
     assert ledger.grades == [8]
+
+
+def test_a_new_mark_does_not_replace_a_column_that_went_to_another_assignment(ledger):
+    ledger.change(GradeColumn, ledger.column.id, url=None, gone=True)
+    ledger.ensure_column(ledger.assignment)
+    ledger.owe(7)
+    ledger.deliver()
+    assert (len(ledger.course.columns), ledger.tally.failed) == (1, 1)

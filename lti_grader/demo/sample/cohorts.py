@@ -27,7 +27,8 @@ YEAR = timedelta(weeks=52)
 def last_year(today: datetime) -> CourseContents:
     rng = random.Random(1)
     plan = _plan(today - TERM_SO_FAR - YEAR)
-    roster, work, marks = [], [], {}
+    roster, marks = [], {}
+    work: list[Submission] = []
     for number in range(1, LAST_YEARS_SIZE + 1):
         student = Student(f"past{number:02}", _section(number), f"Past sample student {number:02}")
         skill, diligence = _traits(rng)
@@ -41,7 +42,8 @@ def this_year(today: datetime) -> CourseContents:
     """The last student on the roster has handed nothing in."""
     rng = random.Random(2)
     plan = _plan(today - TERM_SO_FAR)
-    roster, work = [], []
+    roster = []
+    work: list[Submission] = []
     for number in range(1, THIS_YEARS_SIZE):
         student = Student(f"sample{number:02}", _section(number), f"Sample student {number:02}")
         roster.append(student)

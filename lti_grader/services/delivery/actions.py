@@ -22,7 +22,7 @@ def retry(db: Session, cohort: Cohort, grade_id: int | None = None) -> None:
     for grade in db.scalars(query.order_by(Grade.id).with_for_update(of=Grade)).all():
         gradebook.send_again(grade)
     for column in status.columns(db, cohort):
-        if column.url is None or column.setup_at:
+        if column.setup_at or not (column.url or column.gone):
             column.setup_at, column.cause, column.tries = now(), None, 0
         gradebook.wake(db, column)
 

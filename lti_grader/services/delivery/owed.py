@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Select, and_, func, or_, select
 from sqlalchemy.orm import Session, contains_eager
 
 from lti_grader.db.base import now
@@ -11,14 +11,16 @@ from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.platforms import Platform
 
+_TO_CHECK = and_(GradeColumn.check_at.is_not(None), GradeColumn.url.is_not(None))
 
-def _columns(*selected: Any) -> Select[Any]:
+
+def _columns(*selected: Any) -> Select[*tuple[Any, ...]]:
     # A past term's grades must not reach the gradebook of a course that was reset.
     query = select(*selected).select_from(GradeColumn).join(Cohort).join(Course).join(Platform)
     return query.where(Cohort.archived_at.is_(None), Platform.enabled)
 
 
-def _grades(*selected: Any) -> Select[Any]:
+def _grades(*selected: Any) -> Select[*tuple[Any, ...]]:
     clears = Grade.score.is_(None)
     return (
         _columns(*selected)
@@ -37,7 +39,7 @@ def schedule(db: Session, platform_id: int) -> list[tuple[datetime, int]]:
     """When each of the platform's columns next needs work, soonest first."""
     queries = [
         _columns(GradeColumn.setup_at, GradeColumn.id).where(GradeColumn.setup_at.is_not(None)),
-        _columns(GradeColumn.check_at, GradeColumn.id).where(GradeColumn.check_at.is_not(None)),
+        _columns(GradeColumn.check_at, GradeColumn.id).where(_TO_CHECK),
         _grades(func.min(Grade.send_at), GradeColumn.id)
         .where(Grade.send_at.is_not(None))
         .group_by(GradeColumn.id),
@@ -52,5 +54,7 @@ def due_grades(db: Session, column_id: int) -> list[Grade]:
 
 
 def platforms_with_work(db: Session) -> set[int]:
-    columns = _columns(Platform.id).where(or_(GradeColumn.setup_at <= now(), GradeColumn.check_at <= now()))
+    columns = _columns(Platform.id).where(
+        or_(GradeColumn.setup_at <= now(), _TO_CHECK & (GradeColumn.check_at <= now()))
+    )
     return set(db.scalars(columns.union(_grades(Platform.id).where(Grade.send_at <= now()))))

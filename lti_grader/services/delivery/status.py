@@ -86,6 +86,8 @@ def _obstacle(column: GradeColumn, member: Member, score: float | None) -> tuple
         return Delivery.FAILED, msg(
             "This student is not matched to anyone in the LMS. The grade is sent once they are."
         )
+    if column.url is None and column.gone:
+        return Delivery.FAILED, msg("The column was deleted from the gradebook.")
     if column.url is None and column.cause:
         return Delivery.FAILED, column.cause
     if score is not None and column.assignment_id is None and column.weight_confirmed_at is None:
