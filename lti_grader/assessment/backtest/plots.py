@@ -1,4 +1,4 @@
-"""Plots of a model, as SVG with a text alternative. The trust page and the back-test report share them."""
+"""The report's plots, as SVG with a text alternative."""
 
 import io
 import threading
@@ -10,18 +10,21 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
+from lti_grader.assessment.backtest.results import Backtest
+from lti_grader.assessment.baselines import LABELS
 from lti_grader.assessment.results import FuzzyRank, Membership, Point
 from lti_grader.messages import Message, msg
 
 Translate = Callable[[Message], str]
 
 ACCENT, PALE, WARM, GREY = "#0f62ac", "#b5d0ea", "#b4500f", "#5c636a"
-WIDTH = 5.5
+WIDTH = 7.0
+TYPICAL_ERROR = msg("Typical error, in marks")
 MAX_RANKS = 15
 MAX_MEMBERSHIPS = 6
-_LONGEST_LABEL = 48
+_LONGEST_LABEL = 60
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a concept may be called "$x^$"
@@ -33,7 +36,7 @@ _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={[ACCENT, GREY, WARM, '#2e7d4f', '#7b3fa0']})",
     "legend.frameon": False,
 }
-# matplotlib's settings are global, and web servers draw from several threads.
+# matplotlib's settings are global, and a worker has several threads.
 _drawing = threading.Lock()
 
 
@@ -47,12 +50,12 @@ class Plot(NamedTuple):
         return "data:image/svg+xml;base64," + b64encode(self.svg.encode()).decode()
 
 
-def render(draw: Callable[[Figure], None], alt: Message, height: float, width: float = WIDTH) -> Plot:
-    """Call ``draw`` on a figure of that size, in inches, in the product's style."""
+def render(draw: Callable[[Figure], None], alt: Message, height: float) -> Plot:
+    """Call ``draw`` on a figure of that height, in inches, in the product's style."""
     text = io.StringIO()
     with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(width, height), layout="constrained")
+        figure = Figure(figsize=(WIDTH, height), layout="constrained")
         draw(figure)
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return Plot(text.getvalue(), alt)
@@ -65,8 +68,47 @@ def short(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
 
 
+def errors(result: Backtest, translate: Translate) -> Plot:
+    scores = sorted(result.scores.items(), key=lambda item: -item[1].rmse)
+
+    def draw(figure: Figure) -> None:
+        axes, rows = figure.subplots(), range(len(scores))
+        colours = [ACCENT if key == "model" else PALE for key, _ in scores]
+        axes.bar_label(
+            axes.barh(rows, [score.rmse for _, score in scores], 0.65, color=colours), fmt="%.2f", padding=3
+        )
+        axes.set_yticks(rows, [short(translate(score.label)) for _, score in scores])
+        axes.set_xlabel(translate(TYPICAL_ERROR))
+        axes.margins(x=0.12)
+
+    return render(
+        draw, msg("Each forecast's typical error. The table below has the figures."), 0.7 + 0.27 * len(scores)
+    )
+
+
+def week_by_week(result: Backtest, translate: Translate) -> Plot:
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for key, marker in zip(result.weeks[-1].rmse, "osv^D", strict=False):
+            axes.plot(
+                [week.week for week in result.weeks],
+                [week.rmse.get(key, np.nan) for week in result.weeks],
+                marker=marker,
+                ms=4,
+                linewidth=2.2 if key == "model" else 1,
+                label=translate(LABELS[key]),
+            )
+        axes.set(
+            xlabel=translate(msg("Week")), ylabel=translate(TYPICAL_ERROR), ylim=(0, 1.1 * axes.get_ylim()[1])
+        )
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        figure.legend(loc="outside upper center", ncols=2)
+
+    return render(draw, msg("Typical error at the end of each week. The table below has the figures."), 3.6)
+
+
 def predicted_against_actual(
-    points: Sequence[Point], scale: tuple[float, float], pass_mark: float, translate: Translate = str
+    points: Sequence[Point], scale: tuple[float, float], pass_mark: float, translate: Translate
 ) -> Plot:
     predicted = np.array([point.predicted for point in points])
     actual = np.array([point.actual for point in points])
@@ -101,7 +143,7 @@ def predicted_against_actual(
     return render(draw, alt, height=4.2)
 
 
-def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate = str) -> Plot:
+def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate) -> Plot:
     """The first ``MAX_RANKS`` of ``ranks``, which come best first."""
     ranks = ranks[:MAX_RANKS]
     rows = range(len(ranks))
@@ -132,24 +174,23 @@ def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate = str) -> Plot:
     return render(draw, alt, height=1.1 + 0.22 * len(ranks))
 
 
-def memberships(measures: Sequence[Membership], translate: Translate = str) -> Plot:
+def memberships(measures: Sequence[Membership], translate: Translate) -> Plot:
     """The labels of the first ``MAX_MEMBERSHIPS`` measures."""
     measures = measures[:MAX_MEMBERSHIPS]
-    names = {
-        3: (msg("low"), msg("medium"), msg("high")),
-        5: (msg("very low"), msg("low"), msg("medium"), msg("high"), msg("very high")),
-    }
+    names = msg("low"), msg("average"), msg("high")
 
     def draw(figure: Figure) -> None:
         for row, measure in enumerate(measures, start=1):
             axes, peaks = figure.add_subplot(len(measures), 1, row), measure.peaks
             margin = (peaks[-1] - peaks[0]) / 10 or 1.0
             values = [peaks[0] - margin, *peaks, peaks[-1] + margin]
-            for name, peak, degrees in zip(names[len(peaks)], peaks, np.eye(len(peaks)), strict=True):
-                (line,) = axes.plot(values, np.pad(degrees, 1, mode="edge"))
-                axes.text(peak, 1.08, translate(name), ha="center", fontsize=8, color=line.get_color())
-            axes.set(ylim=(0, 1.45), yticks=(0, 1))
+            for style, degrees in zip(("--", "-", "-."), np.eye(3), strict=True):
+                axes.plot(values, np.pad(degrees, 1, mode="edge"), style)
+            axes.set(ylim=(0, 1.1), yticks=(0, 1))
             axes.set_title(short(translate(measure.label)), loc="left", fontsize=9)
+        figure.legend(
+            figure.axes[0].lines, [translate(name) for name in names], loc="outside upper center", ncols=3
+        )
 
-    alt = msg("Which values count as low, medium and high, for %(count)s measures.", count=len(measures))
-    return render(draw, alt, height=0.2 + 1.05 * len(measures))
+    alt = msg("Which values count as low, average and high, for %(count)s measures.", count=len(measures))
+    return render(draw, alt, height=0.5 + 0.95 * len(measures))
