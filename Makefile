@@ -23,6 +23,9 @@ migration: $(VENV)/.installed-dev
 	$(BIN)/python -m lti_grader.db.migrations $(ARGS)
 	$(BIN)/ruff format lti_grader/db/migrations
 
+translations: $(VENV)/.installed-dev
+	$(BIN)/python -m lti_grader.translations
+
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 \
 		--no-header --no-annotate pyproject.toml --output-file constraints.txt $(ARGS)

@@ -8,13 +8,16 @@ from sqlalchemy import delete, update
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.attempts import File
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel, TrendPoint
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.errors import UserError
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes, models, overrides, releases
+from lti_grader.metrics import METRICS_VERSION
+from lti_grader.services import backtests, changes, models, overrides, refreshing, releases
+from lti_grader.services.measurements import measurement_of
 from lti_grader.services.release_preview import preview
 from tests.support.classroom import Classroom
 from tests.support.site import on_each_database
@@ -195,3 +198,39 @@ def test_last_years_model_serves_this_year_and_a_copy_of_the_course(site, classr
     for term in terms:
         errors = [grades[student.id] - mark for student, mark in term.marks.items()]
         assert np.sqrt(np.mean(np.square(errors))) < 0.7 * np.std(list(term.marks.values()))
+
+
+def test_a_teacher_asks_for_a_backtest_and_reads_it(site, classroom, term, visit):
+    teacher = visit(classroom.teacher)
+    teacher.post(f"{classroom.url}/trust/backtest")
+    run_owed(site, backtests.BACKTEST)
+    report = teacher.get(f"{classroom.url}/trust/backtest").text
+    assert "Programming 1" in report
+    assert "exercises solved" in report
+
+
+def test_a_class_in_use_is_reassessed_as_days_pass(site, classroom):
+    Term(classroom, size=3)
+    catch_up(classroom)
+    long_ago = now() - timedelta(2)
+
+    def refreshed():
+        with site.database.write() as db:
+            db.execute(update(ClassStanding).values(assessed_at=long_ago))
+        refreshing.refresh(site, 0, None)
+        catch_up(classroom)
+        return classroom.rows(ClassStanding)[0].assessed_at > long_ago
+
+    assert not refreshed()
+    classroom.member(launched_at=now())
+    assert refreshed()
+
+
+def test_files_are_measured_again_when_the_definitions_change(site, classroom):
+    classroom.hand_in(classroom.member(), classroom.assignment().exercises[0])
+    catch_up(classroom)
+    with site.database.write() as db:
+        db.execute(update(File).values(metrics_version=METRICS_VERSION - 1, measurement=b"old"))
+    refreshing.refresh(site, 0, None)
+    catch_up(classroom)
+    assert measurement_of(classroom.rows(File)[0]).metrics["sloc"] == 1

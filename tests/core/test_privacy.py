@@ -89,4 +89,4 @@ def test_retention_erases_only_terms_past_it(site, classroom, visit):
 def test_the_trail_says_who_changed_a_setting_and_from_what(classroom, visit):
     classroom.configure(pass_share=0.6)
     export = visit(classroom.teacher).get(f"{classroom.url}/privacy/audit?export=audit").text
-    assert '"teacher","Changed the setting pass_share","","before: 0.5; after: 0.6"' in export
+    assert "teacher,Changed the setting pass_share,,0.5 → 0.6" in export

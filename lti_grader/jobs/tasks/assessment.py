@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from lti_grader.jobs.registry import Progress, Queue, task
-from lti_grader.services import changes, measurements, refreshing
+from lti_grader.services import backtests, changes, measurements, refreshing
 from lti_grader.services.site import Site
 
 task(changes.MEASURE, Queue.QUICK)(measurements.measure_waiting)
@@ -29,3 +29,10 @@ def train(site: Site, course_id: int, progress: Progress) -> None:
     from lti_grader.services.background import training
 
     training.train_course(site, course_id, progress)
+
+
+@task(backtests.BACKTEST, Queue.SLOW)
+def backtest(site: Site, course_id: int, progress: Progress) -> None:
+    from lti_grader.services.background import backtesting
+
+    backtesting.backtest_course(site, course_id, progress)

@@ -12,9 +12,10 @@ _STUDENT_ROLES = (Role.STUDENT, Role.TEST_STUDENT)
 
 
 def students(db: Session, course: Course) -> Sequence[Member]:
-    """Of every term, with those who left."""
+    """Of every term, this one first, with those who left."""
     query = select(Member).join(Member.cohort).options(contains_eager(Member.cohort))
-    return db.scalars(query.where(Cohort.course_id == course.id, Member.role.in_(_STUDENT_ROLES))).all()
+    query = query.where(Cohort.course_id == course.id, Member.role.in_(_STUDENT_ROLES))
+    return db.scalars(query.order_by(Cohort.archived_at.desc().nulls_first(), Member.name, Member.key)).all()
 
 
 def enrolments(db: Session, course: Course, member_id: int) -> Sequence[Member]:

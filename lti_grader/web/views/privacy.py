@@ -15,7 +15,7 @@ from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.services import audit, courses
 from lti_grader.services.privacy import erasure, export, subjects
 from lti_grader.web.access import course_blueprint, require, requires
-from lti_grader.web.tables import Column, Table
+from lti_grader.web.tables import Column, Table, cell_text
 
 blueprint = course_blueprint("privacy", "/privacy")
 
@@ -51,7 +51,7 @@ def index() -> ResponseReturnValue:
         ),
         Column("actions", _("Actions"), plain=True),
     ]
-    table = Table("students", subjects.students(g.db, g.course), columns, sort="label", size=20)
+    table = Table("students", subjects.students(g.db, g.course), columns, size=20)
     return render_template("privacy/index.html", form=form, table=table), 422 if form.errors else 200
 
 
@@ -88,6 +88,10 @@ def erase_student(member_id: int) -> ResponseReturnValue:
 
 
 def _details(entry: AuditEntry) -> str:
-    return "; ".join(
-        f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in entry.detail.items()
-    )
+    shown = {name: _plainly(value) for name, value in entry.detail.items()}
+    change = [f"{shown.pop('before')} → {shown.pop('after')}"] if {"before", "after"} <= shown.keys() else []
+    return "; ".join([*change, *(f"{name}: {value}" for name, value in shown.items())])
+
+
+def _plainly(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else cell_text(value)
