@@ -1,6 +1,6 @@
 """Choose which rules of a population cooperate, and fit their weights."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,9 +69,8 @@ def _sweep(table: Floats, pivot: int, *, undo: bool) -> None:
 def fit_weights(centred: Floats, target: Floats, chosen: NDArray[np.intp], ridge: Floats) -> Weighting:
     """Ridge least squares on the chosen rules. Each rule has a penalty of its own."""
     basis = centred[chosen]
-    weights: NDArray[Any]
     if ridge.any():
         weights = np.linalg.solve(basis @ basis.T + np.diag(ridge[chosen]), basis @ target)
     else:
         weights = np.linalg.lstsq(basis.T, target)[0]
-    return Weighting(chosen, weights, target - weights @ basis)
+    return Weighting(chosen, weights.astype(float), target - weights @ basis)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lti_grader.assessment.options import Options
 from lti_grader.assessment.results import Card, FuzzyRank, Point, Record
@@ -92,7 +92,7 @@ class Backtest(Record):
     left_out: int
     abstained: int = 0
     """Students to whom the model gave no grade. They are scored as the class's average."""
-    scores: dict[str, Accuracy] = {}
+    scores: dict[str, Accuracy] = Field(default_factory=dict)
     coverage: float | None = None
     interval_width: float | None = None
     sections: tuple[Section, ...] = ()

@@ -98,8 +98,8 @@ def _why_untestable(sample: Sample) -> Message:
     if len(sample.rows) > FEWEST_STUDENTS and not np.ptp(sample.marks):
         return msg("There is nothing to test: everyone has the same mark.")
     return msg(
-        "There is nothing to test: a back-test needs more than %(needed)s students with both work and a mark, "
-        "and there are %(count)s.",
+        "There is nothing to test: a back-test needs more than %(needed)s students with both work "
+        "and a mark, and there are %(count)s.",
         needed=FEWEST_STUDENTS,
         count=len(sample.rows),
     )

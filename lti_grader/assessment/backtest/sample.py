@@ -51,7 +51,7 @@ class Sample:
         portfolio = portfolio_of(ledger, ledger.cut(days(until, np.inf), exams))
         rows = np.flatnonzero(target.marked & portfolio.has_work)
         shares, scale = target.shares(rows)
-        folds = folds_of((ledger.students[row].id for row in rows), options.folds, options.seed)
+        folds = folds_of((ledger.students[row].id for row in rows.tolist()), options.folds, options.seed)
         return cls(until, portfolio, rows, scale.mark(shares[rows].mean(axis=1)), folds)
 
     def knowing(self, model: Model) -> Self:
@@ -63,12 +63,12 @@ class Sample:
         """A row for everyone on the roster."""
         evidence = evidence_of(self.portfolio, self.known)
         # An exam that is still to come must not hide the last one held.
-        present = ~np.isnan(evidence.values).all(axis=0)
-        return evidence.columns([name for name, kept in zip(evidence.names, present, strict=True) if kept])
+        present = np.flatnonzero(~np.isnan(evidence.values).all(axis=0))
+        return evidence.columns([evidence.names[column] for column in present])
 
     @property
     def is_testable(self) -> bool:
-        return len(self.rows) > FEWEST_STUDENTS and np.ptp(self.marks) > 0 and np.ptp(self.folds) > 0
+        return len(self.rows) > FEWEST_STUDENTS and bool(np.ptp(self.marks) and np.ptp(self.folds))
 
     def line(self, inputs: Floats) -> Floats:
         """The out-of-fold line through a number that everyone on the roster has."""

@@ -92,11 +92,12 @@ def verdict(scores: Mapping[str, Accuracy], estimates: Estimates) -> Message:
         )
     if low > 1:
         return msg(
-            "A simple forecast beats the model. Its typical error is %(rival)s marks, against the model's %(error)s.",
+            "A simple forecast beats the model. Its typical error is %(rival)s marks, "
+            "against the model's %(error)s.",
             **errors,
         )
     return msg(
-        "The model is about as good as the best simple forecast. Its typical error is %(error)s marks against "
-        "%(rival)s, a difference that could be chance.",
+        "The model is about as good as the best simple forecast. Its typical error is %(error)s marks "
+        "against %(rival)s, a difference that could be chance.",
         **errors,
     )
