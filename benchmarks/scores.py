@@ -62,6 +62,8 @@ def ours(site: Site, details: dict[str, str], scores: dict[str, float]) -> Poste
         assignment = Assignment(cohort=cohort, key="lab", title="Lab")
         db.add_all([assignment, *members])
     owed = [gradebook.Owed(member.id, scores[member.key]) for member in members]
+    # A worker has loaded its tasks long before a grade is owed.
+    run_owed(site, gradebook.DELIVER)
 
     def post(url: str) -> None:
         with site.database.write() as db:

@@ -68,7 +68,10 @@ def add_activities(stage: Stage, labs: Sequence[Lab]) -> None:
             link = stage.lms.add_link(stage.dashboard.course, assignment.title, maximum, custom)
             if lab is None:
                 continue
-            link.columns[0].resource_id = gradebook.column_key(assignment)
+            url = stage.lms.column_url(link.course, link.columns[0])
+            gradebook.ensure_column(
+                db, assignment.cohort, assignment, label=assignment.title, maximum=assignment.maximum, url=url
+            )
             for exercise, sample in zip(assignment.exercises, lab.exercises, strict=True):
                 exercise.statement = sample.statement
                 exercise.criteria = sample.criteria().model_dump(mode="json")

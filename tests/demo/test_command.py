@@ -88,6 +88,7 @@ def test_a_students_upload_and_the_released_estimates_reach_the_gradebook(
         re.compile(r"\d\.\d\d")
     )
     expect(gradebook_cell(teacher, "(no work)", "Continuous assessment")).to_have_text("-")
+    expect(gradebook_cell(teacher, "Sample student 01", "Lab 1")).to_have_text(re.compile(r"\d+\.\d\d"))
 
     student, tool = open_as("(no work)", "Lab 5")
     program = {
@@ -107,6 +108,8 @@ def test_a_students_upload_and_the_released_estimates_reach_the_gradebook(
     student.get_by_role("link", name="Gradebook", exact=True).click()
     expect(gradebook_cell(student, "(no work)", "Lab 5")).to_have_text("50.00")
 
+    student.close()
+    teacher.close()
     os.killpg(demo.pid, signal.SIGINT)
     assert leaves_nothing(demo, scratch)
     assert demo.returncode == 0

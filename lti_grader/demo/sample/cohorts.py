@@ -65,7 +65,8 @@ def _traits(rng: random.Random) -> tuple[float, float]:
     return skill, 0.6 * skill + rng.gauss(0, 0.8)
 
 
-def _plan(start: datetime) -> CoursePlan:
+def _plan(first_day: datetime) -> CoursePlan:
+    start = first_day.replace(hour=18, minute=0, second=0, microsecond=0)
     assignments = [
         AssignmentPlan(
             id=lab.key,

@@ -9,7 +9,7 @@ from lti_grader.lti.failures import PlatformError, Refused, Stale, Throttled, Un
 LONGEST_WAIT_SECONDS = 3600
 #: About a week. After that only the instructor's button, or a newer grade, tries again.
 MOST_TRIES = 180
-#: About four minutes of a platform being away.
+#: About two minutes of a platform being away.
 TRIES_BEFORE_FAILED = 8
 #: Moodle's answer for a locked grade, which waiting seldom mends.
 LOCKED, TRIES_BEFORE_LOCKED = 500, 3
