@@ -1,4 +1,4 @@
-"""How fast every page answers in a class of 2,000: ``python -m benchmarks.pages [--students N] [--data DIR]``.
+"""How fast every page answers in a class of 2,000: ``python -m benchmarks.pages [--data DIR]``.
 
 The class is the sample course's, or a course folder's, repeated until it is large enough. It is trained,
 assessed, marked and released, and then each page that links reach is fetched in this process.
@@ -6,6 +6,7 @@ assessed, marked and released, and then each page that links reach is fetched in
 
 import argparse
 import math
+import re
 import statistics
 import tempfile
 import time
@@ -26,6 +27,7 @@ from lti_grader.services import changes, gradebook
 from lti_grader.services.importing import drafts
 from lti_grader.services.site import Site, open_site
 from lti_grader.web.app import create_app
+from lti_grader.web.server import Server
 from tests.support.classroom import Classroom
 from tests.support.crawling import crawl, one_of_each, queries_run
 from tests.support.releasing import release_estimates
@@ -85,16 +87,19 @@ def build(site: Site, contents: CourseContents) -> None:
         db.execute(update(Grade).values(state=Delivery.DELIVERED))
 
 
-def measure(site: Site) -> None:
-    app = create_app(site)
+def measure(site: Site, only: str) -> None:
+    app = Server(site, "127.0.0.1", 0, processes=1).load()
     with site.database.read() as db:
         people = db.scalars(select(Member).order_by(Member.id).limit(2)).all()
     print(f"{'page':<44}{'queries':>8}{'p95 ms':>8}{'CPU ms':>8}{'p95 / target':>14}")
     for person in people:
         client = visit_as(app, person)
-        pages = crawl(client, "/courses/1/")
+        pages = crawl(client, "/courses/1/", per_endpoint=2)
         # Unfiltered lists are the slow ones, whatever the size of their first page.
         for url in sorted(one_of_each({url: page for url, page in pages.items() if "?" not in url})):
+            path = url.removeprefix("/courses/1")
+            if not re.search(only, path):
+                continue
             with queries_run(site) as statements:
                 client.get(url)
             wall, cpu = [], []
@@ -106,7 +111,7 @@ def measure(site: Site) -> None:
             p95, p95_cpu = (
                 1000 * statistics.quantiles(times, n=20, method="inclusive")[-1] for times in (wall, cpu)
             )
-            name = f"{person.role} {url.removeprefix('/courses/1')}"
+            name = f"{person.role} {path}"
             print(
                 f"{name:<44}{len(statements):>8}{p95:>8.0f}{p95_cpu:>8.0f}{p95 / TARGET_MS:>14.2f}",
                 flush=True,
@@ -118,6 +123,7 @@ def main() -> None:
     parser.add_argument("--students", type=int, default=2000)
     parser.add_argument("--data", type=Path, help="a folder that holds the course folder codebench")
     parser.add_argument("--keep", type=Path, help="build the class here, or use the one built here before")
+    parser.add_argument("--only", default="", help="time only the paths that match this pattern")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         is_built = options.keep and options.keep.exists()
@@ -127,7 +133,7 @@ def main() -> None:
                 site,
                 repeated(read(options.data and options.data / "codebench", "exam_mean"), options.students),
             )
-        measure(site)
+        measure(site, options.only)
 
 
 if __name__ == "__main__":

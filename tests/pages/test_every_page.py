@@ -11,6 +11,7 @@ from tests.support.browser import PHONE, accessibility_faults
 from tests.support.classroom import Classroom
 from tests.support.crawling import MARKUP, crawl, one_of_each, queries_run
 from tests.support.releasing import release_estimates
+from tests.support.uploads import zip_of
 
 MAIN_PAGES = {"home", "help", "reteach", "students", "trust", "release", "settings", "assignments", "people"}
 
@@ -20,7 +21,7 @@ def visitors(term, teacher, visit):
     """The teacher and a student, after a release, an override, a follow-up and a request for review."""
     release_estimates(term.classroom, teacher)
     student, other = visit(term.weakest), term.students[1]
-    teacher.post(f"{term.url}/students/{other.id}/override", data={"grade": "6", "reason": MARKUP})
+    teacher.post(f"{term.url}/students/{other.id}", data={"grade": "6", "reason": MARKUP})
     teacher.post(f"{term.url}/help/{other.id}", data={"step": "contacted", "note": MARKUP})
     student.post(f"{term.url}/progress/review", data={"note": MARKUP})
     attempt = term.attempts[1].id
@@ -117,3 +118,30 @@ def test_axe_finds_nothing_in_an_empty_course(site, visit, new_page, tool_url):
     urls = [url for url in one_of_each(pages) if re.search(r'class="(empty|steps)', pages[url].text)]
     assert len(urls) > 5
     assert faults_on_a_phone(new_page, tool_url, teacher, urls) == {}
+
+
+@pytest.mark.browser
+def test_pages_that_no_link_reaches_pass_axe_and_keep_markup_as_text(
+    importer, classroom, app, visit, new_page, tool_url
+):
+    classroom.member(name=f"Ana {MARKUP}")
+    sheet = f"Name,{MARKUP}\nAna,7\nNobody {MARKUP},5\n"
+    replies = {
+        "columns": importer.upload("marks", {f"{MARKUP}.csv": sheet}).page,
+        "preview": importer.details({"exams-0-use": "y"}).page,
+        "archives": importer.upload("archives", {"lab.zip": zip_of({f"{MARKUP}/a.py": "print(1)"})}).page,
+        "observer": visit(classroom.member(role=Role.OBSERVER)).get(f"{classroom.url}/"),
+        "missing": importer.client.get(f"{classroom.url}/students/999"),
+        "expired": app.test_client().get(f"{classroom.url}/"),
+        "refused": app.test_client().get("/lti/launch"),
+    }
+    page = new_page(viewport=PHONE)
+    page.route(
+        "**/reply/*",
+        lambda route: route.fulfill(
+            content_type="text/html", body=replies[route.request.url.split("/")[-1]].text
+        ),
+    )
+    for name in replies:
+        page.goto(f"{tool_url}/reply/{name}")
+        assert (name, accessibility_faults(page), page.locator("#planted").count()) == (name, [], 0)

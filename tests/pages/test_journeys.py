@@ -131,7 +131,7 @@ def test_a_student_on_a_phone_reads_their_estimate_and_asks_for_a_review(tool, f
     expect(tool.locator("tbody tr").first).to_contain_text("I was ill in March")
 
 
-def test_long_work_shows_progress_and_the_page_follows_it(tool, term, site):
+def test_going_back_to_a_model_shows_progress_until_the_class_is_reassessed(tool, term, site):
     go_to(tool, "Can I trust it")
     [first] = term.classroom.rows(TrainedModel)
     with site.database.write() as db:

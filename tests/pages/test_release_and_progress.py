@@ -24,9 +24,7 @@ def own_page(term, student):
 
 
 def override(term, teacher, grade, reason="Oral exam"):
-    return teacher.post(
-        f"{term.url}/students/{term.weakest.id}/override", data={"grade": grade, "reason": reason}
-    )
+    return teacher.post(f"{term.url}/students/{term.weakest.id}", data={"grade": grade, "reason": reason})
 
 
 def test_nothing_can_be_released_before_the_weight_is_confirmed(term, teacher):

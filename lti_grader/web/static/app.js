@@ -6,20 +6,28 @@ const RESUBMIT_AFTER_MS = 5000;
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+function isBeingUsed(part) {
+  const fields = [...part.querySelectorAll("input:not([type=hidden], [type=checkbox], [type=radio]), textarea")];
+  return fields.some((field) => field === document.activeElement || field.value !== field.defaultValue);
+}
+
 /** Keep a `data-poll` region in step with the server until the server drops the attribute. */
 async function poll(region) {
   let shown = region.innerHTML;
   for (let wait = FIRST_WAIT_MS; "poll" in region.dataset; wait = Math.min(wait * 1.25, LONGEST_WAIT_MS)) {
     await pause(wait);
-    const typing = region.contains(document.activeElement) && document.activeElement.matches("input, textarea, select");
-    if (document.hidden || typing) continue;
+    if (document.hidden || isBeingUsed(region)) continue;
     // A dropped connection or a restarting server is worth another try; a refusal is not.
     const response = await fetch(region.dataset.poll || location.href).catch(() => null);
     if (!response || response.status >= 500 || response.status === 429) continue;
     if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text().catch(() => shown), "text/html");
     const fresh = page.getElementById(region.id);
-    if (!fresh) return location.assign(region.dataset.poll ? location.href : response.url);
+    if (!fresh) {
+      // The work has ended and the whole page has moved on, but a reload must not take what someone is typing.
+      if (isBeingUsed(document)) continue;
+      return region.dataset.poll ? location.reload() : location.assign(response.url);
+    }
     if (!("poll" in fresh.dataset)) delete region.dataset.poll;
     if (fresh.innerHTML !== shown) {
       shown = fresh.innerHTML;

@@ -81,7 +81,7 @@ def _page(student: Member, override_error: str | None = None) -> str:
     )
 
 
-@blueprint.post("/<int:member_id>/override")
+@blueprint.post("/<int:member_id>")
 @requires("release")
 def override(member_id: int) -> ResponseReturnValue:
     student = student_file.find(g.db, g.cohort, member_id)
