@@ -112,7 +112,9 @@ class Ledger:
 
     @property
     def tally(self):
-        return status.count(self.standings)
+        with self.site.database.read() as db:
+            column = db.get_one(GradeColumn, self.column.id)
+            return status.tally(db, column.cohort, column)
 
 
 @pytest.fixture

@@ -1,16 +1,24 @@
 """Where each grade stands, for the instructor."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.messages import Message, msg
+from lti_grader.services.insight.class_list import MEMBER_LABEL
+
+
+class Student(NamedTuple):
+    id: int
+    label: str
+    user_id: str | None
 
 
 class Standing(NamedTuple):
@@ -18,7 +26,7 @@ class Standing(NamedTuple):
 
     id: int
     column: GradeColumn
-    member: Member
+    member: Student
     score: float | None
     maximum: float
     state: Delivery
@@ -42,7 +50,8 @@ class Tally:
 def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> list[Standing]:
     """The cohort's grades, or one column's."""
     by_id = {one.id: one for one in ([column] if column else columns(db, cohort))}
-    members = {member.id: member for member in db.scalars(select(Member).where(Member.studies_in(cohort.id)))}
+    students = select(Member.id, MEMBER_LABEL, Member.user_id).where(Member.studies_in(cohort.id))
+    members = {row.id: Student(*row) for row in db.execute(students)}
     fields = select(
         Grade.id,
         Grade.column_id,
@@ -60,7 +69,9 @@ def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) ->
         if member := members.get(row.member_id):
             column, state, cause = by_id[row.column_id], Delivery(row.state), row.cause
             next_try_at = row.send_at if cause else None
-            if state is Delivery.WAITING and (obstacle := _obstacle(column, member, row.score)):
+            if state is Delivery.WAITING and (
+                obstacle := _obstacle(column, member.user_id is None, row.score is None)
+            ):
                 state, cause, next_try_at = *obstacle, None
             theirs = row.lms_share * row.maximum if state is Delivery.KEPT else None
             found.append(
@@ -80,9 +91,9 @@ def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) ->
     return found
 
 
-def _obstacle(column: GradeColumn, member: Member, score: float | None) -> tuple[Delivery, Message] | None:
+def _obstacle(column: GradeColumn, unmatched: bool, clears: bool) -> tuple[Delivery, Message] | None:
     """What keeps a grade from even being tried."""
-    if member.user_id is None:
+    if unmatched:
         return Delivery.FAILED, msg(
             "This student is not matched to anyone in the LMS. The grade is sent once they are."
         )
@@ -90,7 +101,7 @@ def _obstacle(column: GradeColumn, member: Member, score: float | None) -> tuple
         return Delivery.FAILED, msg("The column was deleted from the gradebook.")
     if column.url is None and column.cause:
         return Delivery.FAILED, column.cause
-    if score is not None and column.assignment_id is None and column.weight_confirmed_at is None:
+    if not clears and column.assignment_id is None and column.weight_confirmed_at is None:
         return Delivery.WAITING, msg("Confirm the column's weight on the Release page.")
     return None
 
@@ -99,18 +110,31 @@ def columns(db: Session, cohort: Cohort) -> list[GradeColumn]:
     return list(db.scalars(select(GradeColumn).filter_by(cohort_id=cohort.id).order_by(GradeColumn.id)))
 
 
-def count(grades: list[Standing]) -> Tally:
-    states = Counter(grade.state for grade in grades)
-    causes = {str(grade.cause): grade.cause for grade in grades if grade.cause}
-    commonest = Counter(str(grade.cause) for grade in grades if grade.cause).most_common(1)
+def tally(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> Tally:
+    by_id = {one.id: one for one in ([column] if column else columns(db, cohort))}
+    # As text, because PostgreSQL cannot group by JSON.
+    alike = (
+        Grade.column_id,
+        Grade.state,
+        cast(Grade.cause, Text),
+        Member.user_id.is_(None),
+        Grade.score.is_(None),
+    )
+    groups = select(*alike, func.count()).join_from(Grade, Member).group_by(*alike)
+    states: Counter[str] = Counter()
+    causes: Counter[str] = Counter()
+    for column_id, state, cause, unmatched, clears, count in db.execute(
+        groups.where(Grade.column_id.in_(by_id), Member.studies_in(cohort.id))
+    ):
+        if state == Delivery.WAITING and (obstacle := _obstacle(by_id[column_id], unmatched, clears)):
+            state, cause = obstacle[0], json.dumps(obstacle[1])
+        states[state] += count
+        if cause:
+            causes[cause] += count
     return Tally(
         states[Delivery.WAITING],
         states[Delivery.DELIVERED],
         states[Delivery.FAILED],
         states[Delivery.KEPT],
-        causes[commonest[0][0]] if commonest else None,
+        Message(*json.loads(causes.most_common(1)[0][0])) if causes else None,
     )
-
-
-def tally(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> Tally:
-    return count(standings(db, cohort, column))

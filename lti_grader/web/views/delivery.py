@@ -50,7 +50,7 @@ def index() -> str:
     return render_template(
         "delivery/index.html",
         table=table,
-        tally=status.count(grades),
+        tally=status.tally(g.db, g.cohort),
         columns=columns,
         labels=labels,
         shown=shown,
