@@ -54,7 +54,7 @@ class Calibration(Record):
 def beats_class_mean(candidates: Floats, chosen: int, mean: Floats, marks: Floats, seed: int) -> bool:
     """A permutation test on out-of-fold predictions, a row for each candidate.
 
-    The chosen one must stand out from the best of them all on shuffled marks, or choosing would be a way to pass.
+    The chosen one must beat the best of them all on shuffled marks, or a choice could pass by luck.
     """
     if rmse(candidates[chosen] - marks) > (1 - LEAST_GAIN) * rmse(mean - marks):
         return False

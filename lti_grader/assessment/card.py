@@ -58,7 +58,7 @@ def card_of(
         )
         if rules
         else (),
-        ranks=tuple(map(_rank, ranks)),
+        ranks=tuple(map(fuzzy_rank, ranks)),
         memberships=tuple(
             Membership(
                 feature=rules.feature_names[at],
@@ -122,7 +122,7 @@ def _weights(submodel: SubModel) -> tuple[Weight, ...]:
     return tuple(weights)
 
 
-def _rank(rank: "FeatureRank") -> FuzzyRank:
+def fuzzy_rank(rank: "FeatureRank") -> FuzzyRank:
     return FuzzyRank(
         feature=rank.name,
         label=label_of(rank.name),

@@ -112,7 +112,7 @@ def _needs_a_timetable(model: Model, course: Course) -> bool:
 
 
 def _unseen_exercises(model: Model, course: Course) -> list[Exercise]:
-    """Where only files show what was set, an exercise that nobody did is known from the model's class alone."""
+    """Where only files show what was set, the model's class supplies the exercises that nobody did."""
     theirs = model.stages[-1].schedule
     if _needs_a_timetable(model, course):
         return [exercise for stage in model.stages for exercise in stage.schedule.exercises]
@@ -174,7 +174,7 @@ def _corrected(
     if abs(surprises.mean()) > error or surprises.std() > max(1.05 * shares.std(), 1.3 * error):
         warnings.append(
             msg(
-                "The model missed this class's %(exam)s by %(error)s marks on average, where its usual error is "
+                "The model missed this class's %(exam)s by about %(error)s marks, where its usual error is "
                 "%(usual)s. Check its estimates before you release them.",
                 exam=exam.name,
                 error=round(rmse(surprises) * submodel.scale.span, 1),

@@ -21,7 +21,7 @@ ONE_ERROR = 0.32
 OUTLIER_DEVIATIONS = 4
 FEWEST_VALUES = 5
 MOST_SHARE = 1.5
-# The usual deviation between one student's files, and how many files at the class's mean each student is lent.
+# The usual deviation between one student's files, and how many average files each student is lent.
 _MEANS = {
     "score": (0.2, 3.0),
     "score_rank": (0.2, 1.0),
@@ -129,7 +129,7 @@ class Portfolio:
         return within
 
     def share(self, values: Any, emphasis: Any = 1.0) -> tuple[Floats, Floats]:
-        """A share of the work expected by now, with its standard error. Working ahead can take it past 1."""
+        """A share of the work expected by now, with its standard error. Work ahead can take it past 1."""
         weight = self.duties.weight * emphasis
         stressed = np.broadcast_to(emphasis, weight.shape)[self.files.student, self.files.exercise]
         total = weight.sum(axis=1)
@@ -198,7 +198,7 @@ class Portfolio:
         return earned
 
     def _recency(self) -> Floats:
-        """From near 0 for the first exercise to 1 for the latest. Undated ones keep the order of their names."""
+        """From near 0 for the first exercise to 1 for the latest. Undated ones go by their names."""
         schedule = self.schedule
         position = np.arange(1, len(schedule.keys) + 1) / max(len(schedule.keys), 1)
         if schedule.start is not None and schedule.elapsed:

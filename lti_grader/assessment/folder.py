@@ -60,7 +60,7 @@ def readable_exams(folder: CourseFolder, names: Iterable[str]) -> Iterator[Exam]
 def exams_for(
     folder: CourseFolder, target: Iterable[str], optional: Iterable[str], known: Iterable[str]
 ) -> list[Exam]:
-    """For a class that is to be assessed: the target's dates without its marks, and the exams that it has sat."""
+    """For a class to be assessed: the target's dates without its marks, and the exams already sat."""
     plans = [plan for name in target if (plan := folder.plan.exam(name))]
     dates = [Exam(plan.id, held_at=plan.held_at, section_dates=plan.sections) for plan in plans]
     present = [name for name in optional if fold(name) in map(fold, folder.columns)]

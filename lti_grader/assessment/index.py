@@ -9,6 +9,7 @@ the prior and a large one overrules it. Marks here run from 0 to 1.
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 from scipy.special import expit
 
 from lti_grader.assessment.arrays import Floats, ratio
@@ -48,7 +49,7 @@ class Scaler(Record):
     names: tuple[str, ...]
     means: tuple[float, ...]
     deviations: tuple[float, ...]
-    credit_slopes: dict[str, float] = {}
+    credit_slopes: dict[str, float] = Field(default_factory=dict)
     """What credit alone predicts of a feature. It stands in for a missed exam, and keeps reasons apart."""
 
     @classmethod

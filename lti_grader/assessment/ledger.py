@@ -46,7 +46,7 @@ class Files:
         return (np.diff(self.student, prepend=-1) == 0) & (np.diff(self.exercise, prepend=-1) == 0)
 
     def live_metrics(self) -> NDArray[np.float32]:
-        """A column for each of LIVE_METRICS. A file that does not parse is not measured well enough to use."""
+        """A column for each of LIVE_METRICS. A file that does not parse is too roughly measured to use."""
         table = np.full((len(self), len(LIVE_METRICS)), np.nan, dtype=np.float32)
         measured = self.parses == 1
         packed = b"".join(work.code.live_bytes for work in self.work[measured])

@@ -50,7 +50,7 @@ class Model(Record):
     stand_in: str | None = None
     """The exam that was learned from, when the target has no marks yet."""
     stand_in_scale: Scale | None = None
-    exam_gaps: dict[str, float] = {}
+    exam_gaps: dict[str, float]
     """How far each other exam's marks sat above the target's, as a share of the scale."""
 
     @property

@@ -45,7 +45,7 @@ def _counts(portfolio: Portfolio, within: Bools) -> list[tuple[float | None, int
     """Each student's share of the credit, and the exercises set, handed in and solved."""
     files = portfolio.files
     counted = within[files.student, files.exercise] & ~files.draft
-    weight = portfolio.duties.weight.copy()
+    weight = portfolio.duties.owed.copy()
     weight[files.student[counted], files.exercise[counted]] = 1
     weight *= within
     totals = weight.sum(axis=1).tolist()
@@ -74,9 +74,9 @@ def _flags(portfolio: Portfolio, last: Floats) -> Iterator[tuple[Flag, Bools]]:
     files = files[np.lexsort((np.nan_to_num(files.time), files.student))]
     from_the_end = np.searchsorted(files.student, files.student, side="right") - np.arange(len(files))
     recent = files[from_the_end <= RECENT_FILES]
-    expected = portfolio.duties.weight.sum(axis=1)
+    expected = portfolio.duties.owed.sum(axis=1)
     missing = expected - np.bincount(files.student, minlength=portfolio.size)
-    yield Flag.NOTHING_HANDED_IN, ~portfolio.has_work
+    yield Flag.NOTHING_HANDED_IN, ~portfolio.has_work & (expected > 0)
     yield Flag.MISSING_WORK, portfolio.has_work & (missing > expected / 2)
     yield Flag.DOES_NOT_PARSE, group_mean(recent.student, recent.parses, portfolio.size) <= 0.5
     yield Flag.FAILING_TESTS, group_mean(recent.student, recent.score, portfolio.size) < 0.5

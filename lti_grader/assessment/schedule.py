@@ -108,7 +108,7 @@ def schedule_of(ledger: Ledger, files: Files, cut: Cut) -> Schedule:
     undated = (_by_assignment(ledger, seen) > 0) & np.isnan(_by_assignment(ledger, first))
     weight = np.clip(np.maximum(uptake / FULL_UPTAKE, under_way), 0, 1) * ~(stated_opens > now)
     weight[overdue | undated] = 1
-    # Where dates are only inferred, sections that have begun share a yardstick, or a slow one would look diligent.
+    # Without stated dates, sections that have begun share a yardstick, or a slow one would look diligent.
     weight = np.where(np.isnan(stated_opens) & ~np.isnan(begun), weight.max(axis=1, keepdims=True), weight)
 
     reached_at = np.fmin(
@@ -204,3 +204,5 @@ class Duties:
         handed_in = files.student[~files.draft], files.exercise[~files.draft]
         optional[handed_in] = False
         self.weight[optional | self.excused] = 0
+        self.owed = self.weight * ~((self.due > now[:, None]) & ~self.distant)
+        """Leaves out what the student still has time to do."""

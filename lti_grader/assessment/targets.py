@@ -56,7 +56,7 @@ class Target:
         self.marked: Bools = ~np.isnan(sum(self._marks, np.zeros(1))[:, 0])
 
     def shares(self, rows: Bools | np.ndarray) -> tuple[Floats, Scale]:
-        """Everyone's marks from 0 to 1, and their scale. Only ``rows`` have a say in a scale that is not stated."""
+        """Everyone's marks from 0 to 1, and their scale. Only ``rows`` have a say in an unstated one."""
         scales = [scale_of(exam, marks[rows]) for exam, marks in zip(self.exams, self._marks, strict=True)]
         parts = [scale.share(marks) for scale, marks in zip(scales, self._marks, strict=True)]
         return np.tensordot(self._weights, parts, 1), scales[0]
@@ -69,7 +69,7 @@ def held_marks(exam: Exam, ledger: Ledger, cut: Cut) -> Floats:
 
 
 def evidence_of(portfolio: Portfolio, known: Mapping[str, tuple[float, float] | None]) -> Evidence:
-    """``known`` names the exams that are evidence, each with the scale that it had in the model's own year."""
+    """``known`` names the exams that are evidence, each with its scale in the model's own year."""
     columns = [*portfolio.columns(), *_exam_columns(portfolio.ledger, portfolio.cut, known)]
     return Evidence.of(columns, portfolio.size)
 

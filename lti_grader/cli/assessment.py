@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lti_grader.assessment.options import Family, Kind, Options, families_named
 from lti_grader.cli.progress import progress_bar
 from lti_grader.cli.root import cli
 from lti_grader.errors import UserError
 
 if TYPE_CHECKING:
+    from lti_grader.assessment.options import Options
     from lti_grader.assessment.records import Course
     from lti_grader.assessment.results import Assessment
 
@@ -54,11 +54,10 @@ _TRAINING_OPTIONS = (
         "--without",
         multiple=True,
         metavar="FAMILY",
-        help=f"Evidence to leave out: {', '.join(Family)}, or “suspicion” for all that released grades leave out.",
+        help="Evidence to leave out: completion, scores, attempts, timeliness, regularity, static, exams, "
+        "likeness, bursts or order. “suspicion” is the last three, which released grades leave out.",
     ),
-    click.option(
-        "--kind", type=click.Choice([kind.value for kind in Kind]), default=Kind.FULL.value, show_default=True
-    ),
+    click.option("--kind", type=click.Choice(["full", "index", "paper"]), default="full", show_default=True),
     click.option("--pass-mark", type=float, help="By default the exam's own, or the middle of its scale."),
     click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True),
 )
@@ -79,11 +78,12 @@ def read_training(
     kind: str,
     pass_mark: float | None,
     seed: int,
-) -> tuple["Course", Options]:
+) -> tuple["Course", "Options"]:
     """What ``training_options`` name."""
     from dataclasses import replace
 
     from lti_grader.assessment.folder import load_course, read_cut, read_target, readable_exams
+    from lti_grader.assessment.options import Kind, Options, families_named
     from lti_grader.formats.course_folder import read_course_folder
 
     folder = read_course_folder(directory)
