@@ -153,7 +153,8 @@ def _preview_and_write(command: "Command", given: dict[str, Any]) -> None:
         click.echo("\t".join([fate, key[:8], person.label, person.namesake_at, maybe]).rstrip())
     for exam, count, _, mean, replaced in preview.exams:
         click.echo(
-            f"{exam.title or exam.id}: {count} marks out of {exam.maximum:g}, mean {mean or 0:.3g}, {replaced} replaced"
+            f"{exam.title or exam.id}: {count} marks out of {exam.maximum:g}, "
+            f"mean {mean or 0:.3g}, {replaced} replaced"
         )
     for title in preview.marked_here:
         click.echo(f"{title} is marked here: this work will be marked, and the marks sent to the gradebook.")

@@ -18,6 +18,7 @@ from pydantic import (
 
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import parse_date
+from lti_grader.formats.headers import fold
 
 VERSION = 1
 
@@ -114,7 +115,8 @@ class CoursePlan(Part):
         return self
 
     def exam(self, column: str) -> ExamPlan | None:
-        return next((exam for exam in self.exams if exam.id == column), None)
+        alike = [exam for exam in self.exams if fold(exam.id) == fold(column)]
+        return next((exam for exam in alike if exam.id == column), alike[0] if alike else None)
 
 
 def parse_plan(text: str) -> CoursePlan:

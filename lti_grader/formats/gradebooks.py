@@ -1,6 +1,7 @@
 """Gradebooks: Moodle's and Canvas's exports and teachers' own sheets, as students and columns of marks."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -188,7 +189,8 @@ def _display_type(header: str) -> str:
 
 
 def _short_names(header: str) -> set[str]:
-    without_suffix = header.rpartition(" (")[0] or header
+    header = unicodedata.normalize("NFKC", header)
+    without_suffix = header.rpartition("(")[0] or header
     return {
         fold(name) for whole in (header, without_suffix) for name in (whole, whole.partition(":")[2]) if name
     }

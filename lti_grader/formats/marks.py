@@ -75,7 +75,7 @@ RARE_LETTERS = {"A+": {"A+": 97.0}, "D-": {"D": 63.0, "D-": 60.0}, "E": {"E": 50
 DASHES = str.maketrans(dict.fromkeys("−–—‐‑", "-") | {"٫": "."})
 NUMBER = r"[-+]?(?:\d[\d.,' ’]*|[.,]\d+)(?:e[-+]?\d{1,3})?"
 MARK = re.compile(
-    rf"(?P<low>{NUMBER})(?:(?:-|to|\.\.) ?(?P<high>{NUMBER}))?"
+    rf"(?P<low>{NUMBER})(?: ?(?:-|to|\.\.) ?(?P<high>{NUMBER}))?"
     rf" ?(?:(?P<percent>%)|(?:/|out of) ?(?P<out_of>{NUMBER})|pts?\.?|points?|marks?|puntos?)?",
     re.IGNORECASE,
 )

@@ -36,7 +36,7 @@ def match_people(
     roster: Mapping[int, Person],
     choices: Mapping[str, tuple[int, ...]] | None = None,
 ) -> dict[str, Match]:
-    """A student's ``login`` in the roster is their id in course folders."""
+    """``choices`` are the teacher's own, by row, and stand whatever the rows say."""
     index = _Index(roster)
     choices = choices or {}
     matches = {
@@ -72,7 +72,7 @@ class _Index:
         self.lms_ids = self._by(lambda student: [student.lms_id])
         self.numbers = self._by(lambda student: [student.number.casefold()])
         self.plain_numbers = self._by(lambda student: [_plain_id(student.number)])
-        self.logins = self._by(lambda student: [student.login])
+        self.logins = self._by(lambda student: {student.login, student.alias})
         self.emails = self._by(lambda student: [student.email.casefold()])
         self.mailboxes = self._by(lambda student: [student.email.casefold().partition("@")[0]])
         self.names = self._by(lambda student: [name_key(student.name)])

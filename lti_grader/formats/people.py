@@ -14,6 +14,8 @@ class Person(NamedTuple):
     lms_id: str = ""
     """The LMS's own number for the user, as in Canvas's exports and both APIs."""
     section: str = ""
+    alias: str = ""
+    """A second login: a member has one in the LMS and one in course folders."""
     namesake_at: str = ""
     """Set when the name is all that is known and others share it: where in the files this one is."""
 

@@ -213,7 +213,8 @@ def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] 
 
 
 def _is_remark(row: Row, width: int) -> bool:
-    return len(row.cells) < max(width, 2) and row.text(0).startswith("# ")
+    is_rule = len(row.cells) == 1 and not fold(row.text(0))
+    return is_rule or (len(row.cells) < max(width, 2) and row.text(0).startswith("# "))
 
 
 def _refuse_split_numbers(name: str, rows: list[Row], width: int) -> None:

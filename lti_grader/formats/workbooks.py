@@ -43,7 +43,7 @@ def read_workbook(data: bytes) -> dict[str, list[list[Cell]]]:
             "This workbook is damaged or too large. Copy the marks to a new sheet, or save them as CSV."
         )
     raise UserError(
-        "This file is not a workbook, is damaged or has a password. Save it as XLSX, ODS or CSV without one."
+        "This file is not a workbook, or is damaged, too large or has a password. Save the marks as CSV."
     )
 
 

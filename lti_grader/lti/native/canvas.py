@@ -22,6 +22,7 @@ from lti_grader.lti.native.records import (
     Outcome,
     RemoteFile,
     foreign_host,
+    only_one,
     token_refused,
 )
 from lti_grader.lti.platform import origin
@@ -67,10 +68,19 @@ class CanvasCourse:
         self._course = Course(requester, {"id": course_id})
 
     def learners(self) -> list[Learner]:
-        users = map(vars, self._course.get_users(enrollment_type=["student"], per_page=PAGE))
+        sections = {section.id: section.name for section in self._course.get_sections(per_page=PAGE)}
+        users = self._course.get_users(enrollment_type=["student"], include=["enrollments"], per_page=PAGE)
         return [
-            Learner(str(user["id"]), user["name"], user.get("email") or "", user.get("sis_user_id") or "")
-            for user in users
+            Learner(
+                str(user["id"]),
+                user["name"],
+                user.get("email") or "",
+                user.get("sis_user_id") or "",
+                only_one(
+                    {sections.get(each["course_section_id"], "") for each in user.get("enrollments", [])}
+                ),
+            )
+            for user in map(vars, users)
         ]
 
     def items(self) -> list[Item]:

@@ -16,6 +16,7 @@ from lti_grader.lti.native.records import (
     Outcome,
     RemoteFile,
     foreign_host,
+    only_one,
     token_refused,
 )
 from lti_grader.lti.platform import origin
@@ -29,13 +30,19 @@ class MoodleCourse:
         self._url, self._course_id, self._token = url.rstrip("/"), course_id, token
 
     def learners(self) -> list[Learner]:
+        """The gradebook lists the students alone. The enrolments add their addresses and groups."""
+        fields = {"options[0][name]": "userfields", "options[0][value]": "id,fullname,email,idnumber,groups"}
+        students = {user["userid"] for user in self._grades}
         return [
             Learner(
-                str(user["userid"]),
-                html.unescape(user["userfullname"]),
-                number=user.get("useridnumber") or "",
+                str(user["id"]),
+                html.unescape(user["fullname"]),
+                user.get("email") or "",
+                user.get("idnumber") or "",
+                only_one([html.unescape(group["name"]) for group in user.get("groups", [])]),
             )
-            for user in self._grades
+            for user in self._call("core_enrol_get_enrolled_users", {"courseid": self._course_id, **fields})
+            if user["id"] in students
         ]
 
     def items(self) -> list[Item]:

@@ -1,6 +1,6 @@
 """What both APIs give, in one shape."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
@@ -17,6 +17,8 @@ class Learner(NamedTuple):
     name: str = ""
     email: str = ""
     number: str = ""
+    section: str = ""
+    """Blank for a student who is in none, or in several."""
 
 
 class Item(NamedTuple):
@@ -61,6 +63,10 @@ class NativeCourse(Protocol):
     def outcomes(self, item: Item) -> list[Outcome]: ...
 
     def download(self, file: RemoteFile) -> bytes: ...
+
+
+def only_one(sections: Collection[str]) -> str:
+    return next(iter(sections)) if len(sections) == 1 else ""
 
 
 def token_refused() -> Misconfigured:

@@ -63,7 +63,7 @@ def _interval(mark: Mark | float) -> Mark:
 
 def _exam(plan: CoursePlan, column: str, marks: Mapping[str, Mark | float]) -> ExamPlan:
     """A column that the folder does not describe may be a total, which no student was shown."""
-    exam = plan.exam(column) or ExamPlan(id=column, shown=False)
+    exam = (plan.exam(column) or ExamPlan(id=column, shown=False)).model_copy(update={"id": column})
     if exam.maximum is None:
         highest = max((_interval(mark).high for mark in marks.values()), default=0.0)
         exam.maximum = usual_maximum(max(highest, exam.minimum + 1))

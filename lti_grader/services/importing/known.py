@@ -39,6 +39,7 @@ class Known:
                 member.id_number or "",
                 member.key,
                 member.lms_id or member.user_id or "",
+                alias=member.username or "",
             )
             for member in self.members.values()
         }

@@ -78,7 +78,9 @@ class _Pull:
         self.incoming, self.work = Incoming(), list[Work]()
         self.keys = {}
         for learner in course.learners():
-            person = Person(learner.name, learner.email, learner.number, lms_id=learner.lms_id)
+            person = Person(
+                learner.name, learner.email, learner.number, lms_id=learner.lms_id, section=learner.section
+            )
             self.keys[learner.lms_id] = key = person_key(person)
             self.incoming.people[key] = person
         placements = place_people(ImportKind.PULL, self.incoming, known, Options())
@@ -167,10 +169,10 @@ class _Pull:
         """What earlier pulls fetched, so that it is not fetched again."""
         query = select(Credit.member_id, Attempt.submitted_at, Attempt.id, File.name, File.source)
         query = query.select_from(File).join(Attempt).join(Credit).join(Exercise).join(Assignment)
-        query = query.filter_by(cohort_id=self.known.cohort_id, key=assignment_key).order_by(File.id)
+        query = query.where(Assignment.cohort_id == self.known.cohort_id, Assignment.key == assignment_key)
         attempts = defaultdict(list)
         with self.site.database.read() as db:
-            for member, submitted_at, attempt, name, source in db.execute(query):
+            for member, submitted_at, attempt, name, source in db.execute(query.order_by(File.id)):
                 attempts[member, submitted_at, attempt].append(SourceFile(name, source, source.decode()))
         return {(member, submitted_at): files for (member, submitted_at, _), files in attempts.items()}
 

@@ -4,12 +4,13 @@ from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db.database import lock
-from lti_grader.db.tables.assignments import Assignment, Exercise, ResourceLink
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Review
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.imports import Import, ImportNote, ImportState
+from lti_grader.db.tables.links import Link
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, exams
@@ -52,8 +53,7 @@ def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
     in_use = {
         Exercise: [exists().where(Attempt.exercise_id == Exercise.id), Exercise.criteria.is_not(None)],
         Assignment: [
-            exists().where(table.assignment_id == Assignment.id)
-            for table in (Exercise, ResourceLink, GradeColumn)
+            exists().where(table.assignment_id == Assignment.id) for table in (Exercise, Link, GradeColumn)
         ],
         Exam: [exists().where(ExamMark.exam_id == Exam.id)],
         Member: [

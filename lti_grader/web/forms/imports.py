@@ -86,9 +86,9 @@ class AssignmentRow(When):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.day.label.text = _("Deadline")
-        self.concepts.choices = [
-            (key, translate(label)) for key, label in concepts.labels(g.course.settings).items()
-        ]
+        self.concepts.choices = {
+            key: translate(label) for key, label in concepts.labels(g.course.settings).items()
+        }
 
 
 class ArchivesForm(FlaskForm):

@@ -24,7 +24,16 @@ def index() -> ResponseReturnValue:
     titles: dict[str, str] = {}
     for row in listed:
         titles.setdefault(row.exam.key, row.exam.title)
-    return render_template("exams/index.html", listed=listed, titles=titles)
+    columns = [
+        Column("exam", _("Exam"), value=lambda row: row.exam.title),
+        Column("term", _("Term"), value=lambda row: row.cohort.name),
+        Column("date", _("Date"), value=lambda row: row.exam.held_at),
+        Column("marks", _("Marks"), numeric=True),
+        Column("mean", _("Mean"), numeric=True),
+        Column("maximum", _("Full marks"), value=lambda row: row.exam.maximum, numeric=True),
+        Column("shown", _("Seen by students"), value=lambda row: _("Yes") if row.exam.shown else _("No")),
+    ]
+    return render_template("exams/index.html", sittings=Table("sittings", listed, columns), titles=titles)
 
 
 @blueprint.post("/target")

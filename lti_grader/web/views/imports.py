@@ -44,9 +44,17 @@ def allow_large_uploads(endpoint: str | None, values: object) -> None:
 @blueprint.get("")
 @requires("import", "export")
 def index() -> ResponseReturnValue:
+    columns = [
+        Column("kind", _("What")),
+        Column("title", _("Files")),
+        Column("term", _("Term"), value=lambda record: record.new_cohort or record.cohort.name),
+        Column("created_at", _("When")),
+        Column("state", _("State")),
+    ]
+    imports = Table("imports", history.imports_of(g.db, g.course), columns)
     return render_template(
         "imports/index.html",
-        imports=history.imports_of(g.db, g.course),
+        imports=imports,
         past=history.past_cohorts(g.db, g.course),
     )
 

@@ -1,0 +1,94 @@
+import pytest
+
+from lti_grader.errors import UserError
+from lti_grader.formats.archives import Nesting, read_archive
+from lti_grader.formats.people import Person
+from tests.support.uploads import zip_of
+
+
+def archive_of(*paths, nesting=Nesting.STUDENT, times=None):
+    return read_archive("CS1-Lab 2-41.zip", zip_of(dict.fromkeys(paths, "x = 1\n"), times), nesting)
+
+
+def contents(archive):
+    return [
+        (packed.title, bundle.person.label, entry.path)
+        for packed in archive.assignments
+        for bundle in packed.bundles
+        for entry in bundle.entries
+    ]
+
+
+@pytest.mark.parametrize("joint", ["/", "_/", "_"])
+@pytest.mark.parametrize("wrapper", ["", "Downloads/"])
+def test_moodles_layouts_also_when_zipped_again(joint, wrapper):
+    archive = archive_of(f"{wrapper}Inés Peña_14_assignsubmission_file{joint}my_lab (2).py", "__MACOSX/._x")
+    assert contents(archive) == [("Lab 2", "Inés Peña", "my_lab (2).py")]
+    assert archive.assignments[0].bundles[0].person.lms_id == ""
+
+
+def test_canvass_layout_gives_the_user_id():
+    archive = archive_of("penaines_LATE_501_77_lab_1_2.py", "lundbo_502_78_a.py", "wucy_503_text.html")
+    assert [bundle.person.lms_id for bundle in archive.assignments[0].bundles] == ["501", "502", "503"]
+    assert [path for _, _, path in contents(archive)] == ["lab_1_2.py", "a.py", "text.html"]
+
+
+def test_a_folder_per_student_is_named_by_whatever_the_teacher_chose():
+    folders = ["Peña, Inés", "bo@example.edu", "00123", "Wu_Cy_2024001"]
+    archive = archive_of(*(f"Lab/{folder}/lab_1_2_final.py" for folder in folders), "Lab/solution.py")
+    assert [bundle.person for bundle in archive.assignments[0].bundles] == [
+        Person("Peña Inés"),
+        Person(email="bo@example.edu"),
+        Person(number="00123"),
+        Person("Wu Cy", number="2024001"),
+    ]
+    assert [each.name for each in archive.skipped] == ["Lab/solution.py"]
+
+
+def test_a_file_per_student():
+    assert [label for _, label, _ in contents(archive_of("Ana Ruiz.py", "Bo Lund.ipynb"))] == [
+        "Ana Ruiz",
+        "Bo Lund",
+    ]
+
+
+def test_folders_may_hold_several_assignments():
+    expected = [("Lab 2", "bo", "a.py"), ("Lab 10", "ana", "a.py")]
+    assert (
+        contents(archive_of("ana/Lab 10/a.py", "bo/Lab 2/a.py", nesting=Nesting.STUDENT_ASSIGNMENT))
+        == expected
+    )
+    assert (
+        contents(archive_of("Lab 10/ana/a.py", "Lab 2/bo/a.py", nesting=Nesting.ASSIGNMENT_STUDENT))
+        == expected
+    )
+
+
+def test_a_zip_of_downloads_is_read_as_each_of_them():
+    download = zip_of({"Bo Lund_3_assignsubmission_file/a.py": ""})
+    archive = read_archive("year.zip", zip_of({"CS1-Loops-7.zip": download, "CS1-Lists-8.zip": download}))
+    assert contents(archive) == [("Lists", "Bo Lund", "a.py"), ("Loops", "Bo Lund", "a.py")]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "minute", "trusted"),
+    [
+        ("Bo {0}_{0}_assignsubmission_file/a.py", 40, True),
+        ("Bo {0}_{0}_assignsubmission_file/a.py", 1, False),
+        ("bo_{0}_9{0}_a.py", 40, False),
+        ("Bo {0}/a.py", 40, False),
+    ],
+)
+def test_only_moodles_spread_out_times_are_submission_times(pattern, minute, trusted):
+    times = {pattern.format(1): (2025, 2, 1, 9, 0, 0), pattern.format(2): (2025, 2, 1, 9, minute, 0)}
+    assert archive_of(*times, times=times).assignments[0].has_submission_times is trusted
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"Rar!", "not a zip"), (zip_of({"notes.txt": ""}), "no student")],
+    ids=["rar", "notes"],
+)
+def test_what_is_no_archive_is_refused(data, cause):
+    with pytest.raises(UserError, match=cause):
+        read_archive("a.zip", data)

@@ -1,0 +1,118 @@
+import gzip
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lti_grader.errors import UserError
+from lti_grader.formats.course_folder import CourseContents, Student, read_course_folder, write_course_folder
+from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan
+from lti_grader.formats.dates import parse_date
+from lti_grader.formats.marks import Mark
+from lti_grader.formats.pseudonyms import pseudonymise
+from lti_grader.formats.submissions import Submission
+
+LINE = '{"student": "007", "assignment": "lab1"%s}\n'
+
+
+def folder_of(path, changed):
+    for name, content in (
+        {"grades.csv": "student,exam\n007,5\n", "submissions.jsonl": LINE % ""} | changed
+    ).items():
+        if content is not None:
+            (path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_course_folder(path)
+
+
+@given(
+    source=st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r\0\x1a\ufeff")),
+    marks=st.lists(st.floats(0, 100), min_size=2, max_size=2).map(sorted),
+    score=st.none() | st.floats(0, 1),
+)
+def test_what_is_written_is_read_back(tmp_path_factory, source, marks, score):
+    at = datetime(2025, 2, 1, 9, 30, 0, 123456, UTC)
+    written = CourseContents(
+        [Student("007", "A", "=Peña, Inés"), Student("-1")],
+        [Submission("007", "lab", "1", ("loops",), "a.py", source, at, at, score, 2, "g1")],
+        {"Final": {"007": Mark(*marks)}},
+        CoursePlan(assignments=[AssignmentPlan(id="lab", extensions={"007": at})]),
+    )
+    write_course_folder(path := tmp_path_factory.mktemp("course"), written)
+    read = read_course_folder(path).contents()
+    read.submissions = list(read.submissions)
+    assert read == written
+
+
+def test_a_folder_reads_as_people_and_their_tools_save_it(tmp_path):
+    folder = folder_of(
+        tmp_path,
+        {
+            "grades.csv": "Año 2024\n\nStudent;Section;Exam\r\n7;A;7,5\r\n8;B;NP\r\n".encode("cp1252"),
+            "submissions.jsonl": "\ufeff"
+            + LINE % ', "exercise": 3.0, "submitted_at": "2025-02-01 10:00", "score": NaN'
+            + "\n",
+            "course.json": '{"time_zone": "Europe/Madrid"}',
+            "exam_dates.csv": "section,exam,held_at\nA,exam,25/06/2025\n",
+        },
+    )
+    assert folder.marks("exam") == {"7": Mark(7.5, 7.5)}
+    assert list(folder.submissions()) == [
+        Submission("7", "lab1", "3", submitted_at=datetime(2025, 2, 1, 9, tzinfo=UTC))
+    ]
+    assert folder.plan.exam("Exam").held_for("A") == datetime(2025, 6, 24, 22, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        ({"grades.csv": None}, "has no grades.csv"),
+        ({"grades.csv": "student,exam\n1,5\n1,6\n"}, "1 twice, on lines 2 and 3"),
+        ({"grades.csv": "student,exam\n1,five\n"}, "grades.csv, line 2, column exam: “five”"),
+        ({"submissions.jsonl": LINE % "" + "{"}, "submissions.jsonl, line 2: it is not one whole JSON"),
+        ({"submissions.jsonl": '{"student": "1"}'}, "line 1: “student” and “assignment”"),
+        ({"submissions.jsonl": LINE % ', "score": 85'}, "from 0 to 1"),
+        ({"submissions.jsonl": LINE % ', "due_at": "01/02/2025"'}, "the day or the month"),
+        ({"submissions.jsonl": gzip.compress((LINE % "").encode())[:-9]}, "cut short"),
+        ({"course.json": '{"version": 2}'}, "later release"),
+        ({"course.json": '{"assignments": [{"id": "a", "due": "2025-01-01"}]}'}, "assignments.0.due"),
+    ],
+)
+def test_bad_input_names_the_file_the_place_and_the_cause(tmp_path, changed, cause):
+    def read_all():
+        folder = folder_of(tmp_path, changed)
+        return folder.marks("exam"), list(folder.submissions())
+
+    with pytest.raises(UserError, match=cause):
+        read_all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2025-03-14T15:00Z", "2025/3/14 15:00", "14/03/2025 3:00 PM", "3/14/25 15:00", "March 14th, 2025 15:00"],
+)
+def test_dates_with_one_meaning_are_read(text):
+    assert parse_date(text) == datetime(2025, 3, 14, 15, tzinfo=UTC)
+
+
+def test_pseudonyms_leave_no_name_and_keep_each_students_own_record():
+    source = "# Ines PEÑA, 2024001, ip@example.edu\nprint('Hola, Inés')\nlund = 1\n"
+    hidden = pseudonymise(
+        CourseContents(
+            [
+                Student("ip001", "A", "Inés Peña", "ip@example.edu", "2024001"),
+                Student("bl002", "B", "Bo Lund"),
+            ],
+            [Submission("ip001", "lab", filename="InesPenaLab.py", source=source, group="Peña y Lund")],
+            {"Final": {"ip001": 7.0}},
+            CoursePlan(assignments=[AssignmentPlan(id="lab", excused=["ip001"])]),
+        )
+    )
+    [line] = hidden.submissions
+    assert line.source == "# xxxx xxxx, xxxxxxx, xx@xxxxxxx.xxx\nprint('Hola, xxxx')\nlund = 1\n"
+    assert (line.filename, line.group) == ("xxxxxxxxxxx.py", "g1")
+    assert Student(line.student, "A") in hidden.roster
+    assert (hidden.marks["Final"], hidden.plan.assignments[0].excused) == (
+        {line.student: 7.0},
+        [line.student],
+    )

@@ -1,0 +1,190 @@
+import csv
+import io
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lti_grader.cli import cli
+from lti_grader.errors import UserError
+from lti_grader.formats.gradebooks import read_gradebook
+from lti_grader.formats.marks import Mark, Reading, parse_letters, read_marks
+from lti_grader.formats.people import Person
+from lti_grader.formats.sheets import csv_bytes
+from lti_grader.formats.tables import read_table
+from tests.support.uploads import ods_of, xlsx_of
+
+ROWS = [
+    ["Nombre", "DNI", "Examen"],
+    ["Peña, Inés", "007", 7.5],
+    ["Bo Lund", "012", "NP"],
+    ["Cy Wu", "120", 0],
+]
+MOODLE = (
+    '"First name","Last name","ID number",Institution,Department,"Email address","Quiz: Final (Real)",'
+    '"Quiz: Final (Percentage)","Quiz: Final (Feedback)","Last downloaded from this course"\n'
+    'Inés,Peña,004,,,ines@example.edu,7.25,"72.50 %","Good;\n""very""",1750000000\n'
+    "Bo,Lund,,,,bo@example.edu,-,-,,1750000000\n"
+)
+CANVAS = (
+    "Student,ID,SIS User ID,SIS Login ID,Section,Final (102),Essay (103),Current Score\n"
+    ",,,,,Manual Posting,,\n"
+    "    Points Possible,,,,,50.00,20.00,(read only)\n"
+    '"Peña, Inés",501,00123,ip1,Lab A,41.50,B,83.00\n'
+    '"Lund, Bo",502,00124,bl2,Lab B,EX,N/A,\n'
+    '"Student, Test",999,,f00d,Lab A,50.00,,\n'
+)
+
+
+def as_csv(rows, separator=",", decimal="."):
+    text = io.StringIO()
+    cells = (
+        [cell if isinstance(cell, str) else str(cell).replace(".", decimal) for cell in row] for row in rows
+    )
+    csv.writer(text, delimiter=separator).writerows(cells)
+    return text.getvalue()
+
+
+def read(text):
+    return read_gradebook("marks", text.encode() if isinstance(text, str) else text)
+
+
+def values(gradebook, column, **options):
+    return [mark and mark.value for mark, _ in gradebook.marks(column, **options)]
+
+
+MESSY = [
+    ["Programación, curso 2024"],
+    ["Grupo:", "A"],
+    [],
+    *ROWS[:2],
+    ["", "", ""],
+    *ROWS[2:],
+    ["Media", "", 3.75],
+]
+SAVED = {
+    "comma": as_csv(ROWS),
+    "quoted decimal commas": as_csv(ROWS, ",", ","),
+    "Spanish Excel": as_csv(MESSY, ";", ",").encode("cp1252"),
+    "Unicode text": as_csv(MESSY, "\t").encode("utf-16"),
+    "separator hint": ("sep=;\n" + as_csv(ROWS, ";")).encode("utf-8-sig"),
+    "ids kept as text": as_csv(ROWS).replace("007", '"=""007"""').replace("012", "'012"),
+    "xlsx": xlsx_of({"Notes": [["Read me first"]], "Marks": MESSY}),
+    "ods": ods_of([row or [""] for row in MESSY]),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_sheet_reads_the_same_however_it_was_saved(saved):
+    gradebook = read(SAVED[saved])
+    assert [(each.name, each.number) for each in gradebook.people] == [tuple(row[:2]) for row in ROWS[1:]]
+    assert values(gradebook, "EXAMEN") == [7.5, None, 0]
+    assert values(gradebook, "Examen", zero_is_absent=True) == [7.5, None, None]
+
+
+def test_moodles_export():
+    gradebook = read(MOODLE)
+    assert gradebook.people[0] == Person("Inés Peña", "ines@example.edu", "004")
+    assert values(gradebook, "Final") == [7.25, None]
+    assert values(gradebook, "Quiz: Final (Percentage)", maximum=10) == [7.25, None]
+    assert [(each.title, each.maximum) for each in gradebook.mark_columns()] == [
+        ("Final", 10),
+        ("Quiz: Final (Percentage)", 100),
+    ]
+
+
+def test_moodles_export_in_a_language_that_is_not_listed():
+    header = "Vardas,Pavardė,Kodas,Įstaiga,Skyrius,Paštas,Testas,Procentai,Atsiliepimas,Atsisiųsta\n"
+    assert read(header + MOODLE.partition("\n")[2]).people == read(MOODLE).people
+
+
+def test_canvass_export():
+    gradebook = read(CANVAS)
+    assert gradebook.people[0] == Person("Peña, Inés", "", "00123", "ip1", "501", "Lab A")
+    assert values(gradebook, "Final") == [41.5, None]
+    assert gradebook.marks("Essay") == [Reading(Mark(16, 18)), Reading()]
+
+
+@pytest.mark.parametrize(
+    ("cells", "marks"),
+    [
+        (["7,5", "6.193", ".5", "８", "7'5"], [(7.5, 7.5), (6.193, 6.193), (0.5, 0.5), (8, 8), (7.5, 7.5)]),
+        (["85 %", "15/20", "7-8", "B (8.50)"], [(85, 85, 100), (15, 15, 20), (7, 8), (8.5, 8.5)]),
+        (["A", "b", "F"], [(90, 100, 100), (80, 90, 100), (0, 60, 100)]),
+        (["B", "B+"], [(83, 87, 100), (87, 90, 100)]),
+        (["850.5", "1,234", "1,000.25"], [(850.5, 850.5), (1234, 1234), (1000.25, 1000.25)]),
+    ],
+)
+def test_marks_as_teachers_write_them(cells, marks):
+    assert read_marks(cells) == [Reading(Mark(*mark)) for mark in marks]
+
+
+@pytest.mark.parametrize("cell", ["", "-", "–", "EX", "N.P.", "n/a", "No presentado", "ABS"])
+def test_an_absence_is_unknown_and_never_a_zero(cell):
+    assert read_marks([cell]) == [Reading()]
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "inf", "see me", "7/0", "2025-05-07", "?", "1,234"])
+def test_a_doubtful_cell_is_a_problem_and_not_a_guess(cell):
+    mark, problem = read_marks([cell, "850"])[0]
+    assert mark is None
+    assert cell in str(problem)
+
+
+def test_a_teachers_own_words_are_intervals():
+    letters = parse_letters("Notable=70; Aprobado = 50, Suspenso=0")
+    assert read_marks(["aprobado"], letters) == [Reading(Mark(50, 70, 100))]
+
+
+def test_mixed_scales_need_the_maximum():
+    gradebook = read("Name,Final\nAna,7\nBo,85%\n")
+    assert "mixes scales" in str(gradebook.marks("Final")[1].problem)
+    assert values(gradebook, "Final", maximum=10) == [7, 8.5]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("", "is empty"),
+        ("Name,Final\n", "no students"),
+        ("Name,Midterm,Final\nAna,7,5,8\n", "line 2 has more cells"),
+        ('Name,Final\n"Ana,7\nBo,8\n', "line 2: a quotation mark"),
+        ("Midterm,Final\n7.5,8\n6.5,9\n", "names the students"),
+        (SAVED["xlsx"][:300], "not a workbook"),
+        (xlsx_of({"A": ROWS}, '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "too large"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_is_refused_with_its_cause(data, cause):
+    with pytest.raises(UserError, match=cause):
+        read(data)
+
+
+@given(
+    marks=st.lists(st.none() | st.integers(0, 1000).map(lambda number: number / 100), min_size=1, max_size=8),
+    name=st.sampled_from(["Peña, Inés", "O'Hara; Cy", "Bo"]),
+    separator=st.sampled_from(",;\t"),
+    decimal=st.sampled_from(".,"),
+    title=st.sampled_from([[], [["Marks, June; final"], []]]),
+)
+def test_any_marks_survive_any_dialect(marks, name, separator, decimal, title):
+    rows = [[f"{name} {'x' * index}", "" if mark is None else mark] for index, mark in enumerate(marks, 1)]
+    assert values(read(as_csv([*title, ["Student", "Final"], *rows], separator, decimal)), "Final") == marks
+
+
+def test_an_exported_sheet_keeps_text_as_text_and_reads_back():
+    rows = [["=1+1", -2.5], ["@home", None], ["a;=2+2", 3]]
+    data = csv_bytes(["Name", "Mark"], rows)
+    assert data.decode("utf-8-sig").splitlines()[1:] == ["'=1+1,-2.5", "'@home,", '"a;=2+2",3']
+    assert [row.text(0) for row in read_table("export", data).rows] == [row[0] for row in rows]
+
+
+def test_read_marks_prints_a_line_for_each_student(tmp_path):
+    (path := tmp_path / "export.csv").write_text(CANVAS, "utf-8")
+    printed = CliRunner().invoke(cli, ["read-marks", str(path), "--column", "Final (102)", "--json"])
+    lines = [json.loads(line) for line in printed.stdout.splitlines()]
+    assert [(line["student"], line["mark"]) for line in lines] == [("Peña, Inés", 41.5), ("Lund, Bo", None)]
+    refused = CliRunner().invoke(cli, ["read-marks", str(path), "--column", "Quiz"])
+    assert (refused.exit_code, len(refused.stderr.splitlines())) == (1, 1)

@@ -1,0 +1,45 @@
+import pytest
+from click.testing import CliRunner
+
+from lti_grader.cli import cli
+from lti_grader.db.tables.attempts import File
+from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.formats.course_folder import read_course_folder
+
+
+@pytest.fixture
+def run(site, classroom):
+    def invoke(*arguments, **options):
+        words = [*map(str, arguments), "--course", str(classroom.course.id)]
+        return CliRunner().invoke(cli, words, env=site.settings.environment(), **options)
+
+    return invoke
+
+
+def test_a_past_term_goes_in_comes_out_and_is_undone(tmp_path, classroom, run):
+    for student in ("Ana Ruiz", "Bo Lund"):
+        (folder := tmp_path / "Lab 1" / student).mkdir(parents=True)
+        (folder / "a.py").write_text(f"# {student}\n")
+    (sheet := tmp_path / "marks.csv").write_text("Name;Nota\nRuiz, Ana;7,5\nRobert;0\n")
+    past = ("--past-term", "2024")
+
+    assert (
+        "files: 2"
+        in run("import", "archives", tmp_path / "Lab 1", *past, "--due", "2025-02-01", "--yes").output
+    )
+    marks = ("import", "marks", sheet, "--column", "nota=Final", "--out-of", "20", "--skip-unmatched", *past)
+    assert "Robert" in run(*marks, "--dry-run").output
+    assert run(*marks, input="n\n").exit_code == 1
+    assert not classroom.rows(Exam)
+    assert run(*marks, "--match", "Robert=new", input="y\n").exit_code == 0
+    assert sorted(mark.low for mark in classroom.rows(ExamMark)) == [0, 7.5]
+
+    assert run("export", tmp_path / "out", *past, "--pseudonymise").exit_code == 0
+    exported = read_course_folder(tmp_path / "out")
+    assert {line.source for line in exported.submissions()} == {"# xxx xxxx\n", "# Bo xxxx\n"}
+    assert exported.plan.exam("Final").maximum == 20
+    assert run("export", tmp_path / "out", *past).exit_code == 2
+
+    assert run("import", "undo", 1).exit_code == 0
+    assert not classroom.rows(File)
+    assert "files: 2" in run("import", "course", tmp_path / "out", "--yes").output
