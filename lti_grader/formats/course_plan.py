@@ -80,7 +80,6 @@ class ExamPlan(Part):
     shown: bool = True
     """Whether students have seen their marks."""
     zero_is_absent: bool = False
-    resit_of: str | None = None
 
     @model_validator(mode="after")
     def _scale_rises(self) -> Self:
