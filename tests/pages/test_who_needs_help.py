@@ -72,6 +72,13 @@ def test_before_any_model_students_are_ranked_by_their_work(weeks):
     assert "none of this is a grade" in words(weeks.teacher.get(weeks.url))
 
 
+def test_work_that_is_not_due_yet_puts_nobody_on_the_list(weeks):
+    weeks.set_work(1)
+    weeks.assess()
+    assert weeks.listed() == ["Absent", "Stuck"]
+    assert "On track" in words(weeks.teacher.get(f"{weeks.classroom.url}/students/{weeks.able.id}"))
+
+
 def test_the_list_filters_by_section(weeks):
     assert weeks.listed("?section=B") == ["Absent"]
 

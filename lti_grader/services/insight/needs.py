@@ -166,7 +166,8 @@ def _model_reasons(db: Session, member_ids: list[int]) -> dict[int, Message]:
     found = {}
     for member_id, reasons in db.execute(query.where(Standing.member_id.in_(member_ids))):
         if lowering := [reason for reason in reasons or () if reason["features"] and reason["amount"] < 0]:
-            found[member_id] = Message(*min(lowering, key=lambda reason: reason["amount"])["sentence"])
+            worst = min(lowering, key=lambda reason: reason["amount"])
+            found[member_id] = msg("%(reason)s.", reason=Message(*worst["sentence"]))
     return found
 
 
