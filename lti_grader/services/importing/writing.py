@@ -24,7 +24,6 @@ from lti_grader.services.importing.placing import Fate, Placement, place_people
 from lti_grader.services.importing.write_plan import complete_plan, folder_settings, write_assignments
 from lti_grader.services.importing.write_work import write_work
 from lti_grader.services.marking.attempts import owe_unmarked
-from lti_grader.services.marking.marks import sections_changed
 
 MOST_NOTES = 10_000
 
@@ -76,7 +75,6 @@ def redo_marks(db: Session, cohort: Cohort) -> None:
     if cohort.archived_at is None:
         for assignment in marked_assignments(db, cohort.id):
             owe_unmarked(db, assignment)
-        sections_changed(db, cohort.id)
 
 
 def marked_assignments(db: Session, cohort_id: int) -> Sequence[Assignment]:
