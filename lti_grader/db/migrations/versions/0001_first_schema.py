@@ -75,6 +75,7 @@ def upgrade() -> None:
         "courses",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("platform_id", sa.Integer(), nullable=False),
+        sa.Column("deployment_id", sa.Text(), nullable=False),
         sa.Column("context_id", sa.Text(), nullable=False),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
@@ -108,7 +109,12 @@ def upgrade() -> None:
             deferrable=True,
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_courses")),
-        sa.UniqueConstraint("platform_id", "context_id", name=op.f("uq_courses_platform_id_context_id")),
+        sa.UniqueConstraint(
+            "platform_id",
+            "deployment_id",
+            "context_id",
+            name=op.f("uq_courses_platform_id_deployment_id_context_id"),
+        ),
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("courses", schema=None) as batch_op:
