@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -35,9 +35,10 @@ DIFF_MARKS = {"same": "  ", "expected": "- ", "actual": "+ ", "gap": "  …"}
 @click.option(
     "--seconds", type=click.FloatRange(0.1, 30), default=2, show_default=True, help="CPU time a case."
 )
+@click.option("--check-decimals", is_flag=True, help="Refuse 2.5 for 2.50, and 6.0 for 6.")
 @click.option("--tolerance", type=click.FloatRange(0, 1e9), help="Accept numbers that differ by this much.")
 def mark(
-    file: Path, folder: Path, reference: Path | None, as_json: bool, seconds: float, tolerance: float | None
+    file: Path, folder: Path, reference: Path | None, as_json: bool, seconds: float, **comparison: Any
 ) -> None:
     """Run a program, notebook or zip on test cases, in the sandbox."""
     import json
@@ -46,6 +47,7 @@ def mark(
     from lti_grader.formats.hand_ins import read_hand_in, source_text
     from lti_grader.marking.cases import run_cases
     from lti_grader.marking.criteria import Comparison, Criteria, Limits
+    from lti_grader.marking.explain import START_IS_MISSING
     from lti_grader.marking.program import arrange
     from lti_grader.marking.reference import complete
     from lti_grader.marking.sandbox import Sandbox
@@ -57,7 +59,7 @@ def mark(
         data_files={
             path.relative_to(data).as_posix(): path.read_bytes() for path in data.rglob("*") if path.is_file()
         },
-        comparison=Comparison(tolerance=tolerance),
+        comparison=Comparison(**comparison),
         limits=Limits(cpu_seconds=seconds),
     )
     name = click.format_filename(file.name) + ("" if file.suffix else ".py")
@@ -69,14 +71,19 @@ def mark(
     sandbox = Sandbox.from_settings(settings)
     if reference:
         solution = source_text(reference.name, reference.read_bytes(), settings.legacy_encoding)
-        criteria, failures = complete(sandbox, criteria.model_copy(update={"references": [solution]}))
-        if failures:
-            raise UserError("The reference solution fails the test %(name)s.", name=failures[0].result.name)
+        criteria = criteria.model_copy(update={"references": [solution]})
+    criteria, failures = complete(sandbox, criteria)
+    if failures:
+        failed = failures[0].result
+        click.echo("\n".join(_lines(failed)), err=True)
+        raise UserError("The reference solution fails the test %(name)s.", name=failed.name)
     if lonely := [case.name for case in criteria.cases if case.stdout is None]:
         raise UserError("%(name)s.in has no %(name)s.out beside it.", name=lonely[0])
     with progress_bar("Marking") as progress:
         results = run_cases(sandbox, program, criteria, progress)
 
+    if not reference and any(one.problem and one.problem.message == START_IS_MISSING for one in results):
+        click.echo("If the .out files hold prompts, give their program as --reference.", err=True)
     passed = sum(result.passed for result in results)
     if as_json:
         click.echo(
@@ -88,13 +95,12 @@ def mark(
 
 
 def _read_cases(folder: Path, legacy_encoding: str) -> list["Case"]:
-    from lti_grader.formats.text import decode
+    from lti_grader.formats.text import decode, normalise
     from lti_grader.marking.pairs import cases_from_pairs, is_case_file
 
     paths = [path for path in folder.iterdir() if is_case_file(path.name)]
-    cases = cases_from_pairs(
-        {click.format_filename(path.name): decode(path.read_bytes(), legacy_encoding) for path in paths}
-    )
+    texts = {click.format_filename(path.name): decode(path.read_bytes(), legacy_encoding) for path in paths}
+    cases = cases_from_pairs({name: text and normalise(text) for name, text in texts.items()})
     if not cases:
         raise UserError("%(folder)s holds no NAME.in and NAME.out files.", folder=str(folder))
     return cases

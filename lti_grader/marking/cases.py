@@ -1,5 +1,6 @@
 """Runs test cases in the sandbox, and judges them outside it."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,11 +8,13 @@ from lti_grader.marking.compare import answer_in, diff, printable, same_output, 
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.explain import explain_error, explain_limit, explain_output
 from lti_grader.marking.program import Program
+from lti_grader.marking.prompts import as_in_a_terminal, asks_and_answers
 from lti_grader.marking.results import CaseResult, DiffLine, Problem, PytestResult, Verdict
 from lti_grader.marking.sandbox import Job, Run, Sandbox
 from lti_grader.messages import Message, msg
 
 _SHOWN_CHARACTERS = 2000
+_PAUSE = re.compile(r"(?:.*;\s*)?input\(.*\)\s*(?:#.*)?")
 
 
 class _Failure(NamedTuple):
@@ -43,9 +46,17 @@ def run_case(sandbox: Sandbox, program: Program, case: Case, criteria: Criteria)
         if name == program.main or not any(_clash(name, other) for other in taken)
     }
     files = {**given, **own}
-    return sandbox.run(
-        Job(files, program.main, criteria.limits, case.kind, case.stdin, case.code, list(case.writes))
-    )
+    job = Job(files, program.main, criteria.limits, case.kind, case.stdin, case.code, list(case.writes))
+    run = sandbox.run(job)
+    if case.kind == "io" and _stopped_at_a_pause(run, program):
+        return sandbox.run(job._replace(stdin=case.stdin.removesuffix("\n") + "\n\n" if case.stdin else "\n"))
+    return run
+
+
+def _stopped_at_a_pause(run: Run, program: Program) -> bool:
+    """As in ``input("Press Enter to exit")``, which keeps a window open and uses nothing that is typed."""
+    problems = [explain_error(fields, program) for fields in run.reported("error", 4)[-1:]]
+    return any(one.error == "EOFError" and _PAUSE.fullmatch(one.source_line) for one in problems)
 
 
 def _clash(name: str, other: str) -> bool:
@@ -98,7 +109,7 @@ def _stopped(case: Case, run: Run, program: Program, criteria: Criteria) -> _Fai
     errors = run.reported("error", 4)
     if not errors or case.raises in raised(run):
         return None
-    problem = explain_error(errors[-1], program.files)
+    problem = explain_error(errors[-1], program)
     if case.kind != "io" and not run.reported("imported", 0) and problem.error in ("EOFError", "OSError"):
         message = msg(
             "The tests import your file, and it asks for input at once. Move that code into a function, "
@@ -141,11 +152,10 @@ def _wrong_ending(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
 
 def _wrong_text(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
     rules = criteria.comparison
-    if case.stdout is not None and not same_output(case.stdout, run.stdout, rules):
+    expected = (case.as_given() if rules.check_prompts else case).stdout
+    if expected is not None and not _prints(expected, case, run, criteria):
         answer = answer_in(run.stdout, rules)
-        return _wrong(
-            explain_output(case.stdout, run.stdout, answer, rules), diff(case.stdout, answer, rules)
-        )
+        return _wrong(explain_output(expected, run.stdout, answer, rules), diff(expected, answer, rules))
     written = written_files(run)
     for name, expected in case.writes.items():
         if name not in written:
@@ -156,6 +166,18 @@ def _wrong_text(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
     return None
 
 
+def _prints(expected: str, case: Case, run: Run, criteria: Criteria) -> bool:
+    saved, rules = case.saved or expected, criteria.comparison
+    if any(same_output(text, run.stdout, rules) for text in {expected, saved}):
+        return True
+    # Only a reference shows whether "Width: 3" was printed, or was typed in the terminal it was copied from.
+    return (
+        not criteria.references
+        and asks_and_answers(run.stdout)
+        and same_text(saved, as_in_a_terminal(run.stdout, case.stdin), rules)
+    )
+
+
 def written_files(run: Run) -> dict[str, str]:
     return {fields[0]: fields[1] for fields in run.reported("file", 2)}
 
@@ -163,7 +185,7 @@ def written_files(run: Run) -> dict[str, str]:
 def _pytest_results(case: Case, run: Run, program: Program) -> list[PytestResult]:
     """A test that never reported has failed, so leaving early earns nothing."""
     passed = {name for [name] in run.reported("passed", 1)}
-    failed = {name: explain_error(fields, program.files) for name, *fields in run.reported("failed", 5)}
+    failed = {name: explain_error(fields, program) for name, *fields in run.reported("failed", 5)}
     unfinished = Problem(message=msg("This test did not run to its end."))
     return [
         PytestResult(

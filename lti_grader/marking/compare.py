@@ -9,23 +9,18 @@ from decimal import Decimal
 from typing import Any
 
 from lti_grader.marking.criteria import Comparison
+from lti_grader.marking.prompts import with_prompts, without_prompts
 from lti_grader.marking.results import DiffLine
-from lti_grader.marking.sandbox.runner import PROMPT_END, PROMPT_START
 
-_PROMPT = re.compile(f"{PROMPT_START}[^{PROMPT_START}{PROMPT_END}]*{PROMPT_END}")
-_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?)")
+# With two points or more it is a date, a version or an address, and its parts are text.
+_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)*(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?)")
 # Nobody asks for this many digits: a number that has them was printed as the machine holds it.
 _UNROUNDED_DIGITS = 15
 _FINE_ROUNDING_DIGITS = 6
+_LONGEST_NUMBER = 400
+# Beyond this, a float's own error can reach the next whole number.
+_LARGEST_ROUNDED_WHOLE = 10**12
 _DIFF_LINES, _DIFF_CONTEXT, _DIFF_WIDTH = 40, 3, 300
-
-
-def without_prompts(stdout: str) -> str:
-    return _PROMPT.sub("", stdout)
-
-
-def with_prompts(stdout: str) -> str:
-    return stdout.replace(PROMPT_START, "").replace(PROMPT_END, "")
 
 
 def answer_in(stdout: str, rules: Comparison) -> str:
@@ -56,21 +51,28 @@ def _same_line(expected: str, actual: str, rules: Comparison) -> bool:
         return True
     wanted, got = _NUMBER.split(expected), _NUMBER.split(actual)
     return wanted[::2] == got[::2] and all(
-        _same_number(*pair, rules.tolerance) for pair in zip(wanted[1::2], got[1::2], strict=True)
+        _same_number(*pair, rules) for pair in zip(wanted[1::2], got[1::2], strict=True)
     )
 
 
-def _same_number(expected: str, actual: str, tolerance: float | None) -> bool:
-    """``2.5`` is not ``2.50``, nor ``6`` ``6.0``: with no tolerance, format is part of the answer."""
-    if expected == actual:
-        return True
+def _same_number(expected: str, actual: str, rules: Comparison) -> bool:
+    if expected == actual or any(
+        one.count(".") > 1 or len(one) > _LONGEST_NUMBER for one in (expected, actual)
+    ):
+        return expected == actual
     wanted, got = Decimal(expected), Decimal(actual)
-    if tolerance is not None and abs(float(wanted) - float(got)) <= tolerance < math.inf:
-        return wanted == got or max(abs(wanted), abs(got)) < 2**53
-    if expected.lstrip("-").isdigit() or actual.lstrip("-").isdigit():
+    if rules.tolerance is not None and abs(wanted - got) <= Decimal(str(rules.tolerance)):
+        return True
+    if wanted == got:
+        # A zero in front, as in 07:05, is always part of the answer. Zeros after the point may not be.
+        first, second = (
+            re.sub(r"\.?0*$", "", text) if "." in text and not rules.check_decimals else text
+            for text in (expected.lstrip("-"), actual.lstrip("-"))
+        )
+        return first == second
+    is_whole = any(text.lstrip("-").isdigit() for text in (expected, actual))
+    if is_whole and (rules.check_decimals or abs(wanted) > _LARGEST_ROUNDED_WHOLE):
         return False
-    if wanted == got == 0:
-        return expected.lstrip("-") == actual.lstrip("-")
     short, long = sorted((wanted, got), key=_digits)
     if _digits(long) < _UNROUNDED_DIGITS:
         return False
@@ -109,6 +111,17 @@ def read_value(text: str) -> Any:
         raise ValueError(text) from error
 
 
+def is_unrounded(expected: str, actual: str) -> bool:
+    """Whether the output would be right with its numbers rounded as the expected ones are."""
+    wanted = iter(_NUMBER.findall(expected))
+
+    def rounded(number: re.Match[str]) -> str:
+        places = len(next(wanted, "").partition(".")[2][:_UNROUNDED_DIGITS])
+        return f"{float(number[0]):.{places}f}" if places and number[0].count(".") == 1 else number[0]
+
+    return same_text(expected, _NUMBER.sub(rounded, actual), Comparison())
+
+
 def same_value(expected: str, actual: str, rules: Comparison) -> bool:
     """Compare two values given as source text. An object that has no literal must have the same text."""
     try:
@@ -121,7 +134,10 @@ def _equal(expected: Any, actual: Any, rules: Comparison) -> bool:
     if {type(expected), type(actual)} in ({float}, {float, int}):
         if expected == actual or (math.isnan(expected) and math.isnan(actual)):
             return True
-        return _close(expected, actual) or abs(expected - actual) <= (rules.tolerance or -1)
+        is_exact = type(expected) is int and abs(expected) > _LARGEST_ROUNDED_WHOLE
+        return (not is_exact and _close(expected, actual)) or abs(expected - actual) <= (
+            rules.tolerance or -1
+        )
     if type(expected) is not type(actual):
         return False
     if isinstance(expected, dict):

@@ -83,6 +83,7 @@ def broken_rules(
     forbidden: Collection[str],
     starter: str = "",
     tests: Iterable[str] = (),
+    filename: str = "",
 ) -> list[Message]:
     """A sentence for each rule that the program breaks. `tests` is code that may call its functions.
 
@@ -102,15 +103,18 @@ def broken_rules(
         for key in required
         if key not in working
     ]
-    return missing + [
-        msg(
-            "This exercise asks you not to use %(construct)s, and line %(line)s does.",
-            construct=construct_label(key),
-            line=present[key],
+    return missing + [_forbidden(key, present[key], filename) for key in forbidden if key in present]
+
+
+def _forbidden(key: str, line: int, filename: str) -> Message:
+    found: dict[str, Any] = {"construct": construct_label(key), "line": line}
+    if filename:
+        return msg(
+            "This exercise asks you not to use %(construct)s, and line %(line)s of %(file)s does.",
+            file=filename,
+            **found,
         )
-        for key in forbidden
-        if key in present
-    ]
+    return msg("This exercise asks you not to use %(construct)s, and line %(line)s does.", **found)
 
 
 def constructs_used(statements: list[Statement]) -> dict[str, int]:

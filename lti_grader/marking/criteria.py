@@ -45,11 +45,16 @@ class Case(Record):
     files: dict[FileName, bytes] = {}
 
     stdout: str | None = None
+    saved: str | None = None
+    """The expected output as the teacher gave it, where prompts were then taken out of ``stdout``."""
     exit_status: int = 0
     returns: str | None = None
     raises: str | None = None
     writes: dict[FileName, str] = {}
     tests: list[str] = []
+
+    def as_given(self) -> "Case":
+        return self.model_copy(update={"stdout": self.saved or self.stdout, "saved": None})
 
     def unanswered(self) -> "Case":
         """The same case with its expectations left for the reference to fill in."""
@@ -66,6 +71,7 @@ class Comparison(Record):
     check_prompts: bool = False
     ignore_case: bool = False
     ignore_spacing: bool = False
+    check_decimals: bool = False
     tolerance: Annotated[float, Field(ge=0)] | None = None
 
 

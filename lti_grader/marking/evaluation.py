@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from lti_grader.marking.cases import run_cases, weighted_score
 from lti_grader.marking.constructs import broken_rules
 from lti_grader.marking.criteria import Criteria
-from lti_grader.marking.program import Program, arrange
+from lti_grader.marking.program import arrange
 from lti_grader.marking.results import Evaluation
 from lti_grader.marking.rubric import rubric_mark
 from lti_grader.marking.sandbox import Sandbox
@@ -28,12 +28,13 @@ def evaluate(
     parts = {} if test_score is None else {"tests": test_score}
     if not files:
         return Evaluation(parts=parts)
-    sources = _sources(program)
+    sources = program.in_use(case.code for case in criteria.cases)
+    source = "\n".join(sources.values())
     advice = []
     if criteria.references:
         # Both are judged whatever their weights, so that weights can be fitted to them later.
-        rubric = rubric_mark("\n".join(sources), criteria.references, starter)
-        parts["structure"] = structure_mark("\n".join(sources), criteria.references, starter)
+        rubric = rubric_mark(source, criteria.references, starter)
+        parts["structure"] = structure_mark(source, criteria.references, starter)
         parts["rubric"] = rubric.score
         advice = rubric.advice if criteria.weights.rubric else []
     return Evaluation(
@@ -41,19 +42,11 @@ def evaluate(
     )
 
 
-def _sources(program: Program) -> list[str]:
-    """Each distinct Python file, with the main one last, as it runs after what it imports."""
-    main = program.files[program.main]
-    others = dict.fromkeys(
-        text for name, text in program.files.items() if name.endswith(".py") and text != main
-    )
-    return [*others, main]
-
-
-def _rules(sources: list[str], criteria: Criteria, starter: str) -> list[Message]:
-    callers = [*criteria.references, *(case.code for case in criteria.cases), *sources[:-1]]
-    missing = broken_rules("\n".join(sources), criteria.required, (), starter, callers)
+def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> list[Message]:
+    texts = list(sources.values())
+    callers = [*criteria.references, *(case.code for case in criteria.cases), *texts[:-1]]
+    broken = broken_rules("\n".join(texts), criteria.required, (), starter, callers)
     # File by file, so that each line number is the student's own.
-    return missing + [
-        rule for source in sources for rule in broken_rules(source, (), criteria.forbidden, starter)
-    ]
+    for name, text in sources.items():
+        broken += broken_rules(text, (), criteria.forbidden, starter, filename=name if len(texts) > 1 else "")
+    return broken

@@ -1,13 +1,15 @@
 """Failures in words that a beginner can act on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from lti_grader.marking.compare import printable, same_output
+from lti_grader.marking.compare import is_unrounded, printable, same_output
 from lti_grader.marking.criteria import Comparison, Limits
+from lti_grader.marking.program import Program
 from lti_grader.marking.results import Problem, Verdict
 from lti_grader.marking.sandbox.records import Limit
 from lti_grader.messages import Message, msg
 
+START_IS_MISSING = msg("The output ends as expected, but something is missing before it.")
 _ERRORS = {
     "AssertionError": msg("A check did not hold."),
     "AttributeError": msg("This value has no method or attribute of that name. Check its type and spelling."),
@@ -37,10 +39,10 @@ _ERRORS = {
 }
 
 
-def explain_error(fields: Sequence[str], files: Mapping[str, str]) -> Problem:
+def explain_error(fields: Sequence[str], program: Program) -> Problem:
     """``fields`` are the runner's: the error's class and its bases, its text, a file and a line."""
     classes, text, filename, line_text = fields
-    names = classes.split() or [""]
+    names, files = classes.split() or [""], program.files
     message = next((_ERRORS[name] for name in names if name in _ERRORS), None)
     lines = files.get(filename, "").split("\n")
     line = int(line_text) if filename in files and line_text.isdecimal() and len(line_text) < 9 else 0
@@ -49,7 +51,7 @@ def explain_error(fields: Sequence[str], files: Mapping[str, str]) -> Problem:
         message=message or msg("Your program stopped with an error."),
         error=error,
         detail=printable(f"{error}: {text}" if text else error, 1000),
-        filename=filename if line else "",
+        filename=program.own_name(filename) if line else "",
         line=line,
         source_line=printable(lines[line - 1].strip(), 200) if 0 < line <= len(lines) else "",
     )
@@ -79,14 +81,18 @@ def explain_output(expected: str, stdout: str, answer: str, rules: Comparison) -
         ({"ignore_case": True}, msg("The output differs only in capital and small letters.")),
         ({"ignore_spacing": True}, msg("The output differs only in its spaces or empty lines.")),
         (
-            {"tolerance": 0},
+            {"tolerance": 0, "check_decimals": False},
             msg("The numbers are right, but they are written differently. Check the decimals."),
         ),
     ]
     for change, message in near_misses:
         if same_output(expected, stdout, rules.model_copy(update=change)):
             return message
-    words = expected.split()
-    if words and answer.split()[-len(words) :] == words:
+    if is_unrounded(expected, answer):
+        return msg("The numbers are right, but they must be rounded as the expected ones are.")
+    wanted, got = expected.split(), answer.split()
+    if wanted[-len(got) :] == got and len(wanted) > len(got):
+        return START_IS_MISSING
+    if wanted and got[-len(wanted) :] == wanted:
         return msg("The expected output is there, but other text comes first. Put any prompt inside input().")
     return msg("The output is not what was expected.")

@@ -61,6 +61,9 @@ class Dates(NamedTuple):
 def attempt_score(criteria: Criteria, evaluation: Evaluation, manual: float | None = None) -> float | None:
     """The weighted score. There is none without criteria, or while a part that counts is missing."""
     parts = evaluation.parts if manual is None else {**evaluation.parts, "manual": manual}
+    if evaluation.parts.keys() == {"tests"}:
+        # A score that came with no code stands in for the criteria that would read the code.
+        parts = dict.fromkeys(("structure", "rubric"), parts["tests"]) | parts
     shares = criteria.shares()
     if not shares or not shares.keys() <= parts.keys():
         return None

@@ -1,7 +1,7 @@
 """Which of a student's files is the program."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -16,22 +16,44 @@ class Program(NamedTuple):
 
     files: Mapping[str, str]
     main: str
+    handed_in_as: str
+
+    def own_name(self, name: str) -> str:
+        """What the student called this file."""
+        return self.handed_in_as if name == self.main else name
+
+    def in_use(self, tests: Iterable[str]) -> dict[str, str]:
+        """What the main file and the tests import, then the main file. A spare file neither earns nor costs."""
+        found = {self.files[self.main]: self.main}
+        pending = [self.files[self.main], *tests]
+        while pending:
+            words = _imported_words(pending.pop())
+            for name, text in self.files.items():
+                if text not in found and name.endswith(".py") and _module_name(name) in words:
+                    found[text] = name
+                    pending.append(text)
+        return {self.own_name(name): text for text, name in reversed(found.items())}
 
     def encoded(self) -> dict[str, bytes]:
         """The files in UTF-8, whatever encoding their first lines declare."""
         return {name: _CODING_LINE.sub(r"\1utf-8", text).encode() for name, text in self.files.items()}
 
 
+def _imported_words(source: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(_IMPORT_LINE.findall(source))))
+
+
+def _module_name(path: str) -> str:
+    return PurePosixPath(path.removesuffix("/__init__.py")).stem
+
+
 def arrange(files: Mapping[str, str], filename: str) -> Program:
     """Find the main file and give it the name that the tests import, so that no name costs a mark."""
     files = _outside_common_folder({name: text for name, text in files.items() if is_plain_path(name)})
-    imports = {
-        name: set(re.findall(r"\w+", " ".join(_IMPORT_LINE.findall(text)))) for name, text in files.items()
-    }
+    imports = {name: _imported_words(text) for name, text in files.items()}
 
     def is_imported(name: str) -> bool:
-        stem = PurePosixPath(name).stem
-        return any(stem in words for other, words in imports.items() if other != name)
+        return any(_module_name(name) in words for other, words in imports.items() if other != name)
 
     def unlikeliness(name: str) -> tuple[bool, ...]:
         base = PurePosixPath(name).name.lower()
@@ -54,7 +76,7 @@ def arrange(files: Mapping[str, str], filename: str) -> Program:
         for name, text in kept.items()
         if name not in folders and not name.startswith(f"{filename}/")
     }
-    return Program({**kept, filename: source}, filename)
+    return Program({**kept, filename: source}, filename, main)
 
 
 def _outside_common_folder(files: dict[str, str]) -> dict[str, str]:

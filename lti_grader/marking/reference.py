@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.marking.cases import judge, raised, run_case, written_files
-from lti_grader.marking.compare import answer_in, read_value, same_output, same_text
+from lti_grader.marking.compare import answer_in, read_value, same_text
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.program import Program, arrange
+from lti_grader.marking.prompts import as_in_a_terminal, expecting_only, with_prompts, without_evident_prompts
 from lti_grader.marking.results import CaseResult
 from lti_grader.marking.sandbox import Run, Sandbox
 
@@ -46,9 +47,18 @@ def lacks_expectation(case: Case) -> bool:
     return not stated and not any(case.writes.values())
 
 
+def expects_silence(case: Case) -> bool:
+    """Whether a program that does nothing, or a function with an empty body, passes it."""
+    checks_itself = case.kind == "pytest" or "assert" in case.code
+    ends_quietly = case.returns in (None, "None") and not (case.raises or case.exit_status)
+    return not checks_itself and ends_quietly and not (case.writes or (case.stdout or "").strip())
+
+
 def complete(sandbox: Sandbox, criteria: Criteria) -> tuple[Criteria, list[ReferenceFailure]]:
     """Fill in the expectations that are missing from the first reference, and run every reference."""
-    cases, failures = list(criteria.cases), []
+    cases, failures = [case.as_given() for case in criteria.cases], []
+    if not criteria.references and not criteria.comparison.check_prompts:
+        cases = without_evident_prompts(cases)
     for number, source in enumerate(criteria.references, 1):
         program = arrange({criteria.filename: source}, criteria.filename)
         for at, case in enumerate(cases):
@@ -68,18 +78,13 @@ def _filled(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
     if lacks_expectation(case):
         case = _expecting(case, run, program, criteria)
     written, rules = written_files(run), criteria.comparison
-    found: dict[str, object] = {
-        "writes": {name: text or written.get(name, "") for name, text in case.writes.items()}
-    }
     # Output that was saved with the reference's prompts in it would fail a student who words them otherwise.
-    answer = answer_in(run.stdout, rules)
-    if (
-        case.stdout
-        and same_output(case.stdout, run.stdout, rules)
-        and not same_text(case.stdout, answer, rules)
-    ):
-        found["stdout"] = answer
-    return case.model_copy(update=found)
+    saved, answer = case.stdout, answer_in(run.stdout, rules)
+    shown = (with_prompts(run.stdout), as_in_a_terminal(run.stdout, case.stdin))
+    if saved and not same_text(saved, answer, rules) and any(same_text(saved, one, rules) for one in shown):
+        case = expecting_only(case, answer)
+    writes = {name: text or written.get(name, "") for name, text in case.writes.items()}
+    return case.model_copy(update={"writes": writes})
 
 
 def _expecting(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:

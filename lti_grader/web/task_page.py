@@ -1,16 +1,34 @@
 """The page on which a student reads an exercise and hands it in. Staff can preview it."""
 
+from collections.abc import Sequence
+
 from flask import g, render_template
+from flask_babel import gettext as _
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.constructs import construct_label
 from lti_grader.messages import Message
 from lti_grader.services.marking import groups, handing_in, overview, receipts
 from lti_grader.services.marking.standings import standings
 from lti_grader.services.marking.terms import criteria_of, is_collected_elsewhere, is_held
+from lti_grader.web.tables import Column, Table
 
 EXAMPLES = 3
+
+
+def attempts_table(attempts: Sequence[Attempt], *, held: bool = False, with_exercise: bool = False) -> Table:
+    """``macros/marking.html`` draws it. Held results are left out, also of searches and exports."""
+    columns = [Column("submitted_at", _("Handed in"))]
+    if with_exercise:
+        columns.append(Column("exercise", _("Exercise"), lambda one: one.exercise.title or one.exercise.key))
+    if not held:
+        columns += [
+            Column("result", _("Result"), lambda one: one.result and one.result.summary),
+            Column("score", _("Score"), lambda one: one.result and one.result.score, numeric=True),
+        ]
+    return Table("attempts", attempts, columns, size=20)
 
 
 def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str = "") -> str:
@@ -30,7 +48,7 @@ def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str
         window=window,
         waits_for_date=window.dates.state(now()) == "upcoming",
         elsewhere=is_collected_elsewhere(g.db, exercise),
-        attempts=attempts,
+        attempts=attempts_table(attempts, held=held),
         started={attempt.exercise_id for attempt in everything},
         attempts_left=handing_in.attempts_left(g.db, exercise, group),
         group=group,
@@ -38,5 +56,6 @@ def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str
         held=held,
         standing=None if held else standings(g.db, assignment, [g.member.id])[g.member.id],
         problem=problem,
+        pasted=pasted,
         text=pasted or (attempts and receipts.editable_text(attempts[0])) or exercise.starter,
     )

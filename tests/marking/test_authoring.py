@@ -10,7 +10,7 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.marking.criteria import Limits
 from lti_grader.services.marking import authoring
 from lti_grader.services.marking.terms import criteria_of
-from tests.support.marking import ADD_TWO, DOUBLE, text_of, upload
+from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING, text_of, upload
 
 RULES = {"title": "Loops", "maximum": 10, "counted": "best", "group_size": 1, "grace_minutes": 0}
 RULES |= {"penalty_per_day": 0, "max_penalty": 100}
@@ -91,6 +91,39 @@ def test_exercises_are_added_and_deleted_but_never_with_work_in_them(new_lab, cl
     assert len(classroom.rows(Exercise)) == 1
 
 
+def test_an_exercise_moves_to_another_place(new_lab):
+    lab = new_lab(None)
+    lab.as_teacher(f"{lab.exercise_url}/task", title="Moons", weight=1)
+    lab.as_teacher(lab.as_teacher(f"{lab.url}/exercises").location, title="Stars", weight=1, place=1)
+    assert "Stars Moons" in text_of(lab.student.get(lab.url))
+
+
+def test_outputs_uploaded_later_join_their_inputs_and_keep_a_test_hidden(new_lab):
+    lab = new_lab(DOUBLING.model_copy(update={"references": []}))
+    lab.as_teacher(
+        f"{lab.exercise_url}/pairs", files=[upload("1", "secret name.out"), upload("", "notes.txt")]
+    )
+    assert in_effect(lab).cases[1] == DOUBLING.cases[1].model_copy(update={"stdout": "1"})
+    assert "left out: notes.txt" in lab.teacher.get(f"{lab.exercise_url}/tests").text
+
+
+def test_tests_move_and_are_searched_and_exported(new_lab):
+    lab = new_lab(DOUBLING.model_copy(update={"references": []}))
+    lab.as_teacher(f"{lab.exercise_url}/case?name=two", name="two", weight=1, stdin="2", stdout="4", place=9)
+    assert [case.name for case in in_effect(lab).cases] == ["secret name", "two"]
+    rows = lab.teacher.get(f"{lab.exercise_url}/tests?tests-q=4321&export=tests").text.splitlines()
+    assert rows[1:] == ["secret name,Yes,4321,8642,3.0"]
+
+
+def test_held_results_stay_out_of_a_students_export(new_lab, classroom):
+    lab = new_lab(marks_held_until=datetime(2100, 1, 1, tzinfo=UTC))
+    classroom.hand_in(lab.member, lab.exercise, known_score=0.375)
+    lab.work()
+    assert "0.375" in lab.teacher.get(f"{lab.student_url}?export=attempts").text
+    header, row = lab.student.get(f"{lab.url}?export=attempts").text.splitlines()
+    assert "," not in header + row
+
+
 def test_an_assignment_with_no_work_can_be_deleted(new_lab, classroom):
     lab = new_lab()
     lab.as_teacher(f"{lab.url}/delete")
@@ -134,6 +167,13 @@ class TestWithAReference:
         assert lab.send(DOUBLE).status_code == 400
         set_reference(lab, DOUBLE)
         assert "Score 100%" in lab.hand_in(DOUBLE)
+
+    def test_tests_that_an_empty_program_would_pass_never_take_effect(self, new_lab):
+        lab = new_lab(None)
+        set_reference(lab, "def double(n): return 2 * n")
+        lab.as_teacher(f"{lab.exercise_url}/case/io", name="five", weight=1, stdin="5")
+        assert in_effect(lab).cases == []
+        assert "does nothing would pass" in lab.teacher.get(f"{lab.exercise_url}/tests").text
 
     def test_it_fills_in_uploaded_cases_that_read_a_data_file(self, new_lab):
         lab, archive = new_lab(None), BytesIO()

@@ -28,12 +28,32 @@ def test_prompts_do_not_count_unless_the_instructor_says_so(try_case):
     ("source", "words"),
     [
         ("print('Number?'); print(42)", "inside input()"),
-        ("print(42.0)", "written differently"),
+        ("print('042')", "written differently"),
         ("print(142)", "not what"),
     ],
 )
 def test_a_near_miss_is_named(try_case, source, words):
     assert words in str(try_case(source, DOUBLE).problem.message)
+
+
+def test_an_unrounded_answer_fails_and_is_told_why(try_case):
+    assert "must be rounded" in str(
+        try_case("print(10 / 3)", Case(name="third", stdout="3.33")).problem.message
+    )
+
+
+@pytest.mark.parametrize(
+    ("ending", "passed"),
+    [("input('Press Enter')", True), ("input()\nprint('more')", False), ("another = input()", False)],
+)
+def test_a_pause_before_the_window_closes_costs_nothing(try_case, ending, passed):
+    assert try_case(f"print(int(input()) * 2)\n{ending}", DOUBLE).passed is passed
+
+
+def test_an_error_names_the_file_as_the_student_did(try_case):
+    assert (
+        try_case({"lab1.py": "import helper\n1 / 0", "helper.py": ""}, DOUBLE).problem.filename == "lab1.py"
+    )
 
 
 def test_a_wrong_answer_shows_the_input_and_a_diff(try_case):
@@ -47,7 +67,7 @@ def test_a_wrong_answer_shows_the_input_and_a_diff(try_case):
     [
         ("print(42)\nprint(1 / 0)", "divided by zero", 2),
         ("x = 1\nif x\n  pass", "cannot read this line", 2),
-        ("input()\ninput()", "more input than the test gives", 2),
+        ("a = input()\nb = input()", "more input than the test gives", 2),
         ("import json\n\njson.loads('{')", "cannot be used this way", 3),
         ("def f(): f()\nf()", "base case", 1),
     ],

@@ -18,6 +18,9 @@ DEFAULT = Comparison()
         ("2.0", "1.9999999999999998"),
         ("0.0", "5.551115123125783e-17"),
         ("0.00", "-0.00"),
+        ("Total: 2.50.", "Total: 2.5."),
+        ("60", "60.0"),
+        ("6", "5.999999999999999"),
         ("0.333333", "0.3333333333333333"),
         ("año", "an\u0303o"),
     ],
@@ -31,8 +34,12 @@ def test_a_right_answer_passes(expected, actual):
     [
         ("3.14", "3.15"),
         ("3.14", "3.141592653589793"),
-        ("2.50", "2.5"),
-        ("6", "6.0"),
+        ("60", "6.0"),
+        ("6", "6.000001"),
+        ("1.10.2020", "1.1.2020"),
+        ("07:05", "7:5"),
+        ("1234567890123456", "1234567890123457.0"),
+        pytest.param("1", "9" * 1_000_005, id="a million digits"),
         ("5", "-5"),
         ("007", "7"),
         ("1 2", "12"),
@@ -62,6 +69,15 @@ def test_the_instructor_can_loosen_the_comparison():
     assert not same_text("Area: 3.14", "area: 3.16", loose)
 
 
+def test_a_difference_of_exactly_the_tolerance_passes():
+    assert same_text("1.00", "1.01", Comparison(tolerance=0.01))
+
+
+@pytest.mark.parametrize(("expected", "actual"), [("2.50", "2.5"), ("6", "6.0"), ("6", "5.999999999999999")])
+def test_the_instructor_can_make_decimals_count(expected, actual):
+    assert not same_text(expected, actual, Comparison(check_decimals=True))
+
+
 @given(st.integers(), st.integers().filter(bool))
 def test_different_whole_numbers_never_match(number, gap):
     assert not same_text(str(number), str(number + gap), DEFAULT)
@@ -80,6 +96,7 @@ def test_the_order_of_a_sum_does_not_matter(numbers):
         ("{1, 2}", "{2, 1}", True),
         ("[nan, -inf]", "[nan,-inf]", True),
         ("True", "1", False),
+        ("1000000000000000001", "1e18", False),
         ("[1]", "(1,)", False),
         ("1", "'1'", False),
         ("1.0", "inf", False),

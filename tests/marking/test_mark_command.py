@@ -51,6 +51,16 @@ def test_a_reference_supplies_answers_and_frees_them_of_its_prompts(sandbox, mar
     assert result.stdout.endswith("passed 2, total 2\n")
 
 
+@pytest.mark.sandbox
+def test_with_no_reference_evident_prompts_are_ignored_and_doubtful_ones_are_named(sandbox, mark, tmp_path):
+    (tmp_path / "cases/one.out").write_text("Enter a number: 42\n")
+    assert mark(PROGRAMS["right"][0]).stdout.endswith("passed 1, total 1\n")
+    (tmp_path / "cases/one.out").write_text("Double: 42\n")
+    result = mark(PROGRAMS["right"][0])
+    assert result.stdout.endswith("passed 0, total 1\n")
+    assert "--reference" in result.stderr
+
+
 def test_an_input_with_no_output_is_an_error(mark, tmp_path):
     (tmp_path / "cases/two.in").write_text("1")
     result = mark("print(42)")

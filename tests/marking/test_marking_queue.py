@@ -9,8 +9,10 @@ from lti_grader.db.tables.attempts import Result
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.operations import Job
 from lti_grader.marking.criteria import Criteria, Weights
+from lti_grader.services.launching import people
 from lti_grader.services.marking import attempts, marks
 from lti_grader.services.marking.standings import standings
+from lti_grader.services.submissions import store_attempt
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING, text_of, upload
 
 
@@ -109,6 +111,15 @@ def test_a_teacher_who_tries_the_exercise_is_owed_no_grade(new_lab, classroom):
     assert lab.owed(classroom.teacher) is None
 
 
+def test_a_score_that_came_with_no_code_stands_in_for_structure(new_lab, site):
+    lab = new_lab(DOUBLING.model_copy(update={"weights": Weights(tests=3, structure=1)}))
+    with site.database.write() as db:
+        exercise, member = db.get_one(Exercise, lab.exercise.id), db.get_one(Member, lab.member.id)
+        store_attempt(db, exercise, [member], [], submitted_at=now(), known_score=0.8)
+    lab.work()
+    assert lab.owed() == 80
+
+
 def test_a_move_to_a_later_section_lifts_a_penalty(new_lab, classroom, site):
     lab = new_lab(due_at=now().replace(year=2020), policy={"penalty_per_day": 10, "max_penalty": 30})
     classroom.hand_in(lab.member, lab.exercise, known_score=1)
@@ -116,8 +127,7 @@ def test_a_move_to_a_later_section_lifts_a_penalty(new_lab, classroom, site):
     lab.work()
     assert lab.owed() == 70
     with site.database.write() as db:
-        db.get_one(Member, lab.member.id).section = "Evening"
-        marks.sections_changed(db, classroom.cohort.id)
+        people.change_section(db, db.get_one(Member, lab.member.id), classroom.teacher, "Evening")
     lab.work()
     assert lab.owed() == 100
 

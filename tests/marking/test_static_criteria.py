@@ -4,6 +4,8 @@ import pytest
 
 from lti_grader.marking.constructs import CONSTRUCTS, broken_rules
 from lti_grader.marking.control_flow import flow_graph
+from lti_grader.marking.criteria import Criteria
+from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.hints import hints
 from lti_grader.marking.rubric import judge, rubric_mark
 from lti_grader.marking.structure import structure_mark
@@ -177,3 +179,12 @@ def test_no_damage_to_a_program_breaks_a_criterion():
         assert 0 <= rubric_score(source, PROGRAMS) <= 1
         assert all(map(str, broken_rules(source, CONSTRUCTS, CONSTRUCTS)))
         assert all(hint.line >= 1 and str(hint.message) for hint in hints(source))
+
+
+def test_rules_read_the_files_that_the_program_imports_and_no_spare_ones():
+    criteria = Criteria(required=["while_loop"], forbidden=["sorting"])
+    spare = "while input():\n    print(sorted(input()))"
+    (unused,) = evaluate(None, {"main.py": "print(1)", "old.py": spare}, criteria).broken_rules
+    assert "asks you to use a while loop" in str(unused)
+    (used,) = evaluate(None, {"main.py": "import old", "old.py": spare}, criteria).broken_rules
+    assert "line 2 of old.py" in str(used)

@@ -93,6 +93,15 @@ def add_exercise(db: Session, assignment: Assignment) -> Exercise:
     return exercise
 
 
+def move_exercise(db: Session, exercise: Exercise, place: int) -> None:
+    """``place`` counts from 1."""
+    lock(db, exercise.assignment)
+    ordered = [other for other in exercise.assignment.exercises if other is not exercise]
+    ordered.insert(place - 1, exercise)
+    for position, one in enumerate(ordered):
+        one.position = position
+
+
 def change_exercise(db: Session, exercise: Exercise, actor: Member, **columns: Any) -> None:
     assignment = exercise.assignment
     if not (changed := _assign(exercise, columns)):

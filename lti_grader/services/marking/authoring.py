@@ -13,9 +13,16 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
-from lti_grader.marking.criteria import MAX_CASES, Case, Criteria, Record
+from lti_grader.marking.criteria import Case, Criteria, Record
 from lti_grader.marking.evaluation import evaluate
-from lti_grader.marking.reference import ReferenceFailure, complete, lacks_expectation, validate_case
+from lti_grader.marking.pairs import cases_from_pairs, check_count
+from lti_grader.marking.reference import (
+    ReferenceFailure,
+    complete,
+    expects_silence,
+    lacks_expectation,
+    validate_case,
+)
 from lti_grader.marking.results import Evaluation
 from lti_grader.marking.sandbox import Sandbox, SandboxBusy, SandboxUnavailable
 from lti_grader.messages import Message, msg
@@ -37,10 +44,12 @@ class Check(Record):
     unanswered: list[str] = Field(default_factory=list)
     """Cases that expect nothing, and that no reference could fill in."""
     broken_rules: list[Message] = Field(default_factory=list)
+    checks_nothing: bool = False
+    """A program that does nothing would pass every case."""
 
     @property
     def passed(self) -> bool:
-        return not (self.failures or self.unanswered or self.broken_rules)
+        return not (self.failures or self.unanswered or self.broken_rules or self.checks_nothing)
 
 
 def check_of(exercise: Exercise) -> Check | None:
@@ -102,19 +111,30 @@ def find_case(criteria: Criteria, name: str) -> Case:
     raise NotFound("This exercise has no test named %(name)s.", name=name)
 
 
-def save_case(db: Session, exercise: Exercise, actor: Member, case: Case, replacing: str | None) -> None:
+def save_case(
+    db: Session, exercise: Exercise, actor: Member, case: Case, replacing: str | None, place: int | None
+) -> None:
+    """``place`` counts from 1. With none, the case stays where it is, or goes last."""
     validate_case(case)
     cases = _latest_draft(db, exercise).cases
     if case.name != replacing and any(other.name == case.name for other in cases):
         raise UserError("Another test is already named %(name)s.", name=case.name)
-    by_name = {other.name: other for other in cases} | {replacing or case.name: case}
-    _set_cases(db, exercise, actor, list(by_name.values()))
+    cases = list(({other.name: other for other in cases} | {replacing or case.name: case}).values())
+    if place:
+        cases.remove(case)
+        cases.insert(place - 1, case)
+    _set_cases(db, exercise, actor, cases)
 
 
-def add_cases(db: Session, exercise: Exercise, actor: Member, added: Sequence[Case]) -> None:
-    """A case replaces the one that has its name."""
-    by_name = {case.name: case for case in [*_latest_draft(db, exercise).cases, *added]}
-    _set_cases(db, exercise, actor, list(by_name.values()))
+def add_pairs(
+    db: Session, exercise: Exercise, actor: Member, texts: Mapping[str, str | None], *, hidden: bool
+) -> None:
+    """Add or update cases from ``.in`` and ``.out`` files. A hidden case never becomes visible this way."""
+    cases = _latest_draft(db, exercise).cases
+    added = [
+        one.model_copy(update={"hidden": hidden or one.hidden}) for one in cases_from_pairs(texts, cases)
+    ]
+    _set_cases(db, exercise, actor, list({case.name: case for case in [*cases, *added]}.values()))
 
 
 def remove_case(db: Session, exercise: Exercise, actor: Member, name: str) -> None:
@@ -128,8 +148,7 @@ def forget_expectations(db: Session, exercise: Exercise, actor: Member, names: S
 
 
 def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]) -> None:
-    if len(cases) > MAX_CASES:
-        raise UserError("An exercise can have at most %(limit)s tests.", limit=MAX_CASES)
+    check_count(len(cases))
     edit(db, exercise, actor, cases=cases)
 
 
@@ -150,6 +169,9 @@ def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, C
         failures=failures,
         unanswered=[case.name for case in lacking if case.name not in failed],
         broken_rules=[rule for evaluation in judged for rule in evaluation.broken_rules],
+        checks_nothing=bool(draft.cases)
+        and not (failed or lacking)
+        and all(map(expects_silence, completed.cases)),
     )
 
 

@@ -28,13 +28,6 @@ def refresh_all(db: Session, assignment: Assignment) -> None:
     outbox.owe(db, REFRESH, assignment.id)
 
 
-def sections_changed(db: Session, cohort_id: int) -> None:
-    """Someone moved to another section, so their deadlines and late penalties may have moved too."""
-    dated = select(Assignment).filter_by(cohort_id=cohort_id).where(Assignment.section_dates.any())
-    for assignment in db.scalars(dated).all():
-        refresh_all(db, assignment)
-
-
 def refresh_class(site: Site, assignment_id: int, progress: Callable[[int, int], None]) -> None:
     with site.database.read() as db:
         members = select(Member.id).join(Assignment, Assignment.cohort_id == Member.cohort_id)

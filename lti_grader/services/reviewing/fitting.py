@@ -44,9 +44,8 @@ def propose(db: Session, exercise: Exercise) -> Proposal:
         .join(Review)
     )
     examples = []
-    for student, report, mark in db.execute(
-        query.where(Attempt.exercise_id == exercise.id).order_by(Attempt.id)
-    ):
+    with_code = query.where(Attempt.exercise_id == exercise.id, Attempt.files.any())
+    for student, report, mark in db.execute(with_code.order_by(Attempt.id)):
         evaluation = Evaluation.model_validate(report)
         # A broken rule has a penalty of its own, which the weights should not learn as well.
         if student and mark is not None and evaluation.parts and not evaluation.broken_rules:

@@ -30,6 +30,7 @@ from lti_grader.web.i18n import translate
 
 MAX_REFERENCES = 10
 _WEIGHT = (InputRequired(), NumberRange(0, 1000))
+_PLACE = (Optional(), NumberRange(1, 1000))
 _NAMES = Regexp(r"^[\w\s,.()]*$", message=_l("Write names with commas between them, such as sorted, max."))
 
 
@@ -45,9 +46,10 @@ class TaskForm(FlaskForm):
         _l("Concepts"), description=_l("With none ticked, each file is tagged by what it uses.")
     )
     weight = NumberField(_l("Weight in the assignment's mark"), _WEIGHT)
+    place = IntegerField(_l("Place in the list"), _PLACE)
 
     def __init__(self, exercise: Exercise, settings: CourseSettings) -> None:
-        super().__init__(obj=exercise)
+        super().__init__(obj=exercise, place=exercise.assignment.exercises.index(exercise) + 1)
         keys = dict.fromkeys([*concepts.labels(settings), *exercise.concepts])
         self.concepts.choices = [SelectChoice(key, translate(concepts.label(settings, key))) for key in keys]
 
@@ -102,11 +104,12 @@ class CaseForm(FlaskForm):
         description=_l("Names, with commas between them. Each must match what the reference writes."),
     )
     weight = NumberField(_l("Weight"), _WEIGHT)
+    place = IntegerField(_l("Place in the list"), _PLACE)
     hidden = BooleanField(_l("Hidden: students see only whether it passed"))
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, place: int | None) -> None:
         self.case = case
-        super().__init__(data=dict(case) | {"writes": ", ".join(case.writes)})
+        super().__init__(data=dict(case) | {"writes": ", ".join(case.writes), "place": place})
 
     def _written(self) -> list[str]:
         return [name.strip() for name in (self.writes.data or "").split(",") if name.strip()]
@@ -135,7 +138,8 @@ class CaseForm(FlaskForm):
         if (case.stdin, case.code, case.files) != (before.stdin, before.code, before.files):
             return case
         writes = {name: before.writes.get(name, "") for name in case.writes}
-        return case.model_copy(update={"writes": writes, "tests": before.tests})
+        saved = before.saved if case.stdout == before.stdout else None
+        return case.model_copy(update={"writes": writes, "tests": before.tests, "saved": saved})
 
 
 class MarkingForm(FlaskForm):
@@ -171,10 +175,11 @@ class MarkingForm(FlaskForm):
     check_prompts = BooleanField(_l("The text of input() prompts must match too"))
     ignore_case = BooleanField(_l("Ignore capital and small letters"))
     ignore_spacing = BooleanField(_l("Ignore empty lines and the number of spaces"))
+    check_decimals = BooleanField(_l("Decimals must match too: 2.5 is not 2.50, and 6.0 is not 6"))
     tolerance = NumberField(
         _l("Numbers may differ by"),
         [Optional(), NumberRange(0, 1e9)],
-        description=_l("Empty forgives only the computer's own rounding. 0 also accepts 2.5 for 2.50."),
+        description=_l("Empty forgives only the computer's own rounding."),
     )
     cpu_seconds = NumberField(_l("Seconds of processor time"), [InputRequired(), NumberRange(0.1, 30)])
     memory_mb = IntegerField(_l("Memory, in MB"), [InputRequired(), NumberRange(64, 2048)])

@@ -18,7 +18,7 @@ from lti_grader.web.forms.assignments import OverrideForm, TermsForm, UploadForm
 from lti_grader.web.i18n import translate
 from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
-from lti_grader.web.task_page import task_page
+from lti_grader.web.task_page import attempts_table, task_page
 from lti_grader.web.uploads import read_programs, uploaded
 
 blueprint = course_blueprint("assignments", "/assignments")
@@ -139,7 +139,9 @@ def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) 
         member=member,
         standing=standing,
         window=window,
-        attempts=overview.attempts_of(g.db, assignment, member),
+        attempts=attempts_table(
+            overview.attempts_of(g.db, assignment, member), with_exercise=len(assignment.exercises) > 1
+        ),
         partners=[one for one in groups.group_of(g.db, assignment, member) if one is not member],
         classmates=overview.students(g.db, g.cohort) if window.policy.group_size > 1 else [],
         **forms | refused,

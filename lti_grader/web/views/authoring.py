@@ -1,5 +1,6 @@
 """Setting an assignment: its dates and rules, and each exercise's task, tests and marking."""
 
+from itertools import count
 from typing import Any
 
 from flask import flash, g, redirect, render_template, request, url_for
@@ -9,10 +10,11 @@ from flask_wtf import FlaskForm
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.errors import UserError
+from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.text import decode, normalise
 from lti_grader.formats.zips import Entry, zip_entries
 from lti_grader.marking.criteria import Case, is_plain_path
-from lti_grader.marking.pairs import cases_from_pairs, is_case_file
+from lti_grader.marking.pairs import is_case_file
 from lti_grader.services import courses
 from lti_grader.services.marking import assignments, authoring, overview
 from lti_grader.services.marking.terms import draft_of
@@ -21,6 +23,7 @@ from lti_grader.web.context import current_site
 from lti_grader.web.forms.assignments import AssignmentForm
 from lti_grader.web.forms.exercises import CaseForm, MarkingForm, ReferencesForm, TaskForm
 from lti_grader.web.i18n import translate
+from lti_grader.web.tables import Column, Table
 from lti_grader.web.uploads import uploaded
 
 blueprint = course_blueprint("authoring")
@@ -104,6 +107,8 @@ def task(exercise_id: int) -> ResponseReturnValue:
     form = TaskForm(exercise, g.course.settings)
     if form.validate_on_submit():
         assignments.change_exercise(g.db, exercise, g.member, **form.columns())
+        if form.place.data:
+            assignments.move_exercise(g.db, exercise, form.place.data)
         flash(_("The task is saved."), "success")
         return _go(".task" if draft_of(exercise).cases else ".tests", exercise_id=exercise.id)
     return _page("task", exercise, form)
@@ -118,7 +123,21 @@ def tests(exercise_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         authoring.edit(g.db, exercise, g.member, **form.wanted())
         return _go(".tests", exercise_id=exercise.id)
-    return _page("tests", exercise, form)
+    return _page("tests", exercise, form, table=_cases_table(draft.cases))
+
+
+def _cases_table(cases: list[Case]) -> Table:
+    def expected(case: Case) -> str:
+        return case.raises or case.stdout or case.returns or ", ".join(case.writes or case.tests)
+
+    columns = [
+        Column("name", _("Name")),
+        Column("hidden", _("Hidden"), hidden=True),
+        Column("given", _("Given"), lambda case: case.code or case.stdin),
+        Column("expected", _("Expected"), expected),
+        Column("weight", _("Weight"), numeric=True),
+    ]
+    return Table("tests", cases, columns)
 
 
 @blueprint.route("/exercises/<int:exercise_id>/marking", methods=GET_AND_POST)
@@ -140,14 +159,18 @@ def case(exercise_id: int, kind: Any = None) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
     draft = draft_of(exercise)
     if kind:
-        before = Case(name=_("Test %(number)s", number=len(draft.cases) + 1), kind=kind)
+        names = (_("Test %(number)s", number=number) for number in count(len(draft.cases) + 1))
+        taken = {one.name for one in draft.cases}
+        before = Case(name=next(name for name in names if name not in taken), kind=kind)
     else:
         before = authoring.find_case(draft, request.args.get("name", ""))
-    form = CaseForm(before)
+    form = CaseForm(before, None if kind else draft.cases.index(before) + 1)
     if form.validate_on_submit():
         try:
             wanted = form.wanted(_changed_files(before.files))
-            authoring.save_case(g.db, exercise, g.member, wanted, replacing=None if kind else before.name)
+            authoring.save_case(
+                g.db, exercise, g.member, wanted, None if kind else before.name, form.place.data
+            )
         except UserError as error:
             form.form_errors.append(translate(error))
         else:
@@ -177,7 +200,7 @@ def change_tests(exercise_id: int, action: str) -> ResponseReturnValue:
         case "data":
             authoring.edit(g.db, exercise, g.member, data_files=_changed_files(draft_of(exercise).data_files))
         case "pairs":
-            authoring.add_cases(g.db, exercise, g.member, _uploaded_cases())
+            authoring.add_pairs(g.db, exercise, g.member, _uploaded_pairs(), hidden="hidden" in request.form)
         case "remove":
             authoring.remove_case(g.db, exercise, g.member, request.form.get("name", ""))
         case "regenerate":
@@ -189,14 +212,17 @@ def change_tests(exercise_id: int, action: str) -> ResponseReturnValue:
     return _go(".tests", exercise_id=exercise.id)
 
 
-def _uploaded_cases() -> list[Case]:
+def _uploaded_pairs() -> dict[str, str | None]:
     entries: list[Entry] = []
     for entry in uploaded("files"):
         entries += zip_entries(entry.read()) if entry.path.lower().endswith(".zip") else [entry]
-    entries = [entry for entry in entries if is_case_file(entry.path)]
-    if not entries:
+    entries = list(without_tool_files(entries))
+    pairs = [entry for entry in entries if is_case_file(entry.path)]
+    if not pairs:
         raise UserError("Choose files named NAME.in and NAME.out, or a zip of them.")
-    authoring.check_size(sum(entry.size for entry in entries))
-    texts = {entry.path: decode(entry.read(), current_site().settings.legacy_encoding) for entry in entries}
-    cases = cases_from_pairs({name: text and normalise(text) for name, text in texts.items()})
-    return [one.model_copy(update={"hidden": "hidden" in request.form}) for one in cases]
+    authoring.check_size(sum(entry.size for entry in pairs))
+    if others := [entry.path for entry in entries if not is_case_file(entry.path)]:
+        names = ", ".join(others[:5])[:300]
+        flash(_("Only .in and .out files make tests. These were left out: %(names)s", names=names), "warning")
+    texts = {entry.path: decode(entry.read(), current_site().settings.legacy_encoding) for entry in pairs}
+    return {name: text and normalise(text) for name, text in texts.items()}
