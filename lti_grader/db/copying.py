@@ -26,7 +26,7 @@ def copy_rows(source: Database, target: Database, progress: Callable[[int, int],
         for table in tables:
             rows = reader.execute(table.select().execution_options(yield_per=ROWS_AT_ONCE))
             for batch in rows.mappings().partitions():
-                writer.execute(table.insert(), list(batch))
+                writer.execute(table.insert(), [dict(row) for row in batch])
                 done += len(batch)
                 progress(done, total)
         if not target.is_sqlite:

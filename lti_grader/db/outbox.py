@@ -4,13 +4,15 @@ import secrets
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, and_, case, delete, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, and_, case, delete, event, or_, select, update
+from sqlalchemy.orm import Session, SessionTransaction
 
 from lti_grader.db.base import now
 from lti_grader.db.database import upsert
 from lti_grader.db.tables.operations import Job
 from lti_grader.messages import Message
+
+_OWED = "owed"
 
 
 class TryLater(Exception):
@@ -24,10 +26,31 @@ class TryLater(Exception):
 
 def owe(db: Session, kind: str, subject: int, *, after: float = 0, priority: int = 0) -> None:
     """Have a task run within ``after`` seconds. Repeats merge; one owed while it runs, runs again."""
+    db.connection()  # Begins the transaction whose end writes or drops the note.
     due_at = now() + timedelta(seconds=after)
-    insert = upsert(db, Job).values(kind=kind, subject=subject, due_at=due_at, priority=priority)
-    earliest = case((Job.due_at < insert.excluded.due_at, Job.due_at), else_=insert.excluded.due_at)
-    db.execute(insert.on_conflict_do_update(index_elements=["kind", "subject"], set_={"due_at": earliest}))
+    owed = db.info.setdefault(_OWED, {})
+    owed[kind, subject] = min(owed.get((kind, subject), (due_at, priority)), (due_at, priority))
+
+
+@event.listens_for(Session, "before_commit")
+def _write_owed(db: Session) -> None:
+    """Many transactions owe the same rows. Taken last and in order, their locks are brief and never cross."""
+    if owed := db.info.pop(_OWED, None):
+        db.flush()
+        rows = [
+            {"kind": kind, "subject": subject, "due_at": due_at, "priority": priority}
+            for (kind, subject), (due_at, priority) in sorted(owed.items())
+        ]
+        insert = upsert(db, Job)
+        earliest = case((Job.due_at < insert.excluded.due_at, Job.due_at), else_=insert.excluded.due_at)
+        merge = insert.on_conflict_do_update(index_elements=["kind", "subject"], set_={"due_at": earliest})
+        db.connection().execute(merge, rows)
+
+
+@event.listens_for(Session, "after_transaction_end")
+def _forget_owed(db: Session, transaction: SessionTransaction) -> None:
+    if transaction.parent is None:
+        db.info.pop(_OWED, None)
 
 
 def status(db: Session, kind: str, subject: int) -> Job | None:
@@ -48,7 +71,9 @@ def ready(db: Session, kinds: Collection[str], *, dispatched_before: timedelta, 
 
 
 def mark_dispatched(db: Session, job_ids: Collection[int]) -> None:
-    db.execute(update(Job).where(Job.id.in_(job_ids)).values(dispatched_at=now()))
+    # Waiting for several rows could deadlock. One that is skipped is only queued twice.
+    free = select(Job.id).where(Job.id.in_(job_ids)).with_for_update(skip_locked=True)
+    db.execute(update(Job).where(Job.id.in_(free)).values(dispatched_at=now()))
 
 
 def claim(db: Session, job_id: int, lease: timedelta) -> Job | None:

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel
 from lti_grader.db.tables.releases import Override, Release, ReleasedGrade
+from lti_grader.services.insight.class_list import MEMBER_LABEL
 
 DIGITS = 2
 
@@ -61,7 +62,8 @@ def preview(db: Session, cohort: Cohort, member_ids: Collection[int] | None = No
     if model is None or (model.all_evidence and not cohort.course.settings.release_all_evidence):
         return Preview(None, [])
     query = (
-        select(Member, Standing.as_of, Standing.grade, Standing.low, Standing.high)
+        select(Member.id, MEMBER_LABEL.label("name"), Member.section)
+        .add_columns(Standing.as_of, Standing.grade, Standing.low, Standing.high)
         .add_columns((Override.grade * model.maximum / Override.maximum).label("own"))
         .add_columns(ReleasedGrade.grade.label("before"), ReleasedGrade.overridden)
         .add_columns(Release.exam_title, Release.maximum)
@@ -84,12 +86,11 @@ def preview(db: Session, cohort: Cohort, member_ids: Collection[int] | None = No
         )
         changed = grade != row.before or (grade is not None and not same_meaning)
         before = None if row.before is None else row.before * model.maximum / row.maximum
-        member = row.Member
         lines.append(
             Line(
-                member.id,
-                member.label,
-                member.section,
+                row.id,
+                row.name,
+                row.section,
                 before,
                 grade,
                 low,

@@ -1,5 +1,6 @@
 """Serving the app with gunicorn."""
 
+import gc
 from typing import Any
 
 from flask import Flask
@@ -38,4 +39,6 @@ class Server(BaseApplication):
         app = create_app(self.site)
         # Connections must not cross the fork.
         self.site.database.engine.dispose()
+        # A full collection would walk every imported module, and stall a request for 100 ms.
+        gc.freeze()
         return app

@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -145,3 +146,24 @@ def test_progress_shows_while_the_job_runs(site):
     runner = Runner(site, {"work": Task(handler, Queue.QUICK, None)})
     runner.run(owe(site))
     assert seen == [(3, 10)]
+
+
+def test_transactions_that_owe_the_same_work_in_any_order_do_not_deadlock(site):
+    halfway = threading.Barrier(1 if site.database.is_sqlite else 2, timeout=60)
+
+    def owe_both(subjects):
+        with site.database.write() as db:
+            outbox.owe(db, "work", subjects[0])
+            halfway.wait()
+            outbox.owe(db, "work", subjects[1])
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(owe_both, [(1, 2), (2, 1)]))
+    assert len(ready(site)) == 2
+
+
+def test_work_that_was_rolled_back_is_not_owed_by_the_next_commit(site):
+    with site.database.write() as db:
+        outbox.owe(db, "work", 7)
+        db.rollback()
+    assert job(site) is None
