@@ -9,6 +9,7 @@ import argparse
 import subprocess
 import sys
 import time
+import warnings
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -168,6 +169,27 @@ class Real:
     def row_trained_on_41(self, seed):
         ids, rng = [each.id for each in self.course.students], np.random.default_rng(seed)
         yield from self.across("trained on 41", [rng.permutation(ids)[:41].tolist() for _ in range(6)], seed)
+        # The other 105 as classmates whose marks are withheld, where above they are a class apart.
+        marks, errors = self.course.exam("exam_mean").marks, []
+        solved, actual = (
+            baseline_inputs(*gather(self.course))["solved"],
+            np.array([marks[each].low for each in ids]),
+        )
+        for _ in range(4):
+            seen = rng.permutation(len(ids)) < 41
+            course = with_marks(
+                self.course, "exam_mean", {each: marks[each] for each in np.array(ids)[seen].tolist()}
+            )
+            model = train(course, Options(target={"exam_mean": 1}, seed=seed, earlier_stages=False))
+            grades = [
+                each.estimate.grade if each.estimate else actual[seen].mean()
+                for each in assess(model, course).students
+            ]
+            errors.append(
+                (np.array([grades, line_through(solved[seen], actual[seen], solved)]) - actual)[:, ~seen]
+            )
+        ours, theirs = np.hstack(errors)
+        yield "41 marks within the class / solved count", rmse(ours) / rmse(theirs), (0, 0.90)
 
     def row_sections(self, seed):
         students = self.course.students
@@ -292,6 +314,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--only", action="append", metavar="WORD", help="run the rows whose names hold this")
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", SyntaxWarning)
     for suite in (*([Real(arguments.data)] if arguments.data else []), Generated()):
         for row in (name for name in vars(type(suite)) if name.startswith("row_")):
             if arguments.only and not any(word in row for word in arguments.only):

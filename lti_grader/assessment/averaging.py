@@ -15,11 +15,12 @@ from lti_grader.assessment.evidence import Evidence
 from lti_grader.assessment.features import CODE, EXAM, concept_of, measure_of
 from lti_grader.assessment.index import LINK_MARGIN, STRAIGHT, Index, Link, Scaler, Term
 
-BROAD = 1.5
+# Prior deviations, in units of the noise: of the progress direction's weight, and of a particular term's.
+PROGRESS, BROAD = 1.5, 1.5
 # Prior deviations tried for the weights of the overall measures.
 ADJUSTMENTS = (0.0, 0.03, 0.07, 0.16)
 # How many particular terms of each kind are expected to matter, before seeing the marks.
-EXPECTED = {"overall": 0.5, "by concept": 0.1, "code": 0.1, "code by concept": 0.15, "pairs": 0.1}
+EXPECTED = {"overall": 0.3, "by concept": 0.02, "code": 0.02, "code by concept": 0.02, "pairs": 0.04}
 WITHOUT_PROGRESS = 0.15
 # Classes differ from year to year, so no class counts as more students than this.
 MOST_WORTH = 300
@@ -66,7 +67,7 @@ class _Accounts:
         self.direction = prior.direction / ((table @ prior.direction).std() or 1)
         self.dense = np.concatenate([prior.exams, prior.overall])
         self.base = np.column_stack([np.ones(len(marks)), table @ self.direction, table[:, self.dense]])
-        grid = np.array(list(product((BROAD, 0.0), ADJUSTMENTS)))
+        grid = np.array(list(product((PROGRESS, 0.0), ADJUSTMENTS)))
         counts = [1, len(prior.overall)]
         spread = np.repeat(grid, counts, axis=1)
         exams = np.full((len(grid), len(prior.exams)), BROAD / 2)

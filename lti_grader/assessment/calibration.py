@@ -9,8 +9,9 @@ COVERAGE = 0.8
 # How far another class's marks may sit from this one's, as a share of the model's error: before and after
 # that class has sat an exam.
 NEW_CLASS_SHIFT, CORRECTED_SHIFT = 0.6, 0.45
-SIGNIFICANCE = 0.05
-PERMUTATIONS = 399
+# Every fold takes the test, so each takes it at 1% to hold the model as a whole to about 5%.
+SIGNIFICANCE = 0.01
+PERMUTATIONS = 499
 # Beating the class mean by less than this is not worth a grade.
 LEAST_GAIN = 0.02
 

@@ -19,6 +19,7 @@ from lti_grader.messages import Message, msg
 
 # With fewer students than this, a group is measured against the model's own class.
 SMALL_GROUP = 10
+RARELY_DONE = 0.1
 # Work this many days from its usual time belongs to another term.
 ANOTHER_TERM = 60
 # How much of an exam's surprise carries over to the target: when last year's gap between the two is known,
@@ -73,6 +74,9 @@ def survey(model: Model | None, course: Course, as_of: datetime | None) -> tuple
                 msg("This class is much further into the term than the work that the model learned from.")
             )
 
+        if not same_class and not _states_dates(course):
+            schedule = _without_extras(schedule, own, model.stages[at].schedule)
+
     stage, large = model.stages[at], own.has_work.sum() >= SMALL_GROUP
     norms = own.norms.against(stage.norms, large=bool(large))
     if not large:
@@ -122,6 +126,13 @@ def _unseen_exercises(model: Model, course: Course) -> list[Exercise]:
         name for name, _ in {(each.assignment, each.exercise) for each in course.work} - set(theirs.keys)
     }
     return [each for each in theirs.exercises if each.assignment not in changed]
+
+
+def _without_extras(schedule: Schedule, own: Portfolio, theirs: Schedule) -> Schedule:
+    """A larger class uncovers rare exercises that the model's never tried. They only earn credit."""
+    known, done = set(theirs.keys), own.norms.rows("credit", schedule.keys)
+    extra = np.array([key not in known for key in schedule.keys], dtype=bool) & ~(done >= RARELY_DONE)
+    return schedule.model_copy(update={"weight": schedule.weight * ~extra[:, None]})
 
 
 def _distance(stage: Schedule, own: Schedule) -> float:

@@ -191,7 +191,8 @@ class Portfolio:
         earned["prompt_credit"] = credit * 2 / (1 + np.exp(np.nan_to_num(deviations["days_taken"])))
         earned["unhurried_credit"] = credit * (1 - np.nan_to_num(self.seen["bursts"]))
         usual = self.norms.table("repeats", self.ledger)[files.exercise]
-        earned["independent_credit"] = credit * (1 - first_known(self.seen["repeats"], usual, 0.0))
+        scarcity = first_known(self.norms.table("scarcity", self.ledger), 1.0)[files.exercise]
+        earned["independent_credit"] = credit * (1 - first_known(self.seen["repeats"], usual, 0.0)) * scarcity
         earned["own_credit"] = earned["independent_credit"] * (1 - np.nan_to_num(self.seen["bursts"]))
         early = self.duties.early[files.student, files.exercise]
         earned["early_credit"] = credit * ~(files.time > early + 1e-5)

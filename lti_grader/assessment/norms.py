@@ -24,6 +24,8 @@ from lti_grader.metrics import LIVE_METRICS
 
 SCORE_QUANTILES = np.linspace(0, 1, 41)
 OWN_TABLES = ("score", "usual_score", "score_quantiles", "size", "metrics", "metric_deviations")
+# The odds that a file repeats grow with this power of the number of files.
+REPEAT_GROWTH = 0.65
 MOST_ATTEMPTS = 20
 MOST_DAYS_EARLY, MOST_DAYS_LATE = 21, 14
 _WIDTHS = {
@@ -71,8 +73,17 @@ class Norms(Record):
             borrowed = first_known(own, theirs) if keeps_own else first_known(theirs, own)
             borrowed[unripe] = own[unripe]
             tables[name] = borrowed
+        if large:
+            tables |= self._repeats_expected(earlier, keys, tables["repeats"])
         spread = np.where(earlier.metric_spread > 0, earlier.metric_spread, self.metric_spread)
         return self.model_copy(update={"keys": keys, "tables": tables, "metric_spread": spread})
+
+    def _repeats_expected(self, earlier: "Norms", keys: Sequence[Key], rate: Floats) -> dict[str, Floats]:
+        """The more files there are to match, the more of them repeat, whoever wrote them."""
+        growth = first_known(ratio(self.rows("files", keys), earlier.rows("files", keys)), 1.0)
+        odds_ratio = np.clip(growth, 0.1, 10) ** REPEAT_GROWTH
+        scarcity = first_known(1 - rate + rate * odds_ratio, 1.0)
+        return {"repeats": (rate * odds_ratio / scarcity).round(4), "scarcity": scarcity.round(4)}
 
     def repeats(self, ledger: Ledger, files: Files, credit: Floats) -> Floats:
         """NaN for a file that has not been compared with the class's."""
@@ -129,7 +140,8 @@ def norms_of(ledger: Ledger, files: Files, duties: Duties) -> Norms:
 
     compared: Sequence[int] = ()
     repeated: Sequence[int] = ()
-    tables["repeats"] = np.full(size, np.nan)
+    tables["files"] = np.bincount(exercise, minlength=size).astype(float)
+    tables["repeats"], tables["scarcity"] = np.full(size, np.nan), np.ones(size)
     if Family.LIKENESS not in ledger.without:
         found = likeness.repeats(files, credit)
         tables["repeats"] = group_mean(

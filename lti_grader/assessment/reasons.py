@@ -19,17 +19,21 @@ from lti_grader.messages import Message, msg
 MOST_REASONS = 6
 # As a share of the scale.
 SMALLEST_REASON, SMALLEST_RULE = 0.004, 0.0005
-_LABEL_WORDS = {
-    (0, 0): msg("low"),
-    (1, 1): msg("average"),
-    (2, 2): msg("high"),
-    (0, 1): msg("low or average"),
-    (1, 2): msg("average or high"),
-}
+_LEVELS = (msg("very low"), msg("low"), msg("average"), msg("high"), msg("very high"))
 
 
 def rule_features(rules: RuleBase, rule: Rule) -> tuple[str, ...]:
     return tuple(rules.feature_names[condition.feature] for condition in rule.conditions)
+
+
+def _level(first: int, last: int) -> Message:
+    if first == last:
+        return _LEVELS[first]
+    if first == 0:
+        return msg("%(level)s or lower", level=_LEVELS[last])
+    if last == len(_LEVELS) - 1:
+        return msg("%(level)s or higher", level=_LEVELS[first])
+    return msg("between %(first)s and %(last)s", first=_LEVELS[first], last=_LEVELS[last])
 
 
 def rule_sentence(rules: RuleBase, rule: Rule) -> Message:
@@ -37,7 +41,7 @@ def rule_sentence(rules: RuleBase, rule: Rule) -> Message:
         msg(
             "“%(measure)s” is %(level)s",
             measure=label_of(rules.feature_names[at]),
-            level=_LABEL_WORDS[first, last],
+            level=_level(first, last),
         )
         for at, first, last in rule.conditions
     ]

@@ -138,7 +138,7 @@ class FuzzyRank(Record):
 
 
 class Membership(Record):
-    """The values at which a measure is fully low, medium and high."""
+    """The values at which a measure is fully very low, low, average, high and very high."""
 
     feature: str
     label: Message

@@ -39,11 +39,11 @@ def fit_rules(
     table, target = evidence.rows(rows).fuzzy(), FuzzyArray.from_intervals(*residuals[rows].T)
     selector = FuzzyRankSelector(max(counts), ForestRanker(16), seed, n_draws=2).fit(table, target)
     order = np.argsort(selector.ranking_)
-    effort = {"n_labels": 3, "population_size": 20, "n_generations": 5}
+    effort = {"n_labels": 5, "population_size": 20, "n_generations": 5}
     learner = (
         NMICRegressor(seed, max_rules=12, ridge=2, rule_cost=1.0, **effort)
         if alone
-        else NMICRegressor(seed, max_rules=4, ridge=5, rule_cost=0.5, **effort)
+        else NMICRegressor(seed, max_rules=4, ridge=3, rule_cost=1.0, **effort)
     )
     bases = [learner.fit(table[:, order[:count]], target).rule_base_ for count in counts]
     return bases, selector.report()[: max(counts)]

@@ -33,8 +33,8 @@ FEWEST_STUDENTS = 8
 INNER_FOLDS = 5
 # Fewer students cannot tell one setting of the rules from another.
 FEWEST_TO_TUNE = 40
-# Rules keep at least this share of their fitted weight, and are believed to deserve the second.
-LEAST_RULE_SHARE, USUAL_RULE_SHARE = 0.1, 0.2
+# The share of their fitted weight that rules keep until the inner folds show that they deserve more.
+LEAST_RULE_SHARE = 0.15
 
 
 class SubModel(Record):
@@ -106,7 +106,7 @@ class _Learner:
         for count, output in zip(counts, ruled, strict=True):
             share = _rule_share(output, self.centres - indexed)
             trials.append(_Trial(np.clip(indexed + share * output, 0, 1), count, share))
-        untried = _Trial(indexed, FEATURE_COUNTS[0], USUAL_RULE_SHARE)
+        untried = _Trial(indexed, FEATURE_COUNTS[0], LEAST_RULE_SHARE)
         return min(trials, key=lambda trial: rmse(trial.predicted - self.centres), default=untried)
 
 
@@ -179,7 +179,6 @@ def _baselines(evidence: Evidence) -> list[str]:
 
 
 def _rule_share(output: Floats, residuals: Floats) -> float:
-    """The least-squares weight of the rules' out-of-fold output, pulled toward the usual one."""
-    pull = 16 * residuals.var() + 1e-12
-    share = (output @ residuals + pull * USUAL_RULE_SHARE) / (output @ output + pull)
-    return float(np.clip(share, LEAST_RULE_SHARE, 1))
+    """The least-squares weight of the rules' out-of-fold output, less its standard error."""
+    size = float(np.linalg.norm(output)) + 1e-9
+    return float(np.clip((output @ residuals / size - residuals.std()) / size, LEAST_RULE_SHARE, 1))

@@ -17,7 +17,6 @@ NOISE = 0.7
 """The deviation of the noise in each mark, on a scale of 0 to 10."""
 
 CAUSES = {
-    "diligence": lambda seen: seen["solved"],
     "timeliness": lambda seen: seen["early"],
     "fewer attempts": lambda seen: -seen["attempts"],
     "more attempts": lambda seen: seen["attempts"],
@@ -25,7 +24,6 @@ CAUSES = {
     "interaction": lambda seen: seen["early"] * seen["attempts"],
     "both high": lambda seen: np.minimum(seen["early"], seen["solved"]),
     "sweet spot": lambda seen: -np.minimum(np.abs(seen["early"]), 1.2),
-    "nothing": lambda seen: 0 * seen["solved"],
 }
 NAMED_BY = {
     "timeliness": lambda cause: cause.families == (Family.TIMELINESS,),
@@ -96,7 +94,13 @@ def generate(
     means = {
         name: _standard([np.mean(each) if each else np.nan for each in rows]) for name, rows in seen.items()
     }
-    expected = np.clip(5.2 + shift + 1.6 * _standard(CAUSES[cause](means)), 0, 10)
+    # Diligence has one yardstick in every class, so that a model can be carried from one to another.
+    signal = (
+        (np.mean(seen["solved"], axis=1) - 0.68) / 0.22
+        if cause == "diligence"
+        else _standard(CAUSES[cause](means))
+    )
+    expected = np.clip(5.2 + shift + 1.6 * signal, 0, 10)
     final, midterm = np.clip(expected + rng.normal(0, NOISE, (2, size)), 0, 10).round(2)
     exams = [
         exam("midterm", dict(zip(ids, midterm.tolist(), strict=True)), start + timedelta(weeks=weeks // 2)),
@@ -153,4 +157,6 @@ def padded(source):
 
 def _standard(values):
     values = np.asarray(values, dtype=float)
+    if np.isnan(values).all():
+        return np.zeros(len(values))
     return np.nan_to_num((values - np.nanmean(values)) / (np.nanstd(values) or 1))

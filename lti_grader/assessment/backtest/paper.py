@@ -20,7 +20,7 @@ from lti_grader.assessment.backtest import rivals, scoring
 from lti_grader.assessment.backtest.results import Experiment, Learner, Yardstick
 from lti_grader.assessment.backtest.sample import Sample
 from lti_grader.assessment.calibration import rmse
-from lti_grader.assessment.card import fuzzy_rank as fuzzy_rank
+from lti_grader.assessment.card import fuzzy_rank
 from lti_grader.fuzzy import FuzzyArray, FuzzyRankSelector, NMICRegressor
 from lti_grader.messages import msg
 

@@ -1,0 +1,82 @@
+import csv
+import io
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from lti_grader.assessment.folder import load_course
+from lti_grader.assessment.options import Family
+from lti_grader.cli import cli
+from lti_grader.formats.course_folder import CourseContents, Student, read_course_folder, write_course_folder
+from lti_grader.formats.submissions import Submission
+from tests.support.generated_courses import generate, program
+from tests.support.models import week
+
+
+def run(*arguments):
+    return CliRunner().invoke(cli, [str(each) for each in arguments])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    course, path = generate(size=30, weeks=5, source=False).course, tmp_path_factory.mktemp("course")
+    lines = [
+        Submission(
+            *each[:3], source=program(0, style=row % 9), submitted_at=each.submitted_at, score=each.score
+        )
+        for row, each in enumerate(course.work)
+    ]
+    marks = {exam.name: {student: mark.low for student, mark in exam.marks.items()} for exam in course.exams}
+    write_course_folder(
+        path, CourseContents([Student(each) for each in (*marks["final"], "idle")], lines, marks)
+    )
+    fitted = run("fit", path, "--target", "Final", "--without", "suspicion", "--out", path / "model.json")
+    assert "out-of-fold RMSE" in fitted.stderr
+    assert not fitted.stdout
+    return path
+
+
+def test_predict_prints_a_row_for_everyone_on_the_roster(folder):
+    *rows, idle = csv.DictReader(io.StringIO(run("predict", folder / "model.json", folder).stdout))
+    assert len(rows) == 30
+    assert all(float(row["low"]) <= float(row["grade"]) <= float(row["high"]) for row in rows)
+    assert (idle["student"], idle["grade"], idle["flags"]) == ("idle", "", "nothing_handed_in")
+
+
+def test_predict_leaves_out_work_from_the_cut_on(folder):
+    lines = run("predict", folder / "model.json", folder, "--until", week(2).isoformat(), "--json").stdout
+    assert max(json.loads(line)["handed_in"] for line in lines.splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--target", "resit"], "resit"),
+        (["--target", "final=0"], "above 0"),
+        (["--target", "final", "--known", "final"], "cannot be both"),
+        (["--target", "final", "--without", "luck"], "not a family"),
+        (["--target", "final", "--until", "soon"], "not a date"),
+        (["--target", "final", "--pass-mark", "nan"], "must be a number"),
+    ],
+)
+def test_bad_input_gets_one_line(folder, tmp_path, options, words):
+    result = run("fit", folder, *options, "--out", tmp_path / "model.json")
+    assert result.exit_code == 1
+    assert words in result.stderr
+    assert result.stderr.count("\n") == 1
+
+
+def test_the_help_names_every_family():
+    assert all(family in run("fit", "--help").stdout for family in Family)
+
+
+def test_files_handed_in_together_are_one_attempt(tmp_path):
+    lines = [
+        Submission(student, "lab", "1", filename=name, source=source, submitted_at=week(1), group="g")
+        for student in ("ann", "bob")
+        for name, source in (("main.py", "print(1)\n"), ("more.py", "print(2 + 3)\n"))
+    ]
+    write_course_folder(tmp_path, CourseContents([Student("ann"), Student("bob")], lines))
+    ann, _ = sorted(load_course(read_course_folder(tmp_path)).work)
+    assert (ann.partners, ann.code.metrics["sloc"]) == (("bob",), 2)
