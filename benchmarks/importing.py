@@ -46,6 +46,15 @@ def as_archives(lines):
     return [(name, zip_of(files)) for name, files in exercises.items()]
 
 
+def as_sheets(lines):
+    """One download for each assignment, with a file for each exercise."""
+    assignments = defaultdict(dict)
+    for line in lines:
+        path = f"Student {line.student}_1_assignsubmission_file/{line.exercise}.py"
+        assignments[f"{line.assignment}.zip"][path] = line.source
+    return [(name, zip_of(files)) for name, files in assignments.items()]
+
+
 def as_course(lines):
     packed = BytesIO()
     write_course_zip(
@@ -62,7 +71,9 @@ def time_import(kind, files, expected):
         started = time.perf_counter()
         record = drafts.start(site, classroom.cohort.id, kind, files, "last year")
         with site.database.write() as db:
-            drafts.confirm(db, drafts.get(db, classroom.course, record.id), Options(), None)
+            drafts.confirm(
+                db, drafts.get(db, classroom.course, record.id), Options(exercise_per_file=True), None
+            )
         run_owed(site, drafts.IMPORT, changes.MEASURE)
         seconds = time.perf_counter() - started
         assert len(classroom.rows(File, metrics_version=METRICS_VERSION)) == expected
@@ -88,9 +99,14 @@ def main():
     measure_many(sources)
     alone = time.perf_counter() - started
     print(f"measuring {len(lines)} files alone: {alone:.2f} s")
-    for kind, files in ((ImportKind.ARCHIVES, as_archives(lines)), (ImportKind.COURSE, as_course(lines))):
+    shapes = {
+        "an archive for each assignment": (ImportKind.ARCHIVES, as_sheets(lines)),
+        "an archive for each exercise": (ImportKind.ARCHIVES, as_archives(lines)),
+        "a course folder": (ImportKind.COURSE, as_course(lines)),
+    }
+    for shape, (kind, files) in shapes.items():
         seconds = time_import(kind, files, len(lines))
-        print(f"importing as {kind}: {seconds:.2f} s, {seconds / alone:.2f}x (target: at most {TARGET}x)")
+        print(f"importing {shape}: {seconds:.2f} s, {seconds / alone:.2f}x (target: at most {TARGET}x)")
 
 
 if __name__ == "__main__":

@@ -174,7 +174,8 @@ def _in_folders(entries: list[Entry], nesting: Nesting) -> Placed:
     # Zipping a folder wraps everything in that folder.
     root: list[str] = []
     while work and all(len(parts) > len(root) + len(levels) for parts in work):
-        if len(outermost := {parts[len(root)] for parts in work}) > 1:
+        inside = [parts for parts in paths if len(parts) > len(root) + 1 and parts[: len(root)] == root]
+        if len(outermost := {parts[len(root)] for parts in inside}) > 1:
             break
         root += outermost
 

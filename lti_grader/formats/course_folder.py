@@ -196,7 +196,7 @@ def read_course_folder(path: Path | str, legacy_encoding: str = DEFAULT_LEGACY_E
         return read_course_zip(path.name, path.read_bytes(), legacy_encoding)
     if not path.is_dir():
         raise UserError("%(folder)s is not a folder.", folder=str(path))
-    files: dict[str, Opener] = {file.name.lower(): partial(file.open, "rb") for file in path.iterdir()}
+    files = {file.name.lower(): partial(_open, file) for file in path.iterdir()}
     return CourseFolder(str(path), files, legacy_encoding)
 
 
@@ -214,6 +214,10 @@ def read_course_zip(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGAC
             )
         files[base] = partial(lambda read: io.BytesIO(read()), entry.read)
     return CourseFolder(name, files, legacy_encoding)
+
+
+def _open(file: Path) -> IO[bytes]:
+    return file.open("rb")
 
 
 def _only(folder: str, files: Mapping[str, Opener], names: Sequence[str]) -> str:

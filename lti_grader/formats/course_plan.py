@@ -108,8 +108,10 @@ class CoursePlan(Part):
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
-        for parts in (self.assignments, self.exams, *(each.exercises for each in self.assignments)):
-            if len({part.id for part in parts}) < len(parts):
+        groups = [[each.id for each in self.assignments], [each.id for each in self.exams]]
+        groups += [[exercise.id for exercise in each.exercises] for each in self.assignments]
+        for ids in groups:
+            if len(set(ids)) < len(ids):
                 raise ValueError("two assignments, exercises or exams have the same id")
         return self
 

@@ -128,7 +128,7 @@ def read_gradebook(
     table = read_table(name, data, legacy_encoding, sheet)
     columns = _identity_columns(table)
     canvas_id = _canvas_id_column(table)
-    people, rows, nameless, scales = [], [], [], None
+    people, rows, nameless, scales = list[Person](), list[Row](), list[Row](), None
     for row in table.rows:
         person = _person(row, columns, canvas_id)
         label = fold(person.label) or fold(row.text(0))

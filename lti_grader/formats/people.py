@@ -1,5 +1,6 @@
 """A student as a file names them."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from lti_grader.formats.headers import words
@@ -34,6 +35,7 @@ class Person(NamedTuple):
         return "|".join([name_key(self.name), *(part.casefold() for part in ids)])
 
 
+@lru_cache(maxsize=8192)
 def name_key(name: str) -> str:
     """Equal for names that differ only in accents, case, punctuation or order."""
     return " ".join(sorted(words(name)))

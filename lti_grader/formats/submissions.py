@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-import sys
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -124,13 +123,18 @@ def _submission(record: dict[str, Any], zone: tzinfo) -> Submission:
 
 def _label(value: Any, key: str) -> str | None:
     if isinstance(value, str):
-        # Interned, since a large course repeats each label thousands of times.
-        return sys.intern(" ".join(normalise(value).split())) or None
+        return _tidy(value)
     if value is None or value != value:  # pandas writes a gap as NaN.
         return None
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise UserError("“%(key)s” must be text.", key=key)
     return str(value).removesuffix(".0")
+
+
+@lru_cache(maxsize=16384)
+def _tidy(label: str) -> str | None:
+    """A large course repeats each label thousands of times, and the cache makes them share one string."""
+    return " ".join(normalise(label).split()) or None
 
 
 def _concepts(value: Any) -> tuple[str, ...]:

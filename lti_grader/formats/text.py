@@ -33,5 +33,7 @@ def normalise(text: str) -> str:
 
 def clean_path(path: str) -> str:
     """A relative path with forward slashes and composed accents. It is a label, never a place on disk."""
-    printable = "".join(char for char in unicodedata.normalize("NFC", path) if char.isprintable())
+    path = unicodedata.normalize("NFC", path)
+    # macOS puts a narrow no-break space into its screenshots' names.
+    printable = path if path.isprintable() else "".join(filter(str.isprintable, " ".join(path.split())))
     return "/".join(part for part in printable.replace("\\", "/").split("/") if part not in ("", ".", ".."))

@@ -88,7 +88,7 @@ def change(
     changed = {name: value for name, value in columns.items() if getattr(exam, name) != value}
     if not changed:
         return
-    detail = {name: [str(getattr(exam, name)), str(value)] for name, value in changed.items()}
+    detail: dict[str, Any] = {name: [str(getattr(exam, name)), str(value)] for name, value in changed.items()}
     for name, value in changed.items():
         setattr(exam, name, value)
     cohort = db.get_one(Cohort, exam.cohort_id)

@@ -111,7 +111,8 @@ def _submissions(
     score = func.coalesce(Result.test_score, Attempt.known_score)
     for exercise in assignment.exercises:
         of_exercise = Attempt.exercise_id == exercise.id
-        authors, files = defaultdict(list), defaultdict(list)
+        authors = defaultdict(list)
+        files: dict[int, list[tuple[str | None, str | None]]] = defaultdict(list)
         for attempt, member in db.execute(
             select(Attempt.id, Credit.member_id).join(Credit).where(of_exercise)
         ):

@@ -45,6 +45,10 @@ def test_a_folder_per_student_is_named_by_whatever_the_teacher_chose():
     assert [each.name for each in archive.skipped] == ["Lab/solution.py"]
 
 
+def test_the_only_student_with_a_program_is_not_taken_for_a_wrapper():
+    assert [label for _, label, _ in contents(archive_of("ana/a.py", "bo/a.pdf"))] == ["ana", "bo"]
+
+
 def test_a_file_per_student():
     assert [label for _, label, _ in contents(archive_of("Ana Ruiz.py", "Bo Lund.ipynb"))] == [
         "Ana Ruiz",

@@ -73,7 +73,7 @@ def _exam(plan: CoursePlan, column: str, marks: Mapping[str, Mark | float]) -> E
 def _attempts(lines: Sequence[Submission], plan: CoursePlan) -> Iterable[list[Submission]]:
     """Lines of one student, exercise and time are the files of one attempt, until a name comes again."""
     exercise_of = exercise_namer(lines, plan)
-    attempts = []
+    attempts: list[list[Submission]] = []
     latest: dict[tuple[object, ...], list[Submission]] = {}
     for line in lines:
         if line.exercise is None:

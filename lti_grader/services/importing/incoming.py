@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from lti_grader.formats.course_plan import CoursePlan
@@ -55,6 +56,7 @@ class Incoming:
             self.notes.append(Note(f"{assignment_title}: {name}", reason, person))
 
 
+@lru_cache(maxsize=8192)
 def person_key(person: Person, *occasion: str) -> str:
     """A namesake's key includes the occasion, so that a choice made for one file never settles another."""
     return hashlib.sha256("\n".join([person.key, *occasion]).encode(errors="replace")).hexdigest()[:20]

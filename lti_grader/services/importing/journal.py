@@ -28,7 +28,8 @@ BLANK_ROWS: dict[type[Base], Json] = {
     SectionDates: {"closes_at": None},
     Accommodation: {"due_at": None, "excused": False, "extra_attempts": 0},
 }
-TABLES = {table.__tablename__: table for table in (Member, Assignment, Exercise, Attempt, Exam, *WHOLE_ROWS)}
+BY_COLUMN: list[type[Base]] = [Member, Assignment, Exercise, Attempt, Exam]
+TABLES = {table.__tablename__: table for table in [*BY_COLUMN, *WHOLE_ROWS]}
 
 
 class Journal:

@@ -1,6 +1,6 @@
 """Taking an import back. What others have built on it since is kept."""
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db.database import lock
@@ -50,7 +50,7 @@ def undo(db: Session, record: Import, actor: Member | None) -> None:
 def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
     """This covers earlier undone imports too, whose rows stayed only for the sake of this one."""
     undone = select(Import.id).filter_by(cohort_id=cohort.id, state=ImportState.UNDONE)
-    in_use = {
+    in_use: dict[type[Exercise | Assignment | Exam | Member], list[ColumnElement[bool]]] = {
         Exercise: [exists().where(Attempt.exercise_id == Exercise.id), Exercise.criteria.is_not(None)],
         Assignment: [
             exists().where(table.assignment_id == Assignment.id) for table in (Exercise, Link, GradeColumn)

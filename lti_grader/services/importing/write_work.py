@@ -96,7 +96,8 @@ def _adds_to(stored: _Stored, work: Work) -> bool:
 
 def _stored(db: Session, exercise_ids: set[int]) -> dict[tuple[int, int, int], list[_Stored]]:
     found = defaultdict(list)
-    for exercise in exercise_ids:
+    with_work = select(Attempt.exercise_id).where(Attempt.exercise_id.in_(exercise_ids)).distinct()
+    for exercise in db.scalars(with_work).all():
         attempts = select(
             Attempt.id,
             Credit.member_id,
