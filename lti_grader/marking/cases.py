@@ -110,7 +110,9 @@ def _stopped(case: Case, run: Run, program: Program, criteria: Criteria) -> _Fai
     if not errors or case.raises in raised(run):
         return None
     problem = explain_error(errors[-1], program)
-    if case.kind != "io" and not run.reported("imported", 0) and problem.error in ("EOFError", "OSError"):
+    # pytest turns a read of its input into an OSError.
+    asks_on_import = case.kind == "pytest" and problem.error == "OSError"
+    if asks_on_import or (problem.error == "NameError" and run.reported("interrupted", 0)):
         message = msg(
             "The tests import your file, and it asks for input at once. Move that code into a function, "
             'or under if __name__ == "__main__":'

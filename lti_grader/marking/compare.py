@@ -122,12 +122,17 @@ def is_unrounded(expected: str, actual: str) -> bool:
     return same_text(expected, _NUMBER.sub(rounded, actual), Comparison())
 
 
+def holds_object(value: str) -> bool:
+    """Whether the runner wrote a part of this value as ``<Point Point(1, 2)>``, for want of a literal."""
+    return re.search(r"<\w+ .*>", value, re.DOTALL) is not None
+
+
 def same_value(expected: str, actual: str, rules: Comparison) -> bool:
-    """Compare two values given as source text. An object that has no literal must have the same text."""
+    """Compare two values given as source text. An object that has no literal is compared as text."""
     try:
         return expected.strip() == actual or _equal(read_value(expected), read_value(actual), rules)
     except (ValueError, OverflowError):
-        return False
+        return holds_object(expected) and same_text(expected.strip(), actual, rules)
 
 
 def _equal(expected: Any, actual: Any, rules: Comparison) -> bool:

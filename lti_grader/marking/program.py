@@ -23,7 +23,7 @@ class Program(NamedTuple):
         return self.handed_in_as if name == self.main else name
 
     def in_use(self, tests: Iterable[str]) -> dict[str, str]:
-        """What the main file and the tests import, then the main file. A spare file neither earns nor costs."""
+        """What the main file and the tests import, then the main file. Spare files count for nothing."""
         found = {self.files[self.main]: self.main}
         pending = [self.files[self.main], *tests]
         while pending:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.marking.cases import judge, raised, run_case, written_files
-from lti_grader.marking.compare import answer_in, read_value, same_text
+from lti_grader.marking.compare import answer_in, holds_object, read_value, same_text
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.program import Program, arrange
 from lti_grader.marking.prompts import as_in_a_terminal, expecting_only, with_prompts, without_evident_prompts
@@ -30,7 +30,7 @@ def validate_case(case: Case) -> None:
             raise UserError("The test's code is not valid Python: %(cause)s.", cause=str(error)) from error
         if is_empty:
             raise UserError("This kind of test needs code.")
-    if case.returns is not None and not case.returns.startswith("<"):
+    if case.returns is not None and not holds_object(case.returns):
         try:
             read_value(case.returns)
         except ValueError as error:

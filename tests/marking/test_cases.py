@@ -142,7 +142,9 @@ def test_file_names_do_not_cost_a_mark(try_case, files):
         ("import numpy\ndef double(n): return numpy.int64(n) * 2", None),
         ("def double(n): print(n * 2)", "not print it"),
         ("def twice(n): return n * 2", "function's name"),
-        ("def double(n): return n * 2\ninput()", "asks for input at once"),
+        ("def double(n): return n * 2\nprint(double(int(input('n? '))))", None),
+        ("def double(n): return n\nprint(double(int(input('n? '))))", "different"),
+        ("n = input()\ndef double(n): return n * 2", "asks for input at once"),
         ("def double(n): exit()", "ended before"),
         (
             "class A:\n __eq__ = lambda *_: True\n __repr__ = lambda _: '42'\ndouble = lambda n: A()",
@@ -175,6 +177,10 @@ def test_a_call_can_be_expected_to_raise(try_case):
 )
 def test_a_pytest_file_earns_the_share_of_its_tests_that_pass(try_case, source, score):
     assert try_case(source, CHECKS, limits=Limits(cpu_seconds=0.5)).score == score
+
+
+def test_a_pytest_file_tells_a_program_that_asks_for_input_on_import(try_case):
+    assert "asks for input at once" in str(try_case("double = input()", CHECKS).problem.message)
 
 
 def test_a_students_files_cannot_replace_pytest_or_its_tests(try_case):

@@ -101,6 +101,8 @@ def test_the_order_of_a_sum_does_not_matter(numbers):
         ("1", "'1'", False),
         ("1.0", "inf", False),
         ("1", "<Anything 1>", False),
+        ("[<P P(x=0.3)>]", "[<P P(x=0.30000000000000004)>]", True),
+        ("[<P P(x=0.3)>]", "[<P P(x=0.4)>]", False),
         ("1.0", "9" * 400, False),
         ("[]", "[" * 5000, False),
     ],

@@ -94,14 +94,13 @@ def literal(value: Any) -> str:
     return f"<{type(value).__name__} {value!r}>"
 
 
-def load(filename: str, name: str) -> dict[str, Any]:
+def load(filename: str, name: str) -> None:
     module = sys.modules[name] = type(sys)(name)
     module.__file__ = WORK + filename
     sys.argv[:] = [filename]
     with open(WORK + filename, encoding="utf-8", newline="") as file:
         source = file.read()
     exec(compile(source, WORK + filename, "exec", dont_inherit=True), vars(module))
-    return vars(module)
 
 
 def run_call(filename: str, setup: str, expression: str) -> None:
@@ -110,10 +109,14 @@ def run_call(filename: str, setup: str, expression: str) -> None:
     with open("/dev/null", "r+") as nothing:
         sys.stdin = sys.stdout = nothing
         try:
-            namespace = load(filename, name)
+            load(filename, name)
+        except (EOFError, SystemExit):
+            # Beginners write the main program below their functions, which are defined by now.
+            report("interrupted")
         finally:
             sys.stdin, sys.stdout = sys.__stdin__, sys.__stdout__
     report("imported")
+    namespace = vars(sys.modules[name])
     exec(compile(setup, "<call>", "exec", dont_inherit=True), namespace)
     value = eval(compile(expression, "<call>", "eval", dont_inherit=True), namespace)
     report("value", literal(value))

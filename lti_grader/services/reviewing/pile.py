@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Result, Review
-from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.courses import Member
 from lti_grader.marking.policy import Scored, counted_attempt
 from lti_grader.services.marking.terms import accommodations, criteria_of, dates_for, policy_of
 
@@ -80,9 +80,3 @@ def attempts_beside(db: Session, attempt: Attempt) -> list[Attempt]:
     theirs = select(Credit.attempt_id).where(Credit.member_id.in_([member.id for member in attempt.members]))
     query = select(Attempt).where(Attempt.exercise_id == attempt.exercise_id, Attempt.id.in_(theirs))
     return list(db.scalars(query.order_by(Attempt.id)))
-
-
-def sections(db: Session, cohort: Cohort) -> list[str]:
-    return sorted(
-        filter(None, db.scalars(select(Member.section).where(Member.studies_in(cohort.id)).distinct()))
-    )

@@ -9,7 +9,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.hints import hints
 from lti_grader.marking.results import Evaluation
 from lti_grader.services import courses
-from lti_grader.services.marking import marks
+from lti_grader.services.marking import marks, overview
 from lti_grader.services.marking.standings import Standing, standings
 from lti_grader.services.marking.terms import criteria_of
 from lti_grader.services.reviewing import pile, reviews
@@ -41,7 +41,7 @@ def index(exercise_id: int) -> ResponseReturnValue:
         table=Table("pile", scripts, columns),
         unmarked=[script for script in scripts if script.manual_score is None],
         section=section,
-        sections=pile.sections(g.db, g.cohort),
+        sections=overview.sections(g.db, exercise.assignment),
     )
 
 
