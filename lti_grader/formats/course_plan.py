@@ -139,6 +139,8 @@ def parse_plan(text: str) -> CoursePlan:
         raise UserError("course.json: time_zone must be a name such as Europe/Madrid.") from error
     try:
         return CoursePlan.model_validate(raw, context=zone)
+    except UnicodeError as error:
+        raise UserError("course.json holds a broken \\u escape.") from error
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(
