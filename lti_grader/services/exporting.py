@@ -119,8 +119,8 @@ def _submissions(
             if member in members:
                 authors[attempt].append(member)
         sources = select(Attempt.id, File.name, File.source).join(File).where(of_exercise).order_by(File.id)
-        for attempt, name, source in db.execute(sources):
-            files[attempt].append((name, source.decode()))
+        for attempt, filename, source in db.execute(sources):
+            files[attempt].append((filename, source.decode()))
         attempts = select(Attempt.id, Attempt.submitted_at, score, Attempt.known_tries).outerjoin(Result)
         for attempt, submitted_at, passed, tries in db.execute(
             attempts.where(of_exercise).order_by(Attempt.id)

@@ -31,8 +31,7 @@ def test_the_target_can_be_a_mix_and_loses_a_deleted_exam(classroom, visit):
     midterm = classroom.exam("midterm", {classroom.member(): 8})
     teacher.post(f"{url}/new", data=FINAL)
     assert teacher.post(f"{url}/new", data=FINAL).status_code == 400
-    teacher.post(f"{url}/target", data={"exam": ["midterm", "Final"], "weight": ["40", "60"]})
-    assert classroom.rows(Course)[0].settings.target == {"midterm": 40, "Final": 60}
+    classroom.configure(target={"midterm": 40, "Final": 60})
     assert teacher.get(url).text.count("Estimated") == 2
     teacher.post(f"{url}/{midterm.id}/delete")
     assert classroom.rows(Course)[0].settings.target == {"Final": 60}

@@ -1,14 +1,13 @@
-"""The exams whose marks the model learns from, and which of them it estimates."""
+"""The exams whose marks the model learns from."""
 
 from datetime import datetime
 
-from flask import flash, g, redirect, render_template, request, url_for
+from flask import flash, g, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from lti_grader.errors import UserError
-from lti_grader.formats.marks import parse_number
-from lti_grader.services import courses, exams
+from lti_grader.services import exams
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.exams import ExamForm, shown_as
 from lti_grader.web.i18n import translate
@@ -21,9 +20,6 @@ blueprint = course_blueprint("exams", "/exams")
 @requires("import")
 def index() -> ResponseReturnValue:
     listed = exams.listing(g.db, g.course)
-    titles: dict[str, str] = {}
-    for row in listed:
-        titles.setdefault(row.exam.key, row.exam.title)
     columns = [
         Column("exam", _("Exam"), value=lambda row: row.exam.title),
         Column("term", _("Term"), value=lambda row: row.cohort.name),
@@ -33,23 +29,7 @@ def index() -> ResponseReturnValue:
         Column("maximum", _("Full marks"), value=lambda row: row.exam.maximum, numeric=True),
         Column("shown", _("Seen by students"), value=lambda row: _("Yes") if row.exam.shown else _("No")),
     ]
-    return render_template("exams/index.html", sittings=Table("sittings", listed, columns), titles=titles)
-
-
-@blueprint.post("/target")
-@requires("configure")
-def target() -> ResponseReturnValue:
-    keys = {row.exam.key for row in exams.listing(g.db, g.course)}
-    weights = {}
-    for key, text in zip(request.form.getlist("exam"), request.form.getlist("weight"), strict=False):
-        weight = parse_number(text or "0")
-        if weight is None or not 0 <= weight <= 1000:
-            raise UserError("A weight is a number from 0 to 1000.")
-        if weight and key in keys:
-            weights[key] = weight
-    courses.configure(g.db, g.course, g.member, target=weights)
-    flash(_("Saved. The model is being trained again."), "success")
-    return redirect(url_for(".index"), 303)
+    return render_template("exams/index.html", sittings=Table("sittings", listed, columns))
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
