@@ -115,6 +115,30 @@ def test_tests_move_and_are_searched_and_exported(new_lab):
     assert rows[1:] == ["secret name,Yes,4321,8642,3.0"]
 
 
+def test_the_attempts_table_works_on_the_page_that_refused_a_form(new_lab):
+    lab = new_lab(None)
+    lab.hand_in(DOUBLE)
+    for client, url in (
+        (lab.student, f"{lab.exercise_url}/attempts"),
+        (lab.teacher, f"{lab.student_url}/upload"),
+    ):
+        assert client.post(url).status_code == 400
+        assert len(client.get(f"{url}?export=attempts").text.splitlines()) == 2
+
+
+def test_a_zero_is_lifted_by_an_extension_that_gives_time_again(new_lab):
+    lab = new_lab(due_at=datetime(2020, 1, 1, tzinfo=UTC))
+    lab.teacher.post(
+        f"{lab.classroom.url}/marking/assignments/{lab.assignment.id}/zeros", data={"members": lab.member.id}
+    )
+    lab.work()
+    assert lab.owed() == 0
+    lab.as_teacher(f"{lab.student_url}/terms", due_at="2020-01-05T12:00")
+    assert lab.owed() == 0
+    lab.as_teacher(f"{lab.student_url}/terms", due_at="2100-01-01T12:00")
+    assert lab.owed() is None
+
+
 def test_held_results_stay_out_of_a_students_export(new_lab, classroom):
     lab = new_lab(marks_held_until=datetime(2100, 1, 1, tzinfo=UTC))
     classroom.hand_in(lab.member, lab.exercise, known_score=0.375)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark, Result
 from lti_grader.db.tables.courses import Member
@@ -30,6 +31,8 @@ class Standing:
     waiting: bool = False
     """An exercise has work but no score yet, so a total would be unfairly low."""
     excused: bool = False
+    has_time: bool = False
+    """Their own deadline is still ahead, as after an extension."""
     stored: Mark | None = None
 
     @property
@@ -38,7 +41,7 @@ class Standing:
 
     @property
     def is_zeroed(self) -> bool:
-        return bool(self.stored and self.stored.zeroed) and not self.has_work
+        return bool(self.stored and self.stored.zeroed) and not (self.has_work or self.has_time)
 
     @property
     def score(self) -> float | None:
@@ -83,7 +86,7 @@ def standings(
         if (score := scores.get(attempt_id, score)) is not None:
             scored.append(Scored(attempt_id, submitted_at or _UNDATED, score))
 
-    found = {}
+    found, moment = {}, now()
     for member_id, section in db.execute(select(Member.id, Member.section).where(chosen)):
         own, accommodation = work[member_id], special.get(member_id)
         due_at = dates_for(assignment, section, accommodation).due_at
@@ -97,6 +100,7 @@ def standings(
             has_work=bool(own),
             waiting=any(one.weight and one.id in own and one.id not in counted for one in marked),
             excused=bool(accommodation and accommodation.excused),
+            has_time=due_at is not None and not policy.days_late(moment, due_at),
             stored=stored.get(member_id),
         )
     return found

@@ -38,6 +38,13 @@ def hand_in(exercise_id: int) -> ResponseReturnValue:
     return redirect(url_for(".attempt", attempt_id=attempt.id), 303)
 
 
+@blueprint.get("/exercises/<int:exercise_id>/attempts")
+@requires("submit")
+def after_refusal(exercise_id: int) -> str:
+    """A refused hand-in is shown at this address, so its table's links lead here."""
+    return task_page(courses.get(g.db, g.cohort, Exercise, exercise_id))
+
+
 def _pasted_file(exercise: Exercise, pasted: str) -> Entry:
     if pasted.strip() in ("", exercise.starter.strip()):
         raise UserError("Choose a file or write your code, then hand it in.")
