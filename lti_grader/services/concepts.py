@@ -1,10 +1,12 @@
 """A course's concepts, and the names by which pages show them."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, load_only
 
+from lti_grader.assessment.features import concept_label
 from lti_grader.assessment.results import ConceptLevel
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Assignment, Exercise
@@ -24,6 +26,16 @@ def label(settings: CourseSettings, key: str) -> Message:
     if key in DEFAULT_CONCEPTS and own in (None, key, str(DEFAULT_CONCEPTS[key])):
         return DEFAULT_CONCEPTS[key]
     return msg("%(name)s", name=own or key[:1].upper() + key[1:].replace("_", " "))
+
+
+def renamed_in(settings: CourseSettings, message: Sequence[Any]) -> Message:
+    """A model knows concepts by their keys. This gives its sentences the names that the course uses now."""
+    template, values = message
+    inner = {name: renamed_in(settings, one) for name, one in values.items() if isinstance(one, list | tuple)}
+    if "concept" in inner:
+        names = {str(concept_label(key)): own for key, own in labels(settings).items()}
+        inner["concept"] = names.get(str(inner["concept"]), inner["concept"])
+    return Message(template, values | inner)
 
 
 def dropped(settings: CourseSettings) -> set[str]:

@@ -8,7 +8,7 @@ from flask import g, request, url_for
 from flask_babel import gettext as _
 
 from lti_grader.services import concepts
-from lti_grader.services.insight import class_list
+from lti_grader.services.insight import class_list, needs
 from lti_grader.services.insight.class_list import Student
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column
@@ -42,6 +42,11 @@ def concept_names() -> Callable[[str | None], str]:
 
 def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> dict[str, Column]:
     name_of = concept_names()
+    levels = {
+        needs.Level.HIGH: _("High risk"),
+        needs.Level.WATCH: _("Watch"),
+        needs.Level.FINE: _("On track"),
+    }
 
     def column(key: str, title: str, **options: Any) -> Column:
         return Column(key, title, lambda row: getattr(student_of(row), key), **options)
@@ -54,6 +59,12 @@ def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> d
         column("name", _("Student")),
         column("email", _("Email"), hidden=True),
         column("section", _("Section"), hidden=True),
+        Column(
+            "risk",
+            _("Risk"),
+            lambda row: levels[needs.level_of(student_of(row))],
+            order=lambda row: needs.urgency_of(student_of(row)),
+        ),
         column("grade", _("Forecast")),
         column("low", _("Low end"), hidden=True),
         column("high", _("High end"), hidden=True),

@@ -1,7 +1,7 @@
 """The reader's language and the course's time zone, for every sentence, date and number on a page."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
 from gettext import NullTranslations
 from typing import Any
@@ -10,9 +10,11 @@ from zoneinfo import ZoneInfo
 from babel import Locale, dates, lists, numbers
 from flask import Flask, g, has_request_context, request
 from flask_babel import Babel, Domain, LazyString
+from jinja2 import pass_context
 
 from lti_grader import translations
 from lti_grader.errors import UserError
+from lti_grader.services import concepts
 
 NOTHING = "–"
 
@@ -22,9 +24,13 @@ def init_app(app: Flask) -> None:
     babel.domain_instance = _SourceCatalogues()
     app.jinja_env.policies["ext.i18n.trimmed"] = True
     app.jinja_env.globals.update(language=language, time_zone=time_zone)
-    app.jinja_env.filters.update(
-        t=translate, when=when, day=day, ago=ago, number=number, signed=signed, percent=percent, listed=listed
-    )
+    plain: list[Callable[..., str]] = [when, day, ago, number, signed, percent, listed]
+    app.jinja_env.filters.update({one.__name__: _afresh(one) for one in plain}, t=_afresh(translate))
+
+
+def _afresh(function: Callable[..., str]) -> Callable[..., str]:
+    """Jinja would otherwise work out ``0.8 | percent`` once, in its first reader's language."""
+    return pass_context(lambda _context, *values, **options: function(*values, **options))
 
 
 def language() -> str:
@@ -51,7 +57,11 @@ def translate(message: UserError | Sequence[Any] | str | None) -> str:
         return str(message)
     if isinstance(message, UserError):
         message = message.message
-    return message if isinstance(message, str) else translations.sentence(language(), message)
+    if isinstance(message, str):
+        return message
+    if (course := g.get("course")) and course.settings.concepts:
+        message = concepts.renamed_in(course.settings, message)
+    return translations.sentence(language(), message)
 
 
 def when(moment: datetime | None) -> str:

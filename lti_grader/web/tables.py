@@ -153,7 +153,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, date):
         return i18n.day(value)
     if value is None or isinstance(value, int | float):
-        return i18n.number(value, 2)
+        return i18n.number(value, 2, padded=isinstance(value, float))
     return str(value)
 
 

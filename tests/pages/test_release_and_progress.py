@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -5,6 +6,7 @@ from sqlalchemy import update
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.estimates import Standing
 from lti_grader.db.tables.follow_ups import FollowUp
 from lti_grader.db.tables.releases import Override, Release, ReleasedGrade
 from lti_grader.messages import msg
@@ -87,12 +89,51 @@ def test_settings_choose_what_students_see(term, teacher, own_page, setting, hid
     assert hidden not in own_page()
 
 
-@pytest.mark.parametrize("column", ["opens_at", "marks_held_until"])
-def test_practice_never_names_work_that_is_unopened_or_whose_marks_are_held(own_page, site, column):
-    assert "lab" in own_page()
+def set_on_assignments(site, *conditions, **values):
     with site.database.write() as db:
-        db.execute(update(Assignment).values({column: now() + timedelta(1)}))
-    assert "lab" not in own_page()
+        db.execute(update(Assignment).where(*conditions).values(values))
+
+
+def suggested(term, student):
+    return [int(found) for found in re.findall(r"\?exercise=(\d+)", student.get(f"{term.url}/progress").text)]
+
+
+def test_practice_never_names_unopened_work(term, student, site):
+    assert suggested(term, student)
+    set_on_assignments(site, opens_at=now() + timedelta(1))
+    assert suggested(term, student) == []
+
+
+def test_while_marks_are_held_practice_names_only_untried_work(term, student, site):
+    untried = term.classroom.assignment().exercises[0]
+    term.classroom.hand_in(term.weakest, term.classroom.assignment().exercises[0], known_score=0)
+    earlier = Assignment.id < untried.assignment_id
+    set_on_assignments(site, earlier, opens_at=now() + timedelta(1))
+    assert len(suggested(term, student)) == 2
+    set_on_assignments(site, marks_held_until=now() + timedelta(1))
+    assert suggested(term, student) == [untried.id]
+
+
+def test_practice_starts_with_work_that_can_still_be_handed_in(term, student, site):
+    set_on_assignments(site, closes_at=now() - timedelta(1))
+    still_open = term.classroom.assignment().exercises[0]
+    assert suggested(term, student)[0] == still_open.id
+
+
+def test_work_that_is_not_counted_yet_is_said_to_have_arrived(term, own_page, visit):
+    assert "arrived safely" not in own_page()
+    newcomer = term.classroom.member()
+    for member in term.weakest, newcomer:
+        term.classroom.hand_in(member, term.exercises[0], submitted_at=now())
+        assert "arrived safely" in words(visit(member).get(f"{term.url}/progress"))
+
+
+def test_a_grade_just_short_of_a_pass_is_not_rounded_up_to_one(term, teacher, own_page, site):
+    with site.database.write() as db:
+        db.execute(update(Standing).filter_by(member_id=term.weakest.id).values(grade=4.96, low=4, high=6))
+    assert "4.96 (4.0 to 6.0)" in words(teacher.get(f"{term.url}/release?preview-q={term.weakest.key}"))
+    release_estimates(term.classroom, teacher)
+    assert "4.96 (4.0 to 6.0)" in own_page()
 
 
 @pytest.mark.parametrize(

@@ -88,3 +88,13 @@ def test_a_stored_message_is_filled_in_and_stays_text(shell):
     stored = ["%(name)s has %(share).0f%% of %(top)s", {"name": "<i>%s", "share": 49.9, "top": 10.0}]
     with shell.test_request_context():
         assert render_template_string("{{ stored | t }}", stored=stored) == "&lt;i&gt;%s has 50% of 10"
+
+
+def test_a_constant_in_a_template_follows_each_readers_language(app):
+    with app.test_request_context():
+        shown, template = [], app.jinja_env.from_string("{{ 0.5 | number }}")
+    for locale in "en", "es":
+        with app.test_request_context():
+            g.locale = locale
+            shown.append(template.render())
+    assert shown == ["0.5", "0,5"]

@@ -1,12 +1,16 @@
+import json
 from html.parser import HTMLParser
 
 import pytest
+from flask import g
 
+from lti_grader.assessment.features import label_of
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.db.tables.courses import Course
+from lti_grader.db.tables.courses import Course, Role
 from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.web.forms.settings import MIX
+from lti_grader.web.i18n import translate
 from tests.support.connection import words
 
 
@@ -127,3 +131,21 @@ def test_a_bad_value_saves_nothing_and_says_so(save, bad):
     assert response.status_code == 400
     assert "Nothing was saved" in words(response)
     assert response.settings == CourseSettings()
+
+
+def test_an_assistant_cannot_gain_rights_or_release_through_the_settings(classroom, visit):
+    rights = ["view_class", "configure"]
+    classroom.configure(ta_rights=rights)
+    assistant, url = visit(classroom.member(role=Role.ASSISTANT)), f"{classroom.url}/settings"
+    wanted = {"ta_rights": [*rights, "release"], "release": "automatic", "release_all_evidence": "y"}
+    assistant.post(url, data=Fields(assistant.get(url).text).values | wanted | {"language": "es"})
+    assert classroom.rows(Course)[0].settings == CourseSettings(ta_rights=rights, language="es")
+
+
+def test_a_models_stored_sentences_follow_a_renamed_concept(classroom, app):
+    classroom.configure(concepts={"lists": "Arrays", "own_tag": "Recursion", "functions": "Functions"})
+    with app.test_request_context():
+        g.course = classroom.rows(Course)[0]
+        for key, name in g.course.settings.concepts.items():
+            stored = json.loads(json.dumps(["%(reason)s.", {"reason": label_of(f"solved@{key}")}]))
+            assert translate(stored).endswith(f"in {name}.")

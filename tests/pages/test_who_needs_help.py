@@ -3,9 +3,11 @@ import io
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Role
+from lti_grader.db.tables.estimates import Standing, TrendPoint
 from lti_grader.db.tables.follow_ups import FollowUp
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
@@ -100,6 +102,43 @@ def test_a_resolved_student_returns_only_when_things_get_worse(weeks):
     weeks.assess()
     assert "Stuck" in weeks.listed()
     assert "Worse since" in words(weeks.teacher.get(weeks.url))
+
+
+def stand(weeks, **figures):
+    with weeks.classroom.site.database.write() as db:
+        db.execute(update(Standing).filter_by(member_id=weeks.stuck.id).values(flags=[], **figures))
+
+
+@pytest.mark.parametrize(
+    ("then", "later", "returns"),
+    [
+        ({"progress": None}, {"progress": 0.3}, True),
+        ({"progress": None}, {"progress": 0.5}, False),
+        ({"progress": 0.5}, {"fail_chance": 0.9}, True),
+        ({"progress": 0.1}, {"fail_chance": 0.9}, False),
+        ({"fail_chance": 0.48}, {"fail_chance": 0.52}, False),
+    ],
+)
+def test_a_student_contacted_before_there_was_a_figure_returns_at_high_risk(weeks, then, later, returns):
+    stand(weeks, **then)
+    weeks.follow_up(weeks.stuck, "contacted")
+    stand(weeks, **later)
+    assert ("Stuck" in weeks.listed()) == returns
+
+
+@on_each_database
+def test_a_student_who_recovered_and_fell_back_returns(weeks):
+    weeks.follow_up(weeks.stuck, "resolved")
+    with weeks.classroom.site.database.write() as db:
+        db.execute(update(FollowUp).values(at=now() - timedelta(3)))
+        db.merge(TrendPoint(member_id=weeks.stuck.id, day=(now() - timedelta(1)).date(), progress=0.9))
+    assert "Stuck" in weeks.listed()
+
+
+def test_a_risk_agrees_with_the_percentage_beside_it_and_can_be_searched_for(weeks):
+    stand(weeks, fail_chance=0.497)
+    assert "High risk 50% to fail" in words(weeks.teacher.get(weeks.url))
+    assert weeks.listed("?help-q=high+risk") == ["Absent", "Stuck"]
 
 
 def test_follow_ups_need_the_right_a_known_step_and_a_student_of_this_course(weeks, site, visit):

@@ -99,6 +99,7 @@ def _errors_met(db: Session, cohort_id: int) -> Iterator[tuple[Any, Error]]:
 
 
 class ExerciseName(NamedTuple):
+    id: int
     assignment_id: int
     assignment: str
     exercise: str
@@ -186,7 +187,7 @@ def exercise_names(db: Session, cohort: Cohort) -> dict[int, ExerciseName]:
     sizes = Counter(row[1] for row in rows)
     return {
         exercise_id: ExerciseName(
-            assignment_id, assignment, title or key if sizes[assignment_id] > 1 else "", tags
+            exercise_id, assignment_id, assignment, title or key if sizes[assignment_id] > 1 else "", tags
         )
         for exercise_id, assignment_id, assignment, title, key, tags in rows
     }

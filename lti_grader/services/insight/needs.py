@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, joinedload
 from lti_grader.assessment.results import Flag
 from lti_grader.db.database import lock
 from lti_grader.db.tables.courses import Cohort, Member
-from lti_grader.db.tables.estimates import Purpose, Standing
+from lti_grader.db.tables.estimates import Purpose, Standing, TrendPoint
 from lti_grader.db.tables.follow_ups import FollowUp, Step
 from lti_grader.errors import UserError
 from lti_grader.messages import Message, msg
@@ -48,6 +48,7 @@ class LastStep(NamedTuple):
     fail_chance: float | None
     progress: float | None
     flags: list[str]
+    best_progress_since: float | None
 
 
 class Need(NamedTuple):
@@ -69,9 +70,13 @@ class Need(NamedTuple):
         now, then = self.student, self.last
         if then is None or then.step not in (Step.CONTACTED, Step.RESOLVED) or self.level == Level.FINE:
             return False
+        # A note from week one, or from before the model, holds no figure that today's can be compared with.
+        first_figure = then.fail_chance is None and (then.progress is None or now.fail_chance is not None)
         return (
             _rise(then.fail_chance, now.fail_chance) >= WORSE_FAIL_CHANCE
             or _rise(now.progress, then.progress) >= WORSE_PROGRESS
+            or _rise(now.progress, then.best_progress_since) >= WORSE_PROGRESS
+            or (first_figure and self.level == Level.HIGH and _level(None, then.progress) != Level.HIGH)
             or not set(now.flags or ()) <= set(then.flags)
         )
 
@@ -84,40 +89,38 @@ class Need(NamedTuple):
             return State.OPEN
         return State(self.last.step)
 
-    @property
-    def urgency(self) -> tuple[bool, bool, float, float]:
-        student = self.student
-        # Beyond two decimals, a chance of failing says less than the work done.
-        risk = round(risk_of(student), 2)
-        return self.asked, self.level == Level.HIGH, risk, -(student.progress or 0)
-
 
 def _rise(before: float | None, after: float | None) -> float:
     return 0 if before is None or after is None else round(after - before, 6)
 
 
-def risk_of(student: Student) -> float:
-    if student.fail_chance is not None:
-        return student.fail_chance
-    return 0 if student.progress is None else 1 - student.progress
+def urgency_of(student: Student) -> tuple[bool, bool, float, float]:
+    level, behind = level_of(student), 0 if student.progress is None else 1 - student.progress
+    # Beyond two decimals, a chance of failing says less than the work done.
+    risk = round(behind if student.fail_chance is None else student.fail_chance, 2)
+    return level == Level.HIGH, level == Level.WATCH, risk, behind
 
 
 def level_of(student: Student) -> Level:
-    if student.fail_chance is not None:
-        high, watched = student.fail_chance >= HIGH_FAIL_CHANCE, student.fail_chance >= WATCHED_FAIL_CHANCE
-    elif student.progress is not None:
-        high, watched = student.progress < LOW_PROGRESS, student.progress < WATCHED_PROGRESS
+    level = _level(student.fail_chance, student.progress)
+    absent = student.progress is None and student.never_launched and not student.handed_in
+    return Level.WATCH if level == Level.FINE and (student.flags or absent) else level
+
+
+def _level(fail_chance: float | None, progress: float | None) -> Level:
+    """By the whole percentages that pages show, so that a badge never contradicts the figure beside it."""
+    if fail_chance is not None:
+        chance = round(fail_chance, 2)
+        high, watched = chance >= HIGH_FAIL_CHANCE, chance >= WATCHED_FAIL_CHANCE
     else:
-        high, watched = False, student.never_launched and not student.handed_in
-    return Level.HIGH if high else Level.WATCH if watched or student.flags else Level.FINE
+        done = 1 if progress is None else round(progress, 2)
+        high, watched = done < LOW_PROGRESS, done < WATCHED_PROGRESS
+    return Level.HIGH if high else Level.WATCH if watched else Level.FINE
 
 
 def ranked(db: Session, cohort: Cohort, students: Sequence[Student]) -> list[Need]:
     """Those of the students who are on a list, the most urgent first, each with a reason."""
-    newest = select(func.max(FollowUp.id)).join(Member, Member.id == FollowUp.member_id)
-    newest = newest.where(Member.cohort_id == cohort.id).group_by(FollowUp.member_id)
-    steps = select(FollowUp.member_id, *(getattr(FollowUp, name) for name in LastStep._fields))
-    last = {row[0]: LastStep._make(row[1:]) for row in db.execute(steps.where(FollowUp.id.in_(newest)))}
+    last = _last_steps(db, cohort)
     needs = [need for student in students if (need := Need(student, last.get(student.id))).state]
     typical = round(median([student.solved or 0 for student in students] or [0]))
     plain = {need.student.id: _plain_reason(need, typical) for need in needs}
@@ -128,7 +131,18 @@ def ranked(db: Session, cohort: Cohort, students: Sequence[Student]) -> list[Nee
         )
         for need in needs
     ]
-    return sorted(reasoned, key=lambda need: need.urgency, reverse=True)
+    return sorted(reasoned, key=lambda need: (need.asked, urgency_of(need.student)), reverse=True)
+
+
+def _last_steps(db: Session, cohort: Cohort) -> dict[int, LastStep]:
+    newest = select(func.max(FollowUp.id)).join(Member, Member.id == FollowUp.member_id)
+    newest = newest.where(Member.cohort_id == cohort.id).group_by(FollowUp.member_id)
+    best = select(func.max(TrendPoint.progress)).where(
+        TrendPoint.member_id == FollowUp.member_id, TrendPoint.day > func.date(FollowUp.at)
+    )
+    noted = (getattr(FollowUp, name) for name in LastStep._fields[:-1])
+    steps = select(FollowUp.member_id, *noted, best.scalar_subquery()).where(FollowUp.id.in_(newest))
+    return {row[0]: LastStep._make(row[1:]) for row in db.execute(steps)}
 
 
 def _plain_reason(need: Need, typical_solved: int) -> Message | None:

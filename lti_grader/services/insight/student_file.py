@@ -18,6 +18,7 @@ from lti_grader.db.tables.releases import Override
 from lti_grader.errors import NotFound
 from lti_grader.services import courses
 from lti_grader.services.insight.difficulties import TEST_SCORE, ExerciseName, exercise_names
+from lti_grader.services.marking.terms import being_prepared
 
 SUGGESTIONS = 5
 
@@ -29,7 +30,6 @@ class Assessed(NamedTuple):
 
 class HandIn(NamedTuple):
     attempt_id: int
-    exercise_id: int
     name: ExerciseName
     number: int
     """Which of the student's attempts at this exercise it is, from 1."""
@@ -83,19 +83,23 @@ def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[HandIn]:
     found = []
     for attempt_id, exercise_id, submitted_at, score in db.execute(query):
         numbers[exercise_id] = numbers.get(exercise_id, 0) + 1
-        found.append(
-            HandIn(attempt_id, exercise_id, names[exercise_id], numbers[exercise_id], submitted_at, score)
-        )
+        found.append(HandIn(attempt_id, names[exercise_id], numbers[exercise_id], submitted_at, score))
     return found
+
+
+def last_handed_in(db: Session, student: Member) -> datetime | None:
+    return db.scalar(
+        select(func.max(Attempt.submitted_at)).join(Credit).where(Credit.member_id == student.id)
+    )
 
 
 def attempts_beside(db: Session, cohort: Cohort, student: Member, attempt_id: int) -> list[HandIn]:
     """The student's attempts at the same exercise as this one of theirs, oldest first."""
     own = hand_ins(db, cohort, student)
-    exercise_id = next((one.exercise_id for one in own if one.attempt_id == attempt_id), None)
+    exercise_id = next((one.name.id for one in own if one.attempt_id == attempt_id), None)
     if exercise_id is None:
         raise NotFound("This student has no such attempt.")
-    return [one for one in own if one.exercise_id == exercise_id]
+    return [one for one in own if one.name.id == exercise_id]
 
 
 def files(db: Session, attempt_id: int) -> list[File]:
@@ -112,23 +116,27 @@ def changes(before: Sequence[File], after: Sequence[File]) -> list[FileChange]:
 
 
 def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assessment) -> list[ExerciseName]:
-    """Unsolved exercises that are open to the student, those of their weakest concepts first."""
-    done = select(Attempt.exercise_id).join(Credit).outerjoin(Result).where(Credit.member_id == student.id)
-    done = done.group_by(Attempt.exercise_id).having(func.coalesce(func.max(TEST_SCORE), 1) >= 1)
+    """Unsolved exercises that have opened: first those that still take work, by the weakest concept."""
+    tried = select(Attempt.exercise_id).join(Credit).outerjoin(Result).where(Credit.member_id == student.id)
+    done = tried.group_by(Attempt.exercise_id).having(func.coalesce(func.max(TEST_SCORE), 1) >= 1)
     excused = select(Accommodation.assignment_id).filter_by(member_id=student.id, excused=True)
     own_dates = and_(SectionDates.assignment_id == Assignment.id, SectionDates.section == student.section)
     opens_at = func.coalesce(SectionDates.opens_at, Assignment.opens_at)
+    held_until = Assignment.marks_held_until
     query = (
-        select(Exercise.id)
+        select(Exercise.id, func.coalesce(SectionDates.closes_at, Assignment.closes_at) < now())
         .join(Exercise.assignment)
         .outerjoin(SectionDates, own_dates)
         .where(Assignment.cohort_id == cohort.id, Exercise.id.not_in(done), Assignment.id.not_in(excused))
         .where(or_(opens_at.is_(None), opens_at <= now()))
-        # A suggestion would give away a mark that is being held back.
-        .where(or_(Assignment.marks_held_until.is_(None), Assignment.marks_held_until <= now()))
+        .where(Assignment.id.not_in(being_prepared(db, cohort.id)))
+        # To suggest what they have tried would give away a mark that is being held back.
+        .where(or_(held_until.is_(None), held_until <= now(), Exercise.id.not_in(tried)))
     )
-    unsolved = set(db.scalars(query))
+    closed = {exercise_id: bool(is_closed) for exercise_id, is_closed in db.execute(query)}
     levels = {one.concept: one.level for one in assessment.concepts if one.level is not None}
-    names = [name for exercise_id, name in exercise_names(db, cohort).items() if exercise_id in unsolved]
-    names.sort(key=lambda name: min((levels.get(key, 1) for key in name.concepts), default=1))
+    names = [name for name in exercise_names(db, cohort).values() if name.id in closed]
+    names.sort(
+        key=lambda name: (closed[name.id], min((levels.get(key, 1) for key in name.concepts), default=1))
+    )
     return names[:SUGGESTIONS]

@@ -153,7 +153,9 @@ class SettingsForm(FlaskForm):
             "concepts": settings.concepts if same_concepts else chosen,
             "families_off": [family.value for family in FAMILY_LABELS if family not in data["families"]],
             "model_kind": settings.model_kind if same_kind else data["model_kind"],
-            "automatic_release": data["release"] == "automatic",
+            "automatic_release": data["release"] == "automatic"
+            if self.release
+            else settings.automatic_release,
             "language": data["language"] or None,
         }
 

@@ -27,10 +27,9 @@ def index() -> ResponseReturnValue:
     estimated = any(student.grade is not None for student in students)
     shared = student_columns(lambda need: need.student)
     columns = [
-        *(shared[key] for key in ("name", "email", "section")),
-        Column("risk", _("Risk"), lambda need: needs.risk_of(need.student), order=lambda need: need.urgency),
+        *(shared[key] for key in ("name", "email", "section", "risk")),
         Column("reason", _("Why")),
-        *(shared[key] for key in (("grade", "low", "high") if estimated else ("progress",))),
+        *(shared[key] for key in (("grade", "low", "high", "fail_chance") if estimated else ("progress",))),
         shared["trend"],
         shared["weakest"],
         Column("note", _("Note"), lambda need: need.last and need.last.note, hidden=True),

@@ -32,7 +32,7 @@ def index() -> ResponseReturnValue:
         students=len(students),
         started=sum(bool(student.handed_in) for student in students),
         waiting=waiting,
-        concepts=weakest[:3],
+        concepts=[concept for concept in weakest if concept.struggling][:3],
         stuck=difficulties.report(g.db, g.cohort, None),
         deliveries=tally(g.db, g.cohort),
         short_list=SHORT_LIST,

@@ -1,5 +1,7 @@
 """A student's own progress. Nothing here reads the staff's forecast, or a classmate."""
 
+from datetime import timedelta
+
 from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
@@ -26,8 +28,10 @@ def index() -> ResponseReturnValue:
     released = releases.released_to(g.db, g.member)
     shown = released if settings.students_see_estimate else None
     estimate = Assessment.model_validate(shown.record).estimate if shown and not shown.overridden else None
+    latest, counted = student_file.last_handed_in(g.db, g.member), current and current.last_work_at
     return render_template(
         "progress/index.html",
+        uncounted=latest and (not counted or latest - counted > timedelta(seconds=1)),
         current=current,
         levels=concepts.ordered_levels(settings, by_concept.concepts if by_concept else ()),
         practise=student_file.to_practise(g.db, g.cohort, g.member, by_concept) if by_concept else [],

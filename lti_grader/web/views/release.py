@@ -24,14 +24,15 @@ def index() -> ResponseReturnValue:
     column = gradebook.find_column(g.db, g.cohort)
     history = releases.history(g.db, g.cohort)
     changes = preview.changes
+    first = all(line.before is None for line in changes)
     preview_columns = [
         Column("name", _("Student")),
         Column("section", _("Section"), hidden=True),
-        Column("before", _("Has now"), numeric=True),
+        Column("before", _("Has now"), numeric=True, hidden=first),
         Column("grade", _("Will get")),
         Column("low", _("Low end"), hidden=True),
         Column("high", _("High end"), hidden=True),
-        Column("move", _("Change"), numeric=True),
+        Column("move", _("Change"), numeric=True, hidden=first),
         Column("remarks", _("Worth a look"), plain=True),
     ]
     history_columns = [
@@ -45,6 +46,7 @@ def index() -> ResponseReturnValue:
         "release/index.html",
         preview=preview,
         changes=changes,
+        all_first=first,
         table=Table("preview", changes, preview_columns, size=25),
         history=Table("history", history, history_columns, size=10),
         is_out=any(release.withdrawn_at is None for release in history),
@@ -62,16 +64,14 @@ def show(release_id: int) -> ResponseReturnValue:
     columns = [
         Column("name", _("Student")),
         Column("section", _("Section")),
-        *(Column(key, title, numeric=True) for key, title in _grade_titles()),
+        Column("grade", _("Grade"), numeric=True),
+        Column("low", _("Low end"), numeric=True),
+        Column("high", _("High end"), numeric=True),
         Column("overridden", _("Override")),
         Column("is_current", _("Still current")),
     ]
     table = Table("released", past_releases.grades(g.db, release), columns, sort="name")
     return render_template("release/show.html", release=release, table=table)
-
-
-def _grade_titles() -> list[tuple[str, str]]:
-    return [("grade", _("Grade")), ("low", _("Low end")), ("high", _("High end"))]
 
 
 @blueprint.post("/column")

@@ -4,6 +4,7 @@ from flask import flash, g, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from lti_grader.db.tables.courses import Role
 from lti_grader.services import concepts, courses
 from lti_grader.services.insight import targets
 from lti_grader.web.access import course_blueprint, requires
@@ -18,6 +19,11 @@ def index() -> ResponseReturnValue:
     form = SettingsForm(
         g.course.settings, targets.exam_titles(g.db, g.course), concepts.editable(g.db, g.cohort)
     )
+    # An assistant who may change settings must not reach the other rights through them.
+    if g.role != Role.TEACHER:
+        del form.ta_rights
+    if "release" not in g.rights:
+        del form.release, form.release_all_evidence
     if form.validate_on_submit():
         concepts.untag(g.db, g.cohort, form.removed_concepts())
         courses.configure(g.db, g.course, g.member, **form.wanted())

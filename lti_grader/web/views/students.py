@@ -26,9 +26,14 @@ def index() -> ResponseReturnValue:
     students = class_list.students(g.db, g.cohort, section=chosen_section())
     estimated = any(student.grade is not None for student in students)
     shared = student_columns()
-    keys = ["name", "email", "section", *(("grade", "low", "high", "fail_chance") if estimated else ())]
+    keys = [
+        "name",
+        "email",
+        "section",
+        "risk",
+        *(("grade", "low", "high", "fail_chance") if estimated else ()),
+    ]
     columns = [shared[key] for key in (*keys, "progress", "trend", "solved", "last_work_at")]
-    columns.append(Column("risk", _("Risk"), needs.risk_of))
     return render_template(
         "students/index.html",
         table=Table("students", students, columns, sort="name"),
