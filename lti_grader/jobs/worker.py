@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
 SHUTDOWN_SECONDS = 20
+REST_SECONDS = 1
+"""Between two runs of one job. In a rush each run then does a second's worth of work at once."""
 
 
 class Worker:
@@ -24,6 +27,7 @@ class Worker:
         self.runner = Runner(site, {kind: task for kind, task in all_tasks().items() if task.queue in queues})
         self.queues = {queue: open_queue(site, queue) for queue in queues}
         self.enqueue = {queue: huey.task(name="job")(self.runner.run) for queue, huey in self.queues.items()}
+        self.resting: dict[tuple[str, int], float] = {}
 
     def run(self) -> None:
         """Work until SIGTERM or SIGINT, then let the running jobs finish."""
@@ -57,8 +61,12 @@ class Worker:
     def _dispatch(self) -> None:
         with self.site.database.read() as db:
             jobs = outbox.ready(db, self.runner.tasks.keys(), dispatched_before=self.runner.lease, limit=500)
+        moment = time.monotonic()
+        self.resting = {job: until for job, until in self.resting.items() if until > moment}
+        jobs = [job for job in jobs if (job.kind, job.subject) not in self.resting]
         if not jobs:
             return
+        self.resting |= {(job.kind, job.subject): moment + REST_SECONDS for job in jobs}
         with self.site.database.write() as db:
             outbox.mark_dispatched(db, [job.id for job in jobs])
         for job in jobs:

@@ -11,7 +11,7 @@ from lti_grader.metrics import METRICS_VERSION, Measurement, measure_many
 from lti_grader.services import changes
 from lti_grader.services.site import Site
 
-BATCH = 2000
+BATCH = 10_000
 
 
 def measurement_of(file: File) -> Measurement | None:

@@ -15,11 +15,13 @@ WEEKS = 10
 class Term:
     """One lab a week. ``marks`` is by student; ``idle`` hands in nothing and has no mark."""
 
-    def __init__(self, classroom, *, size=30, start=START, weeks=WEEKS, cohort=None, seed=0):
+    def __init__(self, classroom, *, size=30, start=START, weeks=WEEKS, cohort=None, seed=0, students=None):
         self.classroom, self.start = classroom, start
         self.cohort_id = (cohort or classroom.cohort).id
         generator = random.Random(seed)
-        self.students = [classroom.member(f"{seed}-{n}", cohort_id=self.cohort_id) for n in range(size)]
+        self.students = students or [
+            classroom.member(f"{seed}-{n}", cohort_id=self.cohort_id) for n in range(size)
+        ]
         self.idle = classroom.member(f"{seed}-idle", cohort_id=self.cohort_id)
         self.exercises = [
             classroom.assignment(
