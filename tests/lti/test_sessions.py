@@ -5,11 +5,13 @@ from sqlalchemy import update
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.grants import Grant, Interruption
 from lti_grader.demo.browser import Page
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
+from lti_grader.services.launching import interruptions
 from tests.support.connection import words
 
 PROGRAM = {"files": ("loop.py", b"print('kept')\n")}
@@ -52,6 +54,36 @@ def test_an_upload_after_the_session_ended_is_kept_and_sent_with_one_click(in_mo
     assert browser.submit(send).status_code == 404
     assert [file.name for file in in_moodle.rows(File)] == ["loop.py"]
     assert "/assignments/" in in_moodle.launch(in_moodle.student, browser=browser).page.url
+
+
+def test_a_kept_upload_counts_from_its_first_arrival_even_once_the_assignment_has_closed(in_moodle, site):
+    browser = in_moodle.launch(in_moodle.student)
+    upload, sent_at = Page(browser.page).form("files"), now() - timedelta(hours=2)
+    end_sessions(site, timedelta(hours=3))
+    browser.submit(upload, files=PROGRAM)
+    with site.database.write() as db:
+        db.execute(update(Interruption).values(at=sent_at))
+        deadline = sent_at + timedelta(hours=1)
+        db.execute(update(Assignment).values(due_at=deadline, closes_at=deadline))
+    browser.submit(upload, files=PROGRAM)
+    browser.submit(upload, files={"files": ("late.py", b"print('late')")})
+
+    on_time, late = in_moodle.rows(Interruption)
+    send = Page(in_moodle.launch(in_moodle.student, browser=browser).page).form("interruption")
+    assert "has closed" in words(browser.submit(send, {"interruption": late.id}))
+    assert browser.submit(send, {"interruption": on_time.id}).status_code == 200
+    assert [attempt.submitted_at for attempt in in_moodle.rows(Attempt)] == [sent_at]
+    assert [kept.id for kept in in_moodle.rows(Interruption)] == [late.id]
+
+
+def test_a_form_that_finds_no_room_says_so_and_displaces_none(in_moodle, site, monkeypatch):
+    monkeypatch.setattr(interruptions, "MAX_FORMS", 1)
+    browser = in_moodle.launch(in_moodle.student)
+    upload = Page(browser.page).form("files")
+    end_sessions(site)
+    browser.submit(upload, files=PROGRAM)
+    assert "was not stored" in words(browser.submit(upload, files={"files": ("more.py", b"2")}))
+    assert "loop.py" in words(in_moodle.launch(in_moodle.student, browser=browser).page)
 
 
 def test_a_kept_form_is_encrypted_and_keeps_every_value(in_moodle, site):

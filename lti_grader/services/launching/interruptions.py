@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import Json, now
@@ -15,30 +16,41 @@ from lti_grader.services.site import Site
 
 FORM_KEPT_FOR = timedelta(days=7)
 PAGE_KEPT_FOR = timedelta(hours=1)
-MAX_FORMS = 3
+MAX_FORMS = 10
 
 
-def keep(
-    db: Session,
-    site: Site,
-    member: Member,
-    browser: str,
-    path: str,
-    fields: Json | None,
-    files: Sequence[InterruptedFile],
-) -> None:
-    """A page that was only being opened never displaces a form."""
+class Upload(NamedTuple):
+    field: str
+    name: str
+    content: bytes
+
+
+class Form(NamedTuple):
+    fields: Json
+    files: Sequence[Upload]
+    arrived_at: datetime
+
+
+def keep_page(db: Session, member: Member, browser: str, path: str) -> None:
+    db.execute(delete(Interruption).filter_by(member_id=member.id, fields=None))
+    db.add(Interruption(member_id=member.id, browser=browser, path=path))
+
+
+def keep_form(db: Session, site: Site, member: Member, browser: str, path: str, form: Form) -> bool:
+    """Whether there was room. Nothing displaces a form: an earlier one may be the one that was on time."""
     forget_old(db)
-    own = select(Interruption).filter_by(member_id=member.id).order_by(Interruption.id.desc())
-    earlier = db.scalars(own).all()
-    forms = [one for one in earlier if one.fields is not None]
-    if fields is not None:
-        forms = [one for one in forms if one.path != path][: MAX_FORMS - 1]
-    for one in earlier:
-        if one not in forms:
-            db.delete(one)
-    sealed = None if fields is None else site.vault.encrypt(json.dumps(fields).encode())
-    db.add(Interruption(member_id=member.id, browser=browser, path=path, fields=sealed, files=list(files)))
+    earlier = [one for one in waiting(db, member, browser) if one.fields]
+    same_place = (_opened(site, one) for one in earlier if one.path == path)
+    if any((one.fields, one.files) == (form.fields, form.files) for one in same_place):
+        return True
+    forms = select(func.count(Interruption.fields)).filter_by(member_id=member.id)
+    if db.scalars(forms).one() >= MAX_FORMS:
+        return False
+    kept = Interruption(member_id=member.id, browser=browser, path=path, at=form.arrived_at)
+    kept.fields = site.vault.encrypt(json.dumps(form.fields).encode())
+    kept.files = [InterruptedFile(**file._asdict()) for file in form.files]
+    db.add(kept)
+    return True
 
 
 def waiting(db: Session, member: Member, browser: str) -> list[Interruption]:
@@ -63,16 +75,22 @@ def matter(db: Session, member: Member, browser: str, destination: str) -> bool:
     return bool(kept)
 
 
-def take(
-    db: Session, site: Site, member: Member, browser: str, kept_id: str, path: str
-) -> tuple[Json, list[tuple[str, str, bytes]]]:
-    """Remove a kept form, and return its values and its files as (field, name, content)."""
+def kept_form(db: Session, site: Site, member: Member, browser: str, kept_id: int, path: str) -> Form:
+    """A kept form, for the address that it was sent to."""
     for kept in waiting(db, member, browser):
-        if str(kept.id) == kept_id and kept.fields and kept.path.partition("?")[0] == path:
-            files = [(file.field, file.name, file.content) for file in kept.files]
-            db.delete(kept)
-            return json.loads(site.vault.decrypt(kept.fields)), files
+        if kept.id == kept_id and kept.fields and kept.path.partition("?")[0] == path:
+            return _opened(site, kept)
     raise NotFound("That has been sent or discarded already.")
+
+
+def _opened(site: Site, kept: Interruption) -> Form:
+    assert kept.fields
+    files = [Upload(file.field, file.name, file.content) for file in kept.files]
+    return Form(json.loads(site.vault.decrypt(kept.fields)), files, kept.at)
+
+
+def forget(db: Session, kept_id: int) -> None:
+    db.execute(delete(Interruption).filter_by(id=kept_id))
 
 
 def discard(db: Session, member: Member, browser: str) -> bool:

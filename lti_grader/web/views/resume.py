@@ -2,14 +2,13 @@
 
 from io import BytesIO
 
-from flask import flash, g, redirect, render_template, request, url_for
+from flask import Response, after_this_request, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_wtf.csrf import validate_csrf
 from werkzeug.datastructures import FileStorage, ImmutableMultiDict
 from wtforms import ValidationError
 
-from lti_grader.db.tables.grants import InterruptedFile
 from lti_grader.services import grants
 from lti_grader.services.launching import interruptions
 from lti_grader.web import access
@@ -34,42 +33,54 @@ def _is_our_form() -> bool:
         validate_csrf(request.form.get("csrf_token"))
     except ValidationError:
         return False
-    return "interruption" not in request.form
+    return True
 
 
 def _keep(sending: bool) -> bool:
-    browser = access.browser_id()
+    site, browser, path = current_site(), access.browser_id(), request.full_path.rstrip("?")
     if browser is None:
         return False
-    fields = (
-        {name: values for name, values in request.form.lists() if name != "csrf_token"} if sending else None
-    )
+    with site.database.read() as db:
+        member = grants.lapsed(db, browser, g.course_id)
+    if member is None:
+        return False
+    with site.database.write() as db:
+        if not sending:
+            interruptions.keep_page(db, member, browser, path)
+        elif "interruption" not in request.form:
+            return interruptions.keep_form(db, site, member, browser, path, _sent_form())
+    return True
+
+
+def _sent_form() -> interruptions.Form:
+    fields = {name: values for name, values in request.form.lists() if name != "csrf_token"}
     files = [
-        InterruptedFile(field=field, name=file.filename, content=file.read())
+        interruptions.Upload(field, file.filename, file.read())
         for field, file in request.files.items(multi=True)
         if file.filename
     ]
-    site = current_site()
-    with site.database.read() as db:
-        member = grants.lapsed(db, browser, g.course_id)
-    if member:
-        with site.database.write() as db:
-            interruptions.keep(db, site, member, browser, request.full_path.rstrip("?"), fields, files)
-    return member is not None
+    return interruptions.Form(fields, files, g.arrived_at)
 
 
 @blueprint.before_app_request
 def restore_form() -> None:
-    """A kept form is sent to its own address, whose view then checks and stores it as it would have."""
+    """A kept form is sent to its own address, whose view checks and stores it as of its first arrival."""
     if request.method != "POST" or "member" not in g or "interruption" not in request.form:
         return
-    fields, files = interruptions.take(
-        g.db, current_site(), g.member, str(access.browser_id()), request.form["interruption"], request.path
-    )
-    request.form = ImmutableMultiDict({**fields, "csrf_token": request.form.get("csrf_token", "")})
+    kept_id, browser = request.form.get("interruption", 0, type=int), str(access.browser_id())
+    form = interruptions.kept_form(g.db, current_site(), g.member, browser, kept_id, request.path)
+    g.arrived_at = form.arrived_at
+    request.form = ImmutableMultiDict({**form.fields, "csrf_token": request.form.get("csrf_token", "")})
     request.files = ImmutableMultiDict(
-        [(field, FileStorage(BytesIO(content), name, field)) for field, name, content in files]
+        [(field, FileStorage(BytesIO(content), name, field)) for field, name, content in form.files]
     )
+
+    @after_this_request
+    def forget(response: Response) -> Response:
+        # Not sooner: a view may commit, and then fail.
+        if response.status_code < 400:
+            interruptions.forget(g.db, kept_id)
+        return response
 
 
 @blueprint.get("")
