@@ -23,6 +23,7 @@ from lti_grader.messages import Message, msg
 
 SCOPE = "https://purl.imsglobal.org/spec/lti-ags/scope/"
 SCOPES = tuple(SCOPE + name for name in ("lineitem", "lineitem.readonly", "result.readonly", "score"))
+RESULTS_SCOPE = SCOPE + "result.readonly"
 CANVAS_SUBMISSION = "https://canvas.instructure.com/lti/submission"
 LINE_ITEM = "application/vnd.ims.lis.v2.lineitem+json"
 #: Moodle answers an old timestamp with 409. Canvas and Open edX say so in a 400.
@@ -89,7 +90,9 @@ class Gradebook(AssignmentsGradesService):
 
     def columns(self) -> list[Column]:
         """Every column of this tool in the course."""
-        with _permitted(self.can_read_lineitem() and bool(self._url)):
+        if not (self.can_read_lineitem() and self._url):
+            raise _no_columns()
+        with _permitted():
             return parse(list[Column], self.get_lineitems())
 
     def column(self, url: str) -> Column:
@@ -101,12 +104,7 @@ class Gradebook(AssignmentsGradesService):
     ) -> Column:
         """Always makes a new one. Look in ``columns()`` first: a lost reply may have made it already."""
         if not (self.can_create_lineitem() and self._url):
-            raise Misconfigured(
-                msg(
-                    "The platform does not let the tool create gradebook columns. In Moodle, set the tool's "
-                    "grade service to “Use this service for grade sync and column management”."
-                )
-            )
+            raise _no_columns()
         fields: Any = {
             "label": label[:255],
             "scoreMaximum": maximum,
@@ -166,12 +164,21 @@ class Gradebook(AssignmentsGradesService):
         return grade.set_extra_claims(extra)
 
 
+def _no_columns() -> Misconfigured:
+    return Misconfigured(
+        msg(
+            "The platform does not let the tool create gradebook columns. In Moodle, set the tool's "
+            "grade service to “Use this service for grade sync and column management”."
+        )
+    )
+
+
 def _iso(moment: datetime) -> str:
     return moment.isoformat(timespec="milliseconds")
 
 
 @contextmanager
-def _permitted(allowed: bool) -> Iterator[None]:
+def _permitted(allowed: bool = True) -> Iterator[None]:
     if not allowed:
         raise Misconfigured(
             msg("The platform does not offer its grade service. Turn it on in the tool's settings there.")

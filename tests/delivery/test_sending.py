@@ -6,11 +6,12 @@ from datetime import timedelta
 import pytest
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.platforms import Platform
 from lti_grader.demo.lms.records import Cell
 from lti_grader.jobs.runner import run_owed
+from lti_grader.lti.gradebook import SCOPE
 from lti_grader.services.delivery import rounds
 from tests.support.site import on_each_database
 
@@ -140,7 +141,20 @@ def test_an_edit_between_our_reading_and_our_post_is_kept(any_ledger, monkeypatc
     assert (ledger.grades, ledger.tally.kept) == ([9.5], 1)
 
 
-def test_nothing_is_posted_where_the_gradebook_cannot_be_read(ledger):
+def test_a_withdrawal_that_failed_is_sent_again_where_no_results_are_offered(canvas_ledger):
+    ledger, scopes = canvas_ledger, [SCOPE + "score"]
+    ledger.change(Course, ledger.classroom.course.id, grade_scopes=scopes)
+    ledger.tool.scopes = tuple(scopes)
+    ledger.owe(6)
+    ledger.settle()
+    assert ledger.grades == [6]
+    ledger.lms.faults.fail_next = [503]
+    ledger.owe(None)
+    ledger.settle()
+    assert (ledger.grades, ledger.tally.delivered) == ([None], 1)
+
+
+def test_nothing_is_posted_while_results_that_were_offered_cannot_be_read(ledger):
     ledger.tool.scopes = tuple(scope for scope in ledger.tool.scopes if "result" not in scope)
     ledger.owe(6)
     ledger.deliver()

@@ -25,8 +25,6 @@ def is_teachers(result: Result | None, grade: Grade) -> bool:
 
 def has_arrived(result: Result | None, grade: Grade) -> bool:
     """Whether this very grade is there already, by a post whose reply was lost or whose worker died."""
-    if grade.score is None and not grade.sent_shares:
-        return True
     feedback = result.comment if result else ""
     return grade.sent_revision == grade.revision and holds(result, grade.share) and feedback == grade.comment
 

@@ -62,6 +62,9 @@ def check(site: Site, line: Line, column: GradeColumn, url: str) -> None:
             _record_failure(row, reading)
             row.check_at = None if row.gone else retries.next_try(reading, row.tries)
             return
+        if reading.results is None:
+            row.check_at = None
+            return
         row.check_at, row.checked_at, row.cause, row.tries, row.gone = None, now(), None, 0, False
         settled = select(Grade).where(
             Grade.column_id == row.id, Grade.state.in_([Delivery.DELIVERED, Delivery.KEPT])

@@ -19,7 +19,8 @@ PARALLEL_REQUESTS = 4
 
 
 class Reading(NamedTuple):
-    results: dict[str, Result]
+    results: dict[str, Result] | None
+    """None where the platform takes scores but shows no results."""
     began_at: datetime
     """On the platform's clock."""
 
@@ -57,7 +58,7 @@ class Line:
 
     def read(self, url: str, user_id: str | None = None) -> Reading:
         started = time.monotonic()
-        results = self.gradebook.results(url, user_id)
+        results = self.gradebook.results(url, user_id) if self.gradebook.can_read_grades() else None
         # The clock is asked afterwards, because this reply may be the first to show its skew.
         return Reading(results, self._connector.now() - timedelta(seconds=time.monotonic() - started))
 

@@ -83,11 +83,12 @@ def _unchanged(db: Session, grades: Sequence[Grade]) -> Iterator[Grade]:
 
 def _prepare(grade: Grade, user_id: str, reading: Reading) -> Score | None:
     """The score to post, noted on the grade as sent. None if there is nothing to post now."""
-    result = reading.results.get(user_id)
+    result = (reading.results or {}).get(user_id)
     if result and cells.is_teachers(result, grade):
         record_teachers_grade(grade, result)
         return None
-    if cells.has_arrived(result, grade):
+    nothing_to_clear = grade.score is None and not grade.sent_shares
+    if nothing_to_clear or (reading.results is not None and cells.has_arrived(result, grade)):
         _record_delivery(grade)
         return None
 

@@ -6,6 +6,7 @@ from flask_babel import gettext as _
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.gradebook import Delivery
+from lti_grader.lti.gradebook import RESULTS_SCOPE, SCOPES
 from lti_grader.services.delivery import actions, status
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.tables import Column, Table
@@ -54,6 +55,7 @@ def index() -> str:
         columns=columns,
         labels=labels,
         shown=shown,
+        readable=RESULTS_SCOPE in (g.course.grade_scopes or SCOPES),
         contacting=any(moment <= now() for moment in moments),
         checked_at=max((column.checked_at for column in columns if column.checked_at), default=None),
     )
