@@ -87,6 +87,8 @@ def add(
     click.echo(f"  Launch and redirect  {tool.launch_url}")
     click.echo(f"  Login                {tool.login_url}")
     click.echo(f"  Public key set       {tool.jwks_url}")
+    if "url" not in site.settings.model_fields_set:
+        click.echo("LTI_GRADER_URL is not set, so these serve this machine only, on serve's port.", err=True)
 
 
 @platform.command("canvas-json")

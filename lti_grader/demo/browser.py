@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
-from http.cookiejar import Cookie
 from typing import Any
 from urllib.parse import urljoin
 
 import requests
-from requests.cookies import RequestsCookieJar
 
 from lti_grader.demo.lms import Launch, PracticeLMS
 
@@ -81,14 +79,6 @@ class Page(HTMLParser):
             self._form = None
 
 
-class LoopbackCookies(RequestsCookieJar):
-    """Browsers send Secure cookies to localhost over plain HTTP. Requests does not."""
-
-    def set_cookie(self, cookie: Cookie, *args: Any, **kwargs: Any) -> None:
-        cookie.secure = False
-        super().set_cookie(cookie, *args, **kwargs)
-
-
 class Browser(requests.Session):
     """One person's cookies. ``page`` is the latest reply, and relative URLs start from it."""
 
@@ -96,7 +86,6 @@ class Browser(requests.Session):
 
     def __init__(self) -> None:
         super().__init__()
-        self.cookies = LoopbackCookies()
         self.trust_env = False
         self._location = ""
 

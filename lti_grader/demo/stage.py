@@ -53,7 +53,9 @@ def staged(script: Script, flavour: str, port: int) -> Iterator[Stage]:
 
         course = lms.add_course(script.title, script.description)
         teacher = lms.add_user(course, practice.Role.TEACHER, "Sample teacher", "demo-teacher")
-        lms.add_user(course, practice.Role.ASSISTANT, "Sample teaching assistant", "demo-assistant")
+        assistant = lms.add_user(
+            course, practice.Role.ASSISTANT, "Sample teaching assistant", "demo-assistant"
+        )
         students = {
             student.id: lms.add_user(course, practice.Role.STUDENT, student.name or student.id, student.id)
             for student in script.this_term.roster
@@ -63,6 +65,8 @@ def staged(script: Script, flavour: str, port: int) -> Iterator[Stage]:
         # As anywhere, the teacher's first launch creates the course and fetches its roster.
         tool.wait_for(tool.is_listening)
         _launch(lms, teacher, dashboard).close()
+        # Moodle's roster calls an assistant a learner until they launch.
+        _launch(lms, assistant, dashboard).close()
 
         def synced_ids() -> tuple[int, int] | None:
             with site.database.read() as db:

@@ -37,6 +37,12 @@ class Tool:
     def icon_url(self) -> str:
         return f"{self.url}/static/icon.svg"
 
+    def as_reached_at(self, host: str) -> "Tool":
+        """``localhost`` and ``127.0.0.1`` share no cookies, so a launch ends where its login began."""
+        own = urlsplit(self.url)
+        names = [f"{name}:{own.port}" for name in ("localhost", "127.0.0.1")]
+        return Tool(f"http://{host}") if own.scheme == "http" and {own.netloc, host} <= set(names) else self
+
     def client_metadata(self, family: str, scopes: list[str]) -> dict[str, Any]:
         """The body of a dynamic registration."""
         link = {"target_link_uri": self.launch_url, "label": NAME}

@@ -11,6 +11,7 @@ from lti_grader.services.site import Site
 from lti_grader.web import (
     access,
     context,
+    cookies,
     errors,
     headers,
     i18n,
@@ -38,11 +39,6 @@ def create_app(site: Site) -> Flask:
     https = site.settings.url.startswith("https:")
     app.config.update(
         SECRET_KEY=site.key_for("cookie"),
-        SESSION_COOKIE_NAME="__Host-lti-grader" if https else "lti-grader",
-        # Inside the LMS's frame ours is a third-party cookie, which browsers keep only if it is partitioned.
-        SESSION_COOKIE_PARTITIONED=True,
-        SESSION_COOKIE_SAMESITE="None",
-        SESSION_COOKIE_SECURE=True,
         WTF_CSRF_TIME_LIMIT=None,
         WTF_CSRF_SSL_STRICT=False,
         MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
@@ -53,6 +49,7 @@ def create_app(site: Site) -> Flask:
     if https:
         # We never speak TLS ourselves, so a proxy stands in front and knows the visitor's address.
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=site.settings.proxies)  # type: ignore[method-assign]
+    cookies.init_app(app, https=https)
     request_log.init_app(app)
     headers.init_app(app)
     context.init_app(app, site)

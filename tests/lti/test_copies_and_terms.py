@@ -1,8 +1,8 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
@@ -15,7 +15,7 @@ from lti_grader.demo.browser import Page
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Criteria
-from lti_grader.services.marking import attempts
+from lti_grader.services.marking import attempts, authoring
 from tests.support.connection import words
 from tests.support.site import on_each_database
 
@@ -110,6 +110,49 @@ def test_a_stranger_who_names_a_course_as_the_original_gets_nothing_until_its_te
     teacher.get(in_canvas.url("/term"))
     teacher.submit("/copies/")
     assert "Sum a list" in words(in_canvas.launch(student, link).page)
+
+
+def import_activity(connection, teacher):
+    """Into another course, as Moodle's import does: with the link's parameters, and no history."""
+    link, course = teach_a_term(connection), connection.lms.add_course("Evening class")
+    connection.lms.enrol(course, teacher, Role.TEACHER)
+    connection.lms.enrol(course, connection.student, Role.STUDENT)
+    return connection.lms.duplicate_link(link, course)
+
+
+def test_an_imported_activity_waits_for_its_teacher_and_then_brings_its_assignment(in_moodle):
+    link = import_activity(in_moodle, in_moodle.teacher)
+    assert "teacher has yet to open it" in words(in_moodle.launch(in_moodle.student, link).page)
+    assert "Check its dates" in words(in_moodle.launch(in_moodle.teacher, link).page)
+    assert "Sum a list" in words(in_moodle.launch(in_moodle.student, link).page)
+
+    cohort_id = in_moodle.cohort(link.course).id
+    (assignment,) = in_moodle.rows(Assignment, cohort_id=cohort_id)
+    (exercise,) = in_moodle.rows(Exercise, assignment_id=assignment.id)
+    (column,) = in_moodle.rows(GradeColumn, cohort_id=cohort_id)
+    assert (assignment.due_at.date(), assignment.maximum) == (date(2026, 9, 18), 10)
+    assert in_moodle.rows(Attempt, exercise_id=exercise.id) == []
+    assert column.url == in_moodle.lms.column_url(link.course, link.columns[0])
+
+
+def test_an_activity_imported_by_a_stranger_starts_empty(in_moodle):
+    stranger = in_moodle.enrol(Role.STUDENT)
+    link = import_activity(in_moodle, stranger)
+    assert "starts empty" in words(in_moodle.launch(stranger, link).page)
+    assert "Sum a list" not in words(in_moodle.launch(in_moodle.student, link).page)
+
+
+def test_changes_that_waited_for_a_regrade_take_effect_in_a_copy(in_moodle, site):
+    teach_a_term(in_moodle)
+    draft = Criteria(filename="sums.py").model_dump(mode="json")
+    with site.database.write() as db:
+        db.execute(update(Exercise).values(draft=draft))
+    copy = in_moodle.lms.copy_course(in_moodle.course)
+    in_moodle.launch(in_moodle.teacher, link_in(copy, "lists"))
+    run_owed(site, authoring.CHECK)
+    with site.database.read() as db:
+        stored = db.execute(select(Exercise.draft, Exercise.criteria).order_by(Exercise.id)).all()
+    assert stored == [(draft, ONE_TEST), (None, draft)]
 
 
 def test_a_waiting_copy_can_start_empty(in_moodle):

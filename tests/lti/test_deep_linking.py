@@ -5,7 +5,10 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.demo.browser import Page
 from lti_grader.demo.lms import Role
+from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.claims import DEEP_LINKING
+from lti_grader.services import gradebook
+from lti_grader.services.marking import marks
 from tests.support.connection import words
 
 
@@ -105,6 +108,26 @@ def test_an_assignment_that_is_added_again_keeps_its_work_and_takes_the_new_colu
     ]
     (column,) = in_moodle.rows(GradeColumn)
     assert column.url == in_moodle.lms.column_url(in_moodle.course, again.columns[0])
+
+
+def test_an_assignment_that_was_marked_before_it_had_an_activity_keeps_its_one_column(in_moodle, site):
+    in_moodle.launch(in_moodle.teacher, in_moodle.course)
+    in_moodle.sync_roster()
+    assignment = in_moodle.classroom().assignment("early", maximum=10)
+    with site.database.write() as db:
+        marks.column_for(db, db.get_one(Assignment, assignment.id))
+    run_owed(site, gradebook.DELIVER)
+    (link,) = in_moodle.choose(choice=assignment.id)
+    in_moodle.launch(in_moodle.student, link)
+    in_moodle.owe(8, in_moodle.student)
+    columns = [column for column in in_moodle.course.columns.values() if column.label == "early"]
+    assert [column.grade(in_moodle.student) for column in columns] == [8]
+
+
+def test_a_teacher_is_told_when_marks_leave_a_column_behind(in_moodle):
+    in_moodle.launch(in_moodle.teacher)
+    (again,) = in_moodle.choose(choice=in_moodle.rows(Assignment)[0].id)
+    assert "Delete the earlier one" in words(in_moodle.launch(in_moodle.teacher, again).page)
 
 
 def test_an_activity_given_other_content_stops_grading_what_it_opened_before(in_moodle):

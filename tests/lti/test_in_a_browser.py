@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from lti_grader.demo.lms import Role
 from tests.support.browser import PHONE, accessibility_faults
-from tests.support.connection import refuse_cookies_in_frames
 
 pytestmark = pytest.mark.browser
 
@@ -36,8 +35,8 @@ def test_two_tabs_hand_in_to_two_courses(in_moodle, page):
         expect(tool.locator("header")).to_contain_text(link.course.title)
 
 
-def test_where_the_frame_gets_no_cookie_one_click_opens_a_window(in_moodle, page, monkeypatch):
-    refuse_cookies_in_frames(monkeypatch)
+def test_where_the_frame_gets_no_cookie_one_click_opens_a_window(in_moodle, strict_page):
+    page = strict_page
     button = open_activity(page, in_moodle, in_moodle.student, in_moodle.link).get_by_role("button")
     expect(button).to_have_text("Open in a new window")
     assert accessibility_faults(page.frame("tool")) == []

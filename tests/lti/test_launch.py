@@ -127,13 +127,12 @@ def test_each_valid_variant_opens_for_a_teacher_and_a_student(in_moodle):
         )
 
 
-def test_a_valid_launch_with_no_course_or_course_role_is_explained_and_gets_no_access(in_moodle):
+def test_a_valid_launch_with_no_course_role_is_explained_and_gets_no_access(in_moodle):
     for claims in (
         {LTI + "roles": []},
         {LTI + "roles": [""]},
         {LTI + "roles": [MEMBERSHIP + "#Unknown"]},
         {LTI + "roles": [VOCABULARY + "lis/v2/institution/person#Instructor"]},
-        {LTI + "context": ABSENT},
     ):
         page = in_moodle.launch(in_moodle.teacher, claims=claims).page
         assert (page.status_code, "The launch was valid" in words(page)) == (200, True), claims
@@ -216,7 +215,7 @@ def test_the_login_echoes_the_hint_and_ignores_the_target_that_it_is_given(in_mo
     assert query["redirect_uri"] == [f"{tool_url}/lti/launch"]
     assert query["lti_message_hint"] == ['{"a": "B &c"}']
     assert {"Partitioned", "Secure", "HttpOnly", "SameSite=None"} <= set(
-        reply.headers["Set-Cookie"].split("; ")
+        reply.raw.headers.getlist("Set-Cookie")[0].split("; ")
     )
 
 

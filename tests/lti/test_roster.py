@@ -3,15 +3,19 @@ from datetime import timedelta
 import pytest
 
 from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import SectionDates
 from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.exams import ExamMark
+from lti_grader.db.tables.gradebook import Grade
 from lti_grader.db.tables.operations import Job
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.claims import LTI
 from lti_grader.services.launching import roster
+from lti_grader.services.marking import attempts
 from tests.support.connection import words
+from tests.support.marking import DOUBLING
 from tests.support.site import on_each_database
 
 
@@ -93,6 +97,27 @@ def test_sections_follow_launches_unless_a_teacher_set_them(in_moodle):
     teacher.submit("section", {"section": " Mondays "})
     in_moodle.launch(student)
     assert in_moodle.member(student).section == "Mondays"
+
+
+def test_a_change_of_section_moves_the_late_penalty(in_moodle, site):
+    teacher, student = in_moodle.launch(in_moodle.teacher), in_moodle.enrol(section="7")
+    in_moodle.launch(student)
+    room, member = in_moodle.classroom(), in_moodle.member(student)
+    lab = room.assignment(
+        due_at=now() - timedelta(hours=1),
+        policy={"penalty_per_day": 25},
+        section_dates=[SectionDates(section="Group 9", due_at=now() + timedelta(days=1))],
+        exercises=[{"criteria": DOUBLING.model_dump(mode="json")}],
+    )
+    room.hand_in(member, lab.exercises[0], known_score=1)
+    run_owed(site, *attempts.KINDS)
+    owed = [room.rows(Grade)[0].score]
+    in_moodle.lms.enrol(in_moodle.course, student, Role.STUDENT, "9")
+    in_moodle.launch(student)
+    owed.append(room.rows(Grade)[0].score)
+    teacher.get(in_moodle.url(f"/people/{member.id}"))
+    teacher.submit("section", {"section": "Mondays"})
+    assert [*owed, room.rows(Grade)[0].score] == [75, 100, 75]
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,14 @@ PHONE = {"width": 360, "height": 740}
 TIMEOUT_MS = 60_000
 
 
+def chromium_program():
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
 @pytest.fixture(scope="session")
 def chromium():
     """One browser for each test process."""
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = chromium_program()
     if program is None:
         pytest.skip("Chromium is not on PATH")
     from playwright.sync_api import expect, sync_playwright

@@ -1,11 +1,10 @@
 """The tool, served over HTTP and registered with a practice LMS."""
 
 import html
+import json
 import re
 
 import pytest
-from flask import request
-from flask.sessions import SecureCookieSessionInterface
 from sqlalchemy import select
 
 from lti_grader.db.tables.courses import Cohort, Course, Member
@@ -16,6 +15,7 @@ from lti_grader.lti.claims import VARIABLES
 from lti_grader.lti.platform import Registration
 from lti_grader.services import gradebook, platforms
 from lti_grader.services.launching import roster
+from tests.support.browser import TIMEOUT_MS, chromium_program
 from tests.support.classroom import Classroom
 from tests.support.lms import launch
 
@@ -30,13 +30,20 @@ def words(response):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
-def refuse_cookies_in_frames(monkeypatch):
-    """As browsers without partitioned cookies do. Chromium cannot, so the tool withholds its own."""
-    monkeypatch.setattr(
-        SecureCookieSessionInterface,
-        "should_set_cookie",
-        lambda _, app, session: session.modified and request.headers.get("Sec-Fetch-Dest") != "iframe",
+@pytest.fixture
+def strict_page(chromium, tmp_path):
+    """A Chromium that is set to refuse every cookie of the tool's, partitioned or not, inside the LMS."""
+    blocked = {"http://localhost:*,http://127.0.0.1:*": {"setting": 2}}
+    preferences = tmp_path / "profile" / "Default" / "Preferences"
+    preferences.parent.mkdir(parents=True)
+    preferences.write_text(
+        json.dumps({"profile": {"content_settings": {"exceptions": {"cookies": blocked}}}})
     )
+    with chromium.browser_type.launch_persistent_context(
+        tmp_path / "profile", executable_path=chromium_program(), args=["--disable-gpu"]
+    ) as context:
+        context.set_default_timeout(TIMEOUT_MS)
+        yield context.new_page()
 
 
 class LaunchedClassroom(Classroom):

@@ -21,9 +21,14 @@ class Role(StrEnum):
 
 class Course(Numbered):
     __tablename__ = "courses"
-    __table_args__ = (UniqueConstraint("platform_id", "context_id"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        UniqueConstraint("platform_id", "deployment_id", "context_id"),
+        {"sqlite_autoincrement": True},
+    )
 
     platform_id: Mapped[int] = owned_by("platforms", index=False)
+    deployment_id: Mapped[str] = mapped_column(default="")
+    """Empty on platforms whose context ids are unique across deployments."""
     context_id: Mapped[str]
     title: Mapped[str]
     settings: Mapped[CourseSettings] = mapped_column(Record(CourseSettings), default=CourseSettings)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
@@ -68,13 +68,19 @@ def respond(db: Session, site: Site, cohort: Cohort, request: DeepLinkRequest, c
     if len(existing) + len(new_titles) > MAX_LINKS:
         raise UserError("Add at most %(most)s assignments at a time.", most=MAX_LINKS)
     chosen = [*existing, *(assignments.create(db, cohort, title[:255]) for title in new_titles)]
-    activities = [
-        Activity(one.title, links.parameters(one), one.maximum, gradebook.column_key(one), one.due_at)
-        for one in chosen
-    ]
+    activities = [_activity(db, one) for one in chosen]
     if dashboard_title:
         activities.append(Activity(dashboard_title, DASHBOARD))
     registration, key = platforms.registration(cohort.course.platform), signing_keys.current(db, site)
     return deep_linking.sign_response(
         registration, key, request, activities, Tool(site.settings.url).launch_url
     )
+
+
+def _activity(db: Session, assignment: Assignment) -> Activity:
+    """One that was marked before it had an activity keeps its column: a second would count too."""
+    column = gradebook.find_column(db, assignment.cohort, assignment)
+    is_linked = db.scalar(select(exists().where(Link.assignment_id == assignment.id)))
+    maximum = None if column and column.url and not (column.gone or is_linked) else assignment.maximum
+    key = gradebook.column_key(assignment)
+    return Activity(assignment.title, links.parameters(assignment), maximum, key, assignment.due_at)

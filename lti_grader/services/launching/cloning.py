@@ -7,10 +7,12 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import inspect, select
 from sqlalchemy.orm import Session
 
+from lti_grader.db import outbox
 from lti_grader.db.base import Base
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.exams import Exam
+from lti_grader.services.marking import authoring
 
 Row = TypeVar("Row", bound=Base)
 
@@ -44,6 +46,10 @@ def clone_assignment(
     _shift_assignment(copy, shift, _zone(cohort))
     db.add(copy)
     db.flush()
+    for exercise in copy.exercises:
+        # Changes that waited for a regrade would keep the copy shut.
+        if exercise.draft is not None:
+            outbox.owe(db, authoring.CHECK, exercise.id)
     return copy
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
@@ -20,7 +20,7 @@ def original_of(db: Session, course: Course, launch: Launch) -> int | None:
     """The nearest ancestor on this platform that the launch names."""
     history = [context for context in launch.custom_list("context_history") if context != course.context_id]
     known = select(Course.context_id, Course.id).filter_by(
-        platform_id=course.platform_id, awaiting_copy_of_id=None
+        platform_id=course.platform_id, deployment_id=course.deployment_id, awaiting_copy_of_id=None
     )
     ids = dict(db.execute(known.where(Course.context_id.in_(history))).all())
     return next((ids[context] for context in history if context in ids), None)
@@ -38,16 +38,35 @@ def take_if_entitled(db: Session, course: Course, teacher: Member, launch: Launc
         original_id = original_of(db, course, launch)
     if original_id is None:
         return False
-    taught_it = (
-        select(Member)
-        .join(Cohort)
-        .where(Cohort.course_id == original_id)
-        .where(Member.user_id == teacher.user_id, Member.role == Role.TEACHER)
-    )
-    entitled = launch.is_administrator or bool(db.scalar(select(taught_it.exists())))
+    entitled = bool(db.scalar(select(Course.id).where(Course.id == original_id, _open_to(launch))))
     if entitled:
         _take(db, course, db.get_one(Course, original_id), teacher)
     return entitled
+
+
+def _open_to(launch: Launch) -> ColumnElement[bool]:
+    """The courses that this person may copy from."""
+    taught = select(Cohort.course_id).join(Member).filter_by(user_id=launch.user_id, role=Role.TEACHER)
+    return true() if launch.is_administrator else Course.id.in_(taught)
+
+
+def elsewhere(db: Session, course: Course, key: str, open_to: Launch | None = None) -> Assignment | None:
+    """The newest assignment with this key in another course of the platform."""
+    query = select(Assignment).filter_by(key=key).join(Cohort).join(Course)
+    query = query.where(Course.platform_id == course.platform_id, Course.id != course.id)
+    if open_to:
+        query = query.where(_open_to(open_to))
+    return db.scalar(query.order_by(Assignment.id.desc()).limit(1))
+
+
+def bring_in(db: Session, course: Course, original: Assignment, teacher: Member) -> Assignment:
+    """Copy the assignment behind an activity that was imported from another course."""
+    starts = terms.start_of(db, original.cohort), terms.start_of(db, course.cohort)
+    copy = cloning.clone_assignment(db, original, course.cohort, terms.days_between(course, *starts))
+    event = msg("Copied the assignment %(title)s from another course", title=copy.title)
+    audit.record(db, course.id, teacher, event)
+    changes.class_changed(db, course.cohort)
+    return copy
 
 
 def waiting_for(db: Session, original: Course) -> Sequence[Course]:

@@ -20,8 +20,10 @@ from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.gradebook import Gradebook
 from lti_grader.lti.platform import is_secure, origin
+from lti_grader.messages import Message
 from lti_grader.services import changes, gradebook, platforms
 from lti_grader.services.launching import copies, links, members, roster
+from lti_grader.services.launching.links import NoPlace
 from lti_grader.services.site import Site
 
 log = logging.getLogger(__name__)
@@ -31,10 +33,6 @@ PATIENCE_SECONDS = 8
 _NAMES = TypeAdapter(list[str])
 
 
-class NoPlace(UserError):
-    """A valid launch that gives no access: it has no course, or no role in it."""
-
-
 class Entry(NamedTuple):
     member: Member
     role: str
@@ -42,6 +40,7 @@ class Entry(NamedTuple):
     assignment: Assignment | None
     reviewed: Member | None
     just_copied: bool
+    notice: Message | None
 
 
 def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
@@ -49,7 +48,7 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
 
     Returns the maximum of a new activity's column.
     """
-    if launch.context_id is None:
+    if launch.context_id is None and launch.link_id is None:
         raise NoPlace("The launch was valid, but came from outside any course. Open the tool from a course.")
     if launch.role is None:
         raise NoPlace(
@@ -58,7 +57,8 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
         )
     maybe_assistant = launch.role == Role.TEACHER and (launch.family or platform.product) == "moodle"
     with site.database.read() as db:
-        unknown_column = bool(launch.lineitem_url) and links.is_added_by_hand(db, platform, launch)
+        known = db.scalar(select(Course).filter_by(**_identity(platform, launch)))
+        unknown_column = bool(launch.lineitem_url) and links.is_added_by_hand(db, known, launch)
     if not (maybe_assistant or unknown_column):
         return None
     with site.database.write() as db:
@@ -72,9 +72,10 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
     if maybe_assistant and not settled:
         with _at_best(course):
             roster.sync(site, course.id, PATIENCE_SECONDS)
-    if unknown_column:
+    columns = Gradebook(connector, None, launch.grade_scopes)
+    if unknown_column and columns.can_read_lineitem():
         with _at_best(course):
-            return Gradebook(connector, None, launch.grade_scopes).column(launch.lineitem_url).maximum
+            return columns.column(launch.lineitem_url).maximum
     return None
 
 
@@ -93,25 +94,35 @@ def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None
     if role == Role.TEACHER:
         course.locale = launch.locale or course.locale
     just_copied = role == Role.TEACHER and copies.take_if_entitled(db, course, member, launch)
-    assignment = links.follow(db, course, launch, maximum) if launch.link_id else None
+    assignment, notice = links.follow(db, course, launch, maximum, member if role == Role.TEACHER else None)
     reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
     if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):
         roster.request_sync(db, course)
-    return Entry(member, role, assignment, reviewed, just_copied)
+    return Entry(member, role, assignment, reviewed, just_copied, notice)
+
+
+def _identity(platform: Platform, launch: Launch) -> dict[str, object]:
+    """LTI makes a context's id unique only in its deployment. A link with no context is a course by itself."""
+    # Canvas can launch one course through the deployments of both its account and itself.
+    ids_are_global = (launch.family.lower() or platform.product) in ("moodle", "canvas")
+    return {
+        "platform_id": platform.id,
+        "deployment_id": "" if ids_are_global else launch.deployment_id,
+        "context_id": launch.context_id or f"link:{launch.link_id}",
+    }
 
 
 def _course(db: Session, platform: Platform, launch: Launch) -> Course:
     """Find or create the course, and hold its lock: a class's first launches come all at once."""
     platform = db.get_one(Platform, platform.id)
     _note_platform(db, platform, launch)
-    identity = {"platform_id": platform.id, "context_id": launch.context_id}
+    identity = _identity(platform, launch)
     title = launch.context_title or launch.context_label
     found = select(Course).filter_by(**identity).with_for_update(key_share=True)
     course = db.scalar(found)
     if course is None:
-        insert = (
-            upsert(db, Course).values(title=title or launch.context_id, **identity).on_conflict_do_nothing()
-        )
+        first_title = title or launch.context_id or launch.link_title or launch.link_id
+        insert = upsert(db, Course).values(title=first_title, **identity).on_conflict_do_nothing()
         created = db.scalar(insert.returning(Course.id))
         course = db.scalars(found).one()
         if created:

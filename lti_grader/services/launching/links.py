@@ -2,20 +2,32 @@
 
 import secrets
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment
-from lti_grader.db.tables.courses import Cohort, Course
+from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.links import Link
-from lti_grader.db.tables.platforms import Platform
+from lti_grader.errors import UserError
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.tool import DASHBOARD
+from lti_grader.messages import Message, msg
 from lti_grader.services import gradebook
-from lti_grader.services.launching import cloning
+from lti_grader.services.launching import cloning, copies
 from lti_grader.services.marking import assignments
+
+
+class NoPlace(UserError):
+    """A valid launch that opens nothing: it has no course, no role in it, or its activity is not ready."""
+
+
+class Opened(NamedTuple):
+    assignment: Assignment | None = None
+    """None means the course's home page."""
+    notice: Message | None = None
 
 
 def parameters(assignment: Assignment) -> dict[str, str]:
@@ -23,70 +35,94 @@ def parameters(assignment: Assignment) -> dict[str, str]:
     return {"assignment": assignment.key, "link": secrets.token_hex(8)}
 
 
-def is_added_by_hand(db: Session, platform: Platform, launch: Launch) -> bool:
+def is_added_by_hand(db: Session, course: Course | None, launch: Launch) -> bool:
     """Whether this is the first launch of an activity that names no assignment."""
-    known = select(Link).filter_by(link_id=launch.link_id).join(Course)
-    known = known.filter_by(platform_id=platform.id, context_id=launch.context_id)
-    return not (launch.custom("assignment") or launch.custom("page") or db.scalar(known))
+    is_known = course and db.get(Link, (course.id, launch.link_id))
+    return not (launch.custom("assignment") or launch.custom("page") or is_known)
 
 
-def follow(db: Session, course: Course, launch: Launch, maximum: float | None) -> Assignment | None:
-    """The assignment that a launch opens. None means the course's home page."""
-    if launch.custom("page") == DASHBOARD["page"] or course.awaiting_copy_of_id:
-        return None
-    if (
-        launch.is_review
-        and (estimates := gradebook.find_column(db, course.cohort))
-        and estimates.url == launch.lineitem_url
-    ):
-        return None
+def follow(
+    db: Session, course: Course, launch: Launch, maximum: float | None, teacher: Member | None
+) -> Opened:
+    """What a launch opens. ``teacher`` is whoever launches, if they are one."""
+    if not launch.link_id or launch.custom("page") == DASHBOARD["page"] or course.awaiting_copy_of_id:
+        return Opened()
+    estimates = gradebook.find_column(db, course.cohort) if launch.is_review else None
+    if estimates and estimates.url == launch.lineitem_url:
+        return Opened()
     link = db.get(Link, (course.id, launch.link_id))
-    token = f"{launch.custom('assignment')} {launch.custom('link')}".strip()
     # A teacher can choose other content for an activity, which keeps its id.
-    chosen_afresh = link is None or link.token != token
+    chosen_afresh = link is None or link.token != _token(launch)
     if link is None or chosen_afresh or link.assignment_id is None:
-        assignment = _assignment_for(db, course, launch, token, maximum)
+        notice, assignment = None, _named_here(db, course, launch)
+        if assignment is None:
+            assignment, notice = _imported(db, course, launch, teacher)
+        assignment = assignment or _new(db, course.cohort, launch, maximum)
         link = db.merge(Link(course_id=course.id, link_id=launch.link_id))
-        link.assignment_id, link.token = assignment.id, token
+        link.assignment_id, link.token = assignment.id, _token(launch)
     else:
-        assignment = db.get_one(Assignment, link.assignment_id)
+        notice, assignment = None, db.get_one(Assignment, link.assignment_id)
     link.title = launch.link_title
     if launch.lineitem_url:
-        _attach_column(db, assignment, launch.lineitem_url, replace=chosen_afresh)
-    return assignment
+        moved = _attach_column(db, assignment, launch.lineitem_url, replace=chosen_afresh)
+        if moved and teacher:
+            notice = msg(
+                "Marks now go to this activity's column. Delete the earlier one, or they count twice."
+            )
+    return Opened(assignment, notice)
 
 
-def _assignment_for(
-    db: Session, course: Course, launch: Launch, token: str, maximum: float | None
-) -> Assignment:
-    cohort = course.cohort
-    key = _key_in_original(db, course, launch, token) or launch.custom("assignment")
-    named = _by_key(db, cohort, key)
+def _token(launch: Launch) -> str:
+    return f"{launch.custom('assignment')} {launch.custom('link')}".strip()
+
+
+def _named_here(db: Session, course: Course, launch: Launch) -> Assignment | None:
+    key = _key_in(db, course.copied_from_id, launch) or launch.custom("assignment")
+    named = _by_key(db, course.cohort, key)
     if named is None:
-        title = launch.link_title or "Assignment"
-        points = maximum if maximum and maximum > 0 else 100
-        return assignments.create(db, cohort, title, due_at=launch.custom_moment("due_at"), maximum=points)
-    twins = select(Link).filter_by(course_id=course.id, assignment_id=named.id, token=token)
+        return None
+    twins = select(Link).filter_by(course_id=course.id, assignment_id=named.id, token=_token(launch))
     if db.scalar(twins.limit(1)) is None:
         return named
     # A duplicated activity repeats its parameters, but must never open or grade the original.
     duplicate = cloning.clone_assignment(
-        db, named, cohort, timedelta(), key=f"{named.key}-{secrets.token_hex(3)}"
+        db, named, course.cohort, timedelta(), key=f"{named.key}-{secrets.token_hex(3)}"
     )
     duplicate.title = launch.link_title or named.title
     return duplicate
 
 
-def _key_in_original(db: Session, course: Course, launch: Launch, token: str) -> str | None:
-    """In a copied course, the key behind the activity that this one was copied from."""
-    if course.copied_from_id is None:
-        return None
-    linked = select(Link, Assignment.key).join(Assignment).where(Link.course_id == course.copied_from_id)
+def _imported(db: Session, course: Course, launch: Launch, teacher: Member | None) -> Opened:
+    """An activity that was imported or restored has no history, but still names its assignment."""
+    key = launch.custom("assignment")
+    if not (key and copies.elsewhere(db, course, key)):
+        return Opened()
+    if teacher is None:
+        raise NoPlace("This activity came from another course, and your teacher has yet to open it here.")
+    original = copies.elsewhere(db, course, key, open_to=launch)
+    if original is None:
+        return Opened(
+            notice=msg("This activity came from a course that you do not teach, so it starts empty.")
+        )
+    notice = msg(
+        "This assignment was copied from another course, without its students' work. Check its dates."
+    )
+    return Opened(copies.bring_in(db, course, original, teacher), notice)
+
+
+def _new(db: Session, cohort: Cohort, launch: Launch, maximum: float | None) -> Assignment:
+    title, points = launch.link_title or "Assignment", maximum if maximum and maximum > 0 else 100
+    return assignments.create(db, cohort, title, due_at=launch.custom_moment("due_at"), maximum=points)
+
+
+def _key_in(db: Session, original_id: int | None, launch: Launch) -> str | None:
+    """The key behind the activity, in the original course, that this one was copied from."""
+    linked = select(Link, Assignment.key).join(Assignment).where(Link.course_id == original_id)
     originals = db.execute(linked).all()
     history = launch.custom_list("link_history")
     # Moodle has no history for links. There, the same parameters and title must do.
     keys = [key for link, key in originals if link.link_id in history] or [
-        key for link, key in originals if (link.token, link.title) == (token, launch.link_title)
+        key for link, key in originals if (link.token, link.title) == (_token(launch), launch.link_title)
     ]
     return keys[0] if len(set(keys)) == 1 else None
 
@@ -95,8 +131,8 @@ def _by_key(db: Session, cohort: Cohort, key: str) -> Assignment | None:
     return db.scalar(select(Assignment).filter_by(cohort_id=cohort.id, key=key)) if key else None
 
 
-def _attach_column(db: Session, assignment: Assignment, url: str, *, replace: bool) -> None:
-    """Marks go to the column of the activity that was linked last."""
+def _attach_column(db: Session, assignment: Assignment, url: str, *, replace: bool) -> bool:
+    """Marks go to the column of the activity that was linked last. True if they had another until now."""
     if replace:
         sharing = select(GradeColumn).filter_by(cohort_id=assignment.cohort_id, url=url)
         for former in db.scalars(sharing.where(GradeColumn.assignment_id != assignment.id)).all():
@@ -107,4 +143,7 @@ def _attach_column(db: Session, assignment: Assignment, url: str, *, replace: bo
             db, assignment.cohort, assignment, label=assignment.title, maximum=assignment.maximum, url=url
         )
     elif column.url != url and (replace or column.url is None):
+        had_another = column.url is not None and not column.gone
         gradebook.move_column(db, column, url)
+        return had_another
+    return False

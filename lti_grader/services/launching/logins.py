@@ -56,13 +56,12 @@ def platform_for(db: Session, parameters: Mapping[str, str]) -> Platform:
     return _enabled(found[0])
 
 
-def begin(site: Site, parameters: Mapping[str, str], browser: str) -> str:
+def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) -> str:
     """Record a login, and return the platform's address to send the browser to."""
+    launch_url = Tool(site.settings.url).as_reached_at(host).launch_url
     with site.database.read() as db:
         platform = platform_for(db, parameters)
-        challenge = begin_login(
-            platforms.registration(platform), parameters, Tool(site.settings.url).launch_url
-        )
+        challenge = begin_login(platforms.registration(platform), parameters, launch_url)
     with site.database.write() as db:
         db.execute(delete(Login).where(Login.expires_at < now()))
         db.add(

@@ -25,7 +25,7 @@ from lti_grader.lti.launch import BadLaunch
 from lti_grader.lti.login import PARAMETERS
 from lti_grader.messages import Message, msg
 from lti_grader.services import signing_keys
-from lti_grader.services.launching import choosers, interruptions, launches, logins
+from lti_grader.services.launching import choosers, interruptions, launches, links, logins
 from lti_grader.services.rights import rights_of
 from lti_grader.web import access
 from lti_grader.web.app import csrf
@@ -64,7 +64,7 @@ def login() -> ResponseReturnValue:
         return redirect(url_for(".login", cookie_sent=1, **parameters), 303)  # type: ignore[arg-type]
     browser = access.browser_id(create=True)
     assert browser
-    return redirect(logins.begin(site, parameters, browser))
+    return redirect(logins.begin(site, parameters, browser, request.host))
 
 
 @blueprint.route("/lti/launch", methods=["GET", "POST"])
@@ -93,6 +93,8 @@ def _destination(entry: launches.Entry, message: Launch) -> str:
             _("Moodle's roster could not be read, so for now you have an assistant's rights. See People."),
             "warning",
         )
+    if entry.notice:
+        flash(translate(entry.notice), "warning")
     if message.deep_link:
         if not may_configure:
             raise NotAllowed("Only the course's teachers can add activities from this tool.")
@@ -127,8 +129,8 @@ def unknown_platform(error: logins.UnknownPlatform) -> Response:
     return let_anyone_frame(make_response(_failure(error.message), 400))
 
 
-@blueprint.errorhandler(launches.NoPlace)
-def no_place(error: launches.NoPlace) -> ResponseReturnValue:
+@blueprint.errorhandler(links.NoPlace)
+def no_place(error: links.NoPlace) -> ResponseReturnValue:
     return render_template("launch/no_place.html", cause=error.message)
 
 

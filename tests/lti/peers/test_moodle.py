@@ -15,7 +15,6 @@ from sqlalchemy import select
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.services import platforms
-from tests.support.connection import refuse_cookies_in_frames
 from tests.support.marking import DOUBLE, DOUBLING
 from tests.support.web import wait_until
 
@@ -79,8 +78,8 @@ class Moodle:
         ]
         call("enrol_manual_enrol_users", enrolments=places)
 
-    def sign_in(self, name):
-        page = self.new_page()
+    def sign_in(self, name, page=None):
+        page = page or self.new_page()
         page.goto(f"{URL}/login/index.php", wait_until="networkidle")
         page.fill("#username", name if name == "admin" else f"{name}{self.run}")
         page.fill("#password", ADMIN_PASSWORD if name == "admin" else PASSWORD)
@@ -151,7 +150,7 @@ def hand_in(tool, source):
 
 
 def test_register_link_launch_grade_roster_and_copy(
-    site, tool_url, working, new_page, console_errors, monkeypatch
+    site, tool_url, working, new_page, console_errors, strict_page
 ):
     moodle = Moodle(new_page)
     tool_id = register(moodle, site)
@@ -202,8 +201,7 @@ def test_register_link_launch_grade_roster_and_copy(
     wait_until(lambda: moodle.grade(copy, "Doubling") == 100)
     assert moodle.grade(moodle.course, "Doubling") == 25
 
-    refuse_cookies_in_frames(monkeypatch)
-    newcomer = moodle.sign_in("student")
+    newcomer = moodle.sign_in("student", strict_page)
     with newcomer.expect_popup() as window:
         moodle.open(newcomer, copy, "Lists").get_by_role("button", name="Open in a new window").click()
     expect(window.value.get_by_role("heading", name="Lists")).to_be_visible()

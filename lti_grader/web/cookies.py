@@ -1,0 +1,46 @@
+"""The cookie that names a browser."""
+
+from flask import Flask, Request, Response
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
+
+NAME = "lti-grader"
+
+
+class _PlainCookie(SecureCookieSessionInterface):
+    def get_cookie_name(self, app: Flask) -> str:
+        return f"{NAME}-plain"
+
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return False
+
+    def get_cookie_partitioned(self, app: Flask) -> bool:
+        return False
+
+    def get_cookie_samesite(self, app: Flask) -> None:
+        return None
+
+
+class _WithPlainTwin(SecureCookieSessionInterface):
+    """Chromium and Firefox keep a Secure cookie from ``http://localhost``. Many other clients do not."""
+
+    _twin = _PlainCookie()
+
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return super().open_session(app, request) or self._twin.open_session(app, request)
+
+    def save_session(self, app: Flask, session: SessionMixin, response: Response) -> None:
+        super().save_session(app, session, response)
+        self._twin.save_session(app, session, response)
+
+
+def init_app(app: Flask, *, https: bool) -> None:
+    """Without https the tool serves on loopback only."""
+    app.config.update(
+        SESSION_COOKIE_NAME=f"__Host-{NAME}" if https else NAME,
+        # Inside the LMS's frame ours is a third-party cookie, which browsers keep only if it is partitioned.
+        SESSION_COOKIE_PARTITIONED=True,
+        SESSION_COOKIE_SAMESITE="None",
+        SESSION_COOKIE_SECURE=True,
+    )
+    if not https:
+        app.session_interface = _WithPlainTwin()
