@@ -96,7 +96,7 @@ def _outcomes(
     if model.stand_in:
         allowance[:] = NEW_CLASS_SHIFT
 
-    for row in np.flatnonzero(~portfolio.has_work):
+    for row in np.flatnonzero(~portfolio.has_work).tolist():
         yield row, {"why_none": msg("No grade: nothing has been handed in.")}
     for fold in np.unique(folds[portfolio.has_work]):
         submodel = stage.everyone if fold < 0 else stage.folds[fold]
@@ -105,14 +105,14 @@ def _outcomes(
         graded = among & (
             (submodel.status is not Status.ABSTAINS) | (~np.isnan(own_marks) & bool(submodel.calibration))
         )
-        for row in np.flatnonzero(among & ~graded):
+        for row in np.flatnonzero(among & ~graded).tolist():
             yield row, {"why_none": submodel.explanation, "status": Status.ABSTAINS}
         if (rows := np.flatnonzero(graded)).size:
             status = Status.UNVALIDATED if model.stand_in else submodel.status
             estimates = _estimates(
                 model, statistics, submodel, evidence, rows, allowance[rows], own_marks[rows], students
             )
-            for row, estimate in zip(rows, estimates, strict=True):
+            for row, estimate in zip(rows.tolist(), estimates, strict=True):
                 yield row, {"estimate": estimate, "status": status}
 
 

@@ -15,8 +15,8 @@ from lti_grader.assessment.evidence import Evidence
 from lti_grader.assessment.features import CODE, EXAM, concept_of, measure_of
 from lti_grader.assessment.index import LINK_MARGIN, STRAIGHT, Index, Link, Scaler, Term
 
-# Prior deviations, in units of the noise: of the progress direction's weight, and of a particular term's.
-PROGRESS, BROAD = 1.5, 1.5
+# The prior deviation of a weight about which little is known, in units of the noise.
+BROAD = 1.5
 # Prior deviations tried for the weights of the overall measures.
 ADJUSTMENTS = (0.0, 0.03, 0.07, 0.16)
 # How many particular terms of each kind are expected to matter, before seeing the marks.
@@ -67,7 +67,7 @@ class _Accounts:
         self.direction = prior.direction / ((table @ prior.direction).std() or 1)
         self.dense = np.concatenate([prior.exams, prior.overall])
         self.base = np.column_stack([np.ones(len(marks)), table @ self.direction, table[:, self.dense]])
-        grid = np.array(list(product((PROGRESS, 0.0), ADJUSTMENTS)))
+        grid = np.array(list(product((BROAD, 0.0), ADJUSTMENTS)))
         counts = [1, len(prior.overall)]
         spread = np.repeat(grid, counts, axis=1)
         exams = np.full((len(grid), len(prior.exams)), BROAD / 2)

@@ -83,7 +83,7 @@ def survey(model: Model | None, course: Course, as_of: datetime | None) -> tuple
         # A few files compared among themselves would all look original.
         verdicts = ("compared", "repeated", "compared_until")
         norms = norms.model_copy(update={name: getattr(stage.norms, name) for name in verdicts})
-        norms = norms if same_class else norms.model_copy(update={"compared": (), "repeated": ()})
+        norms = norms if same_class else norms.without_verdicts()
     statistics = ClassStatistics(
         model_id=model.id,
         schedule=schedule,
@@ -136,10 +136,9 @@ def _without_extras(schedule: Schedule, own: Portfolio, theirs: Schedule) -> Sch
 
 
 def _distance(stage: Schedule, own: Schedule) -> float:
-    return (
-        abs(np.log((stage.reached + 1) / (own.reached + 1)))
-        + abs(np.log((stage.elapsed + 7) / (own.elapsed + 7))) / 3
-    )
+    exercises = (stage.reached + 1) / (own.reached + 1)
+    weeks = (stage.elapsed / 7 + 1) / (own.elapsed / 7 + 1)
+    return float(np.abs(np.log([exercises, weeks])).sum())
 
 
 def _borrow_timetable(model: Model, stages: list[int], own: Portfolio) -> tuple[int, Schedule]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from lti_grader.assessment.arrays import Bools, Floats, first_known, group_mean, group_sum, ratio
@@ -186,7 +187,11 @@ class Portfolio:
 
     def _earned(self, deviations: dict[str, Floats]) -> dict[str, Floats]:
         files, credit = self.files, self.credit
-        earned = {"credit": credit, "solved": 1.0 * self.solved, "handed_in": 1.0 * ~files.draft}
+        earned: dict[str, Any] = {
+            "credit": credit,
+            "solved": 1.0 * self.solved,
+            "handed_in": 1.0 * ~files.draft,
+        }
         earned["efficient_credit"] = credit / np.sqrt(first_known(files.attempts, 1.0))
         earned["prompt_credit"] = credit * 2 / (1 + np.exp(np.nan_to_num(deviations["days_taken"])))
         earned["unhurried_credit"] = credit * (1 - np.nan_to_num(self.seen["bursts"]))
@@ -229,7 +234,7 @@ class Portfolio:
         np.maximum.at(last, students, since / span)
         yield "last_work", last, np.full(self.size, 0.5 / (weeks + 2))
 
-    def _code(self) -> Floats | None:
+    def _code(self) -> NDArray[np.float32] | None:
         """Each file's metrics, in typical deviations from its exercise's mean."""
         if not (self.files.parses == 1).any() or not self.norms.keys:
             return None
@@ -243,7 +248,7 @@ class Portfolio:
         return table[:, [LIVE_METRICS.index(name) for name in METRICS]]
 
     def _means(
-        self, seen: dict[str, Floats], code: Floats | None, rows: Any, suffix: str
+        self, seen: dict[str, Floats], code: NDArray[np.float32] | None, rows: Any, suffix: str
     ) -> Iterator[Column]:
         columns = [(name, values, *_MEANS[name]) for name, values in seen.items()]
         if code is not None:

@@ -23,7 +23,7 @@ from lti_grader.assessment.schedule import Duties
 from lti_grader.metrics import LIVE_METRICS
 
 SCORE_QUANTILES = np.linspace(0, 1, 41)
-OWN_TABLES = ("score", "usual_score", "score_quantiles", "size", "metrics", "metric_deviations")
+OWN_TABLES = ("days_taken", "score", "usual_score", "score_quantiles", "size", "metrics", "metric_deviations")
 # The odds that a file repeats grow with this power of the number of files.
 REPEAT_GROWTH = 0.65
 MOST_ATTEMPTS = 20
@@ -61,7 +61,7 @@ class Norms(Record):
     def against(self, earlier: "Norms", *, large: bool) -> "Norms":
         """Prefer an earlier class's norms, so that a class which is weaker as a whole looks weaker.
 
-        Marking and exercises drift from year to year, so a large class keeps its own for scores and code.
+        Marking, exercises and timetables drift from year to year, so there a large class keeps its own.
         """
         keys = tuple(dict.fromkeys((*self.keys, *earlier.keys)))
         # The few who were first to an exercise last year are no yardstick for a whole class.
@@ -84,6 +84,10 @@ class Norms(Record):
         odds_ratio = np.clip(growth, 0.1, 10) ** REPEAT_GROWTH
         scarcity = first_known(1 - rate + rate * odds_ratio, 1.0)
         return {"repeats": (rate * odds_ratio / scarcity).round(4), "scarcity": scarcity.round(4)}
+
+    def without_verdicts(self) -> "Norms":
+        """Every file then counts as repeating at the class's usual rate."""
+        return self.model_copy(update={"compared": (), "repeated": ()})
 
     def repeats(self, ledger: Ledger, files: Files, credit: Floats) -> Floats:
         """NaN for a file that has not been compared with the class's."""

@@ -145,9 +145,9 @@ class Explanation:
     def _sentence(self, features: tuple[str, ...], row: int, progress: Assessment) -> Message:
         if len(features) == 1 and _topic(features) == (Family.COMPLETION, ""):
             return msg(
-                "Handed in %(handed_in)s and solved %(solved)s of the %(set)s exercises set so far",
+                "Handed in %(handed_in)s of %(set)s exercises so far, and earned %(credit)s of the credit",
                 handed_in=progress.handed_in,
-                solved=progress.solved,
+                credit=f"{progress.progress or 0:.0%}",
                 set=progress.set,
             )
         first, *second = (

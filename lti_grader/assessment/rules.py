@@ -39,7 +39,7 @@ def fit_rules(
     table, target = evidence.rows(rows).fuzzy(), FuzzyArray.from_intervals(*residuals[rows].T)
     selector = FuzzyRankSelector(max(counts), ForestRanker(16), seed, n_draws=2).fit(table, target)
     order = np.argsort(selector.ranking_)
-    effort = {"n_labels": 5, "population_size": 20, "n_generations": 5}
+    effort: dict[str, Any] = {"n_labels": 5, "population_size": 20, "n_generations": 5}
     learner = (
         NMICRegressor(seed, max_rules=12, ridge=2, rule_cost=1.0, **effort)
         if alone

@@ -105,7 +105,7 @@ def schedule_of(ledger: Ledger, files: Files, cut: Cut) -> Schedule:
     begun = np.where(small, begun[:, -1:], begun)
     under_way = np.nan_to_num((now - begun) / DAYS_TO_DO, posinf=1)
     opens = first_known(stated_opens, begun, first)
-    undated = (_by_assignment(ledger, seen) > 0) & np.isnan(_by_assignment(ledger, first))
+    undated = (_by_assignment(ledger, 1.0 * seen) > 0) & np.isnan(_by_assignment(ledger, first))
     weight = np.clip(np.maximum(uptake / FULL_UPTAKE, under_way), 0, 1) * ~(stated_opens > now)
     weight[overdue | undated] = 1
     # Without stated dates, sections that have begun share a yardstick, or a slow one would look diligent.
@@ -126,7 +126,7 @@ def schedule_of(ledger: Ledger, files: Files, cut: Cut) -> Schedule:
         early=early[is_set].round(5),
         done_at=group_median(files.exercise, files.time, shape[0])[is_set].round(5),
         reached_at=reached_at[is_set],
-        reached=int((overdue[:, -1] | (uptake[:, -1] >= REACHED_UPTAKE)).sum()),
+        reached=int((weight[:, -1] >= REACHED_UPTAKE / FULL_UPTAKE).sum()),
         start=start,
         end=end,
     )

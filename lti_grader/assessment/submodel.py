@@ -133,7 +133,8 @@ def fit_submodel(
     candidates = np.array([*map(learner.line, baselines), trial.predicted])
     errors = [rmse(each - centres) for each in candidates]
     chosen = int(np.argmin(errors))
-    predicted, rules, ranks = candidates[chosen], None, []
+    predicted, rules = candidates[chosen], None
+    ranks: Sequence[FeatureRank] = ()
 
     if not beats_class_mean(candidates, chosen, mean, centres, seed):
         status, index, predicted = Status.ABSTAINS, fit_line(evidence, centres, None), mean

@@ -28,6 +28,8 @@ STAGE_SHARES = (0.0, 0.15, 0.3, 0.5, 0.75)
 STAGE_FOLDS = 4
 # Beyond this many students a sub-model gains nothing that matters, and training time stays bounded.
 MOST_STUDENTS = 2000
+# In a larger class, the list of files that repeat would be most of the model's size.
+MOST_VERDICTS = 500
 
 
 def gather(
@@ -139,7 +141,7 @@ class _Trainer:
         record = out_of_fold_record(submodels, folds[usable], evidence.rows(usable), marks, baselines)
         return Stage(
             schedule=portfolio.schedule,
-            norms=portfolio.norms,
+            norms=portfolio.norms if portfolio.size <= MOST_VERDICTS else portfolio.norms.without_verdicts(),
             known=known,
             folds=tuple(submodels),
             everyone=everyone,
@@ -148,16 +150,16 @@ class _Trainer:
 
 
 def _stage_ends(schedule: Schedule) -> list[float]:
-    """Each stage ends just before the class reaches its next exercise."""
+    """Each stage ends midway between the class's reaching one exercise and the next."""
     reached = np.sort(schedule.reached_at[~np.isnan(schedule.reached_at)])
     if not reached.size:
         return []
-    # Even the first stage needs a few days of work to learn from.
+    # Even the first stage needs a week of work to learn from.
     after = np.maximum(
-        reached[(np.array(STAGE_SHARES) * len(reached)).astype(int)], (schedule.start or 0) + 3
+        reached[(np.array(STAGE_SHARES) * len(reached)).astype(int)], (schedule.start or 0) + 6
     )
     following = np.unique(np.searchsorted(reached, after + 1, side="right"))
-    return [float(reached[at]) - 1e-3 for at in following if at < len(reached)]
+    return [float(reached[at - 1] + reached[at]) / 2 for at in following if 0 < at < len(reached)]
 
 
 def _stand_in(ledger: Ledger, options: Options, cut: Cut) -> Exam | None:

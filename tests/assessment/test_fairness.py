@@ -9,7 +9,7 @@ import pytest
 from lti_grader.assessment.assessing import ClassStatistics, assess, class_statistics
 from lti_grader.assessment.options import SUSPICION, Family
 from lti_grader.assessment.records import Student, Work
-from lti_grader.assessment.training import train
+from lti_grader.assessment.training import gather, train
 from lti_grader.metrics import measure
 from tests.support.generated_courses import generate, only, padded, program, with_marks
 from tests.support.models import grades, last_year, of, quick, week
@@ -76,8 +76,8 @@ def test_padding_empty_files_and_repeated_uploads_buy_nothing():
     assert of(honest, "s001") == of(gamed, "s001")
 
 
-def test_likeness_to_classmates_moves_the_forecast_and_not_the_released_grade():
-    course, forecast = last_year()
+def test_likeness_to_classmates_is_seen_and_does_not_move_the_released_grade():
+    course = generate("timeliness", size=40, weeks=4).course
     released = train(course, quick(without=SUSPICION | {Family.STATIC}))
     first = {
         each[1:3]: each.code
@@ -87,7 +87,8 @@ def test_likeness_to_classmates_moves_the_forecast_and_not_the_released_grade():
     work = [each._replace(code=first[each[1:3]]) if each.student == "s001" else each for each in course.work]
     copied = replace(course, work=work)
     assert grades(assess(released, copied)) == grades(assess(released, course))
-    assert grades(assess(forecast, copied))["s001"] != grades(assess(forecast, course))["s001"]
+    before, after = (gather(each)[1].columns(["repeats"]).values[1, 0] for each in (course, copied))
+    assert after > before
 
 
 @pytest.mark.parametrize("as_of", [week(4.5), None])

@@ -21,10 +21,10 @@ def week(number, start=START):
 
 @cache
 def last_year():
-    """A course of 60 and its model, with every stage."""
+    """A course of 120 and its model, with every stage."""
     from lti_grader.assessment.training import train
 
-    course = generate(size=60).course
+    course = generate(size=120).course
     return course, train(course, quick(earlier_stages=True))
 
 
