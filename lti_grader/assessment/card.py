@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from lti_grader.fuzzy import FeatureRank
 
 MOST_POINTS = 1000
-MOST_WEIGHTS = 12
+MOST_WEIGHTS = MOST_RULES = 12
 
 
 def pass_mark_of(submodel: SubModel, stated: float | None) -> float:
@@ -35,12 +35,26 @@ def pass_mark_of(submodel: SubModel, stated: float | None) -> float:
 
 
 def card_of(
-    everyone: SubModel, ranks: Sequence["FeatureRank"], pass_mark: float | None, record: dict[str, Any]
+    everyone: SubModel,
+    folds: Sequence[SubModel],
+    ranks: Sequence["FeatureRank"],
+    pass_mark: float | None,
+    record: dict[str, Any],
 ) -> Card:
-    span, rules = everyone.scale.span, everyone.rules
-    used = (
-        sorted({condition.feature for rule in rules.rules for condition in rule.conditions}) if rules else []
-    )
+    bases = [each.rules for each in (everyone, *folds) if each.rules]
+    # The class's own students are assessed by the folds, whose rules can differ from everyone's.
+    found: dict[tuple[str, ...], RuleSummary] = {}
+    for base in bases:
+        for rule in base.rules:
+            features, marks = rule_features(base, rule), rule.weight * everyone.scale.span
+            found.setdefault(
+                features, RuleSummary(sentence=rule_sentence(base, rule), marks=marks, features=features)
+            )
+    rules = tuple(found.values())[:MOST_RULES]
+    peaks = {
+        name: each for base in bases[::-1] for name, each in zip(base.feature_names, base.peaks, strict=True)
+    }
+    shown = [*(name for rule in rules for name in rule.features), *(rank.name for rank in ranks[:3])]
     return Card(
         status=everyone.status,
         summary=everyone.explanation,
@@ -48,25 +62,10 @@ def card_of(
         scale=everyone.scale,
         pass_mark=pass_mark_of(everyone, pass_mark),
         weights=_weights(everyone),
-        rules=tuple(
-            RuleSummary(
-                sentence=rule_sentence(rules, rule),
-                marks=rule.weight * span,
-                features=rule_features(rules, rule),
-            )
-            for rule in rules.rules
-        )
-        if rules
-        else (),
+        rules=rules,
         ranks=tuple(map(fuzzy_rank, ranks)),
         memberships=tuple(
-            Membership(
-                feature=rules.feature_names[at],
-                label=label_of(rules.feature_names[at]),
-                peaks=rules.peaks[at],
-            )
-            for at in used
-            if rules
+            Membership(feature=name, label=label_of(name), peaks=peaks[name]) for name in dict.fromkeys(shown)
         ),
         **record,
     )

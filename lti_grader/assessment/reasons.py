@@ -9,8 +9,17 @@ import numpy as np
 
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.evidence import Evidence
-from lti_grader.assessment.features import CODE, EXAM, builds_on_credit, concept_of, label_of, measure_of
+from lti_grader.assessment.features import (
+    CODE,
+    EXAM,
+    builds_on_credit,
+    concept_label,
+    concept_of,
+    label_of,
+    measure_of,
+)
 from lti_grader.assessment.options import SUSPICION, Family
+from lti_grader.assessment.phrases import LOW_AND_HIGH
 from lti_grader.assessment.results import Assessment, Reason
 from lti_grader.assessment.submodel import SubModel
 from lti_grader.fuzzy import Rule, RuleBase
@@ -128,7 +137,8 @@ class Explanation:
             for rule, amount in zip(self.rules.rules, self.fired[row], strict=True):
                 if abs(amount) >= SMALLEST_RULE:
                     features = rule_features(self.rules, rule)
-                    yield self._reason(rule_sentence(self.rules, rule), amount, features, _families(features))
+                    sentence = msg("This work fits a pattern. %(rule)s", rule=rule_sentence(self.rules, rule))
+                    yield self._reason(sentence, amount, features, _families(features))
         for sentence, amounts, families in self.adjustments:
             if amounts[row]:
                 yield self._reason(sentence, amounts[row], (), families)
@@ -155,7 +165,7 @@ class Explanation:
             for name in dict.fromkeys(features)
         )
         return (
-            msg("%(first)s. Together with that, %(second)s", first=first, second=second[0])
+            msg("Two things together. %(first)s. %(second)s", first=first, second=second[0])
             if second
             else first
         )
@@ -166,10 +176,14 @@ def _comparison(feature: str, above: bool, unknown: bool) -> Message:
     measure = label_of(feature)
     if unknown:
         return msg("%(measure)s: not known, so judged from the other work", measure=measure)
-    if builds_on_credit(feature) and not concept_of(feature):
-        if above:
-            return msg("%(measure)s: more than usual for this amount of work", measure=measure)
-        return msg("%(measure)s: less than usual for this amount of work", measure=measure)
+    name, concept = feature.partition("@")[0], concept_of(feature)
+    if name in LOW_AND_HIGH:
+        phrase = LOW_AND_HIGH[name][above]
+        return (
+            msg("%(measure)s, in %(concept)s", measure=phrase, concept=concept_label(concept))
+            if concept
+            else phrase
+        )
     if above:
         return msg("%(measure)s: above the class's average", measure=measure)
     return msg("%(measure)s: below the class's average", measure=measure)

@@ -145,7 +145,7 @@ class _Trainer:
             known=known,
             folds=tuple(submodels),
             everyone=everyone,
-            card=card_of(everyone, ranks, options.pass_mark, record),
+            card=card_of(everyone, submodels, ranks, options.pass_mark, record),
         )
 
 
