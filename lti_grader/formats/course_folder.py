@@ -14,10 +14,11 @@ from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.course_plan import CoursePlan, ExamPlan, parse_plan
 from lti_grader.formats.dates import parse_date
-from lti_grader.formats.gradebooks import SUMMARY_ROWS, on_one_scale
+from lti_grader.formats.gradebooks import on_one_scale
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import Mark, read_marks
+from lti_grader.formats.row_labels import STATISTICS
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.submissions import Submission, read_submissions, submission_line
 from lti_grader.formats.tables import Row, Table, read_table
@@ -144,7 +145,7 @@ class CourseFolder:
         self.columns = [title for index, title in enumerate(table.header) if index not in (key, *personal)]
         for row in table.rows:
             student = row.text(key)
-            if fold(student) in SUMMARY_ROWS - {"min", "max"} or (not student and row is table.rows[-1]):
+            if fold(student) in STATISTICS or (not student and row is table.rows[-1]):
                 continue
             if not student:
                 raise UserError("%(file)s, line %(line)s names no student.", file=table.name, line=row.line)

@@ -7,28 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
-from lti_grader.formats.headers import EMAIL, Field, field_of, fold, words
+from lti_grader.formats.headers import EMAIL, Field, field_of, fold, folded, words
 from lti_grader.formats.marks import Mark, Reading, parse_number, read_marks
 from lti_grader.formats.people import Person
+from lti_grader.formats.row_labels import SCALES, TEST_STUDENTS, is_statistic
 from lti_grader.formats.tables import Row, Table, read_table
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.messages import msg
 
-
-def _folded(text: str) -> set[str]:
-    return {fold(phrase) for phrase in text.split(",")}
-
-
-SCALE_ROWS = _folded(
-    """points possible, out of, max points, max marks, maximum mark, max score, puntos posibles,
-    pontos possíveis, points possibles, mögliche punkte, punti possibili"""
-)
-SUMMARY_ROWS = _folded(
-    """average, class average, overall average, avg, mean, median, total, totals, grand total, sum, count,
-    min, max, minimum, maximum, std dev, stdev, standard deviation, weight, media, promedio, mediana, moyenne,
-    durchschnitt, mittelwert, summe, gesamt"""
-)
-TEST_STUDENTS = _folded("student test, test student, estudiante de prueba, de prueba estudiante")
 USUAL_SCALES = (1, 5, 10, 20, 30, 50, 100)
 STATED_SCALE = re.compile(
     r"(?:(?<![\d/])/|\bout of|\bmax\.?:?|\bsobre|\(0 ?[-–]) ?(\d{1,4}(?:[.,]\d+)?) ?[)\]]?$"
@@ -37,8 +23,8 @@ STATED_SCALE = re.compile(
 )
 # Moodle writes "Quiz: Midterm (Real)", and Canvas "Midterm (1234)".
 DECORATED = re.compile(r"(?:[^:]{1,40}: ?)?(.+?)(?: \(([^()]*)\))?")
-FEEDBACK = _folded("feedback, retroalimentación, comentarios, commentaire, comentários")
-REAL = _folded("real, punkte, brut, valeur, reale, numerico")
+FEEDBACK = folded("feedback, retroalimentación, comentarios, commentaire, comentários")
+REAL = folded("real, punkte, brut, valeur, reale, numerico")
 
 
 class Column(NamedTuple):
@@ -82,9 +68,12 @@ class Gradebook:
         return self.table.column(wanted)
 
     def stated_maximum(self, index: int) -> float | None:
-        if self.scales and (points := parse_number(self.scales.text(index))) and points > 0:
+        if self.scales and (points := parse_number(self.scales.text(index).lstrip("/"))) and points > 0:
             return points
-        stated = STATED_SCALE.search(self.table.header[index][-40:])
+        header = self.table.header[index]
+        if header.endswith(("(%)", "[%]", " %")) and not header[:-1].rstrip()[-1:].isdigit():
+            return 100.0
+        stated = STATED_SCALE.search(header[-40:])
         return (parse_number(stated[1] or stated[2]) or None) if stated else None
 
     def marks(
@@ -128,18 +117,23 @@ def read_gradebook(
     table = read_table(name, data, legacy_encoding, sheet)
     columns = _identity_columns(table)
     canvas_id = _canvas_id_column(table)
+    names = {index for field in (Field.NAME, Field.GIVEN, Field.FAMILY) for index in columns.get(field, [])}
     people, rows, nameless, scales = list[Person](), list[Row](), list[Row](), None
     for row in table.rows:
         person = _person(row, columns, canvas_id)
         label = fold(person.label) or fold(row.text(0))
         only_a_label = sum(map(bool, person[:5])) <= 1
         follows_canvas_header = canvas_id is not None and not rows and not person.lms_id
-        if (only_a_label and label in SCALE_ROWS) or (follows_canvas_header and label):
+        states_scales = label in SCALES if label else any(str(cell).startswith("/") for cell in row.cells)
+        # Below the students, "Maximum" is the best mark and not the scale.
+        is_scale = only_a_label and states_scales and not (rows and is_statistic(person.label))
+        if is_scale or (follows_canvas_header and label):
             scales = row
         elif (
             follows_canvas_header
-            or (canvas_id is not None and label in TEST_STUDENTS)
-            or (only_a_label and _is_summary(row, label, person, table))
+            or (label in TEST_STUDENTS and (canvas_id is not None or scales is not None))
+            or (only_a_label and _is_summary(row, person.label or row.text(0), table))
+            or (0 not in names and row in table.rows[-6:] and is_statistic(row.text(0)))
         ):
             continue
         elif not person.label:
@@ -190,27 +184,28 @@ def _display_type(header: str) -> str:
 
 def _short_names(header: str) -> set[str]:
     header = unicodedata.normalize("NFKC", header)
-    without_suffix = header.rpartition("(")[0] or header
-    return {
-        fold(name) for whole in (header, without_suffix) for name in (whole, whole.partition(":")[2]) if name
-    }
+    wholes = (header, header.rpartition("(")[0], STATED_SCALE.sub("", header[:300]))
+    return {fold(name) for whole in wholes for name in (whole, whole.partition(":")[2]) if name}
 
 
-def _is_summary(row: Row, label: str, person: Person, table: Table) -> bool:
-    """A line of averages or a footnote. Max and Min are also first names, so those count only at the end."""
-    near_the_end = row.line >= table.rows[-6:][0].line
-    if label in ("max", "min"):
-        return near_the_end and any(
-            fold(other.text(0)) in SUMMARY_ROWS - {label} for other in table.rows[-6:]
-        )
-    is_footnote = near_the_end and sum(cell != "" for cell in row.cells) == 1
-    return label in SUMMARY_ROWS or (is_footnote and (":" in person.label or len(words(person.label)) > 6))
+def _is_summary(row: Row, label: str, table: Table) -> bool:
+    """A line of averages, a heading or a footnote. Max and Min are also names, so count only at the end."""
+    last_rows = table.rows[-6:]
+    near_the_end = row.line >= last_rows[0].line
+    if fold(label) in ("max", "min"):
+        others = [other.text(0) for other in last_rows if other is not row]
+        return near_the_end and any(is_statistic(text) or fold(text) in ("max", "min") for text in others)
+    if sum(cell != "" for cell in row.cells) > 1:
+        return is_statistic(label)
+    is_heading = field_of(label.rpartition(" ")[0]) is Field.SECTION
+    is_footnote = near_the_end and (":" in label or len(words(label)) > 6)
+    return is_heading or is_footnote or is_statistic(label)
 
 
 def _canvas_id_column(table: Table) -> int | None:
     """In Canvas's export, ID is Canvas's own user id. In a teacher's sheet it is the student's number."""
     header = [fold(title) for title in table.header]
-    has_points = any(fold(cell) in SCALE_ROWS for row in table.rows[:3] for cell in map(str, row.cells[:3]))
+    has_points = any(fold(cell) in SCALES for row in table.rows[:3] for cell in map(str, row.cells[:3]))
     is_canvas = any("sis" in words(title) for title in table.header[:8]) or (
         has_points and "section" in header
     )

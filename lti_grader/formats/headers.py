@@ -35,6 +35,11 @@ def fold(text: str) -> str:
     return "".join(words(text))
 
 
+def folded(phrases: str) -> set[str]:
+    """The keys of phrases that are separated by commas."""
+    return {fold(phrase) for phrase in phrases.split(",")}
+
+
 SPELLINGS = {
     Field.NAME: """student, name, full name, student name, learner, participant, pupil, alumno, alumna,
         alumno/a, estudiante, nombre completo, nombre y apellidos, apellidos y nombre, apellidos nombre,
@@ -52,18 +57,23 @@ SPELLINGS = {
         dni, nif, nia, niu, expediente, matrícula, código, número, número de identificação,
         número de identificación, numéro d'identification, numéro étudiant, id-nummer, matrikelnummer,
         matrikelnr, matricola, codice identificativo, studentnummer, numer id, numer indeksu, nr albumu,
-        tunnistenumero, индивидуальный номер, 学号, 学籍番号, idナンバー""",
+        tunnistenumero, индивидуальный номер, 学号, 学籍番号, idナンバー, matr-nr, mat-nr,
+        n° étudiant, no étudiant, numéro d'étudiant, code étudiant, matricule, nº aluno, número de aluno,
+        nº de aluno, nº matrícula, id de usuario de sis, id de usuario sis, id do usuário sis,
+        id utilisateur sis, sis-benutzer-id""",
     Field.LOGIN: """username, user, login, login id, sis login id, netid, nombre de usuario, usuario,
-        identificação de usuário, nom d'utilisateur, anmeldename, benutzername, gebruikersnaam, логин""",
+        identificação de usuário, nom d'utilisateur, anmeldename, benutzername, gebruikersnaam, логин,
+        id de inicio de sesión de sis, id de login do sis, id de connexion sis, sis-anmelde-id""",
     Field.EMAIL: """email, email address, mail, correo, correo electrónico, dirección de correo,
         endereço de email, adresse de courriel, courriel, e-mail-adresse, indirizzo email, e-mailadres""",
     Field.SECTION: """section, group, groups, class, cohort, lab group, sección, grupo, grupos, turma, groupe,
-        groupes, gruppe, gruppen, gruppo, groep, sezione, grupa, группа""",
+        groupes, gruppe, gruppen, gruppo, groep, sezione, grupa, группа, seção, abschnitt""",
     Field.OTHER: """institution, department, last downloaded from this course, integration id, root account,
-        suspended, notes, comment, comments, feedback, institución, departamento, observaciones, comentarios,
-        última descarga de este curso, instituição, último download realizado neste curso""",
+        suspended, comment, comments, feedback, institución, departamento, observaciones, comentarios,
+        última descarga de este curso, instituição, último download realizado neste curso, département,
+        abteilung, status, remarques, bemerkung, observações""",
 }
-FIELDS = {fold(spelling): field for field, text in SPELLINGS.items() for spelling in text.split(",")}
+FIELDS = {key: field for field, text in SPELLINGS.items() for key in folded(text)}
 EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 

@@ -7,54 +7,18 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
-from lti_grader.formats.headers import fold
+from lti_grader.formats.headers import fold, folded
 from lti_grader.formats.workbooks import Cell
 from lti_grader.messages import Message, msg
 
-ABSENT = {
-    fold(word)
-    for word in [
-        "-",
-        " EX",
-        " excused",
-        " exempt",
-        " NP",
-        " NS",
-        " NC",
-        " NE",
-        " N/A",
-        " ND",
-        " nan",
-        " null",
-        " none",
-        " nil",
-        " abs",
-        " absent",
-        " missing",
-        "\n        no show",
-        " DNS",
-        " not sat",
-        " not graded",
-        " ungraded",
-        " no grade",
-        " incomplete",
-        " inc",
-        " W",
-        " withdrawn",
-        " no presentado",
-        "\n        no presentada",
-        " ausente",
-        " exento",
-        " falta",
-        " faltou",
-        " absente",
-        " ABI",
-        " ABJ",
-        " assente",
-        " nicht erschienen",
-        "\n        fehlt",
-    ]
-}
+ABSENT = folded(
+    """-, EX, excused, exempt, NP, NS, NC, NE, N/A, ND, nan, null, none, nil, AB, abs, absent, missing,
+    no show, DNS, not sat, not graded, not yet graded, ungraded, no grade, incomplete, inc, W, withdrawn,
+    no presentado, no presentada, ausente, exento, exenta, falta, faltou, desistiu, dispensado, absente, ABI,
+    ABJ, DEF, disp, dispensé, excusé, assente, nicht erschienen, fehlt, krank, entschuldigt"""
+)
+# Alone among numbers, these may stand for absent, excused and falta.
+INITIALS = {"A", "E", "F"}
 
 # Lowest percentage for each letter. The second is Moodle's default.
 PLAIN_LETTERS = {"A": 90.0, "B": 80.0, "C": 70.0, "D": 60.0, "F": 0.0}
@@ -116,7 +80,21 @@ def read_marks(cells: Sequence[Cell], letters: Mapping[str, float] | None = None
     texts = [_plain(cell) for cell in cells if isinstance(cell, str)]
     bands = _bands(letters or _default_letters({_letter(text) for text in texts}))
     numbers = _Numbers(texts)
-    return [_read(cell, bands, numbers) for cell in cells]
+    readings = [_read(cell, bands, numbers) for cell in cells]
+    used = {_letter(text) for text in texts} & bands.keys()
+    if letters or not used or not used <= INITIALS:
+        return readings
+    lettered = {index for index, cell in enumerate(cells) if _letter(_plain(str(cell))) in used}
+    if not any(mark for index, (mark, _) in enumerate(readings) if index not in lettered):
+        return readings
+    for index in lettered:
+        readings[index] = Reading(
+            problem=msg(
+                "“%(text)s” among numbers may be a grade or an absence. For a grade, give the letters.",
+                text=cells[index],
+            )
+        )
+    return readings
 
 
 def parse_letters(text: str) -> dict[str, float]:
@@ -206,7 +184,7 @@ def _read(cell: Cell, bands: dict[str, Mark], numbers: _Numbers) -> Reading:
         return Reading(problem=error.message)
     if _letter(forms[0]) in bands:
         return Reading(bands[_letter(forms[0])])
-    if fold(forms[0]) in ABSENT and (fold(text) or not text.strip("-. ")):
+    if fold(forms[0]) in ABSENT and (fold(text) or not text.strip("-. ")) and not text.startswith("#"):
         return Reading()
     return Reading(problem=msg("“%(text)s” is not a mark.", text=text[:60]))
 

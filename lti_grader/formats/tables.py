@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
-from lti_grader.formats.headers import Field, field_of, fold
+from lti_grader.formats.headers import EMAIL, Field, field_of, fold
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode, normalise
 from lti_grader.formats.workbooks import Cell, is_workbook, read_workbook
 
@@ -170,17 +170,18 @@ def _filled(row: Row) -> int:
     return sum(cell != "" for cell in row.cells)
 
 
+def _names_students(cell: Cell) -> bool:
+    return isinstance(cell, str) and field_of(cell) not in (None, Field.OTHER, Field.SECTION)
+
+
 def _known_header(rows: Sequence[Row]) -> int | None:
-    """The fullest of the first rows that name a student's column. "Group:" in a title names none."""
-    named = [
-        index
+    """The fullest of the first rows that name a student's column. "Name:" is more likely in a title."""
+    ranks = {
+        index: (not all(str(cell).endswith(":") for cell in titles), _filled(row))
         for index, row in enumerate(rows[:HEADER_SEARCH_ROWS])
-        if any(
-            isinstance(cell, str) and field_of(cell) not in (None, Field.OTHER, Field.SECTION)
-            for cell in row.cells
-        )
-    ]
-    return max(named, key=lambda index: _filled(rows[index]), default=None)
+        if (titles := list(filter(_names_students, row.cells)))
+    }
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
 def _header_index(rows: Sequence[Row]) -> int:
@@ -204,6 +205,7 @@ def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] 
     width = max(len(row.cells) for row in [rows[at], *body])
     if width * len(body) > limits.TABLE_CELLS:
         raise _too_large(name)
+    _refuse_unclear_header(name, rows[at], body)
     if not sheets:
         _refuse_split_numbers(name, body, len(titles))
     above = rows[at - 1].cells if at and _filled(rows[at - 1]) > 1 else []
@@ -215,6 +217,24 @@ def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] 
 def _is_remark(row: Row, width: int) -> bool:
     is_rule = len(row.cells) == 1 and not fold(row.text(0))
     return is_rule or (len(row.cells) < max(width, 2) and row.text(0).startswith("# "))
+
+
+def _refuse_unclear_header(name: str, header: Row, body: list[Row]) -> None:
+    """With no header the first student would be lost. Under a second one, marks would change columns."""
+    known = {cell for cell in header.cells if _names_students(cell)}
+    texts = [cell_text(cell)[:200] for cell in header.cells]
+    if not known and any(
+        EMAIL.fullmatch(text) or re.fullmatch(r"\d+[.,]\d+", text) for text in texts[1:][-1:]
+    ):
+        raise UserError("%(file)s has no header. Add a first row that names the columns.", file=name)
+    titles = set(header.cells) - {""}
+    for row in body:
+        if not known.isdisjoint(row.cells) and len(titles.intersection(row.cells)) > 1:
+            raise UserError(
+                "%(file)s, line %(line)s starts a second table with other columns. Give it its own sheet.",
+                file=name,
+                line=row.line,
+            )
 
 
 def _refuse_split_numbers(name: str, rows: list[Row], width: int) -> None:
@@ -230,7 +250,10 @@ def _refuse_split_numbers(name: str, rows: list[Row], width: int) -> None:
 
 
 def _title(titles: list[Cell], above: list[Cell], column: int) -> str:
-    """A header of two rows, with cells merged downwards, has some titles in the upper one."""
+    """A header of two rows has some titles in the upper one, merged downwards or across repeated ones."""
+    if column < len(titles) and titles[column] != "" and titles.count(titles[column]) > 1:
+        group = next((cell for cell in reversed(above[: column + 1]) if cell != ""), "")
+        return f"{cell_text(group)} {cell_text(titles[column])}".lstrip()
     for row in (titles, above):
         if column < len(row) and row[column] != "":
             return cell_text(row[column])

@@ -13,6 +13,7 @@ from typing import Any
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
+from lti_grader.formats.cell_formats import PERCENT, shown_cells
 
 Cell = str | float
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -49,7 +50,21 @@ def read_workbook(data: bytes) -> dict[str, list[list[Cell]]]:
 
 def _plain(value: Any) -> Cell:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return float(value) if is_number else str(value)
+    return float(value) if is_number else str(getattr(value, "value", value))
+
+
+def _show(sheets: dict[str, list[list[Cell]]], data: bytes) -> None:
+    """Make each cell what the teacher sees in it: 85%, and not 0.85."""
+    for name, line, column, text in shown_cells(data):
+        rows = sheets.get(name, [])
+        if line >= len(rows) or (text == PERCENT and column >= len(rows[line])):
+            continue
+        row = rows[line]
+        row += [""] * (column + 1 - len(row))
+        if text != PERCENT:
+            row[column] = text
+        elif isinstance(value := row[column], float):
+            row[column] = f"{value * 100:.12g}%"
 
 
 def _convert() -> None:
@@ -60,7 +75,8 @@ def _convert() -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (limits.WORKBOOK_MEMORY_BYTES,) * 2)
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    data = sys.stdin.buffer.read()
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = {}
     cells = 0
     for about in workbook.sheets_metadata:
@@ -70,7 +86,9 @@ def _convert() -> None:
             cells += (last_row + 1) * (last_column + 1)
             if cells > limits.TABLE_CELLS:
                 sys.exit(TOO_LARGE)
-            sheets[about.name] = [list(map(_plain, row)) for row in sheet.to_python(skip_empty_area=False)]
+            rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            sheets[about.name] = [list(map(_plain, row)) for row in rows]
+    _show(sheets, data)
     sys.stdout.write(json.dumps(sheets))
 
 

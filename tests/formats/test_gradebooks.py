@@ -84,6 +84,63 @@ def test_a_sheet_reads_the_same_however_it_was_saved(saved):
     assert values(gradebook, "Examen", zero_is_absent=True) == [7.5, None, None]
 
 
+def test_an_xlsx_cell_is_read_as_it_is_shown():
+    cells = ['s="1"><v>0.85</v>', 's="2"><v>0.07</v>', 's="3"><v>60</v>', 't="e"><v>#REF!</v>', "><f>1+1</f>"]
+    rows = "".join(
+        f'<row r="{line}"><c r="A{line}"><v>{line}</v></c><c r="C{line}" {cell}</c></row>'
+        for line, cell in enumerate(cells, 4)
+    )
+    readings = read(xlsx_of({"A": [["ID", "Lab", "Final"]]}, rows)).marks("Final")
+    assert [mark.value if mark else str(problem) for mark, problem in readings] == [
+        *(85, 7, 60),
+        *("“#REF!” is not a mark.", "“=1+1” is not a mark."),
+    ]
+
+
+def test_an_ods_cell_is_read_as_it_is_shown():
+    cells = [
+        'office:value-type="percentage" office:value="0.85" table:number-columns-repeated="2">',
+        '/><table:table-cell office:value-type="string" office:string-value="" calcext:value-type="error">'
+        "<text:p>#REF!</text:p>",
+    ]
+    rows = "".join(
+        f'<table:table-row><table:table-cell office:value-type="float" office:value="{number}"/>'
+        f"<table:table-cell {cell}</table:table-cell></table:table-row>"
+        for number, cell in enumerate(cells, 1)
+    )
+    shown, failed = read(ods_of([["ID", "Lab", "Final"]], rows)).marks("Final", maximum=10)
+    assert shown.mark.value == 8.5
+    assert "#REF!" in str(failed.problem)
+
+
+OWN_SHEETS = {
+    "Spanish": "DNI;Apellidos, Nombre;Final/20,00\n1;Media Khan;15\n2;Max;N.P.\n;Nota media;15\n",
+    "German": "Matr.-Nr.;Name;Final (max. 20)\n1;Media Khan;15\n2;Max;krank\n;Gesamtdurchschnitt;15\n",
+    "French": "N° étudiant;Nom;Final\n;Barème;20\n1;Media Khan;75 %\n2;Max;DEF\n;Moyenne de la classe;15\n",
+    "Portuguese": "Nome;Final\n;/20\nTurma A\nMedia Khan;15\nTurma B\nMax;Desistiu\n",
+    "a title": "Name:,Wu,Term:,1\nID,Name,Final /20\n1,Media Khan,15\n2,Max,-\nTotal,two,15\n",
+    "Canvas": "Student,Login,Final\nPoints Possible,,20\nMedia Khan,a,15\nMax,b,EX\nTest Student,c,20\n",
+}
+
+
+@pytest.mark.parametrize("sheet", OWN_SHEETS)
+def test_only_students_are_students_and_a_stated_scale_is_used(sheet):
+    gradebook = read(OWN_SHEETS[sheet])
+    assert [person.name for person in gradebook.people] == ["Media Khan", "Max"]
+    assert gradebook.marks("Final") == [Reading(Mark(15, 15)), Reading()]
+    assert [column.maximum for column in gradebook.mark_columns()] == [20]
+
+
+def test_columns_are_named_as_the_teacher_sees_them():
+    gradebook = read(",Midterm,,Final,,,\nNom,Points,Rank,Points,Rank,Notes,Lab (%)\nAna,4,1,8,1,12,40\n")
+    found = {column.title: column.maximum for column in gradebook.mark_columns()}
+    assert (found["Final Points"], found["Notes"], found["Lab (%)"]) == (10, 20, 100)
+
+
+def test_a_letter_among_numbers_counts_once_the_teacher_gives_the_letters():
+    assert read_marks(["F", "70"], {"P": 50, "F": 0})[0] == Reading(Mark(0, 50, 100))
+
+
 def test_moodles_export():
     gradebook = read(MOODLE)
     assert gradebook.people[0] == Person("Inés Peña", "ines@example.edu", "004")
@@ -126,7 +183,9 @@ def test_an_absence_is_unknown_and_never_a_zero(cell):
     assert read_marks([cell]) == [Reading()]
 
 
-@pytest.mark.parametrize("cell", ["#DIV/0!", "inf", "see me", "7/0", "2025-05-07", "?", "1,234"])
+@pytest.mark.parametrize(
+    "cell", ["#DIV/0!", "#N/A", "A", "F", "inf", "see me", "7/0", "2025-05-07", "?", "1,234"]
+)
 def test_a_doubtful_cell_is_a_problem_and_not_a_guess(cell):
     mark, problem = read_marks([cell, "850"])[0]
     assert mark is None
@@ -152,10 +211,12 @@ def test_mixed_scales_need_the_maximum():
         ("Name,Midterm,Final\nAna,7,5,8\n", "line 2 has more cells"),
         ('Name,Final\n"Ana,7\nBo,8\n', "line 2: a quotation mark"),
         ("Midterm,Final\n7.5,8\n6.5,9\n", "names the students"),
+        ("Ana Ruiz,7.5\nBo Lund,8\n", "has no header"),
+        ("Name,Lab,Final\nAna,1,7\nName,Final,Lab\nBo,8,1\n", "line 3 starts a second table"),
         (SAVED["xlsx"][:300], "not a workbook"),
         (xlsx_of({"A": ROWS}, '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "too large"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_file_is_refused_with_its_cause(data, cause):
     with pytest.raises(UserError, match=cause):

@@ -36,7 +36,7 @@ def notebook_of(*cells, output=""):
 
 
 def xlsx_of(sheets, extra_xml=""):
-    """``sheets`` maps names to rows of text and numbers."""
+    """``sheets`` maps names to rows of text and numbers. Styles 1 to 3 show a per cent sign."""
     schemas = "http://schemas.openxmlformats.org"
     main, relation = f"{schemas}/spreadsheetml/2006/main", f"{schemas}/officeDocument/2006/relationships"
 
@@ -65,11 +65,16 @@ def xlsx_of(sheets, extra_xml=""):
     files["xl/workbook.xml"] = (
         f'<workbook xmlns="{main}" xmlns:r="{relation}"><sheets>{names}</sheets></workbook>'
     )
+    files["xl/styles.xml"] = (
+        f'<styleSheet xmlns="{main}"><numFmts><numFmt numFmtId="164" formatCode="0.0\\ %"/>'
+        '<numFmt numFmtId="165" formatCode="0&quot;%&quot;"/></numFmts><cellXfs><xf numFmtId="0"/>'
+        '<xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/></cellXfs></styleSheet>'
+    )
     files["_rels/.rels"] = relations([("officeDocument", "xl/workbook.xml")])
     return zip_of(files)
 
 
-def ods_of(rows):
+def ods_of(rows, extra_xml=""):
     def cell(value):
         kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
         text = f"<text:p>{escape(str(value))}</text:p>"
@@ -78,11 +83,11 @@ def ods_of(rows):
     body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
-        for name in ("office", "table", "text")
+        for name in ("office", "table", "text", "calcext")
     )
     content = (
         f"<office:document-content {spaces}><office:body><office:spreadsheet>"
-        f'<table:table table:name="Marks">{body}</table:table>'
+        f'<table:table table:name="Marks">{body}{extra_xml}</table:table>'
         "</office:spreadsheet></office:body></office:document-content>"
     )
     mimetype = "application/vnd.oasis.opendocument.spreadsheet"

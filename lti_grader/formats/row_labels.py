@@ -1,0 +1,34 @@
+"""What the rows of a gradebook that are not students are called."""
+
+from lti_grader.formats.headers import folded, words
+
+SCALES = folded(
+    """points possible, possible points, out of, max points, max marks, max score, maximum, maximum mark,
+    maximum marks, maximum points, maximum score, full marks, puntos posibles, puntuación máxima, nota máxima,
+    pontos possíveis, pontuação máxima, cotação, points possibles, barème, note sur, mögliche punkte,
+    maximale punktzahl, max punkte, maximalpunktzahl, punti possibili"""
+)
+TEST_STUDENTS = folded(
+    """student test, test student, estudiante de prueba, de prueba estudiante, prueba estudiante de,
+    étudiant test, test étudiant, aluno de teste, teste aluno de, testar aluno, aluno testar"""
+)
+STATISTICS = folded(
+    """average, averages, avg, mean, median, total, totals, subtotal, sum, count, minimum, maximum, highest,
+    lowest, std, stdev, deviation, weight, passed, failed, media, promedio, mediana, totales, desviación,
+    máximo, máxima, mínimo, mínima, aprobados, suspensos, presentados, desvio, aprovados, reprovados,
+    moyenne, médiane, écart, effectif, durchschnitt, gesamtdurchschnitt, notendurchschnitt, mittelwert,
+    standardabweichung, summe, gesamt, anzahl, teilnehmer, bestanden"""
+)
+# These are also people's names, or say nothing by themselves.
+BESIDE_STATISTICS = folded(
+    """max, min, class, overall, grand, course, section, group, score, mark, marks, grade, points, students,
+    standard, dev, of, the, nota, notas, general, clase, curso, grupo, alumnos, típica, estándar, no, de, del,
+    la, da, do, turma, geral, padrão, alunos, note, classe, générale, groupe, du, type, nicht, punkte"""
+)
+
+
+def is_statistic(label: str) -> bool:
+    """Whether it is like "Class average" or "Nota media". Someone called Media Khan is a student."""
+    used = {word for word in words(label) if not word.isdigit()}
+    is_extreme = bool(used & {"max", "min"} and used & {"score", "mark", "grade", "nota", "note"})
+    return used <= STATISTICS | BESIDE_STATISTICS and (is_extreme or bool(used & STATISTICS))
