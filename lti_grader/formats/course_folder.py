@@ -18,7 +18,7 @@ from lti_grader.formats.gradebooks import on_one_scale
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import Mark, read_marks
-from lti_grader.formats.row_labels import STATISTICS
+from lti_grader.formats.row_labels import TOTALS
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.submissions import Submission, read_submissions, submission_line
 from lti_grader.formats.tables import Row, Table, read_table
@@ -145,7 +145,7 @@ class CourseFolder:
         self.columns = [title for index, title in enumerate(table.header) if index not in (key, *personal)]
         for row in table.rows:
             student = row.text(key)
-            if fold(student) in STATISTICS or (not student and row is table.rows[-1]):
+            if fold(student) in TOTALS or (not student and row is table.rows[-1]):
                 continue
             if not student:
                 raise UserError("%(file)s, line %(line)s names no student.", file=table.name, line=row.line)

@@ -192,7 +192,7 @@ def _is_summary(row: Row, label: str, table: Table) -> bool:
     """A line of averages, a heading or a footnote. Max and Min are also names, so count only at the end."""
     last_rows = table.rows[-6:]
     near_the_end = row.line >= last_rows[0].line
-    if fold(label) in ("max", "min"):
+    if fold(label) in ("max", "min", "maximo"):
         others = [other.text(0) for other in last_rows if other is not row]
         return near_the_end and any(is_statistic(text) or fold(text) in ("max", "min") for text in others)
     if sum(cell != "" for cell in row.cells) > 1:
@@ -265,7 +265,7 @@ def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) ->
     elif whole and set(words(" ".join(given + family))) <= set(words(whole[0])):
         given = family = []
     return Person(
-        name=" ".join([*given, *whole, *family]),
+        name=unicodedata.normalize("NFC", " ".join([*given, *whole, *family])),
         email=first(Field.EMAIL),
         # Of a row counter "ID" and a "Student number", the longer is the real one.
         number=max((text for text in texts(Field.NUMBER) if text != "-"), key=len, default=""),

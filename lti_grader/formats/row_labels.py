@@ -12,12 +12,16 @@ TEST_STUDENTS = folded(
     """student test, test student, estudiante de prueba, de prueba estudiante, prueba estudiante de,
     étudiant test, test étudiant, aluno de teste, teste aluno de, testar aluno, aluno testar"""
 )
-STATISTICS = folded(
-    """average, averages, avg, mean, median, total, totals, subtotal, sum, count, minimum, maximum, highest,
-    lowest, std, stdev, deviation, weight, passed, failed, media, promedio, mediana, totales, desviación,
-    máximo, máxima, mínimo, mínima, aprobados, suspensos, presentados, desvio, aprovados, reprovados,
-    moyenne, médiane, écart, effectif, durchschnitt, gesamtdurchschnitt, notendurchschnitt, mittelwert,
-    standardabweichung, summe, gesamt, anzahl, teilnehmer, bestanden"""
+TOTALS = folded(
+    """average, class average, overall average, avg, mean, median, total, totals, grand total, sum, count,
+    minimum, maximum, stdev, std dev, standard deviation, media, promedio, mediana, moyenne, durchschnitt,
+    mittelwert, summe, gesamt"""
+)
+STATISTICS = TOTALS | folded(
+    """averages, subtotal, highest, lowest, std, deviation, weight, passed, failed, totales, desviación,
+    máximo, máxima, mínimo, mínima, aprobados, suspensos, presentados, desvio, aprovados, reprovados, médiane,
+    écart, effectif, gesamtdurchschnitt, notendurchschnitt, standardabweichung, anzahl, teilnehmer,
+    bestanden"""
 )
 # These are also people's names, or say nothing by themselves.
 BESIDE_STATISTICS = folded(

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import unicodedata
 
 import pytest
 from click.testing import CliRunner
@@ -69,6 +70,7 @@ SAVED = {
     "quoted decimal commas": as_csv(ROWS, ",", ","),
     "Spanish Excel": as_csv(MESSY, ";", ",").encode("cp1252"),
     "Unicode text": as_csv(MESSY, "\t").encode("utf-16"),
+    "accents as macOS keeps them": unicodedata.normalize("NFD", as_csv(ROWS)),
     "separator hint": ("sep=;\n" + as_csv(ROWS, ";")).encode("utf-8-sig"),
     "ids kept as text": as_csv(ROWS).replace("007", '"=""007"""').replace("012", "'012"),
     "xlsx": xlsx_of({"Notes": [["Read me first"]], "Marks": MESSY}),

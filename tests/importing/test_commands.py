@@ -3,6 +3,7 @@ from click.testing import CliRunner
 
 from lti_grader.cli import cli
 from lti_grader.db.tables.attempts import File
+from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.formats.course_folder import read_course_folder
 
@@ -43,3 +44,16 @@ def test_a_past_term_goes_in_comes_out_and_is_undone(tmp_path, classroom, run):
     assert run("import", "undo", 1).exit_code == 0
     assert not classroom.rows(File)
     assert "files: 2" in run("import", "course", tmp_path / "out", "--yes").output
+
+
+def test_sections_are_set_listed_and_put_back(tmp_path, site, classroom, run):
+    ana = classroom.member(name="Ana Ruiz", section="A")
+    (sheet := tmp_path / "groups.csv").write_text("Apellidos;Nombre;Grupo\nRUIZ;Ana;B\nLund;Bo;B\n")
+    assert "Bo Lund" in run("import", "sections", sheet, "--yes").output
+    assert classroom.rows(Member, id=ana.id)[0].section == "B"
+
+    listed = CliRunner().invoke(cli, ["import", "list"], env=site.settings.environment()).stdout.splitlines()
+    assert listed[0] == f"course {classroom.course.id}\t{classroom.course.title}"
+    assert listed[1].startswith("  import 1\tdone\tsections") and listed[1].endswith("groups.csv")
+    run("import", "undo", 1)
+    assert classroom.rows(Member, id=ana.id)[0].section == "A"

@@ -6,7 +6,7 @@ from sqlalchemy import select, update
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
-from lti_grader.db.tables.imports import Import, ImportFile
+from lti_grader.db.tables.imports import Import, ImportFile, ImportNote
 from lti_grader.db.tables.operations import Job
 from lti_grader.services.importing import drafts, writing
 from tests.support.classroom import Classroom
@@ -184,3 +184,10 @@ def test_imports_belong_to_their_course_and_its_teachers(site, classroom, studen
     assert visit(students[0]).get(draft).status_code == 403
     assert visit(other.teacher).get(draft.replace(classroom.url, other.url)).status_code == 404
     assert importer.confirm({"Someone": stranger.id}).state == "draft"
+
+
+def test_erasing_a_student_reaches_a_row_of_theirs_that_did_not_match(classroom, students, importer):
+    importer.marks("Name,Final\nBo Lund,7\nNessie P.,8\n")
+    assert [note.place for note in classroom.rows(ImportNote)] == ["Nessie P."]
+    importer.client.post(f"{classroom.url}/privacy/students/{students[0].id}/erase")
+    assert not classroom.rows(ImportNote)

@@ -4,10 +4,12 @@ import threading
 from datetime import UTC, datetime
 
 import pytest
+from click.testing import CliRunner
 from flask import Flask, jsonify, redirect, request
 from sqlalchemy import update
 from werkzeug.serving import make_server
 
+from lti_grader.cli import cli
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import Attempt, Credit, File
@@ -172,6 +174,22 @@ def test_files_and_marks_arrive_once_and_the_next_pull_is_scheduled(linked):
     assert (len(linked.lms.downloads), len(linked.rows(Import))) == (1, 3)
     assert TOKEN.encode() not in link.encrypted_token
     assert not any(TOKEN in url for url in linked.lms.requests)
+
+
+def test_the_command_connects_lists_and_chooses(linked):
+    def pull(*options, **given):
+        words = ["import", "pull", "--course", str(linked.room.course.id), *options]
+        return CliRunner().invoke(cli, words, env=linked.site.settings.environment(), **given)
+
+    assert "no token yet" in pull().stderr
+    listed = pull("--connect", input=f"{TOKEN}\n")
+    assert TOKEN not in listed.output
+    keys = {line.split("\t")[2]: line.split("\t")[0] for line in listed.stdout.strip().splitlines()}
+    assert "offers no item" in pull("--exam", "other").stderr
+    pull("--homework", keys["Lab"])
+    assert "homework\tLab" in pull("--exam", keys["Final"]).stdout
+    run_owed(linked.site, "pull")
+    assert (len(linked.rows(File)), [mark.low for mark in linked.rows(ExamMark)]) == (1, [15, 15])
 
 
 def test_a_file_on_another_host_is_not_fetched(linked):

@@ -1,12 +1,17 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from lti_grader.db.tables.assignments import Accommodation, SectionDates
 from lti_grader.db.tables.attempts import Credit
-from lti_grader.db.tables.courses import Cohort, Course
+from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.estimates import Standing
 from lti_grader.jobs.runner import run_owed
+from lti_grader.services import changes
 from lti_grader.services.cohort_records import CohortRecords
 from tests.support.classroom import Classroom
+from tests.support.term import Term
 from tests.support.uploads import Importer
 
 DAY = [datetime(2025, 2, 1, 9, 0, 0, 5, UTC) + timedelta(days=number) for number in range(9)]
@@ -19,6 +24,31 @@ def evidence(classroom):
         course = CohortRecords(db, db.get_one(Cohort, classroom.cohort.id)).course
     work = [each._replace(code=each.code and each.code.to_bytes()) for each in course.work]
     return replace(course, cohort=None, work=sorted(work, key=repr))
+
+
+def estimates(classroom):
+    run_owed(classroom.site, changes.MEASURE, changes.TRAIN, changes.ASSESS_CLASS)
+    keys = {member.id: member.key for member in classroom.rows(Member, cohort_id=classroom.cohort.id)}
+    return {
+        (keys[row.member_id], row.purpose, figure): getattr(row, figure)
+        for row in classroom.rows(Standing)
+        for figure in ("grade", "low", "high", "fail_chance", "progress")
+        if row.member_id in keys
+    }
+
+
+def test_an_exported_course_trains_to_the_same_grades(site, classroom, visit):
+    Term(classroom).exam()
+    classroom.configure(target={"final": 1})
+    with site.database.write() as db:
+        changes.marks_changed(db, db.get_one(Cohort, classroom.cohort.id))
+    original = estimates(classroom)
+    assert len({value for (_, _, figure), value in original.items() if figure == "grade"}) > 5
+
+    copy = Classroom(site)
+    with visit(classroom.teacher).post(f"{classroom.url}/imports/export") as download:
+        Importer(copy, visit(copy.teacher)).upload("course", {"course.zip": download.data}).confirm()
+    assert estimates(copy) == pytest.approx(original)
 
 
 def test_an_exported_course_imports_to_the_same_evidence_and_settings(site, classroom, visit):

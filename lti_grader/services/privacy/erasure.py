@@ -3,16 +3,19 @@
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session, aliased, joinedload
 
 from lti_grader.db.base import now
+from lti_grader.db.database import lock
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
-from lti_grader.db.tables.estimates import Backtest, TrainedModel
-from lti_grader.db.tables.imports import Import, ImportState
+from lti_grader.db.tables.estimates import Backtest, ClassStanding, TrainedModel
+from lti_grader.db.tables.imports import Import, ImportNote, ImportState, LmsLink
+from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.messages import msg
-from lti_grader.services import audit, changes
+from lti_grader.services import audit, changes, models
+from lti_grader.services.importing import links
 from lti_grader.services.site import Site
 
 ENFORCE_RETENTION = "enforce_retention"
@@ -20,6 +23,7 @@ ENFORCE_RETENTION = "enforce_retention"
 
 def erase_student(db: Session, course: Course, actor: Member | None, enrolments: Sequence[Member]) -> None:
     """Work shared with a partner stays theirs. Models that learned from the class are trained anew."""
+    lock(db, course)
     member_ids = [member.id for member in enrolments]
     partner = aliased(Credit)
     shared = select(partner).where(
@@ -27,23 +31,31 @@ def erase_student(db: Session, course: Course, actor: Member | None, enrolments:
     )
     alone = select(Credit.attempt_id).where(Credit.member_id.in_(member_ids), ~shared.exists())
     db.execute(delete(Attempt).where(Attempt.id.in_(alone)))
-    db.execute(
-        delete(TrainedModel).where(TrainedModel.cohort_id.in_([member.cohort_id for member in enrolments]))
-    )
+    _drop_models(db, course, {member.cohort_id for member in enrolments})
     db.execute(delete(Member).where(Member.id.in_(member_ids)))
     _drop_copies(db, course)
+    # A row that matched nobody is noted by its name, which may be this student's in another spelling.
+    imports = select(Import.id).join(Cohort).filter_by(course_id=course.id)
+    db.execute(delete(ImportNote).where(ImportNote.member_id.is_(None), ImportNote.import_id.in_(imports)))
+    db.execute(
+        delete(Import).where(Import.id.in_(imports.correlate(None)), Import.state == ImportState.CONFIRMED)
+    )
     audit.record(db, course.id, actor, msg("Erased a student"))
     changes.marks_changed(db, course.cohort)
     changes.class_changed(db, course.cohort)
 
 
 def enforce_retention(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
-    """Erase each past term that is older than its course keeps them. Its model stays, for later terms."""
+    """Drop past terms' API tokens, and erase terms older than their course keeps. Their models stay."""
     with site.database.read() as db:
         past = db.scalars(
             select(Cohort).where(Cohort.archived_at.is_not(None)).options(joinedload(Cohort.course))
         )
         expired = [cohort.id for cohort in past if _has_expired(cohort)]
+    with site.database.write() as db:
+        ended = select(Cohort.id).where(Cohort.archived_at.is_not(None))
+        for link in db.scalars(select(LmsLink).where(LmsLink.cohort_id.in_(ended))).all():
+            links.disconnect(db, link.cohort, None)
     for done, cohort_id in enumerate(expired):
         progress(done, len(expired))
         with site.database.write() as db:
@@ -52,7 +64,30 @@ def enforce_retention(site: Site, _: int, progress: Callable[[int, int], None]) 
                 event = msg("Erased the term %(name)s, as its retention had run out", name=cohort.name)
                 audit.record(db, cohort.course_id, None, event)
                 _drop_copies(db, cohort.course)
+                _keep_authorship(db, cohort)
                 db.execute(delete(Cohort).filter_by(id=cohort_id))
+
+
+def _drop_models(db: Session, course: Course, cohort_ids: set[int]) -> None:
+    """Models and class statistics hold a hash of each student's id."""
+    if (in_use := models.in_use(db, course)) and in_use.cohort_id in cohort_ids:
+        # No earlier model of its own may step in meanwhile: automatic release would send its grades.
+        own = update(TrainedModel).filter_by(course_id=course.id).where(TrainedModel.cohort_id.is_not(None))
+        db.execute(own.values(chosen_at=None))
+    db.execute(delete(TrainedModel).where(TrainedModel.cohort_id.in_(cohort_ids)))
+    db.execute(delete(ClassStanding).where(ClassStanding.cohort_id.in_([*cohort_ids, course.cohort.id])))
+
+
+def _keep_authorship(db: Session, cohort: Cohort) -> None:
+    """The trail outlives a term, and an entry with no actor reads as the tool's own doing."""
+    query = select(Member.user_id, Member.id).filter_by(cohort_id=cohort.course.cohort.id)
+    successors = dict(db.execute(query.where(Member.user_id.is_not(None))).all())
+    entries = select(AuditEntry, Member.user_id).join(AuditEntry.actor).where(Member.cohort_id == cohort.id)
+    for entry, user_id in db.execute(entries.where(AuditEntry.member_id.is_(None))).all():
+        entry.actor_id = successors.get(user_id)
+        if entry.actor_id is None:
+            entry.detail = entry.detail | {audit.ACTOR_ERASED: True}
+    db.flush()
 
 
 def _has_expired(cohort: Cohort) -> bool:
