@@ -28,6 +28,7 @@ VARIABLES = {
         "canvas_user_id": "$Canvas.user.id",
         "section_names": "$com.instructure.User.sectionNames",
         "due_at": "$Canvas.assignment.dueAt.iso8601",
+        "due_dates": "$Canvas.assignment.allDueAts.iso8601",
     },
 }
 
@@ -122,6 +123,9 @@ class Launch(Person):
         return [part.strip() for part in self.custom(name).split(",") if part.strip()][:50]
 
     def custom_moment(self, name: str) -> datetime | None:
+        return next(iter(self.custom_moments(name)), None)
+
+    def custom_moments(self, name: str) -> list[datetime]:
         # Canvas writes some dates as "2027-01-11 07:00:00 UTC". Moodle writes an unset one as 1970.
-        when = moment(self.custom(name).replace(" UTC", "Z"))
-        return when if when and 1990 < when.year < 2200 else None
+        moments = (moment(part.strip().replace(" UTC", "Z")) for part in self.custom(name).split(","))
+        return [when for when in moments if when and 1990 < when.year < 2200]

@@ -22,7 +22,7 @@ from lti_grader.lti.gradebook import Gradebook
 from lti_grader.lti.platform import is_secure, origin
 from lti_grader.messages import Message
 from lti_grader.services import changes, gradebook, platforms
-from lti_grader.services.launching import copies, links, members, roster
+from lti_grader.services.launching import copies, deadlines, links, members, roster
 from lti_grader.services.launching.links import NoPlace
 from lti_grader.services.site import Site
 
@@ -95,6 +95,8 @@ def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None
         course.locale = launch.locale or course.locale
     just_copied = role == Role.TEACHER and copies.take_if_entitled(db, course, member, launch)
     assignment, notice = links.follow(db, course, launch, maximum, member if role == Role.TEACHER else None)
+    if assignment:
+        deadlines.follow(db, assignment, member, launch)
     reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
     if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):
         roster.request_sync(db, course)
@@ -102,7 +104,7 @@ def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None
 
 
 def _identity(platform: Platform, launch: Launch) -> dict[str, object]:
-    """LTI makes a context's id unique only in its deployment. A link with no context is a course by itself."""
+    """LTI makes a context's id unique only in its deployment. A link with none is a course by itself."""
     # Canvas can launch one course through the deployments of both its account and itself.
     ids_are_global = (launch.family.lower() or platform.product) in ("moodle", "canvas")
     return {

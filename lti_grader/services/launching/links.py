@@ -112,7 +112,7 @@ def _imported(db: Session, course: Course, launch: Launch, teacher: Member | Non
 
 def _new(db: Session, cohort: Cohort, launch: Launch, maximum: float | None) -> Assignment:
     title, points = launch.link_title or "Assignment", maximum if maximum and maximum > 0 else 100
-    return assignments.create(db, cohort, title, due_at=launch.custom_moment("due_at"), maximum=points)
+    return assignments.create(db, cohort, title, maximum=points)
 
 
 def _key_in(db: Session, original_id: int | None, launch: Launch) -> str | None:

@@ -117,7 +117,9 @@ def change_exercise(db: Session, exercise: Exercise, actor: Member, **columns: A
     audit.record(db, assignment.cohort.course_id, actor, event, **changed)
 
 
-def accommodate(db: Session, assignment: Assignment, member: Member, actor: Member, **columns: Any) -> None:
+def accommodate(
+    db: Session, assignment: Assignment, member: Member, actor: Member | None, **columns: Any
+) -> None:
     """Set a student's ``due_at``, ``excused`` or ``extra_attempts``."""
     lock(db, assignment)
     row = db.get(Accommodation, (assignment.id, member.id))
