@@ -1,6 +1,7 @@
 """Owed grades reach the gradebook of a practice LMS, over HTTP."""
 
 import math
+import threading
 from datetime import timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.platforms import Platform
 from lti_grader.demo.lms.records import Cell
 from lti_grader.jobs.runner import run_owed
+from lti_grader.lti import transport
 from lti_grader.lti.gradebook import SCOPE
 from lti_grader.services.delivery import rounds
 from tests.support.site import on_each_database
@@ -159,6 +161,20 @@ def test_nothing_is_posted_while_results_that_were_offered_cannot_be_read(ledger
     ledger.owe(6)
     ledger.deliver()
     assert (ledger.lms.scores, ledger.tally.failed) == ([], 1)
+
+
+def test_canvas_gets_one_request_at_a_time(canvas_ledger, monkeypatch):
+    ledger, send, senders = canvas_ledger, transport.send, set()
+
+    def noting_the_thread(*arguments, **options):
+        senders.add(threading.current_thread())
+        return send(*arguments, **options)
+
+    monkeypatch.setattr(transport, "send", noting_the_thread)
+    ledger.enrol(5)
+    ledger.owe(*range(6))
+    ledger.settle()
+    assert (ledger.grades, senders) == (list(range(6)), {threading.current_thread()})
 
 
 def test_canvas_hears_of_each_attempt_once_with_its_own_time(canvas_ledger):

@@ -124,6 +124,13 @@ def test_each_refusal_has_its_own_kind(connected):
         client.post()
 
 
+def test_canvas_refuses_a_score_for_another_tools_column(in_canvas):
+    ours, theirs = Client(in_canvas), Client(Connection(in_canvas.site, in_canvas.lms))
+    ours.column.tool = theirs.column.tool
+    with pytest.raises(Refused, match="another tool"):
+        ours.post()
+
+
 def test_moodles_middle_grade_setting_is_named(in_moodle):
     client = Client(in_moodle, [scope for scope in SCOPES if not scope.endswith("/lineitem")])
     with pytest.raises(Misconfigured, match="column management"):

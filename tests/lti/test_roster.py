@@ -99,6 +99,11 @@ def test_sections_follow_launches_unless_a_teacher_set_them(in_moodle):
     assert in_moodle.member(student).section == "Mondays"
 
 
+def test_a_variable_that_the_platform_does_not_know_is_no_section(in_moodle):
+    in_moodle.launch(in_moodle.student, claims={LTI + "custom": {"groups": "$Moodle.Person.userGroupIds"}})
+    assert in_moodle.member(in_moodle.student).section is None
+
+
 def test_a_change_of_section_moves_the_late_penalty(in_moodle, site):
     teacher, student = in_moodle.launch(in_moodle.teacher), in_moodle.enrol(section="7")
     in_moodle.launch(student)

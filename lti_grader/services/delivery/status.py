@@ -31,7 +31,6 @@ class Standing(NamedTuple):
     maximum: float
     state: Delivery
     cause: Message | None
-    changed_at: datetime
     next_try_at: datetime | None
     in_gradebook: float | None
     """The teacher's own grade there, out of ``maximum``."""
@@ -60,7 +59,6 @@ def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) ->
         Grade.maximum,
         Grade.state,
         Grade.cause,
-        Grade.changed_at,
         Grade.send_at,
         Grade.lms_share,
     )
@@ -83,7 +81,6 @@ def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) ->
                     row.maximum,
                     state,
                     cause,
-                    row.changed_at,
                     next_try_at,
                     theirs,
                 )

@@ -27,9 +27,8 @@ def register() -> ResponseReturnValue:
             site, invitation, request.args["openid_configuration"], request.args.get("registration_token", "")
         )
     except UserError as error:
-        return render_template("launch/not_registered.html", cause=error.message), 403 if isinstance(
-            error, NotAllowed
-        ) else 400
+        status = 403 if isinstance(error, NotAllowed) else 400
+        return render_template("launch/not_registered.html", cause=error.message), status
     return render_template("launch/registered.html", platform=platform, tool_name=NAME)
 
 
