@@ -105,7 +105,7 @@ def schedule_of(ledger: Ledger, files: Files, cut: Cut) -> Schedule:
     begun = np.where(small, begun[:, -1:], begun)
     under_way = np.nan_to_num((now - begun) / DAYS_TO_DO, posinf=1)
     opens = first_known(stated_opens, begun, first)
-    undated = (_by_assignment(ledger, 1.0 * seen) > 0) & np.isnan(_by_assignment(ledger, first))
+    undated = (_by_assignment(ledger, seen.astype(float)) > 0) & np.isnan(_by_assignment(ledger, first))
     weight = np.clip(np.maximum(uptake / FULL_UPTAKE, under_way), 0, 1) * ~(stated_opens > now)
     weight[overdue | undated] = 1
     # Without stated dates, sections that have begun share a yardstick, or a slow one would look diligent.

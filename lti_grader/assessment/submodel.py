@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lti_grader.assessment.arrays import Floats
-from lti_grader.assessment.averaging import fit_index
+from lti_grader.assessment.averaging import MOST_WORTH, fit_index
 from lti_grader.assessment.baselines import out_of_fold_line
 from lti_grader.assessment.calibration import Calibration, beats_class_mean, rmse
 from lti_grader.assessment.evidence import Evidence
@@ -182,4 +182,5 @@ def _baselines(evidence: Evidence) -> list[str]:
 def _rule_share(output: Floats, residuals: Floats) -> float:
     """The least-squares weight of the rules' out-of-fold output, less its standard error."""
     size = float(np.linalg.norm(output)) + 1e-9
-    return float(np.clip((output @ residuals / size - residuals.std()) / size, LEAST_RULE_SHARE, 1))
+    doubt = residuals.std() * np.sqrt(max(len(residuals) / MOST_WORTH, 1))
+    return float(np.clip((output @ residuals / size - doubt) / size, LEAST_RULE_SHARE, 1))
