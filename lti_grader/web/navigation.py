@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from flask import Flask, current_app, g, request, url_for
+from flask import Flask, g, request, url_for
 from flask_babel import gettext as _
 
 
@@ -18,15 +18,11 @@ class Menu(NamedTuple):
 
 
 def init_app(app: Flask) -> None:
-    app.jinja_env.globals.update(menu=menu, can=can, has_page=has_page)
+    app.jinja_env.globals.update(menu=menu, can=can)
 
 
 def can(right: str) -> bool:
     return right in g.get("rights", ())
-
-
-def has_page(endpoint: str) -> bool:
-    return endpoint in current_app.view_functions
 
 
 def menu(area: str | None = None) -> Menu:
@@ -58,7 +54,5 @@ def menu(area: str | None = None) -> Menu:
 
 def _links(entries: list[tuple[str, str, str]], current: str | None) -> list[Link]:
     return [
-        Link(label, url_for(f"{area}.index"), area == current)
-        for area, label, right in entries
-        if can(right) and has_page(f"{area}.index")
+        Link(label, url_for(f"{area}.index"), area == current) for area, label, right in entries if can(right)
     ]

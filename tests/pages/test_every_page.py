@@ -1,5 +1,6 @@
 """What holds for every page that links reach, whoever built it."""
 
+import html
 import re
 
 import pytest
@@ -41,6 +42,20 @@ def test_markup_stays_text_and_nothing_needs_an_inline_script_or_style(visitors)
             page.template
         )
         assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+
+
+def test_no_page_or_export_of_a_students_names_a_classmate_or_a_staff_figure(term, visitors):
+    student, starts = list(visitors.items())[1]
+    pages = crawl(student, *starts, per_endpoint=5)
+    exports = [
+        student.get(url.partition("?")[0] + html.unescape(query))
+        for url, page in pages.items()
+        for query in re.findall(r'href="(\?[^"]*export=[^"]*)"', page.text)
+    ]
+    assert exports
+    classmates = (rf"\b{one.key} " for one in term.students[1:])
+    unfit = re.compile("|".join([*classmates, "forecast", "staff only", "risk", "likeness", "burst"]), re.I)
+    assert [found for reply in (*pages.values(), *exports) for found in unfit.findall(reply.text)] == []
 
 
 def test_every_form_that_posts_carries_a_csrf_token(visitors):

@@ -161,7 +161,8 @@ def test_a_request_for_review_tops_the_list_once_and_is_answered(term, teacher, 
     first_row = teacher.get(f"{term.url}/help").text.split("<tbody>")[1].split("</tr>")[0]
     assert strongest.key in first_row
     assert "I was ill" in first_row
-    teacher.post(f"{term.url}/help/{strongest.id}", data={"step": "resolved"})
+    page = teacher.post(f"{term.url}/help/{strongest.id}", data={"step": "resolved"}, follow_redirects=True)
+    assert "now see that you have looked at it. “I was ill”" in words(page)
     assert "looked at your request" in words(student.get(f"{term.url}/progress"))
 
 

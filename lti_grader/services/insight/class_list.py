@@ -67,7 +67,7 @@ class Outlook(NamedTuple):
 
     @property
     def pass_mark(self) -> float | None:
-        return self.summary.card and self.summary.card.pass_mark
+        return self.summary.card.pass_mark if self.summary.card else None
 
 
 def outlook(db: Session, cohort: Cohort, purpose: Purpose = Purpose.FORECAST) -> Outlook | None:

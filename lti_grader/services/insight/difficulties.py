@@ -41,7 +41,7 @@ def count(site: Site, cohort_id: int) -> None:
             db.merge(Difficulties(cohort_id=cohort_id, counted_at=started, tallies=tallies))
 
 
-def _work(cohort_id: int, *columns: Any) -> Select[Any]:
+def _work(cohort_id: int, *columns: Any) -> Select[*tuple[Any, ...]]:
     query = select(Attempt.exercise_id, _SECTION.label("section"), Member.id.label("member_id"), *columns)
     query = query.select_from(Member).join(Credit).join(Attempt).outerjoin(Result)
     return query.where(Member.studies_in(cohort_id))
@@ -94,7 +94,8 @@ def _errors_met(db: Session, cohort_id: int) -> Iterator[tuple[Any, Error]]:
     for row in db.execute(reports).yield_per(2000):
         if row.id not in unreadable:
             for case in Evaluation.model_validate(row.report).cases:
-                problems = [test.problem for test in case.tests if test.problem] or [case.problem]
+                parts = [test for test in case.tests if test.problem] or (case,)
+                problems = (part.problem for part in parts)
                 yield from ((row, Error(one.error, one.message)) for one in problems if one)
 
 

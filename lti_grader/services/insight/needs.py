@@ -156,7 +156,9 @@ def _plain_reason(need: Need, typical_solved: int) -> Message | None:
         return msg("Has not handed in anything yet.")
     counts = {"handed_in": student.handed_in or 0, "solved": student.solved or 0, "set": student.set or 0}
     if Flag.GONE_QUIET in flags:
-        return msg("Handed in %(handed_in)d of %(set)d exercises, and nothing for three weeks.", **counts)
+        return msg(
+            "Handed in %(handed_in)d of %(set)d exercises, and nothing in the last three weeks.", **counts
+        )
     if Flag.MISSING_WORK in flags:
         return msg("Has handed in only %(handed_in)d of %(set)d exercises.", **counts)
     if Flag.DOES_NOT_PARSE in flags:

@@ -19,7 +19,7 @@ def find(db: Session, cohort: Cohort, release_id: int) -> Release:
     return release
 
 
-def grades(db: Session, release: Release) -> Sequence[Row[Any]]:
+def grades(db: Session, release: Release) -> Sequence[Row[*tuple[Any, ...]]]:
     query = select(
         Member.id, MEMBER_LABEL.label("name"), Member.section, ReleasedGrade.grade, ReleasedGrade.low
     )

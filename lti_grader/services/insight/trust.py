@@ -22,10 +22,10 @@ class ModelSummary(NamedTuple):
 def history(db: Session, course: Course, purpose: Purpose) -> list[ModelSummary]:
     """Newest first. Only two fields of each card are read, as a card grows with its class."""
     card = TrainedModel.cards[purpose.value]
-    query = select(TrainedModel.id, TrainedModel.name, TrainedModel.created_at, TrainedModel.exam_title)
-    query = query.add_columns(card["students"].as_integer(), card["scores"])
+    own = TrainedModel.id, TrainedModel.name, TrainedModel.created_at, TrainedModel.exam_title
+    query = select(*own, card["students"].as_integer(), card["scores"])
     rows = db.execute(query.where(TrainedModel.course_id == course.id).order_by(TrainedModel.id.desc()))
     return [
-        ModelSummary._make([*fields, next((one["rmse"] for one in scores if one["key"] == "model"), None)])
-        for *fields, scores in rows
+        ModelSummary._make([*row[:-1], next((one["rmse"] for one in row[-1] if one["key"] == "model"), None)])
+        for row in rows
     ]

@@ -8,7 +8,8 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function isBeingUsed(part) {
   const fields = [...part.querySelectorAll("input:not([type=hidden], [type=checkbox], [type=radio]), textarea")];
-  return fields.some((field) => field === document.activeElement || field.value !== field.defaultValue);
+  const isTypedIn = (field) => field === document.activeElement || field.value !== field.defaultValue;
+  return fields.some(isTypedIn) || part.querySelector(":is(:popover-open)") !== null;
 }
 
 /** Keep a `data-poll` region in step with the server until the server drops the attribute. */

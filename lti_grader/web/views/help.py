@@ -1,6 +1,7 @@
 """Who needs help."""
 
 from collections import Counter
+from textwrap import shorten
 from urllib.parse import parse_qsl, urlencode
 
 from flask import abort, flash, g, redirect, render_template, request, url_for
@@ -14,6 +15,9 @@ from lti_grader.services.insight.needs import State
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import chosen_section, concept_names, section_links, student_columns
 from lti_grader.web.tables import Column, Table
+
+# A flashed message travels in the cookie.
+QUOTED_LENGTH = 200
 
 blueprint = course_blueprint("help", "/help")
 
@@ -61,8 +65,13 @@ def follow_up(member_id: int) -> ResponseReturnValue:
     step = request.form.get("step", type=Step)
     if step is None or step not in done:
         abort(400)
+    review = needs.review_request(g.db, student)
     needs.record(g.db, g.cohort, g.member, student, step, request.form.get("note", ""))
     flash(done[step], "success")
+    # The request may have come after the teacher's page was drawn.
+    if review and not review.answered_at and step != Step.REOPENED:
+        answered = _("They had asked for a review, and now see that you have looked at it.")
+        flash(f"{answered} “{shorten(review.note, QUOTED_LENGTH)}”" if review.note else answered, "info")
     if "query" in request.form:
         return redirect(f"{url_for('.index')}?{urlencode(parse_qsl(request.form['query']))}")
     return redirect(url_for("students.show", member_id=student.id))

@@ -57,9 +57,7 @@ def _card_tables(card: Card) -> dict[str, Table]:
         return Column(key, title, lambda row: "{}–{}".format(*getattr(row, key)), numeric=True)
 
     def peak(index: int, title: str) -> Column:
-        return Column(
-            f"peak{index}", title, lambda row: row.peaks[index * (len(row.peaks) - 1) // 2], numeric=True
-        )
+        return Column(f"peak{index}", title, lambda row: row.peaks[index], numeric=True)
 
     measure = Column("label", _("Measure"))
     points = numbers(predicted=_("Predicted"), low=_("Low end"), high=_("High end"), actual=_("Actual"))
@@ -69,12 +67,11 @@ def _card_tables(card: Card) -> dict[str, Table]:
         cut("cut_80", _("80% cut")),
         cut("cut_99", _("99% cut")),
     ]
+    levels = _("Very low"), _("Low"), _("Average"), _("High"), _("Very high")
     tables = [
         Table("points", card.points, points, sort="predicted", size=15),
         Table("ranks", card.ranks, [*ranks, *numbers(crisp=_("Crisp place"))], size=15),
-        Table(
-            "labels", card.memberships, [measure, *map(peak, range(3), (_("Low"), _("Medium"), _("High")))]
-        ),
+        Table("labels", card.memberships, [measure, *map(peak, range(len(levels)), levels)]),
     ]
     return {table.name: table for table in tables}
 
