@@ -30,7 +30,7 @@ from lti_grader.web.app import create_app
 from lti_grader.web.server import Server
 from tests.support.classroom import Classroom
 from tests.support.crawling import crawl, one_of_each, queries_run
-from tests.support.releasing import release_estimates
+from tests.support.release_pages import release_estimates
 from tests.support.web import visit_as
 
 TARGET_MS = 200

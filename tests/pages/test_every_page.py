@@ -11,7 +11,7 @@ from lti_grader.services import changes
 from tests.support.browser import PHONE, accessibility_faults
 from tests.support.classroom import Classroom
 from tests.support.crawling import MARKUP, crawl, one_of_each, queries_run
-from tests.support.releasing import release_estimates
+from tests.support.release_pages import release_estimates
 from tests.support.uploads import zip_of
 
 MAIN_PAGES = {"home", "help", "reteach", "students", "trust", "release", "settings", "assignments", "people"}

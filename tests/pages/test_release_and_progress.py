@@ -12,7 +12,7 @@ from lti_grader.db.tables.releases import Override, Release, ReleasedGrade
 from lti_grader.messages import msg
 from tests.support.classroom import Classroom
 from tests.support.connection import words
-from tests.support.releasing import confirm_column, previewed_token, release_estimates
+from tests.support.release_pages import confirm_column, previewed_token, release_estimates
 
 
 @pytest.fixture
