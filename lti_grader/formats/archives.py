@@ -10,8 +10,9 @@ from enum import StrEnum
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.hand_ins import Skipped, is_source_name, python_name, without_tool_files
-from lti_grader.formats.headers import EMAIL
+from lti_grader.formats.headers import EMAIL, fold
 from lti_grader.formats.people import Person
+from lti_grader.formats.row_labels import TEST_STUDENTS
 from lti_grader.formats.zips import Entry, is_zip, zip_entries
 from lti_grader.messages import msg
 
@@ -162,6 +163,8 @@ def _from_lms(entries: list[Entry], layout: Layout) -> Placed:
             yield "", None, entry
             continue
         parts = found.groupdict("")
+        if layout is Layout.CANVAS and fold(parts["name"]) in TEST_STUDENTS:
+            continue
         person = Person(name=parts["name"].strip() or "Anonymous", lms_id=parts.get("user", ""))
         own = replace(entry, path=parts["path"] or parts["page"])
         yield parts["folder"].rstrip("/"), Bundle(person, parts["number"]), own

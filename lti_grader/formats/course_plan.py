@@ -103,6 +103,7 @@ class CoursePlan(Part):
     target: dict[str, Annotated[float, Field(gt=0)]] = {}
     """The exams that the model estimates, with their weights."""
     started: dict[str, Moment] = {}
+    left: dict[str, Moment] = {}
     """When a student joined, for those who came late."""
     settings: dict[str, Any] = {}
 

@@ -78,6 +78,7 @@ def _mask_file_name(name: str, private: set[str]) -> str:
 def _plan(plan: CoursePlan, ids: dict[str, str]) -> CoursePlan:
     plan = plan.model_copy(deep=True)
     plan.started = _rekeyed(plan.started.items(), ids)
+    plan.left = _rekeyed(plan.left.items(), ids)
     for assignment in plan.assignments:
         assignment.extensions = _rekeyed(assignment.extensions.items(), ids)
         assignment.excused = sorted(ids[student] for student in assignment.excused if student in ids)

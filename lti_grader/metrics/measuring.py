@@ -1,11 +1,11 @@
 """Measure one file, or many on all cores."""
 
-import gc
 from collections.abc import Callable, Collection, Iterable, Iterator
 from zlib import crc32
 
 from radon.metrics import mi_compute
 
+from lti_grader.metrics.collector import collector_paused
 from lti_grader.metrics.concepts import concepts_used
 from lti_grader.metrics.program import Program, read_program
 from lti_grader.metrics.record import Measurement
@@ -24,14 +24,10 @@ def measure(source: str, starter: str = "") -> Measurement:
     >>> measure("x = int(input())\\nif x > 0:\\n    print(x)\\n").metrics["mccabe"]
     2
     """
-    if len(source) < _LONG_SOURCE or not gc.isenabled():
+    if len(source) < _LONG_SOURCE:
         return _measure(source, starter)
-    # The collector would scan the growing tree again and again, and double the time.
-    gc.disable()
-    try:
+    with collector_paused():
         return _measure(source, starter)
-    finally:
-        gc.enable()
 
 
 def _measure(source: str, starter: str) -> Measurement:

@@ -1,6 +1,7 @@
 """Each stored file's metric record."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sqlalchemy import Select, select, update
 
@@ -37,12 +38,20 @@ def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], N
     """Measure what waits now, outside any transaction, and have its authors reassessed."""
     with site.database.read() as db:
         waiting = db.scalars(unmeasured().where(Assignment.cohort_id == cohort_id)).all()
+
+    def report(earlier: int, done: int, _: int) -> None:
+        progress(earlier + done, len(waiting))
+
     for start in range(0, len(waiting), BATCH):
         ids = waiting[start : start + BATCH]
         with site.database.read() as db:
             query = select(File.id, File.source, Exercise.starter).join(File.attempt).join(Attempt.exercise)
             files = db.execute(query.where(File.id.in_(ids))).all()
-        measured = measure_many([file.source.decode() for file in files], [file.starter for file in files])
+        measured = measure_many(
+            [file.source.decode() for file in files],
+            [file.starter for file in files],
+            partial(report, start),
+        )
         rows = [
             {"id": file.id, **measurement_columns(one)} for file, one in zip(files, measured, strict=True)
         ]
@@ -53,4 +62,3 @@ def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], N
             db.execute(update(File), rows)
             authors = select(Credit.member_id).join(File, File.attempt_id == Credit.attempt_id)
             changes.students_changed(db, cohort, db.scalars(authors.where(File.id.in_(ids)).distinct()).all())
-        progress(start + len(ids), len(waiting))

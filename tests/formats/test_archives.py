@@ -96,3 +96,9 @@ def test_only_moodles_spread_out_times_are_submission_times(pattern, minute, tru
 def test_what_is_no_archive_is_refused(data, cause):
     with pytest.raises(UserError, match=cause):
         read_archive("a.zip", data)
+
+
+def test_canvass_test_student_is_nobody():
+    packed = zip_of({"ruizana_11_501_a.py": "x = 1", "studenttest_99_502_a.py": "x = 2"})
+    [assignment] = read_archive("submissions.zip", packed).assignments
+    assert [bundle.person.lms_id for bundle in assignment.bundles] == ["11"]

@@ -54,6 +54,7 @@ def test_sections_are_set_listed_and_put_back(tmp_path, site, classroom, run):
 
     listed = CliRunner().invoke(cli, ["import", "list"], env=site.settings.environment()).stdout.splitlines()
     assert listed[0] == f"course {classroom.course.id}\t{classroom.course.title}"
-    assert listed[1].startswith("  import 1\tdone\tsections") and listed[1].endswith("groups.csv")
+    assert listed[1].startswith("  import 1\tdone\tsections")
+    assert listed[1].endswith("groups.csv")
     run("import", "undo", 1)
     assert classroom.rows(Member, id=ana.id)[0].section == "A"

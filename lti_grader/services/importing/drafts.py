@@ -19,6 +19,7 @@ from lti_grader.formats.course_folder import CourseContents, read_course_zip
 from lti_grader.formats.gradebooks import Gradebook, read_gradebook
 from lti_grader.formats.text import clean_path
 from lti_grader.messages import msg
+from lti_grader.metrics.collector import collector_paused
 from lti_grader.services import audit
 from lti_grader.services.importing.from_archives import incoming_archives, read_archives
 from lti_grader.services.importing.from_folder import incoming_course
@@ -85,6 +86,7 @@ def known_for(db: Session, record: Import) -> Known:
     return load_known(db, cohort.course, cohort)
 
 
+@collector_paused()
 def start(
     site: Site, cohort_id: int, kind: ImportKind, files: Sequence[tuple[str, bytes]], past_term: str | None
 ) -> Import:
@@ -154,6 +156,7 @@ def discard(db: Session, record: Import) -> None:
     db.delete(record)
 
 
+@collector_paused()
 def run_import(site: Site, import_id: int, progress: Progress) -> None:
     """Read everything first, so that the transaction is short and a failure leaves nothing behind."""
     with site.database.read() as db:
@@ -169,6 +172,7 @@ def run_import(site: Site, import_id: int, progress: Progress) -> None:
                 write_import(db, record, incoming, work, upload.options)
 
 
+@collector_paused()
 def import_now(
     site: Site, record: Import, incoming: Incoming, options: Options, progress: Progress = _silent
 ) -> Import:

@@ -31,6 +31,7 @@ def incoming_course(contents: CourseContents) -> Incoming:
 
     plan = incoming.plan
     plan.started = {keys[student]: at for student, at in plan.started.items() if student in keys}
+    plan.left = {keys[student]: at for student, at in plan.left.items() if student in keys}
     for assignment in plan.assignments:
         assignment.extensions = {keys[who]: at for who, at in assignment.extensions.items() if who in keys}
         assignment.excused = [keys[student] for student in assignment.excused if student in keys]

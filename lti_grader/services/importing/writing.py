@@ -115,6 +115,7 @@ def _write_members(
                 cohort_id=record.cohort_id,
                 key=member_key,
                 joined_at=joined_at,
+                left_at=incoming.plan.left.get(key),
                 **_details(person),
             )
             if record.kind != ImportKind.COURSE and not person.name and not person.number:
