@@ -10,6 +10,9 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.messages import Message
 
+ACTOR_ERASED = "actor_erased"
+"""In an entry's detail: a person did this, whose term has since been erased."""
+
 
 def record(
     db: Session,

@@ -13,16 +13,28 @@ from lti_grader.assessment import records
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
-from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.imports import Import, ImportChange
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
+from lti_grader.services import untested
+
+
+def learned_from(cohort_id: int) -> ColumnElement[bool]:
+    """The class, and those who sat an exam and then left."""
+    examined = select(ExamMark.member_id).join(Exam).where(Exam.cohort_id == cohort_id).correlate(None)
+    return Member.studies_in(cohort_id) | ((Member.role == Role.STUDENT) & Member.id.in_(examined))
 
 
 class CohortRecords:
     """The whole class, or only some members, with what students have not been shown marked as such."""
 
-    def __init__(self, db: Session, cohort: Cohort, member_ids: Collection[int] | None = None) -> None:
-        chosen = Member.studies_in(cohort.id)
+    def __init__(
+        self, db: Session, cohort: Cohort, member_ids: Collection[int] | None = None, *, leavers: bool = False
+    ) -> None:
+        """``leavers`` adds those who sat an exam and then left: a model can still learn from them."""
+        chosen = learned_from(cohort.id) if leavers else Member.studies_in(cohort.id)
+        self._cohort = cohort
         if member_ids is not None:
             chosen &= Member.id.in_(member_ids)
         self._chosen: ColumnElement[bool] = chosen
@@ -67,10 +79,20 @@ class CohortRecords:
             exams=[replace(exam, marks={}) if exam.name in hidden else exam for exam in course.exams],
         )
 
-    def rescale(self, exam_keys: Collection[str], scale: tuple[float, float]) -> None:
-        """Put these exams on the scale on which estimates are given."""
-        exams = [_rescaled(exam, scale) if exam.name in exam_keys else exam for exam in self.course.exams]
-        self.course = replace(self.course, exams=exams)
+    def aim_at(self, db: Session, target: Collection[str], scale: tuple[float, float]) -> None:
+        """Put the target on the estimates' scale. With no date, it was sat by the time its marks came in."""
+        exams, work = [], self.course.work
+        for exam in self.course.exams:
+            undated = exam.name in target and exam.held_at is None
+            if undated and (sat_by := _marks_came_in(db, self._cohort, exam.name)):
+                exam = replace(exam, held_at=sat_by)
+                # Undated work may be imported after the marks, and is no later for that.
+                work = [
+                    one._replace(existed_by=min(one.existed_by, sat_by)) if one.existed_by else one
+                    for one in work
+                ]
+            exams.append(_rescaled(exam, scale) if exam.name in target else exam)
+        self.course = replace(self.course, exams=exams, work=work)
 
     def _accommodations(self, db: Session) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime]]]:
         excused: dict[str, set[str]] = defaultdict(set)
@@ -101,7 +123,7 @@ class CohortRecords:
         return teams
 
     def _work(self, db: Session, exercises: dict[int, records.Exercise]) -> Iterator[records.Work]:
-        teams = self._teams(db)
+        teams, waiting = self._teams(db), set(db.scalars(untested.attempts(self._cohort.id)))
         score = func.coalesce(Result.test_score, Attempt.known_score)
         rows = db.connection().execute(
             select(Credit.member_id, Credit.attempt_id, Attempt.exercise_id, Attempt.submitted_at, score)
@@ -120,8 +142,9 @@ class CohortRecords:
             _, _, exercise_id, submitted_at, attempt_score, tries, version, _, received_at = files[0]
             measured = [Measurement.from_bytes(file[7]) for file in files if file[6] == METRICS_VERSION]
             student, exercise = self._keys.get(member_id), exercises.get(exercise_id)
-            # What is not measured yet, or came in during this read, has its own reassessment coming.
-            if student is None or exercise is None or (version is not None and len(measured) < len(files)):
+            # What is not measured or tested yet, or came in during this read, has a reassessment coming.
+            unready = attempt_id in waiting or (version is not None and len(measured) < len(files))
+            if student is None or exercise is None or unready:
                 continue
             yield records.Work(
                 student,
@@ -149,6 +172,17 @@ class CohortRecords:
 
 def cohort_name(cohort: Cohort) -> str:
     return f"cohort {cohort.id}"
+
+
+def _marks_came_in(db: Session, cohort: Cohort, exam_key: str) -> datetime | None:
+    """When most of the exam's marks were imported: neither an early sitter nor a correction moves that."""
+    exam_id = db.scalar(select(Exam.id).filter_by(cohort_id=cohort.id, key=exam_key))
+    query = select(Import.finished_at).join(ImportChange).where(Import.cohort_id == cohort.id)
+    query = query.where(
+        ImportChange.table_name == ExamMark.__tablename__,
+        ImportChange.row_key.startswith(f'{{"exam_id": {exam_id},'),
+    )
+    return db.scalar(query.group_by(Import.id).order_by(func.count().desc(), Import.id).limit(1))
 
 
 def _exercise(assignment: Assignment, exercise: Exercise) -> records.Exercise:

@@ -13,7 +13,7 @@ from lti_grader.db.tables.estimates import Purpose, TrainedModel
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import NotFound, UserError
 from lti_grader.messages import msg
-from lti_grader.services import audit, changes
+from lti_grader.services import audit, changes, untested
 
 
 def in_use(db: Session, course: Course) -> TrainedModel | None:
@@ -36,7 +36,7 @@ def card(model: TrainedModel, purpose: Purpose) -> Card:
 
 
 def pending_work(db: Session, course: Course) -> Job | None:
-    """The training or assessing that is due, running or has failed. None when the estimates are current."""
+    """The training, assessing or testing that is due, running or failed. None if estimates are current."""
     owed = [
         (changes.TRAIN, course.id),
         (changes.MEASURE, course.cohort.id),
@@ -47,7 +47,9 @@ def pending_work(db: Session, course: Course) -> Job | None:
         job = outbox.status(db, kind, subject)
         if job and (job.lease or job.cause or (job.due_at and job.due_at <= now())):
             return job
-    return None
+    return db.scalar(
+        untested.attempts(course.cohort.id).with_only_columns(Job, maintain_column_froms=True).limit(1)
+    )
 
 
 def go_back_to(db: Session, course: Course, actor: Member, model_id: int) -> None:

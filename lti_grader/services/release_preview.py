@@ -9,9 +9,11 @@ from typing import NamedTuple
 from sqlalchemy import and_, select
 from sqlalchemy.orm import Session
 
+from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel
 from lti_grader.db.tables.releases import Override, Release, ReleasedGrade
+from lti_grader.services import untested
 from lti_grader.services.insight.class_list import MEMBER_LABEL
 
 DIGITS = 2
@@ -73,6 +75,9 @@ def preview(db: Session, cohort: Cohort, member_ids: Collection[int] | None = No
         .outerjoin(Release, Release.id == ReleasedGrade.release_id)
         .where(Member.studies_in(cohort.id))
     )
+    waiting = set(
+        db.scalars(select(Credit.member_id).where(Credit.attempt_id.in_(untested.attempts(cohort.id))))
+    )
     lines = []
     for row in db.execute(query if member_ids is None else query.where(Member.id.in_(member_ids))):
         overridden = row.own is not None
@@ -85,6 +90,8 @@ def preview(db: Session, cohort: Cohort, member_ids: Collection[int] | None = No
             model.maximum,
         )
         changed = grade != row.before or (grade is not None and not same_meaning)
+        # Until its tests have run, work that was handed in would count as missing.
+        changed &= overridden or row.id not in waiting
         before = None if row.before is None else row.before * model.maximum / row.maximum
         lines.append(
             Line(

@@ -106,13 +106,16 @@ def _publish(db: Session, cohort: Cohort, actor: Member | None, proposed: Previe
     _snapshot(db, made, lines)
     owed = [
         gradebook.Owed(
-            line.member_id, line.grade, in_course_language(cohort.course, _comment(cohort, model, line))
+            line.member_id,
+            # An exam's scale may go below zero, and a gradebook's does not.
+            line.grade and max(line.grade, 0),
+            in_course_language(cohort.course, _comment(cohort, model, line)),
         )
         for line in lines
     ]
     gradebook.owe_grades(db, create_column(db, cohort, model.maximum), owed)
     event = msg("Released %(count)d estimates of the model %(name)s", count=len(lines), name=model.name)
-    audit.record(db, cohort.course_id, actor, event, release=made.id)
+    audit.record(db, cohort.course_id, actor, event)
     return made
 
 

@@ -1,6 +1,7 @@
 """Deciding what a course's model learns: which exam, from which class, knowing which earlier exams."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -9,14 +10,20 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.assessment.options import SUSPICION, Family, Kind, Options
-from lti_grader.db.base import now
+from lti_grader.assessment.submodel import FEWEST_STUDENTS
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.courses import Cohort, Course
 from lti_grader.db.tables.estimates import Purpose, TrainedModel
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.services import models
 
+AMPLE_MARKS = 30
+"""With this many marks, a newer term is a better teacher than a larger one."""
+
 _UNDATED = datetime.min.replace(tzinfo=UTC)
+# Where dates and marks cannot tell which exam is the course's own, its name can.
+_FINAL = re.compile(r"\bfinal", re.IGNORECASE)
+_RESIT = re.compile(r"\b(re-?sit|re-?take|make[- ]?up|recupera|extraordinari)", re.IGNORECASE)
 
 
 class Sitting(NamedTuple):
@@ -56,8 +63,8 @@ class Plan:
 
 
 def plan(db: Session, course: Course) -> Plan | None:
-    """Learn from this term if its target has marks, else from the latest term's that has, else from this
-    term's earlier exams. None with nothing to learn from, or nothing better than a borrowed model."""
+    """Learn from the latest term whose target has enough marks, else from this term's earlier
+    exams. None with nothing to learn from, or nothing better than a borrowed model."""
     newest_first = (Cohort.archived_at.is_not(None), Cohort.starts_at.desc().nulls_last(), Cohort.id.desc())
     cohorts = db.scalars(select(Cohort).filter_by(course_id=course.id).order_by(*newest_first))
     terms = [(cohort, _sittings(db, cohort)) for cohort in cohorts]
@@ -66,11 +73,14 @@ def plan(db: Session, course: Course) -> Plan | None:
     target = course.settings.target or _default_target([sittings for _, sittings in terms], borrowed)
     if not target:
         return None
-    marked = [(cohort, sittings) for cohort, sittings in terms if _all_marked(sittings, target)]
+    # A few early marks must not displace what a whole class taught.
+    most = max(_marks_in(sittings, target) for _, sittings in terms)
+    enough = max(min(0.75 * most, AMPLE_MARKS), FEWEST_STUDENTS if borrowed or most >= FEWEST_STUDENTS else 1)
+    marked = [(cohort, sittings) for cohort, sittings in terms if _marks_in(sittings, target) >= enough]
     if not marked and borrowed and borrowed.target.keys() == target.keys():
         return None
     cohort, sittings = marked[0] if marked else terms[0]
-    known = [exam for exam in _held_before(current, target) if _all_marked(sittings, {exam.key: 1})]
+    known = [exam for exam in _held_before(current, target) if _marks_in(sittings, [exam.key])]
     if not target.keys() <= sittings.keys() or not (marked or known):
         return None
     exams = [(current.get(key) or sittings[key]).exam for key in target]
@@ -86,8 +96,9 @@ def _sittings(db: Session, cohort: Cohort) -> Sittings:
     return {one.exam.key: one for one in sorted(sittings, key=lambda one: (one.date, one.exam.id))}
 
 
-def _all_marked(sittings: Sittings, target: dict[str, float]) -> bool:
-    return all(key in sittings and sittings[key].marks for key in target)
+def _marks_in(sittings: Sittings, keys: Iterable[str]) -> int:
+    """How many marks the least sat of these exams has."""
+    return min(sittings[key].marks if key in sittings else 0 for key in keys)
 
 
 def _default_target(terms: list[Sittings], borrowed: TrainedModel | None) -> dict[str, float]:
@@ -96,11 +107,22 @@ def _default_target(terms: list[Sittings], borrowed: TrainedModel | None) -> dic
         return borrowed.target
     for sittings in [*terms[1:], terms[0]]:
         most = max((one.marks for one in sittings.values()), default=0)
-        # Few sit a resit, so it is nobody's idea of the course's exam.
-        main = [key for key, one in sittings.items() if 2 * one.marks >= most or one.date > now()]
+        # Few sit a resit, so it is nobody's idea of the course's exam. This term's may yet get its marks.
+        main = [
+            one
+            for one in sittings.values()
+            if 2 * one.marks >= most or (sittings is terms[0] and not one.marks)
+        ]
         if most:
-            return {main[-1]: 1.0}
+            return {_last(main).exam.key: 1.0}
     return {}
+
+
+def _last(sittings: list[Sitting]) -> Sitting:
+    sittings = [one for one in sittings if not _RESIT.search(one.exam.title)] or sittings
+    if sittings[0].date == _UNDATED:
+        sittings = [one for one in sittings if _FINAL.search(one.exam.title)] or sittings
+    return sittings[-1]
 
 
 def _held_before(sittings: Sittings, target: dict[str, float]) -> list[Exam]:

@@ -20,47 +20,9 @@ from lti_grader.services import backtests, changes, models, overrides, refreshin
 from lti_grader.services.measurements import measurement_of
 from lti_grader.services.release_preview import preview
 from tests.support.classroom import Classroom
+from tests.support.releasing import act, catch_up, confirm_column, estimates, owed, release
 from tests.support.site import on_each_database
 from tests.support.term import Term
-
-
-def catch_up(classroom):
-    run_owed(classroom.site, changes.MEASURE, changes.TRAIN, changes.ASSESS_CLASS, changes.ASSESS_STUDENTS)
-
-
-def estimates(classroom, purpose=Purpose.RELEASABLE):
-    return {row.member_id: row.grade for row in classroom.rows(Standing, purpose=purpose)}
-
-
-def owed(classroom):
-    return {row.member_id: row.score for row in classroom.rows(Grade)}
-
-
-def act(classroom, service, *arguments):
-    with classroom.site.database.write() as db:
-        return service(db, db.get_one(Cohort, classroom.cohort.id), *arguments)
-
-
-def confirm_column(classroom):
-    with classroom.site.database.write() as db:
-        releases.create_column(
-            db, db.get_one(Cohort, classroom.cohort.id), 10
-        ).url = "http://127.0.0.1:9/item"
-    act(classroom, releases.confirm_weight, classroom.teacher)
-
-
-def release(classroom):
-    act(classroom, releases.release, classroom.teacher, act(classroom, preview).token)
-
-
-@pytest.fixture
-def term(classroom):
-    """Trained, with the index alone: these tests are about what surrounds the model."""
-    classroom.configure(model_kind="index")
-    term = Term(classroom)
-    term.exam()
-    catch_up(classroom)
-    return term
 
 
 def test_before_any_marks_there_is_progress_and_no_grade(classroom):
@@ -123,7 +85,7 @@ def test_a_release_stands_until_the_next_unless_it_is_automatic(classroom, term)
     assert owed(classroom) == released
     classroom.configure(automatic_release=True)
     term.solve_everything(term.students[1])
-    catch_up(classroom)
+    run_owed(classroom.site, changes.MEASURE, changes.ASSESS_CLASS, changes.ASSESS_STUDENTS)
     assert all(owed(classroom)[student.id] > released[student.id] for student in term.students[:2])
 
 

@@ -1,24 +1,50 @@
-"""Releasing estimates through the pages, where no LMS is there to create the column."""
+"""A trained term, and the steps from there to a release."""
 
-import re
+import pytest
 
-from sqlalchemy import update
+from lti_grader.db.tables.courses import Cohort
+from lti_grader.db.tables.estimates import Purpose, Standing
+from lti_grader.db.tables.gradebook import Grade
+from lti_grader.jobs.runner import run_owed
+from lti_grader.services import changes, releases
+from lti_grader.services.release_preview import preview
+from tests.support.term import Term
 
-from lti_grader.db.tables.gradebook import GradeColumn
+
+def catch_up(classroom):
+    run_owed(classroom.site, changes.MEASURE, changes.TRAIN, changes.ASSESS_CLASS, changes.ASSESS_STUDENTS)
 
 
-def confirm_column(classroom, teacher):
-    teacher.post(f"{classroom.url}/release/column")
+def estimates(classroom, purpose=Purpose.RELEASABLE):
+    return {row.member_id: row.grade for row in classroom.rows(Standing, purpose=purpose)}
+
+
+def owed(classroom):
+    return {row.member_id: row.score for row in classroom.rows(Grade)}
+
+
+def act(classroom, service, *arguments):
     with classroom.site.database.write() as db:
-        db.execute(update(GradeColumn).values(url="http://127.0.0.1:9/column"))
-    teacher.post(f"{classroom.url}/release/weight", data={"confirmed": "y"})
+        return service(db, db.get_one(Cohort, classroom.cohort.id), *arguments)
 
 
-def previewed_token(classroom, teacher):
-    return re.search(r'name="token" value="(\w+)"', teacher.get(f"{classroom.url}/release").text)[1]
+def confirm_column(classroom):
+    with classroom.site.database.write() as db:
+        releases.create_column(
+            db, db.get_one(Cohort, classroom.cohort.id), 10
+        ).url = "http://127.0.0.1:9/item"
+    act(classroom, releases.confirm_weight, classroom.teacher)
 
 
-def release_estimates(classroom, teacher):
-    confirm_column(classroom, teacher)
-    form = {"token": previewed_token(classroom, teacher)}
-    return teacher.post(f"{classroom.url}/release/publish", data=form, follow_redirects=True)
+def release(classroom):
+    act(classroom, releases.release, classroom.teacher, act(classroom, preview).token)
+
+
+@pytest.fixture
+def term(classroom):
+    """Trained, with the index alone: these tests are about what surrounds the model."""
+    classroom.configure(model_kind="index")
+    term = Term(classroom)
+    term.exam()
+    catch_up(classroom)
+    return term

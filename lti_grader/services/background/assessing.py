@@ -15,6 +15,8 @@ from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.database import lock
 from lti_grader.db.packing import pack, unpack
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt, Result
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel
 from lti_grader.services import changes, models, releases
@@ -40,7 +42,7 @@ class Assessor:
         self.models = _parse_models(model.documents) if model else {}
         loaded = CohortRecords(db, cohort, members)
         if model:
-            loaded.rescale(model.target, (model.minimum, model.maximum))
+            loaded.aim_at(db, model.target, (model.minimum, model.maximum))
         self.member_ids = loaded.member_ids
         self.courses: dict[str, records.Course] = {
             Purpose.FORECAST: loaded.course,
@@ -62,8 +64,10 @@ def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
         if cohort is None or cohort.archived_at:
             return
         pending = _changed_members(db, cohort_id)
-        assessor = Assessor(db, cohort, models.in_use(db, cohort.course), None)
+        model = models.in_use(db, cohort.course)
+        assessor = Assessor(db, cohort, model, None)
         before = db.get(ClassStanding, (cohort_id, Purpose.FORECAST))
+        retrain = model and before and _has_more_to_learn(db, model, before, assessor)
         trend_is_stale = (
             before is None or before.model_id != assessor.model_id or not standings.has_trend(db, cohort_id)
         )
@@ -96,6 +100,8 @@ def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
             db.merge(standing)
         standings.store(db, rows)
         _settle(db, pending)
+        if retrain:
+            changes.marks_changed(db, cohort)
         if overtaken:
             changes.students_changed(db, cohort, overtaken)
         releases.release_if_automatic(db, cohort, set(assessor.member_ids.values()) - set(overtaken))
@@ -135,6 +141,23 @@ def assess_students(site: Site, cohort_id: int, _: Progress) -> None:
         # The first work on an exercise cannot count until the class's statistics know of it.
         if not worked_on <= set(statistics[Purpose.FORECAST].schedule.keys):
             outbox.owe(db, changes.ASSESS_CLASS, cohort_id)
+
+
+def _has_more_to_learn(db: Session, model: TrainedModel, before: ClassStanding, assessor: Assessor) -> bool:
+    """Whether work from before the exam that taught the model has come in, or been tested, since."""
+    if model.cohort_id != before.cohort_id:
+        return False
+    sat = [exam for exam in assessor.courses[Purpose.FORECAST].exams if exam.marks]
+    taught = [exam for exam in sat if exam.name in model.target] or sat
+    dates = [date for exam in taught for date in (exam.held_at, *exam.section_dates.values()) if date]
+    since = max(model.created_at, before.assessed_at)
+    query = select(Attempt.id).join(Exercise).join(Assignment).outerjoin(Result)
+    query = query.where(
+        Assignment.cohort_id == model.cohort_id,
+        Attempt.submitted_at <= max(dates, default=model.created_at),
+        (Attempt.received_at > since) | (Result.marked_at > since),
+    )
+    return db.scalar(query.limit(1)) is not None
 
 
 def _changed_members(db: Session, cohort_id: int, limit: int | None = None) -> dict[int, datetime | None]:

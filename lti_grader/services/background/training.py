@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 from lti_grader.assessment.model import Model
 from lti_grader.assessment.training import train
 from lti_grader.db.base import now
+from lti_grader.db.database import lock
 from lti_grader.db.packing import pack
-from lti_grader.db.tables.courses import Cohort, Course
+from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import Purpose, TrainedModel
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, training_plan
@@ -32,19 +33,27 @@ def prepare(site: Site, course_id: int, progress: Progress) -> tuple[Plan, Cohor
         return None
     measure_waiting(site, plan.cohort.id, progress)
     with site.database.read() as db:
-        records = CohortRecords(db, plan.cohort)
-    records.rescale(plan.target, plan.scale)
+        records = CohortRecords(db, plan.cohort, leavers=True)
+        records.aim_at(db, plan.target, plan.scale)
     return plan, records
 
 
 def train_course(site: Site, course_id: int, progress: Progress) -> None:
+    started = now()
     prepared = prepare(site, course_id, progress)
     trained = _train(*prepared, progress) if prepared else None
     with site.database.write() as db:
         course = db.get(Course, course_id)
         if course is None:
             return
-        if trained:
+        if prepared and trained:
+            lock(db, course)
+            remaining = db.scalars(select(Member.id).filter_by(cohort_id=trained.cohort_id))
+            if not set(remaining).issuperset(prepared[1].member_ids.values()):
+                # It learned from someone who was erased meanwhile.
+                changes.marks_changed(db, course.cohort)
+                return
+            trained.created_at = started
             _adopt(db, trained)
         else:
             # The marks that its own models learned from are gone, as when their import was undone.
