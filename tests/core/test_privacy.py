@@ -12,9 +12,13 @@ from lti_grader.db.tables import Base
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import ExamMark
+from lti_grader.db.tables.grants import InterruptedFile, Interruption
+from lti_grader.db.tables.imports import Import, ImportFile, ImportState, LmsLink
+from lti_grader.db.tables.regrades import Reappraisal
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes
-from lti_grader.services.privacy.erasure import ENFORCE_RETENTION
+from lti_grader.messages import msg
+from lti_grader.services import audit, changes
+from lti_grader.services.privacy.erasure import ENFORCE_RETENTION, enforce_retention
 from tests.support.site import on_each_database
 
 
@@ -27,6 +31,12 @@ def pair(classroom):
     shared = classroom.hand_in(asking, exercise, "print('joint work')\n")
     classroom.add(Credit(member_id=other.id, attempt_id=shared.id))
     classroom.exam("final", {asking: 7.25, other: 3.75})
+    classroom.add(Reappraisal(attempt_id=shared.id, draft_digest="", report={"stdin": "hidden case"}))
+    unsent = InterruptedFile(field="files", name="late.py", content=b"asking, unsent")
+    classroom.add(Interruption(member_id=asking.id, browser="hidden session", path="/", files=[unsent]))
+    for state in (ImportState.DRAFT, ImportState.CONFIRMED):
+        sheet = ImportFile(name="marks.csv", data=b"asking-student,7")
+        classroom.add(Import(cohort_id=classroom.cohort.id, kind="marks", state=state, files=[sheet]))
     run_owed(classroom.site, changes.MEASURE)
     return asking, other
 
@@ -46,7 +56,9 @@ def test_an_export_holds_the_students_data_and_nobody_elses(classroom, visit, pa
     assert [metrics["sloc"] for metrics in data["measurements"].values()] == [1, 1]
     assert b"asking work" in contents
     assert b"joint work" in contents
+    assert b"asking, unsent" in contents
     assert b"other" not in contents
+    assert b"hidden" not in contents
     assert not any(".." in name for name in archive.namelist())
 
 
@@ -86,7 +98,40 @@ def test_retention_erases_only_terms_past_it(site, classroom, visit):
     assert enforce() == {"teacher", "recent"}
 
 
+def test_an_erased_terms_changes_are_not_put_down_to_the_tool(site, classroom, visit):
+    classroom.configure(retention_days=30)
+    past = classroom.add(Cohort(course_id=classroom.course.id, archived_at=now() - timedelta(40)))
+    for key in ("teacher", "retired"):
+        actor = classroom.member(key, cohort_id=past.id, role="teacher")
+        with site.database.write() as db:
+            audit.record(db, classroom.course.id, actor, msg("Started a new term"))
+    enforce_retention(site, 0, lambda done, total: None)
+    export = visit(classroom.teacher).get(f"{classroom.url}/privacy/audit?export=audit").text
+    assert "teacher,Started a new term" in export
+    assert "Former staff,Started a new term" in export
+
+
+def test_a_past_terms_api_token_goes_even_if_nothing_was_ever_pulled(site, classroom):
+    past = classroom.add(Cohort(course_id=classroom.course.id, archived_at=now()))
+    for cohort in (past, classroom.cohort):
+        classroom.add(LmsLink(cohort_id=cohort.id, product="", url="", lms_course_id="", encrypted_token=b""))
+    enforce_retention(site, 0, lambda done, total: None)
+    assert [link.cohort_id for link in classroom.rows(LmsLink)] == [classroom.cohort.id]
+
+
 def test_the_trail_says_who_changed_a_setting_and_from_what(classroom, visit):
     classroom.configure(pass_share=0.6)
+    student = classroom.member()
+    with classroom.site.database.write() as db:
+        audit.record(
+            db,
+            classroom.course.id,
+            None,
+            msg("A mark changed"),
+            member_id=student.id,
+            before=0.875,
+            after=1.0,
+        )
     export = visit(classroom.teacher).get(f"{classroom.url}/privacy/audit?export=audit").text
     assert "teacher,Changed the setting pass_share,,0.5 → 0.6" in export
+    assert "87.5% → 100%" in export

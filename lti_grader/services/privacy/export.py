@@ -15,13 +15,14 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Course, Member
 from lti_grader.db.tables.exams import Exam
+from lti_grader.db.tables.grants import InterruptedFile, Interruption
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit
 from lti_grader.services.measurements import measurement_of
 
 FORMAT_VERSION = 1
 # A session's id, and test reports, which hold the hidden cases.
-_WITHHELD = {"grants.browser", "results.report"}
+_WITHHELD = {"grants.browser", "interruptions.browser", "results.report", "reappraisals.report"}
 
 
 def export_student(db: Session, course: Course, actor: Member | None, enrolments: Sequence[Member]) -> bytes:
@@ -38,6 +39,10 @@ def export_student(db: Session, course: Course, actor: Member | None, enrolments
             path = f"attempts/{file.attempt_id}/{file.id}-{secure_filename(file.name)}"
             archive.writestr(path, file.original or file.source)
             document["measurements"][path] = (measured := measurement_of(file)) and measured.metrics
+        for kept in db.scalars(
+            select(InterruptedFile).join(Interruption).where(Interruption.member_id.in_(member_ids))
+        ):
+            archive.writestr(f"interrupted/{kept.id}-{secure_filename(kept.name)}", kept.content)
         archive.writestr("data.json", json.dumps(document, indent=1, ensure_ascii=False, default=str))
     audit.record(db, course.id, actor, msg("Exported a student's data"), member_id=member_ids[0])
     return packed.getvalue()

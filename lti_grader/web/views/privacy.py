@@ -60,7 +60,7 @@ def index() -> ResponseReturnValue:
 def trail() -> str:
     columns = [
         Column("at", _("When")),
-        Column("actor", _("Who"), lambda entry: entry.actor.label if entry.actor else _("The tool")),
+        Column("actor", _("Who"), _actor),
         Column("event", _("What")),
         Column("member", _("Student"), lambda entry: entry.member and entry.member.label),
         Column("detail", _("Details"), _details),
@@ -87,11 +87,25 @@ def erase_student(member_id: int) -> ResponseReturnValue:
     return redirect(url_for(".index"))
 
 
+def _actor(entry: AuditEntry) -> str:
+    if entry.actor:
+        return entry.actor.label
+    return _("Former staff") if audit.ACTOR_ERASED in entry.detail else _("The tool")
+
+
 def _details(entry: AuditEntry) -> str:
-    shown = {name: _plainly(value) for name, value in entry.detail.items()}
+    # The numbers in an entry about a student are marks, stored as shares.
+    plainly = _plainly if entry.member_id is None else _as_mark
+    shown = {name: plainly(value) for name, value in entry.detail.items() if name != audit.ACTOR_ERASED}
     change = [f"{shown.pop('before')} → {shown.pop('after')}"] if {"before", "after"} <= shown.keys() else []
     return "; ".join([*change, *(f"{name}: {value}" for name, value in shown.items())])
 
 
+def _as_mark(value: object) -> str:
+    return f"{100 * value:.4g}%" if isinstance(value, float) else _plainly(value)
+
+
 def _plainly(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else cell_text(value)
