@@ -18,6 +18,7 @@ from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
 from lti_grader.services import audit
+from lti_grader.services.cohort_records import learned_from
 from lti_grader.services.importing.write_plan import PORTABLE_SETTINGS
 
 
@@ -29,7 +30,7 @@ def course_contents(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> CourseContents:
     """Its submissions are read as they are written out, so the session must stay open until then."""
-    query = select(Member).where(Member.studies_in(cohort.id)).order_by(Member.key)
+    query = select(Member).where(learned_from(cohort.id)).order_by(Member.key)
     members = {member.id: member for member in db.scalars(query)}
     assignments = db.scalars(
         select(Assignment)
@@ -47,6 +48,7 @@ def course_contents(
         exams=[_exam_plan(exam) for exam in exams],
         target=settings.target,
         started={member.key: member.joined_at for member in members.values() if member.joined_at},
+        left={member.key: member.left_at for member in members.values() if member.left_at},
         settings=settings.model_dump(mode="json", include=set(PORTABLE_SETTINGS)),
     )
 

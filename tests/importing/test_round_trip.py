@@ -38,9 +38,11 @@ def estimates(classroom):
 
 
 def test_an_exported_course_trains_to_the_same_grades(site, classroom, visit):
-    Term(classroom).exam()
+    term = Term(classroom)
+    term.exam()
     classroom.configure(target={"final": 1})
     with site.database.write() as db:
+        db.get_one(Member, term.students[3].id).left_at = term.day(80)
         changes.marks_changed(db, db.get_one(Cohort, classroom.cohort.id))
     original = estimates(classroom)
     assert len({value for (_, _, figure), value in original.items() if figure == "grade"}) > 5
