@@ -9,7 +9,6 @@ RUN python -m venv /opt/lti-grader \
 
 FROM python:3.11-slim-bookworm
 # Debian drops a package's old version with each security update, so a pin would break the build.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap \
     && rm -rf /var/lib/apt/lists/* \

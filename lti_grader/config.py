@@ -48,6 +48,8 @@ class Settings(BaseSettings):
         parts = urlsplit(url.strip().rstrip("/"))
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.path or parts.query:
             raise ValueError("must be an address with no path, such as https://grader.example.edu")
+        if parts.port == 0:  # Reading it also refuses a port that is no number.
+            raise ValueError("must not have port 0")
         return parts.geturl()
 
     @field_validator("data")

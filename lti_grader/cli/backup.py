@@ -6,6 +6,7 @@ import click
 
 from lti_grader.cli.progress import progress_bar
 from lti_grader.cli.root import cli
+from lti_grader.errors import UserError
 
 
 @cli.command()
@@ -50,4 +51,7 @@ def replace_secret() -> None:
             "Done. Start every node with this secret; teachers enter their API tokens again.", err=True
         )
     else:
-        click.echo("The database has this secret already, so nothing changed.", err=True)
+        raise UserError(
+            "The database has this secret already, so nothing changed. First set LTI_GRADER_SECRET to a new "
+            "one or, if it is not set, delete the file named secret in the data folder."
+        )

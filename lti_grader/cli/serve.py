@@ -43,9 +43,12 @@ def _open_for_serving(host: str, port: int | None) -> "tuple[Site, int]":
 @listening_options
 def serve(host: str, port: int | None, processes: int) -> None:
     """Migrate the database, then run the pages and the workers."""
+    from lti_grader.jobs.queues import open_queue
+    from lti_grader.jobs.registry import Queue
     from lti_grader.jobs.supervisor import WORKERS, supervise
 
     site, port = _open_for_serving(host, port)
+    open_queue(site, Queue.QUICK)  # A wrong address is then one error, and not one from each worker.
     click.echo(f"Serving {site.settings.url} on {host}:{port}, with data in {site.settings.data}", err=True)
     web_command = ["web", f"--host={host}", f"--port={port}", f"--processes={processes}"]
     sys.exit(supervise(site.settings, [web_command, *WORKERS]))

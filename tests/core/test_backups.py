@@ -83,6 +83,7 @@ def test_a_lost_secret_loses_no_work(site, backup, tmp_path):
 def test_the_secret_can_be_replaced_in_place(site, classroom):
     settings = Settings(data=site.settings.data, secret="n" * 40)
     assert command(settings, "replace-secret", "--yes").exit_code == 0
+    assert command(settings, "replace-secret", "--yes").exit_code == 1
     assert all_rows(open_site(settings))["courses"] == all_rows(site)["courses"]
 
 

@@ -45,6 +45,21 @@ def test_serve_runs_pages_and_workers_and_stops_cleanly(site, classroom):
     assert not answers(f"{site.settings.url}/healthz")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a child that its parent died")
+def test_a_killed_supervisor_frees_the_port(site):
+    server = supervisor.start(site.settings, ["serve", "--processes=1"])
+    try:
+        wait_until(lambda: answers(f"{site.settings.url}/healthz"))
+    finally:
+        server.kill()
+        server.wait()
+    wait_until(lambda: not answers(f"{site.settings.url}/healthz"))
+
+
+def test_an_unknown_option_is_one_line():
+    assert CliRunner().invoke(cli, ["--bogus"]).output.count("\n") == 1
+
+
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="Redis is not installed")
 def test_redis_can_be_the_queue(site, classroom, tmp_path):
     port = free_port()
@@ -69,6 +84,7 @@ def test_redis_can_be_the_queue(site, classroom, tmp_path):
         ({"LTI_GRADER_URL": "http://grader.example.edu"}, [], "https"),
         ({"LTI_GRADER_URL": "https://grader.example.edu", "LTI_GRADER_SECRET": "secret"}, [], "SECRET"),
         ({"LTI_GRADER_URL": "grader.example.edu"}, [], "LTI_GRADER_URL"),
+        ({"LTI_GRADER_URL": "http://localhost:port"}, [], "LTI_GRADER_URL"),
     ],
 )
 def test_unsafe_settings_are_refused_in_one_line(tmp_path, environment, arguments, named):
