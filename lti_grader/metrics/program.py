@@ -12,7 +12,7 @@ from lti_grader.metrics.lexing import Lexed, lex, normalise
 from lti_grader.metrics.liveness import live_statements
 from lti_grader.metrics.outline import SCOPES, Statement, outline
 from lti_grader.metrics.parsing import PARSE_ERRORS, describe, parse
-from lti_grader.metrics.recovery import recover
+from lti_grader.metrics.recovery import recover, refuse_long_chains
 
 
 class Program(NamedTuple):
@@ -39,6 +39,7 @@ def _read(source: str) -> tuple[Lexed, list[Statement], Message | None]:
     text = normalise(source)
     lexed = lex(text)
     try:
+        refuse_long_chains(lexed)
         tree, problem = parse(text), None
     except PARSE_ERRORS as error:
         tree, problem = recover(lexed, error), describe(error, text)

@@ -11,6 +11,9 @@ from lti_grader.metrics.lexing import CLOSERS, OPENERS, Lexed, lex
 from lti_grader.metrics.outline import BRANCHES
 from lti_grader.metrics.parsing import PARSE_ERRORS, parse
 
+LONGEST_CHAIN = 3000
+"""Of `elif`s, in Python 3.11."""
+
 _UNREADABLE = "__unreadable__"
 
 # What stands in for a header that cannot be read. `elif` and `case` are read as `if`.
@@ -27,6 +30,17 @@ _BLOCK_WORDS = frozenset({*_HEADERS, "elif", "else", "try", "finally"})
 _PYTHON_2_TOKENS = {"<>": "!=", "raw_input": "input", "xrange": "range"}
 _UNCLOSED_STRING = re.compile(r"""\w*(['"])(?!.*\1$)""", re.DOTALL)
 _PYTHON_2_NUMBER = re.compile(r"0*(\d+)[lL]?")
+
+
+def refuse_long_chains(lexed: Lexed) -> None:
+    """Raise what the parser would, without the wasted parse."""
+    lengths: dict[int, int] = {}
+    for first, _, tokens in lexed.logical_lines if len(lexed.logical_lines) > LONGEST_CHAIN else ():
+        if tokens[0] in ("if", "elif"):
+            column = lexed.lines[first - 1].find(tokens[0])
+            lengths[column] = lengths.get(column, 0) + 1 if tokens[0] == "elif" else 0
+            if lengths[column] > LONGEST_CHAIN:
+                raise RecursionError
 
 
 def recover(lexed: Lexed, error: Exception) -> ast.Module:
