@@ -10,6 +10,7 @@ from lti_grader.db.tables.courses import Role
 from lti_grader.db.tables.estimates import Standing, TrendPoint
 from lti_grader.db.tables.follow_ups import FollowUp
 from lti_grader.jobs.runner import run_owed
+from lti_grader.messages import msg
 from lti_grader.services import changes
 from tests.support.classroom import Classroom
 from tests.support.connection import words
@@ -139,6 +140,15 @@ def test_a_risk_agrees_with_the_percentage_beside_it_and_can_be_searched_for(wee
     stand(weeks, fail_chance=0.497)
     assert "High risk 50% likely to fail" in words(weeks.teacher.get(weeks.url))
     assert weeks.listed("?help-q=high+risk") == ["Absent", "Stuck"]
+
+
+def test_the_one_sentence_reason_is_never_a_suspicion(weeks):
+    reasons = [
+        {"sentence": msg("Looks copied"), "amount": -3, "features": ["repeats"], "staff_only": True},
+        {"sentence": msg("Hands in late"), "amount": -1, "features": ["lead"], "staff_only": False},
+    ]
+    stand(weeks, fail_chance=0.9, record={"estimate": {"reasons": reasons}})
+    assert exported(weeks.teacher, weeks.url)[1]["Why"] == "Hands in late."
 
 
 def test_follow_ups_need_the_right_a_known_step_and_a_student_of_this_course(weeks, site, visit):

@@ -175,13 +175,14 @@ def _plain_reason(need: Need, typical_solved: int) -> Message | None:
 
 
 def _model_reasons(db: Session, member_ids: list[int]) -> dict[int, Message]:
-    """For each student, what pulls their forecast down most."""
+    """For each student, what pulls their forecast down most. Out of context, a staff-only reason accuses."""
     query = select(Standing.member_id, Standing.record["estimate"]["reasons"]).filter_by(
         purpose=Purpose.FORECAST
     )
     found = {}
     for member_id, reasons in db.execute(query.where(Standing.member_id.in_(member_ids))):
-        if lowering := [reason for reason in reasons or () if reason["features"] and reason["amount"] < 0]:
+        fair = (reason for reason in reasons or () if reason["features"] and not reason["staff_only"])
+        if lowering := [reason for reason in fair if reason["amount"] < 0]:
             worst = min(lowering, key=lambda reason: reason["amount"])
             found[member_id] = msg("%(reason)s.", reason=Message(*worst["sentence"]))
     return found
