@@ -9,10 +9,11 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel
-from lti_grader.db.tables.exams import Exam
+from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.gradebook import Grade
 from lti_grader.formats.course_folder import CourseContents, Student
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes, models, training_plan
+from lti_grader.services import changes, models, overrides, training_plan
 from lti_grader.services.background import training
 from lti_grader.services.importing.drafts import import_course
 from lti_grader.services.privacy.erasure import erase_student
@@ -158,3 +159,26 @@ def test_a_model_that_was_training_during_an_erasure_is_not_kept(site, classroom
 
     training.train_course(site, classroom.course.id, erase_meanwhile)
     assert classroom.rows(TrainedModel) == []
+
+
+def test_a_first_year_goes_from_its_midterm_to_its_final(classroom):
+    classroom.configure(model_kind="index", automatic_release=True)
+    term = Term(classroom, size=20)
+    confirm_column(classroom)
+    term.exam("midterm", held_at=term.day(45), shown=True)
+    term.exam("final", marks={})
+    catch_up(classroom)
+    assert {"final" in grade.comment for grade in classroom.rows(Grade)} == {True}
+    assert owed(classroom)[term.students[-1].id] > owed(classroom)[term.students[0].id] + 4
+
+
+def test_a_model_that_starts_to_abstain_clears_estimates_and_keeps_overrides(classroom, term):
+    confirm_column(classroom)
+    classroom.configure(automatic_release=True)
+    act(classroom, overrides.set_override, classroom.teacher, term.students[0], 6.5, "Oral exam")
+    catch_up(classroom)
+    with classroom.site.database.write() as db:
+        db.execute(update(ExamMark).values(low=5, high=5))
+    act(classroom, changes.marks_changed)
+    catch_up(classroom)
+    assert list(map(owed(classroom).get, (one.id for one in term.students))) == [6.5] + [None] * 29
