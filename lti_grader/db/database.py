@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session, sessionmaker
@@ -54,6 +54,11 @@ def lock(db: Session, row: Base) -> None:
     db.refresh(row, with_for_update={"key_share": True, "of": type(row)})
 
 
+def postgres_url(address: str | URL, driver: str = "postgresql") -> URL:
+    """With the encoding stated: a server set up in the C locale would otherwise answer in bytes."""
+    return make_url(address).set(drivername=driver).update_query_dict({"client_encoding": "utf8"})
+
+
 def _refuse_to_write(*_: Any) -> None:
     raise RuntimeError("this session only reads")
 
@@ -74,7 +79,7 @@ def _create_engine(address: str) -> Engine:
     )
     if url.get_backend_name() in ("postgres", "postgresql"):
         try:
-            return create(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+            return create(postgres_url(url, "postgresql+psycopg"), pool_pre_ping=True)
         except ImportError as error:
             raise UserError(
                 "PostgreSQL needs its driver: install lti-grader with the postgres extra."

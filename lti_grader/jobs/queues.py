@@ -4,8 +4,8 @@ import os
 
 from huey import Huey, PostgresHuey, PriorityRedisHuey, SqliteHuey
 from huey.exceptions import ConfigurationError
-from sqlalchemy import make_url
 
+from lti_grader.db.database import postgres_url
 from lti_grader.errors import UserError
 from lti_grader.jobs.registry import Queue
 from lti_grader.services.site import Site
@@ -28,7 +28,7 @@ def open_queue(site: Site, queue: Queue) -> Huey:
         if address.startswith(("redis://", "rediss://", "unix://")):
             return PriorityRedisHuey(name, results=False, url=address)
         if address.startswith("postgres"):
-            dsn = make_url(address).set(drivername="postgresql").render_as_string(hide_password=False)
+            dsn = postgres_url(address).render_as_string(hide_password=False)
             return PostgresHuey(name, results=False, dsn=dsn)
     except ConfigurationError as error:
         raise UserError(

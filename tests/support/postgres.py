@@ -41,12 +41,12 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def create_database(self):
+    def create_database(self, encoding="UTF8"):
         import psycopg
 
         name, server = f"test_{secrets.token_hex(6)}", f"postgresql://grader@127.0.0.1:{self.port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE template0")
         return f"{server}/{name}"
 
 
