@@ -6,14 +6,13 @@ with no tree stored, leaves little but the arithmetic.
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import validate_data
 
 from lti_grader.fuzzy.membership import Floats
@@ -29,13 +28,6 @@ class ForestRanker(BaseEstimator):
     ``max_features`` is the share of the features tried at each split.
     """
 
-    _parameter_constraints: ClassVar = {
-        "n_estimators": [Interval(Integral, 1, None, closed="left")],
-        "max_features": [Interval(Real, 0, 1, closed="right")],
-        "min_samples_leaf": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         n_estimators: int = 50,
@@ -49,8 +41,15 @@ class ForestRanker(BaseEstimator):
         self.min_samples_leaf = min_samples_leaf
         self.random_state = random_state
 
+    def check_settings(self) -> None:
+        check_scalar(self.n_estimators, "n_estimators", Integral, min_val=1)
+        check_scalar(
+            self.max_features, "max_features", Real, min_val=0, max_val=1, include_boundaries="right"
+        )
+        check_scalar(self.min_samples_leaf, "min_samples_leaf", Integral, min_val=1)
+
     def fit(self, X: Any, y: Any) -> Self:
-        self._validate_params()
+        self.check_settings()
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         self.feature_importances_ = self.importances(X, np.asarray(y, dtype=float), seed)

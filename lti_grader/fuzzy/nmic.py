@@ -1,12 +1,11 @@
 """NMIC: a genetic learner of weighted fuzzy rules, for precise or imprecise data."""
 
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import Interval, Options, StrOptions
+from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from lti_grader.fuzzy.array import FuzzyArray
@@ -60,19 +59,6 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
     True
     """
 
-    _parameter_constraints: ClassVar = {
-        "random_state": ["random_state"],
-        "max_rules": [Interval(Integral, 1, None, closed="left")],
-        "max_conditions": [Interval(Integral, 1, 5, closed="both")],
-        "n_labels": [Options(Integral, set(LABELS)), StrOptions({"auto"})],
-        "ridge": [Interval(Real, 0, None, closed="left")],
-        "rule_cost": [Interval(Real, 0, None, closed="left")],
-        "svd_cutoff": [None, Interval(Real, 0, 1, closed="neither")],
-        "directed": ["boolean"],
-        "population_size": [Interval(Integral, 2, None, closed="left")],
-        "n_generations": [Interval(Integral, 1, None, closed="left")],
-    }
-
     def __init__(
         self,
         random_state: Any = None,
@@ -110,9 +96,24 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         }
         return cls(random_state, **published | settings)
 
+    def _check_settings(self) -> None:
+        check_scalar(self.max_rules, "max_rules", Integral, min_val=1)
+        check_scalar(self.max_conditions, "max_conditions", Integral, min_val=1, max_val=5)
+        check_scalar(self.ridge, "ridge", Real, min_val=0)
+        check_scalar(self.rule_cost, "rule_cost", Real, min_val=0)
+        check_scalar(self.directed, "directed", (bool, np.bool_))
+        check_scalar(self.population_size, "population_size", Integral, min_val=2)
+        check_scalar(self.n_generations, "n_generations", Integral, min_val=1)
+        if self.svd_cutoff is not None:
+            check_scalar(
+                self.svd_cutoff, "svd_cutoff", Real, min_val=0, max_val=1, include_boundaries="neither"
+            )
+        if self.n_labels not in (choices := ("auto", *LABELS)):
+            raise ValueError(f"n_labels == {self.n_labels!r}, must be one of {choices}.")
+
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the rules. ``X`` and ``y`` may each be plain or fuzzy; NaN in ``X`` is an unknown value."""
-        self._validate_params()
+        self._check_settings()
         X, y = training_data(self, X, y)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         settings = Settings(**{name: getattr(self, name) for name in Settings._fields})

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from inspect import signature
 from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,7 @@ from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils._param_validation import HasMethods, Interval
+from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from lti_grader.fuzzy.array import LEVELS, FuzzyArray
@@ -71,14 +70,6 @@ class FuzzyRankSelector(SelectorMixin, BaseEstimator):
     array(['x1', 'x4'], dtype=object)
     """
 
-    _parameter_constraints: ClassVar = {
-        "n_features_to_select": [Interval(Integral, 1, None, closed="left")],
-        "ranker": [None, callable, HasMethods("fit")],
-        "random_state": ["random_state"],
-        "n_draws": [Interval(Integral, 1, None, closed="left")],
-        "epsilon": [Interval(Real, 0, 0.5, closed="left")],
-    }
-
     def __init__(
         self,
         n_features_to_select: int = 10,
@@ -96,7 +87,9 @@ class FuzzyRankSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Rank the features. ``X`` and ``y`` may each be plain or fuzzy; NaN in ``X`` is an unknown value."""
-        self._validate_params()
+        check_scalar(self.n_features_to_select, "n_features_to_select", Integral, min_val=1)
+        check_scalar(self.n_draws, "n_draws", Integral, min_val=1)
+        check_scalar(self.epsilon, "epsilon", Real, min_val=0, max_val=0.5, include_boundaries="left")
         X, y = training_data(self, X, y)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         score = _scorer(ForestRanker() if self.ranker is None else self.ranker)
@@ -180,10 +173,12 @@ def _fuzzy_ranks(drawn: Floats, epsilon: float) -> FuzzyArray:
 def _scorer(ranker: Any) -> Scorer:
     """Give every kind of ranker one form: data and a seed in, a score per feature out."""
     if isinstance(ranker, ForestRanker):
-        ranker._validate_params()
+        ranker.check_settings()
         return ranker.importances
     if hasattr(ranker, "fit"):
         return lambda X, y, seed: _estimator_scores(ranker, X, y, seed)
+    if not callable(ranker):
+        raise TypeError(f"ranker must be an estimator or a score function, not {ranker!r}.")
     takes_seed = "random_state" in signature(ranker).parameters
 
     def function_scores(X: Floats, y: Floats, seed: int) -> Floats:

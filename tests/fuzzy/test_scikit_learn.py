@@ -71,3 +71,19 @@ def test_the_manuals_examples_run(capsys):
     manual = (Path(__file__).parents[2] / "docs" / "fuzzy.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
     assert "if size is high and age is low then add" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("estimator", "setting"),
+    [
+        (NMICRegressor(ridge=-1), "ridge"),
+        (NMICRegressor(n_labels=99), "n_labels"),
+        (NMICRegressor(max_rules=2.5), "max_rules"),
+        (FuzzyRankSelector(0), "n_features_to_select"),
+        (FuzzyRankSelector(1, "forest"), "ranker"),
+        (FuzzyRankSelector(1, ForestRanker(max_features=2)), "max_features"),
+    ],
+)
+def test_a_bad_setting_is_named(estimator, setting):
+    with pytest.raises((TypeError, ValueError), match=setting):
+        estimator.fit(np.eye(4), np.arange(4))
