@@ -18,7 +18,7 @@ from lti_grader.assessment.progress import progress_of
 from lti_grader.assessment.reasons import Adjustment, Explanation
 from lti_grader.assessment.records import Course
 from lti_grader.assessment.results import Assessment, ClassAssessment, Estimate, PassRate, Status
-from lti_grader.assessment.submodel import SubModel
+from lti_grader.assessment.submodel import FEWEST_STUDENTS, SubModel
 from lti_grader.assessment.targets import Scale, evidence_of, held_marks
 from lti_grader.messages import msg
 
@@ -105,8 +105,10 @@ def _outcomes(
         graded = among & (
             (submodel.status is not Status.ABSTAINS) | (~np.isnan(own_marks) & bool(submodel.calibration))
         )
+        # Where the whole class is too small, the count that a teacher knows is the class's, not the fold's.
+        why = (stage.everyone if stage.everyone.students < FEWEST_STUDENTS else submodel).explanation
         for row in np.flatnonzero(among & ~graded).tolist():
-            yield row, {"why_none": submodel.explanation, "status": Status.ABSTAINS}
+            yield row, {"why_none": why, "status": Status.ABSTAINS}
         if (rows := np.flatnonzero(graded)).size:
             status = Status.UNVALIDATED if model.stand_in else submodel.status
             estimates = _estimates(

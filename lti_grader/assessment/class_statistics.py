@@ -1,10 +1,11 @@
 """What the assessment of one student needs to know about the rest of the class. It can be stored."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 import numpy as np
 
-from lti_grader.assessment.arrays import days, ratio
+from lti_grader.assessment.arrays import days, moment_of, ratio
 from lti_grader.assessment.calibration import CORRECTED_SHIFT, NEW_CLASS_SHIFT, rmse
 from lti_grader.assessment.evidence import Portfolio, portfolio_of
 from lti_grader.assessment.ledger import Cut, Ledger
@@ -19,6 +20,9 @@ from lti_grader.messages import Message, msg
 
 # With fewer students than this, a group is measured against the model's own class.
 SMALL_GROUP = 10
+# From this many students, the latest file shows how far the course has got. Fewer may simply have left.
+SHOWS_THE_DATE = 3
+QUIET_DAYS = 14
 RARELY_DONE = 0.1
 # Work this many days from its usual time belongs to another term.
 ANOTHER_TERM = 60
@@ -61,12 +65,11 @@ def survey(model: Model | None, course: Course, as_of: datetime | None) -> tuple
     stages = [at for at, stage in enumerate(model.stages) if held >= set(stage.known)] or [
         len(model.stages) - 1
     ]
-    schedule, warnings = own.schedule, []
+    schedule = own.schedule
+    warnings: list[Message] = []
     if _needs_a_timetable(model, course):
-        at, schedule = _borrow_timetable(model, stages, own)
-        warnings.append(
-            msg("This group is small, so it is measured against the class that the model learned from.")
-        )
+        at, schedule = _borrow_timetable(model, stages, own, same_class=same_class)
+        warnings += _small_group_warnings(model, own, schedule)
     else:
         at = min(reversed(stages), key=lambda each: _distance(model.stages[each].schedule, schedule))
         if not model.stand_in and schedule.reached > 1.5 * model.stages[-1].schedule.reached + 1:
@@ -141,18 +144,34 @@ def _distance(stage: Schedule, own: Schedule) -> float:
     return float(np.abs(np.log([exercises, weeks])).sum())
 
 
-def _borrow_timetable(model: Model, stages: list[int], own: Portfolio) -> tuple[int, Schedule]:
+def _borrow_timetable(
+    model: Model, stages: list[int], own: Portfolio, *, same_class: bool
+) -> tuple[int, Schedule]:
     last, files = model.stages[-1].schedule, own.files
     usual = dict(zip(last.keys, last.done_at, strict=True))
     delays = files.time - np.array([usual.get(key, np.nan) for key in own.ledger.keys])[files.exercise]
     delays = delays[~np.isnan(delays)]
     offset = float(np.median(delays)) if delays.size and abs(np.median(delays)) > ANOTHER_TERM else 0.0
     now = own.cut.by_section.max(initial=-np.inf)
-    if offset and np.isinf(now):
+    shows_the_date = offset or (not same_class and own.has_work.sum() >= SHOWS_THE_DATE)
+    if np.isinf(now) and delays.size and shows_the_date:
         now = np.nanmax(files.time)
     now = min(now - offset, last.end or 0)
     at = min(reversed(stages), key=lambda each: abs((model.stages[each].schedule.end or 0) - now))
-    return at, model.stages[at].schedule.moved(offset)
+    return at, last.as_of(now).moved(offset)
+
+
+def _small_group_warnings(model: Model, own: Portfolio, borrowed: Schedule) -> Iterator[Message]:
+    yield msg("This group is small, so it is measured against the class that the model learned from.")
+    if borrowed.end is None or own.schedule.end is None or np.isfinite(own.cut.by_section).any():
+        return
+    to_come = model.stages[-1].schedule.elapsed - borrowed.elapsed
+    if max(to_come, borrowed.end - own.schedule.end) > QUIET_DAYS:
+        yield msg(
+            "So few files do not show how far the course has got, so the date is taken to be %(date)s. "
+            "If that is wrong, give the date with --until.",
+            date=f"{moment_of(borrowed.end):%Y-%m-%d}",
+        )
 
 
 def _corrected(

@@ -116,13 +116,13 @@ class Explanation:
     def reasons(self, row: int, grade: float, progress: Assessment) -> tuple[Reason, ...]:
         start = round(self.scale.low + self.start * self.scale.span, 4)
         parts = sorted(self._parts(row, progress), key=lambda reason: -abs(reason.amount))
-        reasons = [
-            Reason(sentence=msg("Starting point: a student whose work is typical"), amount=start),
-            *parts,
-        ]
-        if rest := round(grade - sum(reason.amount for reason in reasons), 4):
-            reasons.append(Reason(sentence=msg("Smaller effects, and the limits of the scale"), amount=rest))
-        return tuple(reasons)
+        rest = round(grade - start - sum(reason.amount for reason in parts), 4)
+        if abs(rest) < SMALLEST_RULE * self.scale.span:
+            # It would be shown as a reason worth 0.00.
+            start = round(start + rest, 4)
+        else:
+            parts.append(Reason(sentence=msg("Smaller effects, and the limits of the scale"), amount=rest))
+        return Reason(sentence=msg("Starting point: a student whose work is typical"), amount=start), *parts
 
     def _parts(self, row: int, progress: Assessment) -> Iterator[Reason]:
         sums = self.sums[row]

@@ -63,6 +63,15 @@ class Schedule(Record):
         known = {name: value for name in times if (value := getattr(self, name)) is not None}
         return self.model_copy(update={name: value + offset for name, value in known.items()})
 
+    def as_of(self, now: float) -> Self:
+        """The timetable as it stood earlier. An exercise counts in full once half of its files had come in."""
+        if self.start is None or self.end is None or now >= self.end:
+            return self
+        done_at = self.done_at[:, None]
+        under_way = first_known(ratio(now - self.opens, np.maximum(done_at - self.opens, 0)), 0.0)
+        share = np.where((done_at <= now) | (self.due <= now), 1.0, np.clip(under_way, 0, 1) ** 2)
+        return self.model_copy(update={"weight": self.weight * share, "end": max(now, self.start)})
+
     def by_student(self, table: Floats, ledger: Ledger) -> Floats:
         """One of the tables, with a row for each of the ledger's students and a column for each exercise."""
         columns = {section: column for column, section in enumerate(self.sections)}

@@ -131,6 +131,40 @@ def test_a_lone_student_s_folder_is_measured_against_the_model_s_class(years):
         assert grades(result)[student] == pytest.approx(together[student], abs=0.8)
 
 
+def without_a_timetable(course, students, until):
+    due = {(each.assignment, each.name): each.window.due_at for each in course.exercises}
+    group = only(course, students)
+    work = [each._replace(due_at=due[each[1:3]]) for each in group.work if each.submitted_at <= until]
+    return replace(group, work=work, exercises=[], exams=[], cohort=None)
+
+
+@pytest.mark.parametrize("weeks", [3, 5, 7, 9])
+def test_a_few_new_students_in_mid_term_owe_only_what_has_been_set(weeks):
+    _, model = last_year()
+    course = generate(seed=5, size=40).course
+    together = grades(assess(model, replace(course, exams=[]), week(weeks)))
+    group = without_a_timetable(course, list(together)[:8], week(weeks))
+    apart = grades(assess(model, group))
+    assert np.mean([grade - together[student] for student, grade in apart.items()]) == pytest.approx(
+        0, abs=0.4
+    )
+
+
+def test_a_lone_student_whose_files_stop_early_is_told_which_date_was_assumed():
+    course, model = last_year()
+    alone = without_a_timetable(course, ["s003"], week(4))
+    assert "--until" in str(assess(model, alone).warnings[-1])
+    assert "--until" not in str(assess(model, alone, week(4)).warnings[-1])
+
+
+def test_no_reason_is_too_small_to_show():
+    course, model = last_year()
+    for estimate in filter(None, (each.estimate for each in assess(model, course).students)):
+        amounts = [reason.amount for reason in estimate.reasons]
+        assert sum(amounts) == pytest.approx(estimate.grade)
+        assert min(map(abs, amounts)) >= 0.005
+
+
 @pytest.mark.parametrize(
     "allowance",
     [{"joined_at": week(7.99)}, {"excused": frozenset(f"week{number}" for number in range(1, 9))}],

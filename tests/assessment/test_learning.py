@@ -145,7 +145,7 @@ def degenerate_classes():
     course = generate(size=20, weeks=2).course
     ids = [each.id for each in course.students]
     return {
-        "three students": (only(course, ids[:3]), "at least 8"),
+        "three students": (only(course, ids[:3]), "a mark, and there are 3"),
         "no students": (only(course, []), "at least 8"),
         "equal marks": (with_marks(course, "final", dict.fromkeys(ids, 7)), "same mark"),
         "nobody handed in": (replace(course, work=[]), "at least 8"),
@@ -162,6 +162,7 @@ def test_a_degenerate_class_gets_a_plain_explanation(name):
     assert words in str(model.card.summary)
     assert len(result.students) == len(course.students)
     assert all(each.estimate is None and each.why_none for each in result.students)
+    assert all(words in str(each.why_none) for each in result.students if each.status)
 
 
 def test_one_concept_is_enough():

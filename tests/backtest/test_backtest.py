@@ -108,6 +108,14 @@ def test_marks_that_follow_nothing_fool_no_forecast():
     assert "got no grade" in render_report(result, "Noise")
 
 
+def test_a_model_that_abstains_ranks_students_no_worse_than_guessing():
+    made = generate(size=24, weeks=2, source=False)
+    marks = {student: 3 + 4 * (row % 2) for row, student in enumerate(made.marks)}
+    result = backtest(with_marks(made.course, "final", marks), BRIEF)
+    assert result.abstained == result.students
+    assert result.scores["model"].auc == 0.5
+
+
 def test_work_after_the_cut_and_exams_still_to_come_change_nothing():
     course, cut = generate(size=40, weeks=6, source=False).course, START + timedelta(weeks=2)
     options = BRIEF.model_copy(update={"until": cut, "known": ("midterm",)})

@@ -37,7 +37,8 @@ def accuracies(
     def accuracy(key: str, predicted: Floats) -> Accuracy:
         comparable = errors[key].min() > 1e-9
         # The class's average differs between folds, which would pass for a ranking of students.
-        ranked = np.zeros(len(marks)) if key == "mean" else predicted
+        # A model that abstains is scored as that average too.
+        ranked = np.where(predicted == forecasts["mean"], marks.mean(), predicted)
         return Accuracy(
             label=LABELS[key],
             rmse=rmse(predicted - marks),
