@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from operator import itemgetter
 from typing import Any
 from urllib.parse import urlencode
 
@@ -128,9 +129,10 @@ class Table:
         column = next((c for c in self._data_columns if c.key == self.sort.removeprefix("-")), None)
         if column is None:
             return rows
-        keyed = [(_sort_key((column.order or column.read)(row)), row) for row in rows]
+        read = column.order or column.read
+        keyed = [(_sort_key(read(row)), row) for row in rows]
         filled = [pair for pair in keyed if pair[0] is not None]
-        filled.sort(key=lambda pair: pair[0], reverse=self.sort.startswith("-"))
+        filled.sort(key=itemgetter(0), reverse=self.sort.startswith("-"))
         # Blanks go last in both directions.
         return [row for _key, row in filled] + [row for key, row in keyed if key is None]
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Text, cast, func, select
@@ -47,45 +48,29 @@ class Tally:
 
 
 def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> list[Standing]:
-    """The cohort's grades, or one column's."""
+    """The cohort's grades, or one column's, by student's name and then by column."""
     by_id = {one.id: one for one in ([column] if column else columns(db, cohort))}
     students = select(Member.id, MEMBER_LABEL, Member.user_id).where(Member.studies_in(cohort.id))
     members = {row.id: Student(*row) for row in db.execute(students)}
-    fields = select(
-        Grade.id,
-        Grade.column_id,
-        Grade.member_id,
-        Grade.score,
-        Grade.maximum,
-        Grade.state,
-        Grade.cause,
-        Grade.send_at,
-        Grade.lms_share,
-    )
-    found = []
-    for row in db.execute(fields.where(Grade.column_id.in_(by_id))):
-        if member := members.get(row.member_id):
-            column, state, cause = by_id[row.column_id], Delivery(row.state), row.cause
-            next_try_at = row.send_at if cause else None
+    by_name = sorted(members.values(), key=lambda member: member.label.casefold())
+    found: dict[int, list[Standing]] = {member.id: [] for member in by_name}
+    fields = select(Grade.id, Grade.column_id, Grade.member_id, Grade.score, Grade.maximum)
+    query = fields.add_columns(Grade.state, Grade.cause, Grade.send_at, Grade.lms_share)
+    states = {state.value: state for state in Delivery}
+    # Plain rows, unpacked: a large class has tens of thousands.
+    rows = db.connection().execute(query.where(Grade.column_id.in_(by_id)).order_by(Grade.column_id)).all()
+    for grade_id, column_id, member_id, score, maximum, stored, cause, send_at, lms_share in rows:
+        if member := members.get(member_id):
+            column, state, next_try_at = by_id[column_id], states[stored], send_at if cause else None
             if state is Delivery.WAITING and (
-                obstacle := _obstacle(column, member.user_id is None, row.score is None)
+                obstacle := _obstacle(column, member.user_id is None, score is None)
             ):
                 state, cause, next_try_at = *obstacle, None
-            theirs = row.lms_share * row.maximum if state is Delivery.KEPT else None
-            found.append(
-                Standing(
-                    row.id,
-                    column,
-                    member,
-                    row.score,
-                    row.maximum,
-                    state,
-                    cause,
-                    next_try_at,
-                    theirs,
-                )
+            theirs = lms_share * maximum if state is Delivery.KEPT else None
+            found[member_id].append(
+                Standing(grade_id, column, member, score, maximum, state, cause, next_try_at, theirs)
             )
-    return found
+    return list(chain.from_iterable(found.values()))
 
 
 def _obstacle(column: GradeColumn, unmatched: bool, clears: bool) -> tuple[Delivery, Message] | None:

@@ -27,10 +27,9 @@ def index() -> str:
         Delivery.DELIVERED: _("Delivered"),
     }
     shown = request.args.get("state", "")
-    by_name = sorted(grades, key=lambda grade: (grade.member.label.casefold(), grade.column.id))
     table = Table(
         "grades",
-        [grade for grade in by_name if shown not in labels or grade.state == shown],
+        [grade for grade in grades if shown not in labels or grade.state == shown],
         [
             Column("student", _("Student"), value=lambda grade: grade.member.label),
             Column("column", _("Column"), value=lambda grade: grade.column.label),
