@@ -2,6 +2,8 @@
 
 from lti_grader.messages import msg
 
+LEVEL_NAMES = msg("very low"), msg("low"), msg("average"), msg("high"), msg("very high")
+
 _SCORES = (
     msg("Scores are lower than is usual in the class"),
     msg("Scores are higher than is usual in the class"),

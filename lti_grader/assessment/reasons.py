@@ -19,7 +19,7 @@ from lti_grader.assessment.features import (
     measure_of,
 )
 from lti_grader.assessment.options import SUSPICION, Family
-from lti_grader.assessment.phrases import LOW_AND_HIGH
+from lti_grader.assessment.phrases import LEVEL_NAMES, LOW_AND_HIGH
 from lti_grader.assessment.results import Assessment, Reason
 from lti_grader.assessment.submodel import SubModel
 from lti_grader.fuzzy import Rule, RuleBase
@@ -28,7 +28,6 @@ from lti_grader.messages import Message, msg
 MOST_REASONS = 6
 # As a share of the scale.
 SMALLEST_REASON, SMALLEST_RULE = 0.004, 0.0005
-_LEVELS = (msg("very low"), msg("low"), msg("average"), msg("high"), msg("very high"))
 
 
 def rule_features(rules: RuleBase, rule: Rule) -> tuple[str, ...]:
@@ -37,12 +36,12 @@ def rule_features(rules: RuleBase, rule: Rule) -> tuple[str, ...]:
 
 def _level(first: int, last: int) -> Message:
     if first == last:
-        return _LEVELS[first]
+        return LEVEL_NAMES[first]
     if first == 0:
-        return msg("%(level)s or lower", level=_LEVELS[last])
-    if last == len(_LEVELS) - 1:
-        return msg("%(level)s or higher", level=_LEVELS[first])
-    return msg("between %(first)s and %(last)s", first=_LEVELS[first], last=_LEVELS[last])
+        return msg("%(level)s or lower", level=LEVEL_NAMES[last])
+    if last == len(LEVEL_NAMES) - 1:
+        return msg("%(level)s or higher", level=LEVEL_NAMES[first])
+    return msg("between %(first)s and %(last)s", first=LEVEL_NAMES[first], last=LEVEL_NAMES[last])
 
 
 def rule_sentence(rules: RuleBase, rule: Rule) -> Message:

@@ -9,6 +9,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.evidence import Evidence
+from lti_grader.assessment.phrases import LEVEL_NAMES
 from lti_grader.fuzzy import FuzzyArray, RuleBase
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def fit_rules(
     table, target = evidence.rows(rows).fuzzy(), FuzzyArray.from_intervals(*residuals[rows].T)
     selector = FuzzyRankSelector(max(counts), ForestRanker(16), seed, n_draws=2).fit(table, target)
     order = np.argsort(selector.ranking_)
-    effort: dict[str, Any] = {"n_labels": 5, "population_size": 20, "n_generations": 5}
+    effort: dict[str, Any] = {"n_labels": len(LEVEL_NAMES), "population_size": 20, "n_generations": 5}
     learner = (
         NMICRegressor(seed, max_rules=12, ridge=2, rule_cost=1.0, **effort)
         if alone

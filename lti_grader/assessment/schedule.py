@@ -64,7 +64,7 @@ class Schedule(Record):
         return self.model_copy(update={name: value + offset for name, value in known.items()})
 
     def as_of(self, now: float) -> Self:
-        """The timetable as it stood earlier. An exercise counts in full once half of its files had come in."""
+        """The timetable as it stood earlier. An exercise counts in full once half its files were in."""
         if self.start is None or self.end is None or now >= self.end:
             return self
         done_at = self.done_at[:, None]

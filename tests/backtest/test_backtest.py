@@ -23,6 +23,7 @@ from tests.support.generated_courses import START, generate, only, with_marks
 
 OPTIONS = Options(target={"final": 1}, folds=3)
 BRIEF = OPTIONS.model_copy(update={"earlier_stages": False, "kind": Kind.INDEX})
+RULED = OPTIONS.model_copy(update={"earlier_stages": False})
 AWKWARD = "<b>$x^$ & 中\x0b"
 
 
@@ -152,6 +153,13 @@ def test_json_is_in_plain_words_and_names_no_student(result):
     text = json.dumps(in_plain_words(result), allow_nan=False)
     assert json.loads(text)["scores"]["model"]["label"] == "This model"
     assert not re.search(r"\bs\d{3}\b", text)
+
+
+def test_the_report_of_a_model_with_rules_draws_all_their_labels():
+    result = backtest(generate("sweet spot", size=100, weeks=4, source=False).course, RULED)
+    assert result.card.rules
+    page = render_report(result, "Rules")
+    assert any(b"very high" in b64decode(data) for data in re.findall(r'base64,([^"]+)"', page))
 
 
 def test_users_text_stays_text_in_the_page_and_its_plots(result):

@@ -5,6 +5,7 @@ import threading
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -14,6 +15,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from lti_grader.assessment.backtest.results import Backtest
 from lti_grader.assessment.baselines import LABELS
+from lti_grader.assessment.phrases import LEVEL_NAMES
 from lti_grader.assessment.results import FuzzyRank, Membership, Point
 from lti_grader.messages import Message, msg
 
@@ -177,19 +179,21 @@ def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate) -> Plot:
 def memberships(measures: Sequence[Membership], translate: Translate) -> Plot:
     """The labels of the first ``MAX_MEMBERSHIPS`` measures."""
     measures = measures[:MAX_MEMBERSHIPS]
-    names = msg("low"), msg("average"), msg("high")
 
     def draw(figure: Figure) -> None:
         for row, measure in enumerate(measures, start=1):
             axes, peaks = figure.add_subplot(len(measures), 1, row), measure.peaks
             margin = (peaks[-1] - peaks[0]) / 10 or 1.0
             values = [peaks[0] - margin, *peaks, peaks[-1] + margin]
-            for style, degrees in zip(("--", "-", "-."), np.eye(3), strict=True):
+            for style, degrees in zip(cycle(("--", "-", "-.")), np.eye(len(peaks))):
                 axes.plot(values, np.pad(degrees, 1, mode="edge"), style)
             axes.set(ylim=(0, 1.1), yticks=(0, 1))
             axes.set_title(short(translate(measure.label)), loc="left", fontsize=9)
         figure.legend(
-            figure.axes[0].lines, [translate(name) for name in names], loc="outside upper center", ncols=3
+            figure.axes[0].lines,
+            list(map(translate, LEVEL_NAMES)),
+            loc="outside upper center",
+            ncols=len(LEVEL_NAMES),
         )
 
     alt = msg("Which values count as low, average and high, for %(count)s measures.", count=len(measures))
