@@ -14,9 +14,9 @@ def keys() -> None:
 def list_keys() -> None:
     """List the published keys."""
     from lti_grader.services import signing_keys
-    from lti_grader.services.site import open_site
+    from lti_grader.services.site import open_existing
 
-    site = open_site()
+    site = open_existing()
     with site.database.write() as db:
         signing_keys.ensure(db, site)
         published = signing_keys.published(db)
@@ -31,9 +31,9 @@ def list_keys() -> None:
 def rotate(at_once: bool) -> None:
     """Publish a new key, which starts to sign a day later. Nothing needs a restart."""
     from lti_grader.services import signing_keys
-    from lti_grader.services.site import open_site
+    from lti_grader.services.site import open_existing
 
-    site = open_site()
+    site = open_existing()
     with site.database.write() as db:
         key = signing_keys.rotate(db, site, at_once=at_once)
     click.echo(f"{key.kid} is published, and signs from {key.signs_from:%Y-%m-%d %H:%M} UTC.")

@@ -105,9 +105,9 @@ def canvas_json() -> None:
 def list_platforms(as_json: bool) -> None:
     """List the registered platforms."""
     from lti_grader.services import platforms
-    from lti_grader.services.site import open_site
+    from lti_grader.services.site import open_existing
 
-    with open_site().database.read() as db:
+    with open_existing().database.read() as db:
         rows = [
             {
                 "id": one.id,
@@ -154,9 +154,9 @@ def enable(platform_id: int) -> None:
 
 def _set_enabled(platform_id: int, enabled: bool) -> None:
     from lti_grader.services import platforms
-    from lti_grader.services.site import open_site
+    from lti_grader.services.site import open_existing
 
-    with open_site().database.write() as db:
+    with open_existing().database.write() as db:
         platforms.set_enabled(db, platforms.get(db, platform_id), enabled)
     click.echo(f"Platform {platform_id} is {'enabled' if enabled else 'disabled'}.")
 
@@ -166,10 +166,10 @@ def _set_enabled(platform_id: int, enabled: bool) -> None:
 def diagnose(platform_id: int) -> None:
     """Try each setting against the running platform and tool. Exits 1 if one is wrong."""
     from lti_grader.services import platforms
-    from lti_grader.services.site import open_site
+    from lti_grader.services.site import open_existing
 
     wrong = False
-    for setting, problem in platforms.diagnose(open_site(), platform_id):
+    for setting, problem in platforms.diagnose(open_existing(), platform_id):
         click.echo(f"WRONG  {setting}: {problem}" if problem else f"ok     {setting}")
         wrong = wrong or problem is not None
     raise SystemExit(int(wrong))

@@ -83,8 +83,9 @@ def worker(queues: tuple[str, ...]) -> None:
     site = open_site()
     logs.configure(site.settings.log_level)
     if queues:
-        # Where pages and workers share a machine, a student's upload comes first.
-        os.nice(5)
+        # Where pages and workers share a machine, a student's upload comes first. But on SQLite it also
+        # waits for whichever worker is writing, so there they must not starve.
+        os.nice(5 if site.database.is_sqlite else 15)
         Worker(site, {Queue(name) for name in queues}).run()
     else:
         sys.exit(supervise(site.settings, WORKERS))

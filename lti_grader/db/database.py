@@ -75,7 +75,9 @@ def _create_engine(address: str) -> Engine:
         create_engine,
         json_serializer=partial(json.dumps, allow_nan=False),
         hide_parameters=True,
-        max_overflow=30,
+        # One for each thread, since a connection beyond the pool is closed after each use.
+        pool_size=16,
+        max_overflow=24,
     )
     if url.get_backend_name() in ("postgres", "postgresql"):
         try:

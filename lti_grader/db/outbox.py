@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, and_, case, delete, event, or_, select, update
+from sqlalchemy import ColumnElement, Row, and_, bindparam, case, delete, event, or_, select, update
 from sqlalchemy.orm import Session, SessionTransaction
 
 from lti_grader.db.base import now
@@ -59,15 +59,25 @@ def status(db: Session, kind: str, subject: int) -> Job | None:
     return db.scalar(query.execution_options(populate_existing=True))
 
 
-def _claimable() -> ColumnElement[bool]:
-    return or_(and_(Job.lease.is_(None), Job.due_at <= now()), Job.lease_until < now())
+_CLAIMABLE = or_(
+    and_(Job.lease.is_(None), Job.due_at <= bindparam("now")), Job.lease_until < bindparam("now")
+)
+# Built once: every worker asks this ten times a second.
+_READY = (
+    select(Job.id, Job.kind, Job.subject, Job.priority)
+    .where(Job.kind.in_(bindparam("kinds")), _CLAIMABLE)
+    .where(or_(Job.dispatched_at.is_(None), Job.dispatched_at <= bindparam("lost_before")))
+    .order_by(Job.priority.desc(), Job.id)
+    .limit(bindparam("limit"))
+)
 
 
-def ready(db: Session, kinds: Collection[str], *, dispatched_before: timedelta, limit: int) -> Sequence[Job]:
+def ready(
+    db: Session, kinds: Collection[str], *, dispatched_before: timedelta, limit: int
+) -> Sequence[Row[int, str, int, int]]:
     """Jobs that are due or whose worker died, and that the queue does not have or seems to have lost."""
-    not_queued = or_(Job.dispatched_at.is_(None), Job.dispatched_at <= now() - dispatched_before)
-    query = select(Job).where(Job.kind.in_(kinds), _claimable(), not_queued)
-    return db.scalars(query.order_by(Job.priority.desc(), Job.id).limit(limit)).all()
+    values = {"kinds": list(kinds), "now": now(), "lost_before": now() - dispatched_before, "limit": limit}
+    return db.connection().execute(_READY, values).all()
 
 
 def mark_dispatched(db: Session, job_ids: Collection[int]) -> None:
@@ -78,7 +88,7 @@ def mark_dispatched(db: Session, job_ids: Collection[int]) -> None:
 
 def claim(db: Session, job_id: int, lease: timedelta) -> Job | None:
     """Take the job, unless another worker has it."""
-    taken = update(Job).where(Job.id == job_id, _claimable())
+    taken = update(Job).where(Job.id == job_id, _CLAIMABLE)
     return db.scalar(
         taken.values(
             lease=secrets.token_hex(8),
@@ -87,7 +97,9 @@ def claim(db: Session, job_id: int, lease: timedelta) -> Job | None:
             dispatched_at=None,
             done=0,
             total=0,
-        ).returning(Job)
+        ).returning(Job),
+        {"now": now()},
+        execution_options={"synchronize_session": False},
     )
 
 

@@ -1,5 +1,7 @@
 """A worker process: it moves due jobs from the outbox to the queues, and consumes those."""
 
+import gc
+import importlib
 import logging
 import signal
 import threading
@@ -35,6 +37,10 @@ class Worker:
             for kind, task in self.runner.tasks.items():
                 if task.every:
                     outbox.owe(db, kind, 0)
+        if Queue.QUICK in self.queues:
+            # Loading it later would stall the marking of the first upload.
+            importlib.import_module("lti_grader.services.background.assessing")
+        gc.freeze()
         consumers = [
             huey.create_consumer(
                 workers=THREADS[queue],

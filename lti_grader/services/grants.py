@@ -1,8 +1,9 @@
 """Sessions: which browser may enter which course, as whom."""
 
 from datetime import timedelta
+from functools import cache
 
-from sqlalchemy import delete, select
+from sqlalchemy import Select, bindparam, delete, select
 from sqlalchemy.orm import Session, contains_eager
 
 from lti_grader.db.base import now
@@ -44,14 +45,21 @@ def forget_old(db: Session) -> None:
 
 def find(db: Session, browser: str, course_id: int) -> Grant | None:
     """The live grant, with its member, cohort, course and platform loaded."""
+    return db.scalar(_live_grant(), {"browser": browser, "course_id": course_id, "now": now()})
+
+
+@cache
+def _live_grant() -> Select[Grant]:
+    """Built once, since every request needs it."""
     chain = contains_eager(Grant.member).contains_eager(Member.cohort).contains_eager(Cohort.course)
-    return db.scalar(
+    return (
         select(Grant)
         .join(Grant.member)
         .join(Member.cohort)
         .join(Cohort.course)
         .join(Course.platform)
-        .where(Grant.browser == browser, Grant.course_id == course_id, Grant.expires_at > now())
+        .where(Grant.browser == bindparam("browser"), Grant.course_id == bindparam("course_id"))
+        .where(Grant.expires_at > bindparam("now"))
         .where(Member.left_at.is_(None), Cohort.archived_at.is_(None), Platform.enabled)
         .options(chain.contains_eager(Course.platform))
     )

@@ -1,30 +1,46 @@
-"""Limits on request rates, counted in each web process.
+"""Limits on requests a minute, counted in each web process.
 
 A whole lab shares one address, so those who are signed in are counted one by one.
 """
 
-from flask import Flask, abort, g, request
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
+import threading
+import time
+from collections import Counter
+from collections.abc import Hashable
 
-SIGN_INS_PER_ADDRESS = RateLimitItemPerMinute(6000)
-STUDENT_CHANGES = RateLimitItemPerMinute(60)
-STUDENT_PAGES = RateLimitItemPerMinute(1200)
+from flask import Flask, abort, g, request
+
+SIGN_INS_PER_ADDRESS = 6000
+STUDENT_CHANGES = 60
+STUDENT_PAGES = 1200
+
+
+class MinuteCounter:
+    """The ``limits`` package would do, but its memory store starts a thread without a lock."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: Counter[Hashable] = Counter()
+        self._ends = 0.0
+
+    def add(self, key: Hashable) -> int:
+        with self._lock:
+            if time.monotonic() > self._ends:
+                self._counts, self._ends = Counter(), time.monotonic() + 60
+            self._counts[key] += 1
+            return self._counts[key]
 
 
 def init_app(app: Flask) -> None:
-    limiter = FixedWindowRateLimiter(MemoryStorage())
+    counter = MinuteCounter()
 
     @app.before_request
     def count() -> None:
         if request.path.startswith("/lti/"):
-            allowed = limiter.hit(SIGN_INS_PER_ADDRESS, request.remote_addr or "")
+            limit, who = SIGN_INS_PER_ADDRESS, request.remote_addr
         elif "member" in g and "view_class" not in g.rights:
-            allowed = limiter.hit(
-                STUDENT_PAGES if request.method == "GET" else STUDENT_CHANGES, str(g.member.id)
-            )
+            limit, who = STUDENT_PAGES if request.method == "GET" else STUDENT_CHANGES, g.member.id
         else:
             return
-        if not allowed:
+        if counter.add((limit, who)) > limit:
             abort(429)

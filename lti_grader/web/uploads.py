@@ -1,11 +1,11 @@
 """Programs that arrive with a form."""
 
 from flask import flash, g, request
+from flask_babel import gettext as _
 
 from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import SourceFile, is_source_name, read_entries
 from lti_grader.formats.zips import Entry
-from lti_grader.messages import msg
 from lti_grader.web.context import current_site
 
 
@@ -25,5 +25,5 @@ def read_programs(entries: list[Entry]) -> list[SourceFile]:
         raise UserError("Nothing was stored, because the file is empty. Save your work and choose it again.")
     if hand_in.skipped:
         names = ", ".join(skipped.name for skipped in hand_in.skipped[:5])
-        flash(msg("Only Python files are kept. These were left out: %(names)s", names=names[:300]), "warning")
+        flash(_("Only Python files are kept. These were left out: %(names)s", names=names[:300]), "warning")
     return hand_in.files

@@ -142,7 +142,7 @@ def test_logs_are_json_without_queries_or_error_texts(app, capsys):
 
 
 def test_one_student_who_floods_stops_nobody_else_at_their_address(classroom, visit, monkeypatch):
-    monkeypatch.setattr(rate_limits, "STUDENT_PAGES", type(rate_limits.STUDENT_PAGES)(3))
+    monkeypatch.setattr(rate_limits, "STUDENT_PAGES", 3)
     flooding, neighbour = visit(classroom.member()), visit(classroom.member())
     page = f"{classroom.url}/progress"
     assert [flooding.get(page).status_code for _ in range(4)] == [200, 200, 200, 429]

@@ -77,7 +77,8 @@ def hand_in(
     ``arrived_at`` is from before any wait for the database, so that a busy server makes nobody late.
     """
     assignment = exercise.assignment
-    lock(db, assignment)
+    # Marking holds the assignment's lock, so a student who works alone does not queue for that one.
+    lock(db, assignment if policy_of(assignment).group_size > 1 else student)
     group = groups.group_of(db, assignment, student)
     previous = db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
     if previous and set(previous.members) == set(group) and _has_files(db, previous, files):

@@ -6,6 +6,7 @@ from typing import Any
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from flask_wtf import FlaskForm
+from pydantic import BaseModel
 from pydantic import ValidationError as InvalidRecord
 from wtforms import BooleanField, Field, FieldList, IntegerField, SelectChoice, StringField
 from wtforms.validators import (
@@ -204,7 +205,7 @@ class MarkingForm(FlaskForm):
         ]
 
     def wanted(self) -> dict[str, Any]:
-        records = {"weights": Weights, "comparison": Comparison, "limits": Limits}
+        records: dict[str, type[BaseModel]] = {"weights": Weights, "comparison": Comparison, "limits": Limits}
         return {name: record.model_validate(self.data) for name, record in records.items()} | {
             "required": self._constructs("required"),
             "forbidden": self._constructs("forbidden"),

@@ -1,0 +1,69 @@
+"""What each release stored still opens whole. Each folder here was written by the release that names it."""
+
+import csv
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from sqlalchemy import func, select
+
+from lti_grader.cli import cli
+from lti_grader.config import Settings
+from lti_grader.db.tables import Base
+from lti_grader.db.tables.courses import Course, Member, Role
+from lti_grader.db.tables.estimates import Purpose, Standing
+from lti_grader.jobs.runner import run_owed
+from lti_grader.services import changes
+from lti_grader.services.site import open_site
+from lti_grader.web.app import create_app
+from tests.support.site import on_each_database
+from tests.support.web import visit_as
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+@pytest.fixture
+def expected(release):
+    return json.loads((release / "expected.json").read_text())
+
+
+def unpacked(path, folder):
+    (folder / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+    return str(folder / path.stem)
+
+
+def grades(site):
+    with site.database.read() as db:
+        query = select(Member.key, Standing.grade).join(Member).where(Standing.purpose == Purpose.RELEASABLE)
+        return dict(db.execute(query).all())
+
+
+@on_each_database
+def test_its_database_keeps_every_row_and_gives_the_same_grades(release, expected, database_url, tmp_path):
+    settings = Settings(data=tmp_path / "data", database_url=database_url, secret=expected["secret"])
+    backup = unpacked(release / "database.sqlite.gz", tmp_path)
+    assert CliRunner().invoke(cli, ["restore", backup], env=settings.environment()).exit_code == 0
+    site = open_site(settings)
+    with site.database.write() as db:
+        for name, rows in expected["rows"].items():
+            assert len(db.execute(select(Base.metadata.tables[name])).all()) == rows, name
+        course, teacher = db.scalar(select(Course)), db.scalar(select(Member).filter_by(role=Role.TEACHER))
+        student_id = db.scalar(select(func.max(Standing.member_id)).where(Standing.grade.is_not(None)))
+        changes.class_changed(db, course.cohort)
+    client = visit_as(create_app(site), teacher)
+    for page in ("", "trust", "release", "delivery", "assignments", "attempts/1", f"students/{student_id}"):
+        assert client.get(f"/courses/{course.id}/{page}", follow_redirects=True).status_code == 200, page
+    run_owed(site, changes.ASSESS_CLASS)
+    assert grades(site) == pytest.approx(expected["grades"], abs=0.01)
+
+
+def test_its_model_gives_its_course_folder_the_same_grades(release, expected, tmp_path):
+    model = unpacked(release / "model.json.gz", tmp_path)
+    rows = csv.DictReader(
+        CliRunner().invoke(cli, ["predict", model, str(release / "course")]).stdout.splitlines()
+    )
+    predicted = {row["student"]: float(row["grade"]) if row["grade"] else None for row in rows}
+    assert predicted == pytest.approx(expected["predicted"], abs=0.01)
