@@ -104,7 +104,7 @@ def marks(file: Path, columns: tuple[str, ...], sheet: str | None, letters: str,
 def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **given: Any) -> None:
     """Import students' work from submission archives, or from folders."""
     from lti_grader.formats.archives import Nesting
-    from lti_grader.formats.dates import parse_date
+    from lti_grader.formats.dates import parse_deadline
     from lti_grader.services.importing.commands import Command
     from lti_grader.services.importing.from_archives import choice_for
 
@@ -113,7 +113,7 @@ def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **g
     upload.options.nesting, upload.options.exercise_per_file = Nesting(folders), exercise_per_file
     if (given["title"] or given["due"]) and len(upload.archive.assignments) > 1:
         raise click.UsageError("--title and --due describe one assignment: import one archive at a time.")
-    due_at = given["due"] and parse_date(given["due"], upload.known.zone)
+    due_at = given["due"] and parse_deadline(given["due"], upload.known.zone)
     stated = {"title": given["title"], "due_at": due_at, "use_times": given["times"]}
     for packed in upload.archive.assignments:
         upload.options.assignments[packed.place] = choice_for(

@@ -1,7 +1,8 @@
 """``course.json``: what was set and when, the exams, and the course's settings. Every part is optional."""
 
 import json
-from datetime import UTC, datetime
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
@@ -17,20 +18,24 @@ from pydantic import (
 )
 
 from lti_grader.errors import UserError
-from lti_grader.formats.dates import parse_date
+from lti_grader.formats.dates import parse_date, parse_deadline
 from lti_grader.formats.headers import fold
 
 VERSION = 1
 
 
-def _moment(value: Any, info: ValidationInfo) -> Any:
-    try:
-        return parse_date(value, info.context or UTC) if isinstance(value, str) else value
-    except UserError as error:
-        raise ValueError(str(error)) from error
+def _read_with(parse: Callable[[str, tzinfo], datetime]) -> BeforeValidator:
+    def read(value: Any, info: ValidationInfo) -> Any:
+        try:
+            return parse(value, info.context or UTC) if isinstance(value, str) else value
+        except UserError as error:
+            raise ValueError(str(error)) from error
+
+    return BeforeValidator(read)
 
 
-Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
+Moment = Annotated[AwareDatetime, _read_with(parse_date)]
+Deadline = Annotated[AwareDatetime, _read_with(parse_deadline)]
 
 
 class Part(BaseModel):
@@ -40,7 +45,7 @@ class Part(BaseModel):
 
 class Dates(Part):
     opens_at: Moment | None = None
-    due_at: Moment | None = None
+    due_at: Deadline | None = None
 
 
 class ExercisePlan(Part):
@@ -57,7 +62,7 @@ class AssignmentPlan(Dates):
     concepts: list[str] = []
     exercises: list[ExercisePlan] = []
     sections: dict[str, Dates] = {}
-    extensions: dict[str, Moment] = {}
+    extensions: dict[str, Deadline] = {}
     """A student's own deadline."""
     excused: list[str] = []
 
@@ -103,8 +108,8 @@ class CoursePlan(Part):
     target: dict[str, Annotated[float, Field(gt=0)]] = {}
     """The exams that the model estimates, with their weights."""
     started: dict[str, Moment] = {}
-    left: dict[str, Moment] = {}
     """When a student joined, for those who came late."""
+    left: dict[str, Moment] = {}
     settings: dict[str, Any] = {}
 
     @model_validator(mode="after")

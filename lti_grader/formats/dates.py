@@ -12,6 +12,7 @@ WRITTEN = re.compile(
     r"(?P<c>\d{1,4})(?:[t, ]+(?P<hour>\d{1,2})(?P<rest>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?)?"
     r" ?(?P<zone>z|utc|gmt|[-+]\d\d:?\d\d)?"
 )
+TIME = re.compile(r":|\d[Tt]\d|^\d{4}-\d\d-\d\d \d")
 
 
 def parse_date(text: str, zone: tzinfo = UTC) -> datetime:
@@ -28,6 +29,12 @@ def parse_date(text: str, zone: tzinfo = UTC) -> datetime:
             "“%(text)s” is not a date. Write it as 2025-01-31 or 2025-01-31T09:00+01:00.", text=text[:60]
         ) from None
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def parse_deadline(text: str, zone: tzinfo = UTC) -> datetime:
+    """Work that is due on a day, with no time, is due when that day ends."""
+    moment = parse_date(text, zone)
+    return moment if TIME.search(text) else moment.replace(hour=23, minute=59)
 
 
 def _as_iso(text: str) -> str:

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.course_plan import CoursePlan
-from lti_grader.formats.dates import parse_date
+from lti_grader.formats.dates import parse_date, parse_deadline
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import parse_number
 from lti_grader.formats.text import decode, normalise
@@ -113,8 +113,8 @@ def _submission(record: dict[str, Any], zone: tzinfo) -> Submission:
         _concepts(get("concepts")),
         _label(get("filename"), "filename"),
         source and normalise(source),
-        _date(get("submitted_at"), zone),
-        _date(get("due_at"), zone),
+        _date(get("submitted_at"), parse_date, zone),
+        _date(get("due_at"), parse_deadline, zone),
         score,
         None if attempts is None else int(attempts),
         _label(get("group"), "group"),
@@ -153,13 +153,13 @@ def _number(value: Any, key: str) -> float | None:
     return number
 
 
-def _date(value: Any, zone: tzinfo) -> datetime | None:
+def _date(value: Any, parse: Callable[[str, tzinfo], datetime], zone: tzinfo) -> datetime | None:
     if value is None or value == "" or value != value:
         return None
     if isinstance(value, int | float) and 1e8 < value < 1e13:
         # Unix time, which pandas writes in milliseconds.
         return datetime.fromtimestamp(value / 1000 if value > 1e10 else value, UTC)
-    return parse_date(str(value), zone)
+    return parse(str(value), zone)
 
 
 def exercise_namer(lines: Iterable[Submission], plan: CoursePlan) -> Callable[[Submission], str]:

@@ -98,7 +98,7 @@ def test_a_students_upload_and_the_released_estimates_reach_the_gradebook(
     }
     tool.locator("input[type=file]").set_input_files(program)
     tool.get_by_role("button", name="Hand in").click()
-    expect(tool.get_by_text("prime.py").first).to_be_visible()
+    expect(tool.get_by_text("this work is stored")).to_be_visible()
 
     # The browser really does block third-party cookies here, and the tool's own is partitioned.
     frame = student.frame("tool")

@@ -1,4 +1,5 @@
 import gzip
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -94,6 +95,25 @@ def test_bad_input_names_the_file_the_place_and_the_cause(tmp_path, changed, cau
 )
 def test_dates_with_one_meaning_are_read(text):
     assert parse_date(text) == datetime(2025, 3, 14, 15, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("written", "hour"),
+    [("2025-03-14", 23), ("14.03.2025", 23), ("March 14th, 2025", 23), ("2025-03-14T00:00", 0)],
+)
+def test_a_deadline_with_no_time_is_the_end_of_its_day(written, hour, tmp_path):
+    lab = {"id": "lab1", "opens_at": "2025-03-01", "due_at": written, "extensions": {"007": written}}
+    folder = folder_of(
+        tmp_path,
+        {
+            "submissions.jsonl": LINE % f', "due_at": "{written}"',
+            "course.json": json.dumps({"assignments": [lab]}),
+        },
+    )
+    (line,), (planned,) = folder.submissions(), folder.plan.assignments
+    for deadline in (line.due_at, planned.due_at, planned.extensions["007"]):
+        assert (deadline.day, deadline.hour) == (14, hour)
+    assert planned.opens_at.hour == 0
 
 
 def test_pseudonyms_leave_no_name_and_keep_each_students_own_record():
