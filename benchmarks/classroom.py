@@ -13,6 +13,7 @@ from lti_grader.config import Settings
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.jobs import supervisor
 from lti_grader.marking.criteria import Case, Criteria
+from lti_grader.marking.policy import Policy
 from lti_grader.services.site import Site, open_site
 from tests.support.connection import Connection
 from tests.support.web import free_port, wait_until
@@ -55,4 +56,7 @@ def serving(site: Site) -> Iterator[Popen[bytes]]:
 def set_exercise(course: Connection) -> None:
     course.launch(course.teacher).page.raise_for_status()
     with course.site.database.write() as db:
-        db.scalars(select(Exercise)).one().criteria = Criteria(cases=CASES).model_dump(mode="json")
+        exercise = db.scalars(select(Exercise)).one()
+        exercise.criteria = Criteria(cases=CASES).model_dump(mode="json")
+        # So that a mark that arrives out of order shows as a wrong one.
+        exercise.assignment.policy = Policy(counted="latest").model_dump(mode="json")

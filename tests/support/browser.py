@@ -27,7 +27,8 @@ def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=program,
-            args=["--test-third-party-cookie-phaseout", "--disable-gpu"],
+            # A click on a frame in another process goes to the parent until the frame is painted.
+            args=["--test-third-party-cookie-phaseout", "--disable-site-isolation-trials", "--disable-gpu"],
             env={**os.environ, "LANGUAGE": "en"},
         )
         yield browser
