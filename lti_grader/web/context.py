@@ -1,6 +1,7 @@
 """The installation, and one transaction per request."""
 
-from flask import Flask, Response, current_app, g, request
+from flask import Flask, Response, current_app, g, request, session
+from sqlalchemy.exc import SQLAlchemyError
 
 from lti_grader.db.base import now
 from lti_grader.services.site import Site
@@ -31,7 +32,12 @@ def init_app(app: Flask, site: Site) -> None:
     def commit(response: Response) -> Response:
         """Commit before the reply leaves, so that whatever we acknowledge is stored."""
         if "db" in g and response.status_code < 400 and request.method not in _READING_METHODS:
-            g.db.commit()
+            try:
+                g.db.commit()
+            except SQLAlchemyError as error:
+                # Flask would skip the error pages here. And what the view announced did not happen.
+                session.pop("_flashes", None)
+                return app.make_response(app.handle_user_exception(error))  # type: ignore[arg-type]
         return response
 
     @app.teardown_request

@@ -4,6 +4,8 @@ from datetime import timedelta
 from io import BytesIO
 
 import pytest
+from sqlalchemy import event, select
+from sqlalchemy.exc import OperationalError
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, GroupPlace
@@ -54,6 +56,24 @@ def test_an_unusable_upload_is_refused_with_its_cause(new_lab, classroom, files,
     response = lab.student.post(f"{lab.exercise_url}/attempts", data=data)
     assert response.status_code == 400
     assert words in text_of(response)
+    assert classroom.rows(Attempt) == []
+
+
+def test_when_the_database_fails_at_the_commit_the_student_is_told_that_nothing_is_stored(
+    new_lab, classroom, site
+):
+    lab = new_lab(None)
+
+    @event.listens_for(site.database.writing, "before_commit")
+    def fill_the_disk(db):
+        if db.identity_map and db.scalar(select(Attempt.id)):
+            raise OperationalError("COMMIT", None, OSError("disk full"))
+
+    files = [(BytesIO(b"print(1)"), "main.py"), (BytesIO(b"Hello"), "notes.md")]
+    response = lab.student.post(f"{lab.exercise_url}/attempts", data={"files": files})
+    assert response.status_code == 503
+    assert "Nothing was stored" in text_of(response)
+    assert "Only Python files are kept" not in text_of(response)
     assert classroom.rows(Attempt) == []
 
 
