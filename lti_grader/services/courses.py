@@ -17,6 +17,26 @@ from lti_grader.services import audit, changes
 
 Row = TypeVar("Row", Member, Assignment, Exercise, Attempt, Exam)
 
+SETTING_LABELS = {
+    "concepts": msg("Concepts"),
+    "target": msg("Exam to estimate"),
+    "scale_maximum": msg("Top of the scale"),
+    "pass_share": msg("Pass mark, as a share of the scale"),
+    "families_off": msg("Evidence that the model leaves out"),
+    "release_all_evidence": msg(
+        "Let likeness to classmates, bursts and order of handing in affect released estimates"
+    ),
+    "model_kind": msg("Kind of model"),
+    "automatic_release": msg("Release estimates automatically"),
+    "reassess_hours": msg("Hours between reassessments"),
+    "students_see_estimate": msg("Students see their released estimate"),
+    "students_see_reasons": msg("Students see what their estimate rests on"),
+    "students_see_concepts": msg("Students see their progress by concept"),
+    "ta_rights": msg("Teaching assistants' rights"),
+    "time_zone": msg("Time zone"),
+    "language": msg("Language"),
+    "retention_days": msg("Days to keep a past term"),
+}
 _SETTINGS_OF_THE_MODEL = {
     "concepts",
     "target",
@@ -49,7 +69,7 @@ def configure(db: Session, course: Course, actor: Member | None, **wanted: Any) 
     after = course.settings.model_dump(mode="json")
     changed = [name for name in after if repr(after[name]) != repr(before[name])]
     for name in changed:
-        event = msg("Changed the setting %(name)s", name=name)
+        event = msg("Changed the setting “%(name)s”", name=SETTING_LABELS[name])
         audit.record(db, course.id, actor, event, before=before[name], after=after[name])
     if _SETTINGS_OF_THE_MODEL.intersection(changed):
         changes.marks_changed(db, course.cohort)

@@ -9,8 +9,6 @@ browser.submit("files", files={"files": ("a.py", b"print(1)")})
 assert link.columns[0].grade(student) == 10
 """
 
-import time
-
 import pytest
 
 from lti_grader.demo.browser import Browser
@@ -49,12 +47,3 @@ def launch(lms, user, target, browser=None, **options):
     browser = browser or Browser()
     browser.launch(lms, click(lms, user, target, **options))
     return browser
-
-
-def eventually(condition, timeout=90):
-    """Wait until ``condition()`` is true, and return its value."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "The condition did not come true in time"
-        time.sleep(0.05)
-    return value
