@@ -24,17 +24,18 @@ class Effects:
     __slots__ = ("acts", "binds_new_value", "calls", "changes", "reads", "writes")
 
     def __init__(self, statement: Statement) -> None:
-        self.reads: set[str] = set()
+        # Lists, since four sets for each statement make a long file outgrow the processor's cache.
+        self.reads: list[str] = []
         self.writes: set[str] = set()
-        self.calls: set[str] = set()  # plain names, whose meaning depends on the rest of the file
-        self.changes: set[str] = set()  # names whose list or dictionary it changes in place
+        self.calls: list[str] = []  # plain names, whose meaning depends on the rest of the file
+        self.changes: list[str] = []  # names whose list or dictionary it changes in place
         self.acts = False
         own_variables: set[ast.AST] = set()  # of comprehensions, which assign nothing outside
         for node in statement.nodes:
             kind = type(node)
             if kind is ast.Name:
                 if type(node.ctx) is ast.Load:
-                    self.reads.add(node.id)
+                    self.reads.append(node.id)
                 elif node not in own_variables:
                     self.writes.add(node.id)
             elif kind is ast.Call:
@@ -53,10 +54,10 @@ class Effects:
         self.binds_new_value = kind is ast.AugAssign  # and not one that other code may also hold
         if kind is ast.Assign:
             self.binds_new_value = isinstance(node.value, _NEW_VALUES) and len(self.writes) == 1
-            if type(node.value) is ast.Name and self.writes == self.reads:
+            if type(node.value) is ast.Name and self.writes == set(self.reads):
                 self.writes = set()
         elif kind is ast.AugAssign:
-            self.reads |= self.writes
+            self.reads += self.writes
         elif kind in SCOPES:
             self.writes = {node.name}
             self.acts |= bool(node.decorator_list)
@@ -65,13 +66,13 @@ class Effects:
         elif kind is ast.Delete or (kind is ast.AnnAssign and node.value is None):
             self.writes = set()
         parent = statement.parent
-        if parent and parent.kind in TRIES and statement.branch == "body" and self.reads - self.calls:
+        if parent and parent.kind in TRIES and statement.branch == "body" and {*self.reads} - {*self.calls}:
             # `int(text)` alone in a `try` is there for the error that it may raise.
             self.acts |= any(type(part) in (ast.Call, ast.Subscript, ast.Div) for part in statement.nodes)
 
     def _note_call(self, function: Any) -> None:
         if type(function) is ast.Name:
-            self.calls.add(function.id)
+            self.calls.append(function.id)
         elif type(function) is not ast.Attribute:
             self.acts = True
         elif function.attr in _MUTATING_METHODS:
@@ -81,6 +82,6 @@ class Effects:
 
     def _note_change(self, target: Any) -> None:
         if type(target) is ast.Name:
-            self.changes.add(target.id)
+            self.changes.append(target.id)
         else:
             self.acts = True
