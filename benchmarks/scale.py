@@ -83,6 +83,7 @@ def costs(students: int) -> dict[str, Cost]:
             ),
             "train, in a worker": cost_of(data, "benchmarks.scale", "--step=train"),
             "assess, in a worker": cost_of(data, "benchmarks.scale", "--step=assess_class"),
+            "count errors, in a worker": cost_of(data, "benchmarks.scale", "--step=count_difficulties"),
             "reassess after one upload": cost_of(data, "benchmarks.scale", "--step=upload"),
             f"{len(PAGES)} pages": cost_of(data, "benchmarks.scale", "--step=pages"),
             "fit": cost_of(data, "lti_grader", "fit", course, "--target=final", "--out", model),

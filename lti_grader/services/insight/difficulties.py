@@ -84,10 +84,11 @@ def _error_tallies(db: Session, cohort_id: int) -> list[ErrorTally]:
 
 def _errors_met(db: Session, cohort_id: int) -> Iterator[tuple[Any, Error]]:
     unsolved = or_(TEST_SCORE.is_(None), TEST_SCORE < 1)
-    files = _work(cohort_id, Attempt.id, File.measurement).join(File, File.attempt_id == Attempt.id)
+    files = _work(cohort_id, Attempt.id, File.metrics_version, File.measurement)
     unreadable = set()
-    for row in db.execute(files.where(unsolved, File.metrics_version == METRICS_VERSION)).yield_per(2000):
-        if not Measurement.from_bytes(row.measurement).parses:
+    for row in db.execute(files.join(File, File.attempt_id == Attempt.id).where(unsolved)).yield_per(2000):
+        # In the query, this condition would have SQLite walk every measured file once for each student.
+        if row.metrics_version == METRICS_VERSION and not Measurement.from_bytes(row.measurement).parses:
             unreadable.add(row.id)
             yield row, Error(*_SYNTAX)
     reports = _work(cohort_id, Attempt.id, Result.report).where(Result.test_score < 1)
