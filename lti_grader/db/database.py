@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,9 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
         self.writer = self.engine.execution_options(writes=True)
-        self.reading = sessionmaker(self.engine, expire_on_commit=False, info={"read_only": True})
+        reader = self.engine.execution_options(postgresql_readonly=True)
+        event.listen(reader, "rollback", _keep_prepared_statements)
+        self.reading = sessionmaker(reader, expire_on_commit=False, info={"read_only": True})
         self.writing = sessionmaker(self.writer, expire_on_commit=False)
         event.listen(self.reading, "before_flush", _refuse_to_write)
 
@@ -61,6 +63,14 @@ def postgres_url(address: str | URL, driver: str = "postgresql") -> URL:
 
 def _refuse_to_write(*_: Any) -> None:
     raise RuntimeError("this session only reads")
+
+
+def _keep_prepared_statements(connection: Connection) -> None:
+    """psycopg forgets them at each rollback. A transaction that cannot write may as well commit."""
+    if connection.dialect.name == "postgresql" and not connection.invalidated:
+        # On a broken connection the rollback that follows fails too, and SQLAlchemy deals with that.
+        with suppress(connection.dialect.loaded_dbapi.Error):
+            connection.connection.commit()
 
 
 def _create_engine(address: str) -> Engine:

@@ -29,7 +29,8 @@ def _secure(response: Response) -> Response:
         return response
     headers.setdefault("Cache-Control", "no-store")
     policy = headers.get("Content-Security-Policy", _POLICY)
-    if response.mimetype == "text/html" and "frame-ancestors" not in policy:
+    is_page = response.mimetype == "text/html" and not response.location
+    if is_page and "frame-ancestors" not in policy:
         policy = f"{policy}; frame-ancestors 'self' {' '.join(_ancestors())}".rstrip()
     headers["Content-Security-Policy"] = policy
     return response
