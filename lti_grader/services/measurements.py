@@ -1,9 +1,10 @@
 """Each stored file's metric record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
@@ -13,6 +14,13 @@ from lti_grader.services import changes
 from lti_grader.services.site import Site
 
 BATCH = 10_000
+
+_UNMEASURED = File.metrics_version < METRICS_VERSION
+"""Files that are new, or were measured under earlier definitions."""
+# In a join, SQLite would start from the cohort's many files and not from the few that wait.
+_COHORT_OF_FILE = (
+    select(Assignment.cohort_id).join(Exercise).join(Attempt).where(Attempt.id == File.attempt_id)
+).scalar_subquery()
 
 
 def measurement_of(file: File) -> Measurement | None:
@@ -26,18 +34,15 @@ def measurement_columns(measurement: Measurement) -> dict[str, bytes | int]:
     return {"measurement": measurement.to_bytes(), "metrics_version": METRICS_VERSION}
 
 
-def unmeasured() -> Select[int]:
-    """The ids of files that are new, or were measured under earlier definitions."""
-    # As a subquery of its own, so that the few such files lead the join and not the cohort's many.
-    waiting = select(File.id).where(File.metrics_version < METRICS_VERSION).cte().prefix_with("MATERIALIZED")
-    files = select(File.id).join(waiting, waiting.c.id == File.id)
-    return files.join(File.attempt).join(Attempt.exercise).join(Exercise.assignment)
+def cohorts_waiting(db: Session) -> Sequence[int]:
+    """The ids of those with files to measure."""
+    return db.scalars(select(_COHORT_OF_FILE).select_from(File).where(_UNMEASURED).distinct()).all()
 
 
 def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
     """Measure what waits now, outside any transaction, and have its authors reassessed."""
     with site.database.read() as db:
-        waiting = db.scalars(unmeasured().where(Assignment.cohort_id == cohort_id)).all()
+        waiting = db.scalars(select(File.id).where(_UNMEASURED, cohort_id == _COHORT_OF_FILE)).all()
 
     def report(earlier: int, done: int, _: int) -> None:
         progress(earlier + done, len(waiting))

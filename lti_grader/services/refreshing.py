@@ -6,11 +6,10 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding
 from lti_grader.services import changes
-from lti_grader.services.measurements import unmeasured
+from lti_grader.services.measurements import cohorts_waiting
 from lti_grader.services.site import Site
 
 REFRESH = "refresh"
@@ -28,7 +27,7 @@ def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
         to_assess = db.scalars(
             select(Cohort).where(Cohort.archived_at.is_(None), Cohort.id.in_(stale), in_use.exists())
         ).all()
-        to_measure = db.scalars(unmeasured().with_only_columns(Assignment.cohort_id).distinct()).all()
+        to_measure = cohorts_waiting(db)
     with site.database.write() as db:
         for cohort in to_assess:
             changes.class_changed(db, cohort)
