@@ -46,9 +46,20 @@ class Dates(NamedTuple):
     closes_at: datetime | None = None
 
     def overridden_by(self, other: "Dates") -> "Dates":
-        """Apply a section's dates, or a student's. A later due date keeps the assignment open until then."""
+        """Apply a section's dates. A later due date keeps the assignment open until then."""
         opens_at, due_at, closes_at = (theirs or ours for ours, theirs in zip(self, other, strict=True))
         return Dates(opens_at, due_at, max(closes_at, due_at) if closes_at and due_at else closes_at)
+
+    def extended_to(self, due_at: datetime | None) -> "Dates":
+        """An extension only gives time: a deadline that has since moved past it stands."""
+        if due_at and self.expected_by and due_at <= self.expected_by:
+            return self
+        return self.overridden_by(Dates(due_at=due_at))
+
+    @property
+    def expected_by(self) -> datetime | None:
+        """After this, work that is not in is missing."""
+        return self.due_at or self.closes_at
 
     def state(self, now: datetime) -> Literal["upcoming", "open", "late", "closed"]:
         if self.opens_at and now < self.opens_at:

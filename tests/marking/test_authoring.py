@@ -77,6 +77,28 @@ def test_a_sections_own_date_changes_its_marks_alone(new_lab, classroom):
     assert table.count("Handed in late") == 2
 
 
+def test_an_extension_costs_nothing_once_the_deadline_moves_past_it(new_lab, classroom):
+    lab = new_lab(due_at=datetime(2020, 1, 1, tzinfo=UTC))
+    classroom.hand_in(lab.member, lab.exercise, known_score=1, submitted_at=datetime(2020, 1, 6, tzinfo=UTC))
+    lab.as_teacher(f"{lab.student_url}/terms", due_at="2020-01-03T12:00")
+    lab.as_teacher(f"{lab.url}/edit", **RULES | {"due_at": "2020-01-08T12:00", "penalty_per_day": 20})
+    assert lab.owed() == 10
+    assert "Extended to" not in lab.teacher.get(lab.url).text
+
+
+@pytest.mark.parametrize("later", [{"closes_at": "2100-01-01T12:00"}, {}])
+def test_a_closing_date_alone_serves_as_the_deadline_for_zeros(new_lab, later):
+    lab = new_lab(closes_at=datetime(2020, 1, 1, tzinfo=UTC), due_at=None)
+    assert "Preview zeros" in lab.teacher.get(lab.url).text
+    lab.teacher.post(
+        f"{lab.classroom.url}/marking/assignments/{lab.assignment.id}/zeros", data={"members": lab.member.id}
+    )
+    lab.work()
+    assert lab.owed() == 0
+    lab.as_teacher(f"{lab.url}/edit", **RULES | later)
+    assert lab.owed() is None
+
+
 def test_exercises_are_added_and_deleted_but_never_with_work_in_them(new_lab, classroom):
     lab = new_lab(None)
     task_url = lab.as_teacher(f"{lab.url}/exercises").location

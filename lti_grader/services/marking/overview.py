@@ -131,15 +131,15 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
         own = special.get(member_id)
         if section not in by_section:
             by_section[section] = dates_for(assignment, section, None)
-        due_at = (dates_for(assignment, section, own) if own else by_section[section]).due_at
+        dates = by_section[section].extended_to(own.due_at) if own else by_section[section]
         exercises, attempts, all_in_at, last_at = work.get(member_id, (0, 0, None, None))
         if own and own.excused:
             status = "excused"
         elif attempts:
-            status = "late" if all_in_at and policy.days_late(all_in_at, due_at) else "in"
+            status = "late" if all_in_at and policy.days_late(all_in_at, dates.due_at) else "in"
         else:
-            status = "missing" if policy.days_late(moment, due_at) else "none"
-        mark, extended_to = _points(assignment, score), own.due_at if own else None
+            status = "missing" if policy.days_late(moment, dates.expected_by) else "none"
+        mark, extended_to = _points(assignment, score), None if dates == by_section[section] else dates.due_at
         row = (status, exercises, int(attempts), last_at, extended_to, mark, override is not None)
         rows.append(SubmissionRow(member_id, name or key, section, *row))
     return rows

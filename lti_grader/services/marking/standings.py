@@ -32,7 +32,7 @@ class Standing:
     """An exercise has work but no score yet, so a total would be unfairly low."""
     excused: bool = False
     has_time: bool = False
-    """Their own deadline is still ahead, as after an extension."""
+    """Their own deadline is still ahead, as after an extension, or they have none."""
     stored: Mark | None = None
 
     @property
@@ -89,8 +89,8 @@ def standings(
     found, moment = {}, now()
     for member_id, section in db.execute(select(Member.id, Member.section).where(chosen)):
         own, accommodation = work[member_id], special.get(member_id)
-        due_at = dates_for(assignment, section, accommodation).due_at
-        best = {one.id: counted_attempt(own[one.id], policy, due_at) for one in marked if one.id in own}
+        dates = dates_for(assignment, section, accommodation)
+        best = {one.id: counted_attempt(own[one.id], policy, dates.due_at) for one in marked if one.id in own}
         counted = {exercise_id: attempt for exercise_id, attempt in best.items() if attempt}
         parts = [(one.weight, counted[one.id].score if one.id in counted else None) for one in marked]
         found[member_id] = Standing(
@@ -100,7 +100,7 @@ def standings(
             has_work=bool(own),
             waiting=any(one.weight and one.id in own and one.id not in counted for one in marked),
             excused=bool(accommodation and accommodation.excused),
-            has_time=due_at is not None and not policy.days_late(moment, due_at),
+            has_time=not policy.days_late(moment, dates.expected_by),
             stored=stored.get(member_id),
         )
     return found

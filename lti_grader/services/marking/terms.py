@@ -30,7 +30,7 @@ def dates_for(assignment: Assignment, section: str | None, accommodation: Accomm
     for own in assignment.section_dates:
         if own.section == section:
             dates = dates.overridden_by(Dates(own.opens_at, own.due_at, own.closes_at))
-    return dates.overridden_by(Dates(due_at=accommodation.due_at if accommodation else None))
+    return dates.extended_to(accommodation.due_at if accommodation else None)
 
 
 def accommodations(db: Session, assignment: Assignment) -> dict[int, Accommodation]:

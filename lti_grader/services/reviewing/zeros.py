@@ -7,15 +7,13 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lti_grader.db.base import now
 from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Member
-from lti_grader.marking.policy import Dates, Policy
 from lti_grader.messages import Message, msg
 from lti_grader.services.marking import marks
 from lti_grader.services.marking.standings import Standing, standings
-from lti_grader.services.marking.terms import accommodations, dates_for, policy_of
+from lti_grader.services.marking.terms import accommodations, dates_for
 
 
 class Absentee(NamedTuple):
@@ -32,27 +30,26 @@ class Absentee(NamedTuple):
 
 
 def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
-    found, special, policy = standings(db, assignment), accommodations(db, assignment), policy_of(assignment)
+    found, special = standings(db, assignment), accommodations(db, assignment)
     missing = []
     for member in db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))):
         standing = found[member.id]
         if not standing.has_work:
-            dates = dates_for(assignment, member.section, special.get(member.id))
-            reason = _reason_to_spare(member, standing, dates, policy)
+            due_at = dates_for(assignment, member.section, special.get(member.id)).expected_by
+            reason = _reason_to_spare(member, standing, due_at)
             has_zero = standing.is_zeroed and not standing.excused and standing.override is None
-            missing.append(Absentee(member, dates.due_at or dates.closes_at, has_zero, reason))
+            missing.append(Absentee(member, due_at, has_zero, reason))
     return missing
 
 
-def _reason_to_spare(member: Member, standing: Standing, dates: Dates, policy: Policy) -> Message | None:
-    due_at = dates.due_at or dates.closes_at
+def _reason_to_spare(member: Member, standing: Standing, due_at: datetime | None) -> Message | None:
     if standing.excused:
         return msg("Excused")
     if standing.override is not None:
         return msg("You set their mark yourself")
     if due_at is None:
         return msg("Has no deadline")
-    if not policy.days_late(now(), due_at):
+    if standing.has_time:
         return msg("Still has time")
     if member.joined_at and member.joined_at > due_at:
         return msg("Joined after the deadline")
