@@ -14,6 +14,8 @@ from lti_grader.metrics.program import called_names, read_program, without_start
 from lti_grader.metrics.reachability import fixed_outcome, reachable
 
 CALL = "call:"
+# Each function's name, after the class or function that holds it.
+_Functions = Collection[tuple[Statement | None, str]]
 
 CONSTRUCTS = {
     "conditional": msg("a conditional"),
@@ -88,13 +90,14 @@ def broken_rules(
     """A sentence for each rule that the program breaks. `tests` is code that may call its functions.
 
     A required construct must do some work. A forbidden one must not be anywhere that could run, unless the
-    starter code put it there.
+    starter code put it there. A student's own ``sort`` is not the one that is forbidden.
     """
     if not required and not forbidden:
         return []
     program = read_program(source, entry_points=called_names([starter, *tests]))
     working = constructs_used(program.live)
-    present = constructs_used(without_starter(reachable(program.statements), starter))
+    own = {(one.scope, one.node.name) for one in program.statements if one.kind in FUNCTIONS}
+    present = constructs_used(without_starter(reachable(program.statements), starter), own)
     missing = [
         msg(
             "This exercise asks you to use %(construct)s, and no working part of your program does.",
@@ -117,13 +120,13 @@ def _forbidden(key: str, line: int, filename: str) -> Message:
     return msg("This exercise asks you not to use %(construct)s, and line %(line)s does.", **found)
 
 
-def constructs_used(statements: list[Statement]) -> dict[str, int]:
-    """Each construct, with the first line that uses it."""
+def constructs_used(statements: list[Statement], own: _Functions = ()) -> dict[str, int]:
+    """Each construct, with the first line that uses it. Calls of ``own`` functions are left out."""
     lines: dict[str, int] = {}
     calls: dict[str, dict[str, int]] = {}
     for statement in statements:
         line = statement.line
-        for key in _keys(statement):
+        for key in _keys(statement, own):
             lines.setdefault(key, line)
         if statement.scope and statement.scope.kind in FUNCTIONS:
             callees = calls.setdefault(statement.scope.node.name, {})
@@ -133,7 +136,7 @@ def constructs_used(statements: list[Statement]) -> dict[str, int]:
     return lines
 
 
-def _keys(statement: Statement) -> Iterator[str]:
+def _keys(statement: Statement, own: _Functions) -> Iterator[str]:
     if statement.kind is ast.If and fixed_outcome(statement) is not None:
         return
     for node in statement.nodes:
@@ -142,6 +145,14 @@ def _keys(statement: Statement) -> Iterator[str]:
         if "loop" in keys and statement.loop:
             yield "nested_loop"
         match node:
+            case ast.Call(ast.Name(name)) if (None, name) in own:
+                pass
+            case ast.Call(ast.Attribute(ast.Name("self"), name)) if (
+                statement.scope and (statement.scope.scope, name) in own
+            ):
+                pass
+            case ast.Assign([ast.Name()], ast.Call(ast.Attribute(attr="split" | "splitlines" | "readlines"))):
+                yield "list"
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
                 yield CALL + name
                 if name in _BY_CALL:

@@ -143,6 +143,29 @@ def test_a_forbidden_construct_is_named_with_its_line_unless_it_was_given():
 
 
 @pytest.mark.parametrize(
+    ("source", "broken"),
+    [
+        ("def sort(a): return a\nprint(sort([1]))", 0),
+        ("def max(a): return a[1:] and max(a[1:])", 0),
+        ("class Pile:\n def sort(self): pass\n def show(self): self.sort()", 0),
+        ("def sort(a): a.sort()", 1),
+        ("class Pile:\n def max(self): return max(self.items)", 1),
+    ],
+)
+def test_a_students_own_function_is_not_the_forbidden_one_of_that_name(source, broken):
+    assert len(broken_rules(source, [], ["sorting", "call:max"])) == broken
+
+
+def test_a_line_that_is_split_and_kept_whole_is_a_list():
+    assert broken_rules("words = input().split()\nprint(words[0])", ["list"], []) == []
+    assert broken_rules("a, b = input().split()\nprint(a, b)", [], ["list"]) == []
+
+
+def test_a_call_of_a_students_own_function_can_be_required():
+    assert broken_rules("def area(): return 1\nprint(area())", ["call:area"], []) == []
+
+
+@pytest.mark.parametrize(
     ("source", "line", "words"),
     [
         ("total = 1\nprint(totl)\nprint(totl)", 2, "totl has no value"),
