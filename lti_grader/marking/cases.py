@@ -14,7 +14,7 @@ from lti_grader.marking.sandbox import Job, Run, Sandbox
 from lti_grader.messages import Message, msg
 
 _SHOWN_CHARACTERS = 2000
-_PAUSE = re.compile(r"(?:.*;\s*)?input\(.*\)\s*(?:#.*)?")
+_PAUSE = re.compile(r"(?:.*;\s*)?input\((?:.*\))?\s*(?:#.*)?")
 
 
 class _Failure(NamedTuple):
@@ -126,7 +126,8 @@ def _stopped(case: Case, run: Run, program: Program, criteria: Criteria) -> _Fai
 
 def _wrong_ending(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
     if case.kind == "io":
-        if run.exit_status == case.exit_status:
+        # No page shows the reference's status, so it is demanded only where it is the whole answer.
+        if run.exit_status == case.exit_status or (not run.exit_status and (case.stdout or "").strip()):
             return None
         message = msg(
             "Your program ended with exit status %(actual)s instead of %(expected)s.",

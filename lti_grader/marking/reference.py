@@ -84,7 +84,9 @@ def _filled(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
     if saved and not same_text(saved, answer, rules) and any(same_text(saved, one, rules) for one in shown):
         case = expecting_only(case, answer)
     writes = {name: text or written.get(name, "") for name, text in case.writes.items()}
-    return case.model_copy(update={"writes": writes})
+    # From 128 up, a signal ended it.
+    status = run.exit_status if case.kind == "io" and run.exit_status < 128 else 0
+    return case.model_copy(update={"writes": writes, "exit_status": status})
 
 
 def _expecting(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
@@ -95,7 +97,7 @@ def _expecting(case: Case, run: Run, program: Program, criteria: Criteria) -> Ca
     found: dict[str, object] = {}
     printed = answer_in(run.stdout, criteria.comparison)
     if case.kind == "io":
-        found |= {"stdout": printed, "exit_status": run.exit_status if run.exit_status < 128 else 0}
+        found["stdout"] = printed
     elif errors := raised(run):
         # Only an error that the reference raises on purpose is an answer. Any other is a slip.
         problem = judge(case, run, program, criteria).problem

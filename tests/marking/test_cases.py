@@ -44,10 +44,20 @@ def test_an_unrounded_answer_fails_and_is_told_why(try_case):
 
 @pytest.mark.parametrize(
     ("ending", "passed"),
-    [("input('Press Enter')", True), ("input()\nprint('more')", False), ("another = input()", False)],
+    [
+        ("input('Press Enter')", True),
+        ("input(\n 'Press Enter'\n)", True),
+        ("input()\nprint('more')", False),
+        ("another = input()", False),
+    ],
 )
 def test_a_pause_before_the_window_closes_costs_nothing(try_case, ending, passed):
     assert try_case(f"print(int(input()) * 2)\n{ending}", DOUBLE).passed is passed
+
+
+@pytest.mark.parametrize("read", ["sys.stdin.read()", "open(0).read()", "open('/dev/stdin').read()"])
+def test_input_can_be_read_as_a_file(try_case, read):
+    assert try_case(f"import sys\nprint(int({read}) * 2)", DOUBLE).passed
 
 
 def test_an_error_names_the_file_as_the_student_did(try_case):
@@ -144,6 +154,13 @@ def test_file_names_do_not_cost_a_mark(try_case, files):
         ("def twice(n): return n * 2", "function's name"),
         ("def double(n): return n * 2\nprint(double(int(input('n? '))))", None),
         ("def double(n): return n\nprint(double(int(input('n? '))))", "different"),
+        ("def double(n): return n * 2\nimport sys\nprint(double(int(sys.stdin.readline())))", None),
+        ("def double(n): return n * 2\nprint(double(int(open(0).read())))", None),
+        ("def double(n): return n * 2\nwhile True:\n try: input(); break\n except: print('Again')", None),
+        ("def double(n): return n / 0\nwhile True:\n try: input(); break\n except: pass", "by zero"),
+        ("def double(n): return n * 2\ntry: n = input()\nexcept: print('No')\nprint(double(n))", None),
+        ("def double(n): return n * 2\nhelp(double)", None),
+        ("def double(n): return n * 2\nprint(1 / 0)", "by zero"),
         ("n = input()\ndef double(n): return n * 2", "asks for input at once"),
         ("def double(n): exit()", "ended before"),
         (
@@ -155,6 +172,45 @@ def test_file_names_do_not_cost_a_mark(try_case, files):
 def test_a_call_is_judged_by_its_value(try_case, source, words):
     result = try_case(source, CALL, limits=Limits(cpu_seconds=10))
     assert words in str(result.problem.message) if words else result.passed
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from sys import stdin, stdout\ndef ask(): stdout.write(str(int(stdin.readline()) * 2))",
+        "import sys\ndef ask(): print(int(sys.stdin.read()) * 2)\nprint('Welcome')\nask()",
+        "read = input\ndef ask(): print(int(read('n? ')) * 2)\nwhile True:\n try: ask()\n except: print(0)",
+    ],
+)
+def test_a_call_has_the_input_and_output_to_itself(try_case, source):
+    assert try_case(source, Case(name="ask", kind="call", code="ask()", stdin="21", stdout="42")).passed
+
+
+def test_a_students_variable_does_not_hide_a_built_in_function_from_the_test(try_case):
+    case = Case(name="evens", kind="call", code="list(evens(3)), max(1, 2), sum", returns="[0, 2], 'own', 7")
+    source = "def evens(n): return range(0, n, 2)\ndef max(a, b): return 'own'\nlist = [1, 2]\nsum = 7"
+    assert try_case(source, case).passed
+
+
+@pytest.mark.parametrize(
+    ("reference", "source", "passed"),
+    [
+        ("print('Invalid'); exit(1)", "print('Invalid')", True),
+        ("print('Invalid'); exit(1)", "print('Invalid'); exit(1)", True),
+        ("print('Invalid'); exit(1)", "print('Invalid'); 1 / 0", False),
+        ("exit('Invalid')", "pass", False),
+    ],
+)
+def test_a_reference_that_leaves_with_a_status_does_not_fail_a_plain_ending(
+    sandbox, try_case, reference, source, passed
+):
+    criteria, _ = complete(sandbox, Criteria(references=[reference], cases=[Case(name="invalid")]))
+    assert try_case(source, criteria.cases[0]).passed is passed
+
+
+def test_typed_output_does_not_fail_a_reference_that_leaves_with_a_status(sandbox):
+    stated = Criteria(references=["print('Invalid'); exit(1)"], cases=[Case(name="a", stdout="Invalid")])
+    assert complete(sandbox, stated)[1] == []
 
 
 def test_a_call_can_be_expected_to_raise(try_case):

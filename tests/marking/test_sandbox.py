@@ -137,10 +137,11 @@ def test_only_the_working_folder_can_be_written_and_it_is_new_each_time(sandbox)
         import os
         print(os.listdir("."))
         open("left-behind", "w").close()
-        for folder in ["/", "/dev", "/usr/lib", "/packages/numpy", os.path.dirname(os.__file__)]:
+        library = os.path.dirname(os.__file__)
+        for folder in ["/", "/dev", "/dev/stdin", "/usr/lib", "/packages/numpy", library]:
             print(os.access(folder, os.W_OK), end=" ")
     """
-    assert {run(sandbox, source).stdout for _ in range(2)} == {"['main.py']\n" + "False " * 5}
+    assert {run(sandbox, source).stdout for _ in range(2)} == {"['main.py']\n" + "False " * 6}
 
 
 def test_the_disk_fills_at_its_limit(sandbox):

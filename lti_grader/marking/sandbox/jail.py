@@ -125,14 +125,17 @@ class Sandbox:
         # Each file takes whole pages.
         disk = (limits.disk_mb << 20) + sum(len(content) + (1 << 16) for content in job.files.values())
         command += ["--perms", "0777", "--size", str(disk), "--tmpfs", WORK, "--chdir", WORK]
-        command += ["--remount-ro", "/"]
+        typed = _as_lines(job.stdin).encode()
 
         with ExitStack() as ours:
             with ExitStack() as theirs:
                 stdout, stderr, report, info = (_pipe(ours, theirs) for _ in range(4))
                 payload = _memory_file(theirs, self._payload(job, limits, report[1].fileno()))
                 seccomp = _memory_file(theirs, syscall_filter(platform.machine()))
-                passed = [payload, seccomp, report[1].fileno(), info[1].fileno()]
+                # With no /proc to link to, /dev/stdin is a copy of the input.
+                copy = _memory_file(theirs, typed)
+                command += ["--perms", "0444", "--file", str(copy), "/dev/stdin", "--remount-ro", "/"]
+                passed = [payload, seccomp, copy, report[1].fileno(), info[1].fileno()]
                 command += ["--seccomp", str(seccomp), "--info-fd", str(info[1].fileno())]
                 if as_root := os.geteuid() == 0:
                     # Only root can reach an interpreter in root's home, but no process limit binds root.
@@ -145,7 +148,7 @@ class Sandbox:
                     command += ["--uid", str(NOBODY), "--gid", str(NOBODY)]
                 process = subprocess.Popen(
                     [*command, self._interpreter.executable, "-S", "-s", "-c", _START.format(payload)],
-                    stdin=_memory_file(theirs, _as_lines(job.stdin).encode()),
+                    stdin=_memory_file(theirs, typed),
                     stdout=stdout[1],
                     stderr=stderr[1],
                     pass_fds=passed,
@@ -203,11 +206,13 @@ class Sandbox:
         return marshal.dumps(payload, 2)
 
 
-def _split_call(code: str) -> tuple[str, str]:
-    """The statements that prepare a call, and the expression that gives its value."""
-    statements = ast.parse(code).body
+def _split_call(code: str) -> tuple[str, str, list[str]]:
+    """The statements that prepare a call, the expression that gives its value, and the names they call."""
+    tree = ast.parse(code)
+    callees = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    called, statements = [one.id for one in callees if isinstance(one, ast.Name)], tree.body
     last = statements.pop() if statements and isinstance(statements[-1], ast.Expr) else ast.Constant(None)
-    return "\n".join(map(ast.unparse, statements)), ast.unparse(last)
+    return "\n".join(map(ast.unparse, statements)), ast.unparse(last), called
 
 
 def _as_lines(text: str) -> str:

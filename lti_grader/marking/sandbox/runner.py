@@ -23,6 +23,7 @@ WORK = "/sandbox/"
 TEST_FILE = "test_instructor.py"
 PROMPT_START, PROMPT_END = "\ufdd0", "\ufdd1"
 NOBODY = 65534
+MOST_REFUSALS = 20
 REPORT_FD = -1
 
 
@@ -103,23 +104,70 @@ def load(filename: str, name: str) -> None:
     exec(compile(source, WORK + filename, "exec", dont_inherit=True), vars(module))
 
 
-def run_call(filename: str, setup: str, expression: str) -> None:
-    name = filename.rpartition("/")[2].removesuffix(".py")
-    # What the file prints on import is not the call's answer, and the input is not for it either.
-    with open("/dev/null", "r+") as nothing:
-        sys.stdin = sys.stdout = nothing
+class Call:
+    """Imports the student's file, away from the test's input and output, and then makes the call.
+
+    Beginners write the main program below their functions, which are defined by the time it asks for input.
+    """
+
+    def __init__(self, filename: str, setup: str, expression: str, called: list[str]) -> None:
+        self.filename, self.setup, self.expression, self.called = filename, setup, expression, called
+        self.name = filename.rpartition("/")[2].removesuffix(".py")
+        self.stdin, self.stdout = posix.dup(0), posix.dup(1)
+        self.is_imported, self.refusals = False, 0
+
+    def run(self) -> None:
+        # Descriptors are swapped, and not sys.stdin, which the file may keep. One line shows if it is read.
+        unread, sender = posix.pipe()
+        posix.write(sender, b"\n")
+        posix.close(sender)
+        posix.dup2(unread, 0)
+        posix.dup2(posix.open("/dev/null", posix.O_WRONLY), 1)
+        builtins.input = self.input
         try:
-            load(filename, name)
-        except (EOFError, SystemExit):
-            # Beginners write the main program below their functions, which are defined by now.
+            load(self.filename, self.name)
+        except SystemExit:
             report("interrupted")
-        finally:
-            sys.stdin, sys.stdout = sys.__stdin__, sys.__stdout__
-    report("imported")
-    namespace = vars(sys.modules[name])
-    exec(compile(setup, "<call>", "exec", dont_inherit=True), namespace)
-    value = eval(compile(expression, "<call>", "eval", dont_inherit=True), namespace)
-    report("value", literal(value))
+        except Exception:
+            if not self.refusals and posix.read(unread, 1):
+                raise
+            report("interrupted")
+        self.call()
+
+    def input(self, prompt: object = "", /) -> str:
+        if self.is_imported:
+            return marked_input(prompt)
+        self.refusals += 1
+        if self.refusals > MOST_REFUSALS:
+            self.call_and_leave()
+        raise EOFError("EOF when reading a line")
+
+    def call_and_leave(self) -> None:
+        """No error gets out of a loop that asks again after a bare ``except``, so call from within it."""
+        report("interrupted")
+        try:
+            self.call()
+        except BaseException as error:
+            if not isinstance(error, SystemExit):
+                report("error", *describe(error))
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        posix._exit(0)
+
+    def call(self) -> None:
+        sys.stdout.flush()
+        posix.dup2(self.stdin, 0)
+        posix.dup2(self.stdout, 1)
+        self.is_imported = True
+        report("imported")
+        namespace = vars(sys.modules[self.name])
+        for name in self.called:
+            # The student's `list = [1, 2]` must not break the test's `list(...)`.
+            if hasattr(builtins, name) and not callable(namespace.get(name)):
+                namespace.pop(name, None)
+        exec(compile(self.setup, "<call>", "exec", dont_inherit=True), namespace)
+        value = eval(compile(self.expression, "<call>", "eval", dont_inherit=True), namespace)
+        report("value", literal(value))
 
 
 class PytestReporter:
@@ -192,6 +240,7 @@ def main(job: dict[str, Any]) -> None:
         report_files_at_exit(job["collect"])
     write_files(job["files"])
     vars(builtins).update({name: _sitebuiltins.Quitter(name, "Ctrl-D") for name in ("exit", "quit")})
+    vars(builtins)["help"] = _sitebuiltins._Helper()
     folder = (WORK + job["main"]).rpartition("/")[0]
     report("started")
     try:
@@ -199,10 +248,10 @@ def main(job: dict[str, Any]) -> None:
             run_pytest(folder, job["seconds"])
             return
         sys.path.insert(0, folder)
-        builtins.input = marked_input
         if job["kind"] == "call":
-            run_call(job["main"], *job["call"])
+            Call(job["main"], *job["call"]).run()
         else:
+            builtins.input = marked_input
             load(job["main"], "__main__")
     except SystemExit:
         raise
