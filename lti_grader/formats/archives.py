@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from enum import StrEnum
 
@@ -146,7 +146,7 @@ def _with_downloads_opened(entries: list[Entry]) -> Iterator[Entry]:
                 continue  # It is reported when it is read as a student's own.
             if _layout(files) is Layout.FOLDERS:
                 break
-            inner[entry.path] = [replace(file, path=f"{entry.path[:-4]}/{file.path}") for file in files]
+            inner[entry.path] = [file.at(f"{entry.path[:-4]}/{file.path}") for file in files]
             if sum(map(len, inner.values())) > limits.ARCHIVE_ENTRIES:
                 raise UserError("This zip holds more than %(limit)s files.", limit=limits.ARCHIVE_ENTRIES)
     for entry in entries:
@@ -166,7 +166,7 @@ def _from_lms(entries: list[Entry], layout: Layout) -> Placed:
         if layout is Layout.CANVAS and fold(parts["name"]) in TEST_STUDENTS:
             continue
         person = Person(name=parts["name"].strip() or "Anonymous", lms_id=parts.get("user", ""))
-        own = replace(entry, path=parts["path"] or parts["page"])
+        own = entry.at(parts["path"] or parts["page"])
         yield parts["folder"].rstrip("/"), Bundle(person, parts["number"]), own
 
 
@@ -196,7 +196,7 @@ def _in_folders(entries: list[Entry], nesting: Nesting) -> Placed:
             continue
         named = dict(zip(levels, parts, strict=False))
         owner = Bundle(_folder_owner(named["student"]), named["student"])
-        yield named.get("assignment", ""), owner, replace(entry, path="/".join(parts[len(levels) :]))
+        yield named.get("assignment", ""), owner, entry.at("/".join(parts[len(levels) :]))
 
 
 def _folder_owner(folder: str) -> Person:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
@@ -167,7 +167,7 @@ class _Reader:
         files_before = len(self.hand_in.files)
         folder = f"{entry.path[:-4]}/" if depth else ""
         for inner in without_tool_files(entries):
-            self._add(replace(inner, path=folder + inner.path), depth + 1)
+            self._add(inner.at(folder + inner.path), depth + 1)
         if len(self.hand_in.files) == files_before:
             reason = msg("This zip holds no Python file. Hand in your .py or .ipynb files.")
             self.hand_in.skipped.append(Skipped(entry.path, reason))

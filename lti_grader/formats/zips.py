@@ -6,8 +6,8 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
@@ -29,8 +29,7 @@ UTF8_FLAG = 0x800
 CENTRAL_ENTRY = b"PK\x01\x02"
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """A file that has not been read yet."""
 
     path: str
@@ -42,6 +41,9 @@ class Entry:
     @classmethod
     def of(cls, path: str, data: bytes) -> "Entry":
         return cls(clean_path(path), len(data), lambda: data)
+
+    def at(self, path: str) -> "Entry":
+        return Entry(path, self.size, self.read, self.modified)
 
 
 def is_zip(data: bytes) -> bool:

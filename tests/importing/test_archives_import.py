@@ -84,6 +84,14 @@ def test_canvas_work_is_undated_and_meets_its_gradebook_by_user_id(classroom, im
     assert classroom.rows(Assignment)[0].due_at == datetime(2025, 2, 3, 23, 59, tzinfo=UTC)
 
 
+def test_a_file_that_was_numbered_as_a_copy_is_the_same_exercise(classroom, importer):
+    names = ["ex1.py", "Ex1.py", "ex1-1.py", "ex1 (2).py", "part-1.py", "part-2.py"]
+    archive = zip_of({f"s{'x' * user}_{user}_9{user}_{name}": "" for user, name in enumerate(names)})
+    importer.upload("archives", {"submissions.zip": archive}, "2024")
+    importer.details({"exercise_per_file": "y"}).confirm()
+    assert [each.key for each in classroom.rows(Exercise)] == ["ex1", "part-1", "part-2"]
+
+
 def test_namesakes_in_one_archive_are_in_doubt_in_all(classroom, importer):
     twice = {f"Bo Lund_{number}_assignsubmission_file/a.py": f"a = {number}\n" for number in (1, 2)}
     once = {"Bo Lund_9_assignsubmission_file/a.py": "a = 3\n"}

@@ -1,7 +1,8 @@
 """Work from submission archives."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from lti_grader.formats.archives import (
     Archive,
@@ -17,6 +18,9 @@ from lti_grader.formats.people import name_key
 from lti_grader.services.importing.incoming import Incoming, Note, Progress, Work, person_key
 from lti_grader.services.importing.known import Known
 from lti_grader.services.importing.options import AssignmentChoice, Options
+
+# What Canvas adds to a name that is handed in again, and a browser to a second download.
+COPY_NUMBER = re.compile(r"(?:-\d{1,2}| ?\(\d{1,2}\))$")
 
 
 def read_archives(files: Iterable[tuple[str, bytes]], nesting: Nesting) -> Archive:
@@ -79,10 +83,10 @@ def incoming_archives(archive: Archive, known: Known, options: Options, legacy_e
             hand_in = read_entries(bundle.entries, legacy_encoding)
             incoming.note_skipped(hand_in, plan.title, owner)
             submitted_at = bundle.modified(known.zone) if use_times else None
-            for exercise, files in _by_exercise(hand_in.files, options.exercise_per_file):
-                work.append(Work((owner,), plan.id, exercise, files, submitted_at))
+            if hand_in.files:
+                work.append(Work((owner,), plan.id, None, hand_in.files, submitted_at))
             progress(done, len(bundles))
-        return work
+        return list(_by_file_name(work)) if options.exercise_per_file else work
 
     incoming.read_work = read_work
     return incoming
@@ -98,11 +102,18 @@ def _shared_names(assignments: Iterable[PackedAssignment]) -> set[str]:
     }
 
 
-def _by_exercise(
-    files: Sequence[SourceFile], per_file: bool
-) -> Iterator[tuple[str | None, list[SourceFile]]]:
-    exercises = defaultdict(list)
-    for file in files:
-        stem = file.python_name.rpartition("/")[2].removesuffix(".py").casefold()
-        exercises[stem if per_file else None].append(file)
-    yield from exercises.items()
+def _by_file_name(work: list[Work]) -> Iterator[Work]:
+    """``ex1-1.py`` is the exercise ``ex1`` where more of the class calls it that."""
+    stems = [[file.python_name.rpartition("/")[2][:-3].casefold() for file in each.files] for each in work]
+    uses = Counter((each.assignment, stem) for each, own in zip(work, stems, strict=True) for stem in own)
+    usual = {
+        (assignment, stem): plain
+        for (assignment, stem), count in uses.items()
+        if uses[assignment, plain := COPY_NUMBER.sub("", stem)] > count
+    }
+    for each, own in zip(work, stems, strict=True):
+        exercises: dict[str, list[SourceFile]] = defaultdict(list)
+        for stem, file in zip(own, each.files, strict=True):
+            exercises[usual.get((each.assignment, stem), stem)].append(file)
+        for exercise, files in exercises.items():
+            yield Work(each.people, each.assignment, exercise, files, each.submitted_at)

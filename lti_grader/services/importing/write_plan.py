@@ -82,26 +82,29 @@ def write_assignments(
     query = query.options(selectinload(Assignment.exercises), selectinload(Assignment.section_dates))
     existing = {assignment.key: assignment for assignment in db.scalars(query)}
     position = max((assignment.position for assignment in existing.values()), default=-1)
-    ids: ExerciseIds = {}
     for planned in plan.assignments:
-        assignment = existing.get(planned.id)
-        dates = {"opens_at": planned.opens_at, "due_at": planned.due_at}
-        if assignment is None:
+        if planned.id not in existing:
             position += 1
-            assignment = Assignment(
+            existing[planned.id] = Assignment(
                 cohort_id=cohort.id,
                 key=planned.id,
                 title=planned.title or planned.id,
                 position=position,
-                **dates,
+                opens_at=planned.opens_at,
+                due_at=planned.due_at,
+                section_dates=[],  # Saves a query for each.
             )
-            journal.add(assignment)
-            db.flush()
+            journal.add(existing[planned.id])
+        _write_exercises(db, journal, existing[planned.id], planned)
+    db.flush()
+
+    ids: ExerciseIds = {}
+    for planned in plan.assignments:
+        assignment = existing[planned.id]
         # The dates of an assignment that was written here decide real marks, so no file moves them.
         if assignment.import_id is not None:
-            journal.update(assignment, **dates)
+            journal.update(assignment, opens_at=planned.opens_at, due_at=planned.due_at)
             _write_dates(db, journal, assignment, planned, members)
-        _write_exercises(db, journal, assignment, planned)
         ids |= {(planned.id, exercise.key): exercise.id for exercise in assignment.exercises}
         ids[planned.id, None] = assignment.exercises[0].id
     return ids
@@ -124,7 +127,6 @@ def _write_exercises(db: Session, journal: Journal, assignment: Assignment, plan
             journal.update(exercise, **values)
             if exercise.starter != starter:
                 measure_again(db, exercise.id)
-    db.flush()
 
 
 def measure_again(db: Session, exercise_id: int) -> None:
@@ -143,13 +145,13 @@ def _write_dates(
     for section, dates in planned.sections.items():
         key = {"assignment_id": assignment.id, "section": section}
         journal.put(SectionDates, key, sections.get(section), dates.model_dump())
-    query = select(Accommodation).filter_by(assignment_id=assignment.id)
-    existing = {row.member_id: row for row in db.scalars(query)}
     wanted = {
         member: person
         for person in (*planned.extensions, *planned.excused)
         for member in members.get(person, ())
     }
+    query = select(Accommodation).filter_by(assignment_id=assignment.id)
+    existing = {row.member_id: row for row in db.scalars(query)} if wanted else {}
     for member, person in wanted.items():
         stated = {"due_at": planned.extensions.get(person), "excused": person in planned.excused}
         values = {name: value for name, value in stated.items() if value}
