@@ -76,7 +76,7 @@ def move_column(db: Session, column: GradeColumn, url: str | None) -> None:
     column.gone, column.cause, column.tries, column.check_at, column.checked_at = False, None, 0, None, None
     grades = db.scalars(select(Grade).filter_by(column_id=column.id).with_for_update()).all()
     for grade in grades:
-        grade.sent_timestamp = grade.sent_submission = None
+        grade.sent_timestamp = grade.sent_submission = grade.delivered_at = None
         send_again(grade)
     if grades or url is None:
         wake(db, column)

@@ -129,3 +129,30 @@ def test_only_this_courses_staff_reach_its_grades(site, ledger, visit, url):
     assert assistant.post(f"{ledger.classroom.url}{grade}/replace").status_code == 403
     for path in (f"{grade}/retry", f"{grade}/replace", f"/delivery/columns/{ledger.column.id}/create"):
         assert visit(other.teacher).post(other.url + path).status_code == 404
+
+
+@pytest.mark.parametrize("excused_in_the_tool_too", [False, True])
+def test_an_excusal_in_canvas_outlasts_new_grades_until_it_is_replaced(
+    canvas_ledger, visit, excused_in_the_tool_too
+):
+    ledger = canvas_ledger
+    teacher, url = visit(ledger.classroom.teacher), f"{ledger.classroom.url}/delivery"
+    ledger.owe(3)
+    ledger.settle()
+    ledger.lms.edit_grade(ledger.lms_column, ledger.users[0], None)
+    if excused_in_the_tool_too:
+        ledger.owe(None)
+        ledger.settle()
+        compare(ledger, teacher, url)
+        assert ledger.tally.delivered == 1
+    ledger.owe(4)
+    ledger.settle()
+    compare(ledger, teacher, url)
+    teacher.post(f"{url}/retry")
+    ledger.settle()
+    assert (len(ledger.lms.scores), ledger.tally.kept) == (1, 1)
+    assert "excused" in teacher.get(url).text
+
+    teacher.post(f"{url}/grades/{ledger.standings[0].id}/replace")
+    ledger.settle()
+    assert ledger.grades == [4]

@@ -106,6 +106,17 @@ def test_a_withdrawn_grade_leaves_the_gradebook_and_a_teachers_stays(any_ledger)
     assert ledger.grades == [None, 9]
 
 
+def test_a_cell_that_the_tool_emptied_is_filled_again_through_faults(any_ledger):
+    ledger = any_ledger
+    ledger.owe(4)
+    ledger.settle()
+    ledger.lms.faults.lost_reply_share = 1
+    for score in (None, 5):
+        ledger.owe(score)
+        ledger.settle()
+        assert (ledger.grades, ledger.tally.delivered) == ([score], 1)
+
+
 @pytest.mark.parametrize("standalone", [False, True])
 def test_a_teachers_edit_is_kept_and_shown(any_ledger, standalone):
     ledger = any_ledger

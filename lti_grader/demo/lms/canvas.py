@@ -38,6 +38,7 @@ class Canvas(Rules):
     tool_token_max_age = 300
     required_key_fields = ("kid", "alg", "use")
     foreign_column_status = 412
+    dates_edits = False
 
     def new_id(self, number: int) -> str:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, str(number)))

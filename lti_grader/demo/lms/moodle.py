@@ -21,6 +21,7 @@ class Moodle(Rules):
     tool_token_max_age = math.inf
     required_key_fields = ("kid",)
     foreign_column_status = 403
+    dates_edits = True
 
     def new_id(self, number: int) -> str:
         return str(number)

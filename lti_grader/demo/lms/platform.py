@@ -148,7 +148,9 @@ class PracticeLMS:
         """A teacher types a grade into the gradebook. ``None`` empties the cell and lifts the override."""
         with self.lock:
             cell = column.cells.setdefault(user.id, Cell())
-            cell.score, cell.by_teacher, cell.modified = score, score is not None, self.now()
+            cell.score, cell.by_teacher = score, score is not None
+            if self.rules.dates_edits or cell.modified is None:
+                cell.modified = self.now()
 
     def duplicate_link(self, link: Link, into: Course | None = None) -> Link:
         """The copy repeats the custom parameters, tags and resource ids, under new link and column ids."""

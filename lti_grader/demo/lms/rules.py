@@ -23,6 +23,8 @@ class Rules(ABC):
     tool_token_max_age: float
     required_key_fields: tuple[str, ...]
     foreign_column_status: int
+    dates_edits: bool
+    """Whether a teacher's change to a cell moves the time that the next score must follow."""
 
     @abstractmethod
     def new_id(self, number: int) -> str:

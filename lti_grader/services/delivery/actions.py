@@ -38,13 +38,14 @@ def check_gradebook(db: Session, cohort: Cohort) -> None:
 def replace_teachers_grade(db: Session, cohort: Cohort, actor: Member, grade_id: int) -> None:
     """Let our grade overwrite the one that the page showed. A later edit in the LMS is kept again."""
     grade = _grade(db, cohort, grade_id)
-    if grade.state != Delivery.KEPT or grade.lms_share is None:
+    if grade.state != Delivery.KEPT:
         return
-    grade.sent_shares = [*grade.sent_shares, grade.lms_share]
+    before, grade.delivered_at = None, None
+    if grade.lms_share is not None:
+        before, grade.sent_shares = grade.lms_share * grade.maximum, [*grade.sent_shares, grade.lms_share]
     gradebook.send_again(grade)
     gradebook.wake(db, grade.column)
     event = msg("Replaced a grade that was entered in the LMS, in %(column)s", column=grade.column.label)
-    before = grade.lms_share * grade.maximum
     audit.record(
         db, cohort.course_id, actor, event, member_id=grade.member_id, before=before, after=grade.score
     )

@@ -18,9 +18,11 @@ def holds(result: Result | None, share: float | None) -> bool:
     return share is not None and abs(result.fraction - share) * (result.maximum or 1) <= ROUNDING
 
 
-def is_teachers(result: Result | None, grade: Grade) -> bool:
-    """Whether the cell holds a grade that we did not send."""
-    return not any(holds(result, share) for share in (None, *grade.sent_shares))
+def is_teachers(result: Result, grade: Grade, empty_may_be_excused: bool) -> bool:
+    """Whether the cell holds a grade that we did not send, or what may be an excusal in place of ours."""
+    if result.fraction is None:
+        return empty_may_be_excused and bool(grade.delivered_at and grade.sent_shares)
+    return not any(holds(result, share) for share in grade.sent_shares)
 
 
 def has_arrived(result: Result | None, grade: Grade) -> bool:

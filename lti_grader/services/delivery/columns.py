@@ -73,11 +73,11 @@ def check(site: Site, line: Line, column: GradeColumn, url: str) -> None:
         for grade in db.scalars(settled.with_for_update(of=Grade, skip_locked=True)):
             # The LMS hides the results of those who left.
             if grade.member.user_id and grade.member.left_at is None:
-                _compare(grade, reading.results.get(grade.member.user_id))
+                _compare(line, grade, reading.results.get(grade.member.user_id))
 
 
-def _compare(grade: Grade, result: Result | None) -> None:
-    if result and cells.is_teachers(result, grade):
+def _compare(line: Line, grade: Grade, result: Result | None) -> None:
+    if result and cells.is_teachers(result, grade, line.empty_may_be_excused):
         record_teachers_grade(grade, result)
     elif grade.state == Delivery.KEPT:
         # The teacher has taken their own grade out.

@@ -33,6 +33,8 @@ class Line:
         self.takes_bulk = connector.registration.family == "moodle"
         """Moodle gives a whole column in one reply, and does not mind requests that overlap. Canvas gives
         ten results a page and throttles them, and other platforms are unknown."""
+        self.empty_may_be_excused = connector.registration.family == "canvas"
+        """Canvas shows an excusal only as a result that has lost its score, and any score ends it."""
         self._connector = connector
         self._unanswered = 0
 

@@ -55,7 +55,7 @@ def _send_batch(
                 _record_failure(grade, reading)
             elif line.broken:
                 _record_failure(grade, line.broken)
-            elif score := _prepare(grade, str(before[grade.id].member.user_id), reading):
+            elif score := _prepare(line, grade, str(before[grade.id].member.user_id), reading):
                 posts[grade] = score
     if not posts:
         return
@@ -81,10 +81,10 @@ def _unchanged(db: Session, grades: Sequence[Grade]) -> Iterator[Grade]:
     return (row for row in rows if (row.revision, row.sent_timestamp) == seen[row.id])
 
 
-def _prepare(grade: Grade, user_id: str, reading: Reading) -> Score | None:
+def _prepare(line: Line, grade: Grade, user_id: str, reading: Reading) -> Score | None:
     """The score to post, noted on the grade as sent. None if there is nothing to post now."""
     result = (reading.results or {}).get(user_id)
-    if result and cells.is_teachers(result, grade):
+    if result and cells.is_teachers(result, grade, line.empty_may_be_excused):
         record_teachers_grade(grade, result)
         return None
     nothing_to_clear = grade.score is None and not grade.sent_shares
@@ -105,7 +105,7 @@ def _prepare(grade: Grade, user_id: str, reading: Reading) -> Score | None:
         grade.sent_submission = grade.submitted_at
     if grade.share is not None and grade.share not in grade.sent_shares:
         grade.sent_shares = [*grade.sent_shares, grade.share]
-    grade.sent_revision, grade.sent_timestamp = grade.revision, timestamp
+    grade.sent_revision, grade.sent_timestamp, grade.delivered_at = grade.revision, timestamp, None
     return Score(user_id, grade.score, grade.maximum, timestamp, grade.comment, grade.submitted_at, is_new)
 
 
@@ -118,7 +118,9 @@ def _record_delivery(grade: Grade) -> None:
 
 
 def record_teachers_grade(grade: Grade, result: Result) -> None:
-    grade.state, grade.cause, grade.send_at, grade.lms_share = Delivery.KEPT, None, None, result.fraction
+    both_empty = result.fraction is None and grade.share is None
+    grade.state = Delivery.DELIVERED if both_empty else Delivery.KEPT
+    grade.cause, grade.send_at, grade.lms_share = None, None, result.fraction
 
 
 def _record_failure(grade: Grade, error: PlatformError) -> None:

@@ -66,7 +66,7 @@ def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) ->
                 obstacle := _obstacle(column, member.user_id is None, score is None)
             ):
                 state, cause, next_try_at = *obstacle, None
-            theirs = lms_share * maximum if state is Delivery.KEPT else None
+            theirs = lms_share * maximum if state is Delivery.KEPT and lms_share is not None else None
             found[member_id].append(
                 Standing(grade_id, column, member, score, maximum, state, cause, next_try_at, theirs)
             )
