@@ -145,3 +145,15 @@ def test_a_second_line_item_on_a_link_does_not_detach_its_column(in_moodle):
     in_moodle.lms.add_column(in_moodle.course, in_moodle.tool, "Extra", 5).link_id = in_moodle.link.id
     in_moodle.launch(in_moodle.student)
     assert [column.url for column in in_moodle.rows(GradeColumn)] == [before.url]
+
+
+def test_marks_follow_an_activity_whose_column_the_lms_made_anew(in_moodle, site):
+    lms, link = in_moodle.lms, in_moodle.link
+    in_moodle.launch(in_moodle.student)
+    lms.delete_column(in_moodle.course, link.columns[0])
+    anew = lms.add_column(in_moodle.course, in_moodle.tool, link.title, 10)
+    anew.link_id, anew.of_activity = link.id, True
+    in_moodle.owe(8, in_moodle.student)
+    in_moodle.launch(in_moodle.student)
+    run_owed(site, gradebook.DELIVER)
+    assert anew.grade(in_moodle.student) == 8

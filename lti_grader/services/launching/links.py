@@ -142,7 +142,7 @@ def _attach_column(db: Session, assignment: Assignment, url: str, *, replace: bo
         gradebook.ensure_column(
             db, assignment.cohort, assignment, label=assignment.title, maximum=assignment.maximum, url=url
         )
-    elif column.url != url and (replace or column.url is None):
+    elif column.url != url and (replace or column.url is None or column.gone):
         had_another = column.url is not None and not column.gone
         gradebook.move_column(db, column, url)
         return had_another
