@@ -19,7 +19,8 @@ def day(number):
 
 def open_with(connection, user, own, *every):
     """Launch with these days as Canvas's dates, and return the assignment's."""
-    dates = {"due_at": day(own).isoformat(), "due_dates": ",".join(day(one).isoformat() for one in every)}
+    listed = ("" if one is None else day(one).isoformat() for one in every)
+    dates = {"due_at": day(own).isoformat(), "due_dates": ",".join(listed)}
     connection.launch(user, claims={LTI + "custom": dates}).page.raise_for_status()
     return connection.rows(Assignment)[0].due_at
 
@@ -75,3 +76,10 @@ def test_a_copy_takes_the_date_that_canvas_gave_it(in_canvas):
     in_canvas.launch(in_canvas.teacher, link)
     assert [one.due_at for one in in_canvas.rows(Assignment)] == [day(2), day(100)]
     assert in_canvas.stored(copy).copied_from_id
+
+
+def test_one_students_date_is_no_deadline_for_a_class_that_has_none(in_canvas):
+    assert open_with(in_canvas, in_canvas.student, 2, None, 2) is None
+    assert open_with(in_canvas, in_canvas.teacher, 2, 2, 5) == day(2)
+    assert open_with(in_canvas, in_canvas.teacher, 2, 2, 5, None) == day(2)
+    assert open_with(in_canvas, in_canvas.teacher, 5, 5, None) is None

@@ -31,7 +31,10 @@ def follow(db: Session, assignment: Assignment, member: Member, launch: Launch) 
         return
     # An earlier date for one section must not make the rest late.
     no_earlier = [date for date in dates if assignment.due_at is None or date >= assignment.due_at]
-    link.followed_due_at = min(no_earlier, default=max(dates, default=None))
+    # Those who have no date are a blank in the list, and someone else's date must not become theirs.
+    some_have_none = "" in launch.custom("due_dates").split(",")
+    undated = some_have_none and assignment.due_at not in dates
+    link.followed_due_at = None if undated else min(no_earlier, default=max(dates, default=None))
     if link.followed_due_at != assignment.due_at:
         _move(db, assignment, link.followed_due_at)
     if is_student and (own := launch.custom_moment("due_at")):
