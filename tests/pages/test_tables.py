@@ -81,3 +81,11 @@ def test_staff_need_the_right_to_export(get):
     assert "Export" not in get("", "view_class").text
     with pytest.raises(NotAllowed):
         get("export=t")
+
+
+def test_a_students_forecast_over_time_exports_newest_first(term, teacher):
+    export = teacher.get(f"{term.url}/students/{term.weakest.id}?export=history")
+    rows = list(csv.DictReader(io.StringIO(export.data.decode("utf-8-sig"))))
+    assert len(rows) > 1
+    assert [row["Date"] for row in rows] == sorted((row["Date"] for row in rows), reverse=True)
+    assert float(rows[0]["Low end"]) <= float(rows[0]["Forecast"]) <= float(rows[0]["High end"])

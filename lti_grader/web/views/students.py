@@ -63,6 +63,13 @@ def _page(student: Member, override_error: str | None = None) -> str:
         Column("submitted_at", _("Handed in")),
         Column("score", _("Tests")),
     ]
+    over_time = [
+        Column("day", _("Date")),
+        Column("grade", _("Forecast"), numeric=True),
+        Column("low", _("Low end"), numeric=True, hidden=True),
+        Column("high", _("High end"), numeric=True, hidden=True),
+        Column("progress", _("Progress"), numeric=True),
+    ]
     work = student_file.hand_ins(g.db, g.cohort, student)
     return render_template(
         "students/show.html",
@@ -77,7 +84,7 @@ def _page(student: Member, override_error: str | None = None) -> str:
         override=student_file.override(g.db, student),
         override_error=override_error,
         outlook=outlook,
-        points=points,
+        history=Table("history", points, over_time, sort="-day"),
         chart=trend_chart(points, estimate),
         exams=student_file.exam_marks(g.db, student),
         follow_ups=needs.follow_ups(g.db, student),
