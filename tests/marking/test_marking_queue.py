@@ -1,5 +1,7 @@
 """The order of marking, and what happens when it cannot go ahead."""
 
+from datetime import timedelta
+
 import pytest
 from sqlalchemy import update
 
@@ -92,7 +94,7 @@ def test_no_total_is_posted_while_one_exercise_waits_for_its_score(classroom, si
 
 
 def test_a_zero_for_missing_work_ends_when_work_arrives(new_lab, classroom, site):
-    lab = new_lab(None)
+    lab = new_lab(None, due_at=now() - timedelta(days=1))
     with site.database.write() as db:
         marks.set_zeros(
             db, db.get_one(Assignment, lab.assignment.id), [lab.member.id], classroom.teacher, True
