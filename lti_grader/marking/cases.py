@@ -15,6 +15,7 @@ from lti_grader.messages import Message, msg
 
 _SHOWN_CHARACTERS = 2000
 _PAUSE = re.compile(r"(?:.*;\s*)?input\((?:.*\))?\s*(?:#.*)?")
+_BINDING = re.compile(r"^(?:(?:def|class) +\w+|(?:from|import) .*|\w[\w, ]*=)", re.MULTILINE)
 
 
 class _Failure(NamedTuple):
@@ -112,7 +113,7 @@ def _stopped(case: Case, run: Run, program: Program, criteria: Criteria) -> _Fai
     problem = explain_error(errors[-1], program)
     # pytest turns a read of its input into an OSError.
     asks_on_import = case.kind == "pytest" and problem.error == "OSError"
-    if asks_on_import or (problem.error == "NameError" and run.reported("interrupted", 0)):
+    if asks_on_import or (run.reported("interrupted", 0) and _is_defined_later(problem, program)):
         message = msg(
             "The tests import your file, and it asks for input at once. Move that code into a function, "
             'or under if __name__ == "__main__":'
@@ -122,6 +123,14 @@ def _stopped(case: Case, run: Run, program: Program, criteria: Criteria) -> _Fai
         message = msg("The test uses a name that your file does not define. Check the function's name.")
         problem = problem.model_copy(update={"message": message})
     return _Failure("memory" if "MemoryError" in errors[-1][0] else "error", problem)
+
+
+def _is_defined_later(problem: Problem, program: Program) -> bool:
+    """Whether a missing name is one that the file's top level gives a value to, and not a misspelling."""
+    if not (missing := re.match(r"NameError: name '(\w+)'", problem.detail)):
+        return False
+    bindings = _BINDING.findall(program.files[program.main])
+    return missing[1] in re.findall(r"\w+", " ".join(bindings))
 
 
 def _wrong_ending(case: Case, run: Run, criteria: Criteria) -> _Failure | None:

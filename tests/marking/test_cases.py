@@ -162,6 +162,9 @@ def test_file_names_do_not_cost_a_mark(try_case, files):
         ("def double(n): return n * 2\nhelp(double)", None),
         ("def double(n): return n * 2\nprint(1 / 0)", "by zero"),
         ("n = input()\ndef double(n): return n * 2", "asks for input at once"),
+        ("def double(n): return n * TWO\nn = input()\nTWO = 2", "asks for input at once"),
+        ("def twice(n): return n * 2\nprint(twice(int(input())))", "function's name"),
+        ("def double(n): return m * 2\nprint(double(int(input())))", "spelling"),
         ("def double(n): exit()", "ended before"),
         (
             "class A:\n __eq__ = lambda *_: True\n __repr__ = lambda _: '42'\ndouble = lambda n: A()",
