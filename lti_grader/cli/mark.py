@@ -1,6 +1,7 @@
 """`lti-grader mark`."""
 
 from collections.abc import Iterator
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +53,9 @@ def mark(
     from lti_grader.marking.reference import complete
     from lti_grader.marking.sandbox import Sandbox
 
+    # Click's ranges let it through.
+    if isnan(seconds + (comparison["tolerance"] or 0)):
+        raise click.BadParameter("nan is not a number.")
     settings = load_settings()
     data = folder / "data"
     criteria = Criteria(

@@ -67,6 +67,11 @@ def test_an_input_with_no_output_is_an_error(mark, tmp_path):
     assert (result.exit_code, result.stderr) == (1, "Error: two.in has no two.out beside it.\n")
 
 
+@pytest.mark.parametrize("option", ["--seconds", "--tolerance"])
+def test_an_option_that_is_not_a_number_is_refused(mark, option):
+    assert mark("print(42)", option, "nan").exit_code == 2
+
+
 def test_without_a_sandbox_there_is_no_mark(mark, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     result = mark("print(42)")
