@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lti_grader.cli.progress import progress_bar
+from lti_grader.cli.read_marks import name_the_sheet
 from lti_grader.cli.root import cli
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def marks(file: Path, columns: tuple[str, ...], sheet: str | None, letters: str,
     command = Command("marks", [file], given["course_id"], given["past_term"])
     upload = command.upload
     upload.options.sheet, upload.options.letters = sheet, parse_letters(letters)
+    name_the_sheet(upload.gradebook.table, sheet)
     held_at = given["date"] and parse_date(given["date"], upload.known.zone)
     stated = {"maximum": given["out_of"], "held_at": held_at, "shown": given["shown"]}
     stated = {name: value for name, value in stated.items() if value is not None}

@@ -1,10 +1,20 @@
 """``lti-grader read-marks``: what an import would read from a gradebook."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from lti_grader.cli.root import cli
+
+if TYPE_CHECKING:
+    from lti_grader.formats.tables import Table
+
+
+def name_the_sheet(table: "Table", asked_for: str | None) -> None:
+    """A workbook may have a sheet for each group, and only one is read."""
+    if asked_for is None and len(table.sheets) > 1:
+        click.echo(f"Reading “{table.sheet}”. --sheet chooses from: {', '.join(table.sheets)}.", err=True)
 
 
 @cli.command("read-marks")
@@ -36,6 +46,7 @@ def read_marks(
     from lti_grader.formats.marks import parse_letters
 
     gradebook = read_gradebook(file.name, file.read_bytes(), load_settings().legacy_encoding, sheet)
+    name_the_sheet(gradebook.table, sheet)
     if column is None:
         for found in gradebook.mark_columns():
             summary = f"{found.header}: {found.marks} marks, out of {found.maximum:g}"

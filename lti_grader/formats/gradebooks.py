@@ -2,25 +2,27 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
-from lti_grader.formats.headers import EMAIL, Field, field_of, fold, folded, words
+from lti_grader.formats.headers import EMAIL, NAME_WORDS, Field, field_of, fold, folded, words
 from lti_grader.formats.marks import Mark, Reading, parse_number, read_marks
 from lti_grader.formats.people import Person
-from lti_grader.formats.row_labels import SCALES, TEST_STUDENTS, is_statistic
+from lti_grader.formats.row_labels import DATES, FOOTNOTE, SCALES, SHORT_SCALES, TEST_STUDENTS, is_statistic
 from lti_grader.formats.tables import Row, Table, read_table
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.messages import msg
 
 USUAL_SCALES = (1, 5, 10, 20, 30, 50, 100)
 STATED_SCALE = re.compile(
-    r"(?:(?<![\d/])/|\bout of|\bmax\.?:?|\bsobre|\(0 ?[-–]) ?(\d{1,4}(?:[.,]\d+)?) ?[)\]]?$"
+    r"(?:(?<![\d/])/(?! ?20\d\d)|\bout of|\bmax\.?:?|\bsobre|\(0 ?[-–]) ?(\d{1,4}(?:[.,]\d+)?) ?[)\]]?$"
     r"|\((\d{1,4}) ?p(?:oin)?ts\)$",
     re.IGNORECASE,
 )
+ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 # Moodle writes "Quiz: Midterm (Real)", and Canvas "Midterm (1234)".
 DECORATED = re.compile(r"(?:[^:]{1,40}: ?)?(.+?)(?: \(([^()]*)\))?")
 FEEDBACK = folded("feedback, retroalimentación, comentarios, commentaire, comentários")
@@ -119,12 +121,17 @@ def read_gradebook(
     canvas_id = _canvas_id_column(table)
     names = {index for field in (Field.NAME, Field.GIVEN, Field.FAMILY) for index in columns.get(field, [])}
     people, rows, nameless, scales = list[Person](), list[Row](), list[Row](), None
-    for row in table.rows:
-        person = _person(row, columns, canvas_id)
+    everyone = [_person(row, columns, canvas_id) for row in table.rows]
+    # Where students have a full name or an id, a bare "Max" is none. Nor are words among numeric ids.
+    others = [each for each in everyone[1:] if fold(each.label) not in SHORT_SCALES]
+    in_full = _most(len(words(" ".join(each[:5]))) > 1 for each in others)
+    numbered = _most(each.number[-2:-1].isdigit() for each in everyone if each.name)
+    for row, person in zip(table.rows, everyone, strict=True):
         label = fold(person.label) or fold(row.text(0))
         only_a_label = sum(map(bool, person[:5])) <= 1
         follows_canvas_header = canvas_id is not None and not rows and not person.lms_id
         states_scales = label in SCALES if label else any(str(cell).startswith("/") for cell in row.cells)
+        states_scales |= in_full and not rows and label in SHORT_SCALES
         # Below the students, "Maximum" is the best mark and not the scale.
         is_scale = only_a_label and states_scales and not (rows and is_statistic(person.label))
         if is_scale or (follows_canvas_header and label):
@@ -132,15 +139,17 @@ def read_gradebook(
         elif (
             follows_canvas_header
             or (label in TEST_STUDENTS and (canvas_id is not None or scales is not None))
+            or (only_a_label and not rows and label in DATES)
             or (only_a_label and _is_summary(row, person.label or row.text(0), table))
             or (0 not in names and row in table.rows[-6:] and is_statistic(row.text(0)))
         ):
             continue
-        elif not person.label:
+        elif not person.label or (numbered and only_a_label and _is_prose(person.number)):
             nameless.append(row)
         else:
             people.append(person)
             rows.append(row)
+    _refuse_rounded_ids(name, nameless, columns.get(Field.NUMBER, []))
     if not people:
         raise UserError("%(file)s lists no students.", file=name)
     identity = frozenset(index for indexes in columns.values() for index in indexes)
@@ -183,22 +192,40 @@ def _display_type(header: str) -> str:
 
 
 def _short_names(header: str) -> set[str]:
-    header = unicodedata.normalize("NFKC", header)
+    header = re.sub(r" \[\d+]$", "", unicodedata.normalize("NFKC", header))
     wholes = (header, header.rpartition("(")[0], STATED_SCALE.sub("", header[:300]))
     return {fold(name) for whole in wholes for name in (whole, whole.partition(":")[2]) if name}
+
+
+def _refuse_rounded_ids(name: str, nameless: list[Row], columns: list[int]) -> None:
+    if any(ROUNDED_ID.fullmatch(row.text(index)) for row in nameless for index in columns):
+        raise UserError(
+            "%(file)s has ids that a spreadsheet rounded, as in 2.02E+11. Save the original as XLSX or ODS.",
+            file=name,
+        )
+
+
+def _most(answers: Iterable[object]) -> bool:
+    counts = Counter(map(bool, answers))
+    return counts[True] > counts[False]
+
+
+def _is_prose(text: str) -> bool:
+    return text.isalpha() or sum(word.isalpha() for word in text.split()) > 1
 
 
 def _is_summary(row: Row, label: str, table: Table) -> bool:
     """A line of averages, a heading or a footnote. Max and Min are also names, so count only at the end."""
     last_rows = table.rows[-6:]
     near_the_end = row.line >= last_rows[0].line
-    if fold(label) in ("max", "min", "maximo"):
+    has_values = sum(cell != "" for cell in row.cells) > 1
+    if has_values and fold(label) in ("max", "min", "maximo"):
         others = [other.text(0) for other in last_rows if other is not row]
         return near_the_end and any(is_statistic(text) or fold(text) in ("max", "min") for text in others)
-    if sum(cell != "" for cell in row.cells) > 1:
+    if has_values:
         return is_statistic(label)
     is_heading = field_of(label.rpartition(" ")[0]) is Field.SECTION
-    is_footnote = near_the_end and (":" in label or len(words(label)) > 6)
+    is_footnote = near_the_end and (bool(FOOTNOTE.search(label[:200])) or len(words(label)) > 6)
     return is_heading or is_footnote or is_statistic(label)
 
 
@@ -217,8 +244,7 @@ def _identity_columns(table: Table) -> dict[Field, list[int]]:
         return [text for row in table.rows[:200] if (text := row.text(index))]
 
     def mostly(index: int, pattern: str | re.Pattern[str]) -> bool:
-        texts = values(index)
-        return sum(bool(re.fullmatch(pattern, text[:200])) for text in texts) > len(texts) / 2
+        return _most(re.fullmatch(pattern, text[:200]) for text in values(index))
 
     columns: dict[Field, list[int]] = {}
     unknown = []
@@ -234,11 +260,14 @@ def _identity_columns(table: Table) -> dict[Field, list[int]]:
             columns.setdefault(field, []).append(index)
 
     if not columns.keys() & {Field.NAME, Field.GIVEN, Field.FAMILY}:
-        # Headers in another language: the names are the leading columns of words.
-        names = [index for index in unknown if index < 3 and mostly(index, r"[^\d]{2,}")]
-        names = [index for index in names if len(set(values(index))) > len(values(index)) / 2]
+        # Under other headers, names are varied words: in a column that says so, or in the leading ones.
+        wordy = [index for index in unknown if mostly(index, r"[^\d]{2,}")]
+        wordy = [index for index in wordy if len(set(values(index))) > len(values(index)) / 2]
+        names = [index for index in wordy if index < 3]
         if names and (names[0] == 0 or columns.keys() <= {Field.SECTION}):
             columns[Field.GIVEN] = names[:2]
+        elif called := [index for index in wordy if NAME_WORDS.intersection(words(table.header[index]))]:
+            columns[Field.GIVEN] = called[:2] if called[1:2] == [called[0] + 1] else called[:1]
         if names[:2] == [0, 1] and columns.get(Field.EMAIL) == [5]:  # Moodle's order
             columns.setdefault(Field.NUMBER, [2])
     if columns.keys() <= {Field.SECTION}:
@@ -264,11 +293,13 @@ def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) ->
         whole = []
     elif whole and set(words(" ".join(given + family))) <= set(words(whole[0])):
         given = family = []
+    # A script writes the id 7 as 7.0, and Excel saves a long one without its last digits.
+    numbers = [text.removesuffix(".0") for text in texts(Field.NUMBER) if not ROUNDED_ID.fullmatch(text)]
     return Person(
         name=unicodedata.normalize("NFC", " ".join([*given, *whole, *family])),
         email=first(Field.EMAIL),
         # Of a row counter "ID" and a "Student number", the longer is the real one.
-        number=max((text for text in texts(Field.NUMBER) if text != "-"), key=len, default=""),
+        number=max((text for text in numbers if text != "-"), key=len, default=""),
         login=first(Field.LOGIN),
         lms_id="" if canvas_id is None else row.text(canvas_id),
         section=first(Field.SECTION),

@@ -36,7 +36,8 @@ SIGNED_LETTERS = PLAIN_LETTERS | {
 # These count only in a column that uses them, since they narrow their neighbours.
 RARE_LETTERS = {"A+": {"A+": 97.0}, "D-": {"D": 63.0, "D-": 60.0}, "E": {"E": 50.0}}
 
-DASHES = str.maketrans(dict.fromkeys("−–—‐‑", "-") | {"٫": "."})
+# A footnote's number must not become a digit of the mark.
+SIGNS = str.maketrans(dict.fromkeys("−–—‐‑", "-") | {"٫": "."} | dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹", "*"))
 NUMBER = r"[-+]?(?:\d[\d.,' ’]*|[.,]\d+)(?:e[-+]?\d{1,3})?"
 MARK = re.compile(
     rf"(?P<low>{NUMBER})(?: ?(?:-|to|\.\.) ?(?P<high>{NUMBER}))?"
@@ -126,7 +127,7 @@ def parse_number(text: str) -> float | None:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[:200]).translate(DASHES).strip()
+    return unicodedata.normalize("NFKC", text[:200].translate(SIGNS)).translate(SIGNS).strip()
 
 
 def _letter(text: str) -> str:
@@ -186,7 +187,7 @@ def _read(cell: Cell, bands: dict[str, Mark], numbers: _Numbers) -> Reading:
         return Reading(bands[_letter(forms[0])])
     if fold(forms[0]) in ABSENT and (fold(text) or not text.strip("-. ")) and not text.startswith("#"):
         return Reading()
-    return Reading(problem=msg("“%(text)s” is not a mark.", text=text[:60]))
+    return Reading(problem=msg("“%(text)s” is not a mark.", text=cell[:60]))
 
 
 def _numeric(text: str, numbers: _Numbers) -> Mark | None:

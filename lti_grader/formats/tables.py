@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
@@ -15,7 +15,7 @@ from lti_grader.formats.headers import EMAIL, Field, field_of, fold
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode, normalise
 from lti_grader.formats.workbooks import Cell, is_workbook, read_workbook
 
-SEPARATORS = "\t;|,"
+SEPARATORS = "\t;|,:"
 HEADER_SEARCH_ROWS = 50
 SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 # A separator inside a cell is prose if a space follows, and a decimal comma between digits.
@@ -94,7 +94,12 @@ def read_table(
 
 def _text_rows(name: str, data: bytes, legacy_encoding: str) -> Iterator[Row]:
     text = decode(data, legacy_encoding)
-    if text is None or text.startswith("%PDF-") or text.lstrip()[:1] == "<":
+    if text is None:
+        raise UserError(
+            "%(file)s is not a table, or its encoding is unknown. Save it as CSV UTF-8, XLSX or ODS.",
+            file=name,
+        )
+    if text.startswith("%PDF-") or text.lstrip()[:1] == "<":
         raise UserError("%(file)s is not a table. Save it as CSV, XLSX or ODS.", file=name)
     text = normalise(text)
     if hint := SEPARATOR_HINT.match(text):
@@ -130,6 +135,8 @@ def _clean_cells(sample: str, separator: str) -> int:
     split = [row for row in islice(rows, 200) if len(row) > 1]
     clean = sum(not UNSPLIT.search(cell[:200]) for row in split for cell in row)
     headers = max((sum(field_of(cell) is not None for cell in row[:20]) for row in split[:20]), default=0)
+    if separator == ":" and headers < 2:  # Moodle offers it. Elsewhere it is in titles and times.
+        return 0
     return clean + (len(split) if headers else 0)
 
 
@@ -175,9 +182,14 @@ def _names_students(cell: Cell) -> bool:
 
 
 def _known_header(rows: Sequence[Row]) -> int | None:
-    """The fullest of the first rows that name a student's column. "Name:" is more likely in a title."""
+    """The fullest of the first rows that name a student's column."""
+
+    def is_title(row: Row, titles: list[Cell]) -> bool:
+        has_address = any(EMAIL.fullmatch(str(cell)[:200]) for cell in row.cells)
+        return has_address or all(str(cell).endswith(":") for cell in titles)
+
     ranks = {
-        index: (not all(str(cell).endswith(":") for cell in titles), _filled(row))
+        index: (not is_title(row, titles), _filled(row))
         for index, row in enumerate(rows[:HEADER_SEARCH_ROWS])
         if (titles := list(filter(_names_students, row.cells)))
     }
@@ -191,35 +203,54 @@ def _header_index(rows: Sequence[Row]) -> int:
     enough = min(fullest, max(2, 0.6 * fullest))
     by_shape = next((index for index, row in enumerate(top) if _filled(row) >= enough), 0)
     known = _known_header(rows)
-    if known is None or (_filled(rows[known]) == 1 and fullest > 2):
-        return by_shape
-    return known
+    if known is not None and (_filled(rows[known]) > 1 or fullest <= 2):
+        return known
+    # Over two columns, such a header is as empty as a title.
+    if by_shape and rows[by_shape - 1].cells[0] == "" and rows[by_shape].text(-1)[:1].isdigit():
+        return by_shape - 1
+    return by_shape
+
+
+def _continues_header(upper: list[Cell], lower: list[Cell]) -> bool:
+    """Under titles that are merged across, words name the columns. Those merged downwards leave a gap."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    return (
+        lower[0] == ""
+        and any(title == "" and below != "" for title, below in pairs)
+        and not any(_names_students(title) and below != "" for title, below in pairs)
+        and all(cell_text(cell)[:1].isalpha() for cell in lower if cell != "")
+    )
 
 
 def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] = ()) -> Table:
     if not rows:
         raise UserError("%(file)s is empty.", file=name)
     at = _header_index(rows)
-    titles = rows[at].cells
-    body = [row for row in rows[at + 1 :] if row.cells != titles and not _is_remark(row, len(titles))]
-    width = max(len(row.cells) for row in [rows[at], *body])
+    titles, below = rows[at].cells, rows[at + 1 :]
+    above = rows[at - 1].cells if at and _filled(rows[at - 1]) > 1 else []
+    titled = len(titles)
+    if below and _continues_header(titles, below[0].cells):
+        above, titles = titles, below.pop(0).cells
+        titled = max(titled, len(titles))
+    body = [row for row in below if row.cells != rows[at].cells and not _is_remark(row, titled)]
+    width = max([titled, *(len(row.cells) for row in body)])
     if width * len(body) > limits.TABLE_CELLS:
         raise _too_large(name)
-    _refuse_unclear_header(name, rows[at], body)
+    _refuse_unclear_header(name, rows[at], [*rows[:at][:-1], *body])
     if not sheets:
-        _refuse_split_numbers(name, body, len(titles))
-    above = rows[at - 1].cells if at and _filled(rows[at - 1]) > 1 else []
+        _refuse_split_numbers(name, body, titled)
     header = _unique([_title(titles, above, column) for column in range(width)])
     padded = [Row(line, cells + [""] * (width - len(cells))) for line, cells in body]
+    _refuse_side_by_side(name, rows[at], padded)
     return Table(name, header, padded, sheet, sheets)
 
 
 def _is_remark(row: Row, width: int) -> bool:
-    is_rule = len(row.cells) == 1 and not fold(row.text(0))
+    is_rule = not any(fold(cell_text(cell)) for cell in row.cells)
     return is_rule or (len(row.cells) < max(width, 2) and row.text(0).startswith("# "))
 
 
-def _refuse_unclear_header(name: str, header: Row, body: list[Row]) -> None:
+def _refuse_unclear_header(name: str, header: Row, others: list[Row]) -> None:
     """With no header the first student would be lost. Under a second one, marks would change columns."""
     known = {cell for cell in header.cells if _names_students(cell)}
     texts = [cell_text(cell)[:200] for cell in header.cells]
@@ -228,19 +259,35 @@ def _refuse_unclear_header(name: str, header: Row, body: list[Row]) -> None:
     ):
         raise UserError("%(file)s has no header. Add a first row that names the columns.", file=name)
     titles = set(header.cells) - {""}
-    for row in body:
+    for row in others:
         if not known.isdisjoint(row.cells) and len(titles.intersection(row.cells)) > 1:
             raise UserError(
                 "%(file)s, line %(line)s starts a second table with other columns. Give it its own sheet.",
                 file=name,
-                line=row.line,
+                line=max(row.line, header.line),
+            )
+
+
+def _refuse_side_by_side(name: str, header: Row, body: list[Row]) -> None:
+    """The students of the second list would be lost. A wide sheet may repeat its own names at the end."""
+    titles = header.cells
+    for column, title in enumerate(titles):
+        first = titles.index(title)
+        is_again = column > first + 1 and _names_students(title)
+        if is_again and any(row.cells[column] not in ("", row.cells[first]) for row in body):
+            raise UserError(
+                "%(file)s has two columns called “%(column)s”. List all the students in one, and rename "
+                "or remove the other.",
+                file=name,
+                column=title,
             )
 
 
 def _refuse_split_numbers(name: str, rows: list[Row], width: int) -> None:
-    """An unquoted 7,5 in a comma-separated file shifts every mark after it."""
+    """An unquoted 7,5 in a comma-separated file shifts every mark after it. Notes at the side have words."""
     for row in rows:
-        if len(row.cells) > width and re.fullmatch(r"[-\d.% ]*", row.text(width)):
+        beyond = next((cell_text(cell) for cell in row.cells[width:] if cell != ""), "")
+        if re.fullmatch(r"[-\d.% ]+", beyond):
             raise UserError(
                 "%(file)s, line %(line)s has more cells than the header. "
                 "Put quotes around names and numbers that hold a comma, or give the column a title.",
@@ -261,9 +308,11 @@ def _title(titles: list[Cell], above: list[Cell], column: int) -> str:
 
 
 def _unique(titles: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
+    """Marks that share a title are all numbered, so that asking for it never picks one by chance."""
+    counts, seen = Counter(titles), Counter[str]()
     unique = []
     for title in titles:
         seen[title] += 1
-        unique.append(title if seen[title] == 1 else f"{title} [{seen[title]}]")
+        is_plain = counts[title] == 1 or (seen[title] == 1 and field_of(title))
+        unique.append(title if is_plain else f"{title} [{seen[title]}]")
     return unique

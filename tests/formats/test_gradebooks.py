@@ -69,6 +69,7 @@ SAVED = {
     "comma": as_csv(ROWS),
     "quoted decimal commas": as_csv(ROWS, ",", ","),
     "Spanish Excel": as_csv(MESSY, ";", ",").encode("cp1252"),
+    "colons, which Moodle offers": as_csv(ROWS, ":"),
     "Unicode text": as_csv(MESSY, "\t").encode("utf-16"),
     "accents as macOS keeps them": unicodedata.normalize("NFD", as_csv(ROWS)),
     "separator hint": ("sep=;\n" + as_csv(ROWS, ";")).encode("utf-8-sig"),
@@ -121,6 +122,13 @@ OWN_SHEETS = {
     "French": "N° étudiant;Nom;Final\n;Barème;20\n1;Media Khan;75 %\n2;Max;DEF\n;Moyenne de la classe;15\n",
     "Portuguese": "Nome;Final\n;/20\nTurma A\nMedia Khan;15\nTurma B\nMax;Desistiu\n",
     "a title": "Name:,Wu,Term:,1\nID,Name,Final /20\n1,Media Khan,15\n2,Max,-\nTotal,two,15\n",
+    "dates and points": "Name,Email,Final\nDate,,5 Sep\nPoints,,20\nMedia Khan,m@x.es,15\nMax,x@x.es,\n",
+    "a row called Max": "ID,Name,Final\n,Max,20\n101,Media Khan,15\n102,Max,\n",
+    "footnotes": "Name,Final/20\nMedia Khan,15\nMax,\nPass rate,50%\nSt. Dev.,0\n* late\nOn 2025-06-20\n",
+    "headings among ids": "ID,Name,Final/20\nMorning\n101,Media Khan,15\n102,Max,\nLớp trung bình,,15\n",
+    "names under another title": "DNI,Nombre del estudiante,Final/20\n1,Media Khan,15\n2,Max,\n",
+    "no title for the names": ",Final/20\nMedia Khan,15\nMax,\n",
+    "a teacher's address": "Teacher,Wu,Email,wu@x.es\nName,Final/20\nMedia Khan,15\nMax,\n",
     "Canvas": "Student,Login,Final\nPoints Possible,,20\nMedia Khan,a,15\nMax,b,EX\nTest Student,c,20\n",
 }
 
@@ -137,6 +145,28 @@ def test_columns_are_named_as_the_teacher_sees_them():
     gradebook = read(",Midterm,,Final,,,\nNom,Points,Rank,Points,Rank,Notes,Lab (%)\nAna,4,1,8,1,12,40\n")
     found = {column.title: column.maximum for column in gradebook.mark_columns()}
     assert (found["Final Points"], found["Notes"], found["Lab (%)"]) == (10, 20, 100)
+
+
+def test_a_header_may_go_on_in_a_second_row():
+    gradebook = read("Name,Midterm,,Final,\n,Theory,Lab,Theory,Lab\nAna,1,2,3,4\n")
+    assert (values(gradebook, "Midterm Lab"), values(gradebook, "Final Theory")) == ([2], [3])
+    assert not gradebook.nameless
+
+
+def test_of_two_columns_with_one_title_neither_is_taken_by_chance():
+    gradebook = read("Name,Final,Final,Name\nAna,4,7,Ana\n")
+    with pytest.raises(UserError, match=r"Final \[1], Final \[2]"):
+        gradebook.marks("Final")
+    assert values(gradebook, "Final [2]") == [7]
+
+
+def test_notes_beside_the_table_and_a_year_in_a_title_change_no_mark():
+    assert values(read("Name,Final (June/2025),,,\nAna,70%,,Average,70\n"), "Final") == [70]
+
+
+def test_an_id_that_was_saved_as_a_float_is_restored_or_dropped():
+    gradebook = read("ID,Name,Final\n101.0,Ana,7\n2.02401E+11,Bo,8\n")
+    assert [person.number for person in gradebook.people] == ["101", ""]
 
 
 def test_a_letter_among_numbers_counts_once_the_teacher_gives_the_letters():
@@ -186,7 +216,7 @@ def test_an_absence_is_unknown_and_never_a_zero(cell):
 
 
 @pytest.mark.parametrize(
-    "cell", ["#DIV/0!", "#N/A", "A", "F", "inf", "see me", "7/0", "2025-05-07", "?", "1,234"]
+    "cell", ["#DIV/0!", "#N/A", "A", "F", "inf", "see me", "7/0", "2025-05-07", "?", "1,234", "7¹"]
 )
 def test_a_doubtful_cell_is_a_problem_and_not_a_guess(cell):
     mark, problem = read_marks([cell, "850"])[0]
@@ -215,10 +245,14 @@ def test_mixed_scales_need_the_maximum():
         ("Midterm,Final\n7.5,8\n6.5,9\n", "names the students"),
         ("Ana Ruiz,7.5\nBo Lund,8\n", "has no header"),
         ("Name,Lab,Final\nAna,1,7\nName,Final,Lab\nBo,8,1\n", "line 3 starts a second table"),
+        ("Name,Final\nAna,7\nName,Lab,Final\nBo,1,8\n", "line 3 starts a second table"),
+        ("Name,Final,,Name,Final\nAna,7,,Bo,8\n", "two columns called “Name”"),
+        ("ID,Final\n2.02401E+11,7\n2.02401E+11,8\n", "ids that a spreadsheet rounded"),
+        ("Jméno;Final\nŤuk;7\n".encode("cp1250"), "CSV UTF-8"),
         (SAVED["xlsx"][:300], "not a workbook"),
         (xlsx_of({"A": ROWS}, '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "too large"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_bad_file_is_refused_with_its_cause(data, cause):
     with pytest.raises(UserError, match=cause):
@@ -242,6 +276,11 @@ def test_an_exported_sheet_keeps_text_as_text_and_reads_back():
     data = csv_bytes(["Name", "Mark"], rows)
     assert data.decode("utf-8-sig").splitlines()[1:] == ["'=1+1,-2.5", "'@home,", '"a;=2+2",3']
     assert [row.text(0) for row in read_table("export", data).rows] == [row[0] for row in rows]
+
+
+def test_read_marks_says_that_a_workbook_has_other_sheets(tmp_path):
+    (path := tmp_path / "groups.xlsx").write_bytes(xlsx_of({"Group A": ROWS, "Group B": ROWS}))
+    assert "Group B" in CliRunner().invoke(cli, ["read-marks", str(path), "--column", "Examen"]).stderr
 
 
 def test_read_marks_prints_a_line_for_each_student(tmp_path):
