@@ -21,6 +21,8 @@ MAGIC = re.compile(
     )""",
     re.VERBOSE,
 )
+# Alone in a cell, these need no % either.
+SHELL_CELL = re.compile(r"""(?:cd|ls|mkdir) ++[-\w./~\\:'"]++\s*+""")
 TIMED_ASSIGNMENT = re.compile(r"([ \t]*+)%time[ \t]++([\w, ]++=.*)")
 LOGICAL_LINE_PART = re.compile(
     r"""\#[^\n]*
@@ -59,11 +61,16 @@ def _cells(notebook: Any) -> list[Any]:
 
 
 def _cell_source(cell: Any) -> str:
-    return normalise("".join(cell.get("source") or cell.get("input") or ""))
+    """IPython takes the first line's indentation off the whole cell, so such a cell runs."""
+    lines = normalise("".join(cell.get("source") or cell.get("input") or "")).split("\n")
+    first = next((line for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
+    indent = first.removesuffix(first.lstrip(" \t"))
+    return "\n".join(line.removeprefix(indent) for line in lines)
 
 
 def _python_lines(cell: str) -> Iterator[str]:
-    if (magic := CELL_MAGIC.match(cell)) and magic[1] not in PYTHON_CELL_MAGICS:
+    magic = CELL_MAGIC.match(cell)
+    if (magic and magic[1] not in PYTHON_CELL_MAGICS) or SHELL_CELL.fullmatch(cell):
         return
     start = 0
     block_is_empty = False

@@ -63,6 +63,11 @@ def test_what_is_not_a_program_gets_advice(name, data, advice):
     assert advice in reasons(hand_in)
 
 
+def test_cells_that_jupyter_runs_are_read_as_it_runs_them():
+    [file] = read_hand_in("lab.ipynb", notebook_of("cd ../data", "  if x:\n    y = 1", "ls = [1]")).files
+    assert file.text == "if x:\n  y = 1\nls = [1]\n"
+
+
 def test_a_notebook_gives_its_code_without_magics_or_outputs():
     cells = [
         "%matplotlib inline\n!pip install numpy\nfiles = !ls\nlen?\nimport math",
