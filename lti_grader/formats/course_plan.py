@@ -107,6 +107,8 @@ class CoursePlan(Part):
     exams: list[ExamPlan] = []
     target: dict[str, Annotated[float, Field(gt=0)]] = {}
     """The exams that the model estimates, with their weights."""
+    marked_at: Moment | None = None
+    """When the target's marks came in, which ends the evidence if it has no date."""
     started: dict[str, Moment] = {}
     """When a student joined, for those who came late."""
     left: dict[str, Moment] = {}

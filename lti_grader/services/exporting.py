@@ -17,8 +17,8 @@ from lti_grader.formats.marks import Mark
 from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
-from lti_grader.services import audit
-from lti_grader.services.cohort_records import learned_from
+from lti_grader.services import audit, models
+from lti_grader.services.cohort_records import CohortRecords, learned_from
 from lti_grader.services.importing.write_plan import PORTABLE_SETTINGS
 
 
@@ -47,6 +47,7 @@ def course_contents(
         assignments=[_assignment_plan(db, assignment, members) for assignment in assignments],
         exams=[_exam_plan(exam) for exam in exams],
         target=settings.target,
+        marked_at=_marked_at(db, cohort, {exam.key for exam in exams if exam.held_at is None}),
         started={member.key: member.joined_at for member in members.values() if member.joined_at},
         left={member.key: member.left_at for member in members.values() if member.left_at},
         settings=settings.model_dump(mode="json", include=set(PORTABLE_SETTINGS)),
@@ -67,6 +68,15 @@ def course_contents(
         plan=plan,
     )
     return pseudonymise(contents) if pseudonymous else contents
+
+
+def _marked_at(db: Session, cohort: Cohort, undated: set[str]) -> datetime | None:
+    if (model := models.in_use(db, cohort.course)) is None:
+        return None
+    records = CohortRecords(db, cohort, member_ids=())
+    records.aim_at(db, model.target, (model.minimum, model.maximum))
+    dates = [exam.held_at for exam in records.course.exams if exam.name in undated and exam.held_at]
+    return max(dates, default=None)
 
 
 def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, Member]) -> AssignmentPlan:

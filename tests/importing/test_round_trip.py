@@ -7,9 +7,11 @@ from lti_grader.db.tables.assignments import Accommodation, SectionDates
 from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import Standing
+from lti_grader.formats.course_folder import CourseContents, Student
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
 from lti_grader.services.cohort_records import CohortRecords
+from lti_grader.services.importing.drafts import import_course
 from tests.support.classroom import Classroom
 from tests.support.term import Term
 from tests.support.uploads import Importer
@@ -46,6 +48,22 @@ def test_an_exported_course_trains_to_the_same_grades(site, classroom, visit):
         changes.marks_changed(db, db.get_one(Cohort, classroom.cohort.id))
     original = estimates(classroom)
     assert len({value for (_, _, figure), value in original.items() if figure == "grade"}) > 5
+
+    copy = Classroom(site)
+    with visit(classroom.teacher).post(f"{classroom.url}/imports/export") as download:
+        Importer(copy, visit(copy.teacher)).upload("course", {"course.zip": download.data}).confirm()
+    assert estimates(copy) == pytest.approx(original)
+
+
+def test_work_after_an_undated_exams_marks_stays_after_them(site, classroom, visit):
+    term = Term(classroom, size=20)
+    roster = [Student(student.key) for student in term.students]
+    final = {student.key: mark for student, mark in term.marks.items()}
+    import_course(site, classroom.cohort.id, CourseContents(roster, [], {"final": final}))
+    classroom.configure(model_kind="index")
+    for exercise in term.exercises:
+        classroom.hand_in(term.students[0], exercise, known_score=1)
+    original = estimates(classroom)
 
     copy = Classroom(site)
     with visit(classroom.teacher).post(f"{classroom.url}/imports/export") as download:

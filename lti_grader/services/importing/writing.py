@@ -56,7 +56,9 @@ def write_import(
     _write_notes(db, record, incoming, placements, members)
 
     counts["changes"] = len(journal.changes) + journal.added + counts["attempts"]
-    record.counts, record.state, record.finished_at = dict(counts), ImportState.DONE, now()
+    record.counts, record.state = dict(counts), ImportState.DONE
+    # This ends the evidence for an undated exam, so an export's marks keep the time when they first came in.
+    record.finished_at = incoming.plan.marked_at or now()
     record.options, record.files = None, []
     if known.is_past and cohort.starts_at is None:
         # Past terms are ranked by their start, whichever order they are imported in.
