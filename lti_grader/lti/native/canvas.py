@@ -12,21 +12,9 @@ from requests import PreparedRequest, Response
 from requests.adapters import BaseAdapter
 from urllib3.util import parse_url
 
-from lti_grader.lti import transport
-from lti_grader.lti.failures import Gone
-from lti_grader.lti.native.records import (
-    REPLY_BYTES,
-    REPLY_SECONDS,
-    Item,
-    Learner,
-    Outcome,
-    RemoteFile,
-    foreign_host,
-    only_one,
-    token_refused,
-)
+from lti_grader.lti.native.asking import file_gone, foreign_host, send, token_refused
+from lti_grader.lti.native.records import Item, Learner, Outcome, RemoteFile, only_one
 from lti_grader.lti.platform import origin
-from lti_grader.messages import msg
 
 PAGE = 100
 MOST_REDIRECTS = 5
@@ -43,9 +31,7 @@ class _OneCourse(BaseAdapter):
         url = request.url or ""
         if request.method != "GET" or not url.startswith(self._prefix):
             raise foreign_host(url.partition("?")[0])
-        reply = transport.send(
-            "GET", url, headers={"Authorization": f"Bearer {self._token}"}, timeout=REPLY_SECONDS
-        )
+        reply = send("GET", url, headers={"Authorization": f"Bearer {self._token}"})
         if reply.status in (401, 403) and not reply.throttled:
             raise token_refused()
         reply.checked().json()
@@ -106,15 +92,13 @@ class CanvasCourse:
         url = file.url
         for _ in range(MOST_REDIRECTS if url else 0):
             self._check_host(url)
-            reply = transport.send(
-                "GET", url, headers={"Accept": "*/*"}, timeout=REPLY_SECONDS, max_bytes=REPLY_BYTES
-            )
+            reply = send("GET", url, headers={"Accept": "*/*"})
             if not 300 <= reply.status < 400:
                 if reply.status in (404, 410):
                     break
                 return reply.checked().body
             url = urljoin(url, reply.headers.get("Location", ""))
-        raise Gone(msg("The LMS no longer has this file."))
+        raise file_gone()
 
     def _check_host(self, url: str) -> None:
         site = origin(url)

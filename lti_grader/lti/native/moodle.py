@@ -7,18 +7,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 from lti_grader.lti import transport
-from lti_grader.lti.failures import Gone, Misconfigured
-from lti_grader.lti.native.records import (
-    REPLY_BYTES,
-    REPLY_SECONDS,
-    Item,
-    Learner,
-    Outcome,
-    RemoteFile,
-    foreign_host,
-    only_one,
-    token_refused,
-)
+from lti_grader.lti.failures import Misconfigured
+from lti_grader.lti.native.asking import file_gone, foreign_host, send, token_refused
+from lti_grader.lti.native.records import Item, Learner, Outcome, RemoteFile, only_one
 from lti_grader.lti.platform import origin
 from lti_grader.messages import msg
 
@@ -95,7 +86,7 @@ class MoodleCourse:
             raise Misconfigured(
                 msg("In Moodle, tick “Can download files” for the service that this token is for.")
             )
-        raise Gone(msg("The LMS no longer has this file."))
+        raise file_gone()
 
     @cached_property
     def _grades(self) -> list[Any]:
@@ -143,9 +134,7 @@ class MoodleCourse:
     def _post(self, url: str, fields: dict[str, Any]) -> transport.Reply:
         """The token goes in the body, which keeps it out of access logs."""
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
-        reply = transport.send(
-            "POST", url, headers=headers, body=urlencode(fields), timeout=REPLY_SECONDS, max_bytes=REPLY_BYTES
-        )
+        reply = send("POST", url, headers=headers, body=urlencode(fields))
         if reply.status == 403:
             raise Misconfigured(
                 msg("Moodle's web services are off. Its administrator must enable them, with REST.")

@@ -4,13 +4,6 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from lti_grader.lti.failures import Misconfigured
-from lti_grader.messages import msg
-
-# A large class's whole gradebook comes in one reply from Moodle.
-REPLY_BYTES = 256 * 2**20
-REPLY_SECONDS = 300.0
-
 
 class Learner(NamedTuple):
     lms_id: str
@@ -67,18 +60,3 @@ class NativeCourse(Protocol):
 
 def only_one(sections: Collection[str]) -> str:
     return next(iter(sections)) if len(sections) == 1 else ""
-
-
-def token_refused() -> Misconfigured:
-    return Misconfigured(
-        msg("The LMS does not accept this token, or its owner cannot read the marks. Enter a new one.")
-    )
-
-
-def foreign_host(host: str) -> Misconfigured:
-    return Misconfigured(
-        msg(
-            "The LMS points to %(host)s, which this tool's administrator has not allowed it to contact.",
-            host=host,
-        )
-    )

@@ -15,8 +15,9 @@ from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.imports import LmsLink
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import NotAllowed, UserError
+from lti_grader.lti.native.asking import token_refused
 from lti_grader.lti.native.moodle import MoodleCourse
-from lti_grader.lti.native.records import Item, NativeCourse, token_refused
+from lti_grader.lti.native.records import Item, NativeCourse
 from lti_grader.lti.platform import family_of, origin
 from lti_grader.messages import msg
 from lti_grader.services import audit, platforms
