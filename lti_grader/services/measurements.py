@@ -42,7 +42,7 @@ def cohorts_waiting(db: Session) -> Sequence[int]:
 def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
     """Measure what waits now, outside any transaction, and have its authors reassessed."""
     with site.database.read() as db:
-        waiting = db.scalars(select(File.id).where(_UNMEASURED, cohort_id == _COHORT_OF_FILE)).all()
+        waiting = db.scalars(select(File.id).where(_UNMEASURED, _COHORT_OF_FILE.in_([cohort_id]))).all()
 
     def report(earlier: int, done: int, _: int) -> None:
         progress(earlier + done, len(waiting))

@@ -37,7 +37,7 @@ def init_app(app: Flask, site: Site) -> None:
             except SQLAlchemyError as error:
                 # Flask would skip the error pages here. And what the view announced did not happen.
                 session.pop("_flashes", None)
-                return app.make_response(app.handle_user_exception(error))  # type: ignore[arg-type]
+                return app.make_response(app.handle_user_exception(error))
         return response
 
     @app.teardown_request
