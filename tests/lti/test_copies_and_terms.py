@@ -5,8 +5,8 @@ import pytest
 from sqlalchemy import select, update
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt, Mark
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import TrainedModel
 from lti_grader.db.tables.exams import Exam, ExamMark
@@ -15,9 +15,10 @@ from lti_grader.demo.browser import Page
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Criteria
-from lti_grader.services.marking import attempts, authoring
+from lti_grader.services.marking import assignments, attempts, authoring, marks
 from tests.support.connection import words
 from tests.support.site import on_each_database
+from tests.support.web import wait_until
 
 MADRID = ZoneInfo("Europe/Madrid")
 DUE = datetime(2026, 1, 23, 23, 59, tzinfo=MADRID)
@@ -223,19 +224,24 @@ def test_a_new_term_archives_the_class_and_keeps_links_columns_and_staff(in_mood
     assert len({column.url for column in in_moodle.rows(GradeColumn)}) == 1
 
 
+def reset_after_a_term(connection):
+    """Two students worked through a term, and then the LMS emptied the course."""
+    link = teach_a_term(connection)
+    room, (exercise,) = connection.classroom(), connection.rows(Exercise)
+    classmate = connection.enrol()
+    connection.sync_roster()
+    room.hand_in(connection.member(classmate), exercise, known_score=1)
+    with connection.site.database.write() as db:
+        db.execute(update(Member).values(first_seen_at=now() - timedelta(days=200)))
+    connection.lms.reset_course(connection.course)
+    return link, room, exercise
+
+
 def test_a_term_started_after_the_reset_keeps_the_old_class_whole_and_takes_the_new_work_along(
     in_moodle, site
 ):
-    link = teach_a_term(in_moodle)
-    room, (assignment,) = in_moodle.classroom(), in_moodle.rows(Assignment)
-    (exercise,) = in_moodle.rows(Exercise, assignment_id=assignment.id)
-    classmate = in_moodle.enrol()
-    in_moodle.sync_roster()
-    room.hand_in(in_moodle.member(classmate), exercise, known_score=1)
-    with site.database.write() as db:
-        db.execute(update(Member).values(first_seen_at=now() - timedelta(days=200)))
-
-    in_moodle.lms.reset_course(in_moodle.course)
+    link, room, exercise = reset_after_a_term(in_moodle)
+    old_class = {member.user_id for member in in_moodle.rows(Member, role="student")}
     newcomer = in_moodle.enrol()
     in_moodle.sync_roster()
     attempt = room.hand_in(in_moodle.member(newcomer), exercise, known_score=0.5)
@@ -246,11 +252,40 @@ def test_a_term_started_after_the_reset_keeps_the_old_class_whole_and_takes_the_
     teacher.submit("/new")
 
     finished = in_moodle.rows(Member, cohort_id=room.cohort.id, role="student")
-    assert {(member.user_id, member.left_at) for member in finished} == {
-        (in_moodle.student.id, None),
-        (classmate.id, None),
-    }
+    assert {(member.user_id, member.left_at) for member in finished} == {(id, None) for id in old_class}
+    assert len(finished) == 2
     assert in_moodle.member(newcomer).joined_at is None
     assert in_moodle.launch(newcomer, link).get(in_moodle.url(f"/attempts/{attempt.id}")).status_code == 200
     run_owed(site, "deliver")
     assert link.columns[0].grade(newcomer) == 5
+
+
+@on_each_database
+def test_newcomers_keep_their_grades_and_exceptions_when_the_term_starts_late(in_moodle, site):
+    link, room, exercise = reset_after_a_term(in_moodle)
+    late, overridden = in_moodle.enrol(), in_moodle.enrol()
+    in_moodle.sync_roster()
+    with site.database.write() as db:
+        assignment = db.get_one(Assignment, exercise.assignment_id)
+        student = db.get_one(Member, in_moodle.member(overridden).id)
+        marks.set_override(db, assignment, student, room.teacher, 0.7)
+        assignments.accommodate(db, assignment, student, room.teacher, extra_attempts=2)
+    room.hand_in(in_moodle.member(late), exercise, known_score=0.5)
+    run_owed(site, attempts.MARK, "deliver")
+    teacher = in_moodle.launch(in_moodle.teacher, link)
+    teacher.get(in_moodle.url("/term"))
+    teacher.submit("/new")
+
+    (assignment,) = in_moodle.rows(Assignment, cohort_id=in_moodle.cohort().id)
+    (exercise,) = in_moodle.rows(Exercise, assignment_id=assignment.id)
+    for user in (late, overridden):
+        room.hand_in(in_moodle.member(user), exercise, known_score=1)
+
+    def improved():
+        run_owed(site, attempts.MARK, "deliver")
+        return link.columns[0].grade(late) == 10
+
+    wait_until(improved)
+    assert [mark.score for mark in in_moodle.rows(Mark, member_id=student.id)] == [0.7]
+    assert [one.extra_attempts for one in in_moodle.rows(Accommodation, assignment_id=assignment.id)] == [2]
+    assert link.columns[0].grade(overridden) == 7

@@ -10,13 +10,14 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
 from lti_grader.db.database import lock
-from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupPlace
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import ExamMark
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Grant
 from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.releases import ReleasedGrade
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, gradebook
@@ -103,7 +104,7 @@ def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, endin
     _carry_links(db, ending, cohort, copies)
     _carry_staff(db, ending, cohort)
     if reset:
-        _undo_reset(db, ending, cohort, reset)
+        _undo_reset(db, ending, cohort, copies, reset)
     audit.record(db, course.id, actor, msg("Started a new term"), days=shift.days)
     roster.request_sync(db, course)
     changes.class_changed(db, cohort)
@@ -137,7 +138,9 @@ def _carry_staff(db: Session, ending: Cohort, cohort: Cohort) -> None:
         db.execute(update(Grant).filter_by(member_id=member.id).values(member_id=successor.id))
 
 
-def _undo_reset(db: Session, ending: Cohort, cohort: Cohort, reset: datetime) -> None:
+def _undo_reset(
+    db: Session, ending: Cohort, cohort: Cohort, copies: dict[int, Assignment], reset: datetime
+) -> None:
     """The LMS was reset first: those who "left" had finished, and newcomers belong to the new term."""
     students = select(Member).filter_by(cohort_id=ending.id, role=Role.STUDENT)
     arrived = students.filter_by(left_at=None).where(
@@ -159,8 +162,30 @@ def _undo_reset(db: Session, ending: Cohort, cohort: Cohort, reset: datetime) ->
     for assignment, key, old_id in db.execute(places.where(Assignment.cohort_id == ending.id)).all():
         moved = update(Attempt).filter_by(exercise_id=old_id).where(Attempt.id.in_(their_work))
         db.execute(moved.values(exercise_id=new_ids[assignment, key]))
-    for table in (Mark, Grade):
-        db.execute(delete(table).where(table.member_id.in_([newcomer.id for newcomer in newcomers])))
+    newcomer_ids = [newcomer.id for newcomer in newcomers]
+    for table in (Mark, Accommodation, GroupPlace):
+        theirs = update(table).where(table.member_id.in_(newcomer_ids))
+        for old_id, copy in copies.items():
+            db.execute(theirs.filter_by(assignment_id=old_id).values(assignment_id=copy.id))
+    _carry_grades(db, ending, cohort, newcomer_ids)
     for newcomer in newcomers:
         members.refresh_marks(db, newcomer)
     changes.marks_changed(db, cohort)
+
+
+def _carry_grades(db: Session, ending: Cohort, cohort: Cohort, member_ids: Sequence[int]) -> None:
+    """Without the record of what was sent, these students' cells would be taken for a teacher's."""
+    columns = {
+        column.key: column for column in db.scalars(select(GradeColumn).filter_by(cohort_id=cohort.id))
+    }
+    for old in db.scalars(select(GradeColumn).filter_by(cohort_id=ending.id)).all():
+        theirs = (Grade.column_id == old.id, Grade.member_id.in_(member_ids))
+        if column := columns.get(old.key):
+            db.execute(update(Grade).where(*theirs).values(column_id=column.id))
+            gradebook.wake(db, column)
+        else:
+            db.execute(delete(Grade).where(*theirs))
+    # Any estimate that they were sent is of last term's exam.
+    db.execute(update(ReleasedGrade).where(ReleasedGrade.member_id.in_(member_ids)).values(is_current=False))
+    if estimates := columns.get(gradebook.ESTIMATE_COLUMN):
+        gradebook.owe_grades(db, estimates, [gradebook.Owed(member_id, None) for member_id in member_ids])
