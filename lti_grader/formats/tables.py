@@ -177,6 +177,10 @@ def _filled(row: Row) -> int:
     return sum(cell != "" for cell in row.cells)
 
 
+def _first_filled(cells: list[Cell]) -> int:
+    return next(column for column, cell in enumerate(cells) if cell != "")
+
+
 def _names_students(cell: Cell) -> bool:
     return isinstance(cell, str) and field_of(cell) not in (None, Field.OTHER, Field.SECTION)
 
@@ -214,9 +218,10 @@ def _header_index(rows: Sequence[Row]) -> int:
 def _continues_header(upper: list[Cell], lower: list[Cell]) -> bool:
     """Under titles that are merged across, words name the columns. Those merged downwards leave a gap."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
+    start = _first_filled(lower)
     return (
-        lower[0] == ""
-        and any(title == "" and below != "" for title, below in pairs)
+        start > 0
+        and any(title == "" and below != "" for title, below in pairs[start : start + 2])
         and not any(_names_students(title) and below != "" for title, below in pairs)
         and all(cell_text(cell)[:1].isalpha() for cell in lower if cell != "")
     )
@@ -225,6 +230,8 @@ def _continues_header(upper: list[Cell], lower: list[Cell]) -> bool:
 def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] = ()) -> Table:
     if not rows:
         raise UserError("%(file)s is empty.", file=name)
+    if margin := min(_first_filled(row.cells) for row in rows):
+        rows = [Row(line, cells[margin:]) for line, cells in rows]
     at = _header_index(rows)
     titles, below = rows[at].cells, rows[at + 1 :]
     above = rows[at - 1].cells if at and _filled(rows[at - 1]) > 1 else []

@@ -128,6 +128,7 @@ OWN_SHEETS = {
     "headings among ids": "ID,Name,Final/20\nMorning\n101,Media Khan,15\n102,Max,\nLớp trung bình,,15\n",
     "names under another title": "DNI,Nombre del estudiante,Final/20\n1,Media Khan,15\n2,Max,\n",
     "no title for the names": ",Final/20\nMedia Khan,15\nMax,\n",
+    "a blank margin": ",,\n,ID,Name,Final/20\n,1,Media Khan,15\n,2,Max,\n,Total,two,15\n",
     "a teacher's address": "Teacher,Wu,Email,wu@x.es\nName,Final/20\nMedia Khan,15\nMax,\n",
     "Canvas": "Student,Login,Final\nPoints Possible,,20\nMedia Khan,a,15\nMax,b,EX\nTest Student,c,20\n",
 }
@@ -151,6 +152,7 @@ def test_a_header_may_go_on_in_a_second_row():
     gradebook = read("Name,Midterm,,Final,\n,Theory,Lab,Theory,Lab\nAna,1,2,3,4\n")
     assert (values(gradebook, "Midterm Lab"), values(gradebook, "Final Theory")) == ([2], [3])
     assert not gradebook.nameless
+    assert values(read("Reg,Who,Final,\n,Ana Ruiz,NP,late\n2,Bo Lund,7,\n"), "Final") == [None, 7]
 
 
 def test_of_two_columns_with_one_title_neither_is_taken_by_chance():
