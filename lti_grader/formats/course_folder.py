@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -179,16 +180,23 @@ class CourseFolder:
 
 
 class _Spelling:
-    """A spreadsheet that saved grades.csv may have turned 007 into 7, and a typist s01 into S01."""
+    """A spreadsheet that saved grades.csv may have turned 007 into 7, and a typist s01 into S01.
+
+    An id that was taken from a folder's name on macOS has its accents as characters of their own.
+    """
 
     def __init__(self, roster: Iterable[str]) -> None:
         self.alike: dict[str, list[str]] = {}
         for student in roster:
-            self.alike.setdefault(student.casefold().lstrip("0"), []).append(student)
+            self.alike.setdefault(self._key(student), []).append(student)
 
     def on_roster(self, student: str) -> str:
-        alike = self.alike.get(student.casefold().lstrip("0"), [])
+        alike = self.alike.get(self._key(student), [])
         return alike[0] if len(alike) == 1 else student
+
+    @staticmethod
+    def _key(student: str) -> str:
+        return unicodedata.normalize("NFC", student).casefold().lstrip("0")
 
 
 def read_course_folder(path: Path | str, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> CourseFolder:

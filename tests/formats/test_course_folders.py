@@ -137,3 +137,9 @@ def test_pseudonyms_leave_no_name_and_keep_each_students_own_record():
         {line.student: 7.0},
         [line.student],
     )
+
+
+def test_an_id_with_accents_as_macos_keeps_them_is_the_same_student(tmp_path):
+    (tmp_path / "grades.csv").write_text("student,final\njosé,7\n", "utf-8")
+    (tmp_path / "submissions.jsonl").write_text('{"student": "jose\\u0301", "assignment": "lab"}\n')
+    assert [line.student for line in read_course_folder(tmp_path).submissions()] == ["josé"]
