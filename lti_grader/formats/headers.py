@@ -46,10 +46,10 @@ SPELLINGS = {
         nombre del alumno, aluno, estudante, nome completo, nome do aluno, étudiant, élève, nom complet,
         nom prénom, nom et prénom, vollständiger name, studente, cognome e nome, naam, namn, navn, nimi,
         imię i nazwisko, surname name, last name first name, фио, студент, 姓名, 氏名, 이름""",
-    Field.GIVEN: """first, first name, given name, forename, nombre, nombres, nome, primeiro nome, prénom,
+    Field.GIVEN: """first name, given name, forename, nombre, nombres, nome, primeiro nome, prénom,
         vorname, voornaam, imię, förnamn, fornavn, etunimi, křestní jméno, jméno, ad, adı, имя, όνομα, 名,
         名字""",
-    Field.FAMILY: """last, last name, surname, family name, apellido, apellidos, apellido(s), apellido 1,
+    Field.FAMILY: """last name, surname, family name, apellido, apellidos, apellido(s), apellido 1,
         apellido 2, primer apellido, segundo apellido, cognoms, sobrenome, apelido, nom, nom de famille,
         nachname, familienname, cognome, achternaam, nazwisko, efternamn, etternavn, efternavn, sukunimi,
         příjmení, soyad, soyadı, фамилия, επώνυμο, 姓, 姓氏""",
@@ -75,7 +75,7 @@ SPELLINGS = {
         abteilung, status, remarques, bemerkung, observações""",
 }
 FIELDS = {key: field for field, text in SPELLINGS.items() for key in folded(text)}
-NAME_WORDS = folded("name, names, surname, nombre, nombres, apellidos, nome, nom, noms, naam, namn, navn")
+NAME_WORDS = folded("name, names, surname, first, last, nombre, apellidos, nome, nom, naam, namn, navn")
 EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 

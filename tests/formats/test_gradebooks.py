@@ -162,6 +162,11 @@ def test_of_two_columns_with_one_title_neither_is_taken_by_chance():
     assert values(gradebook, "Final [2]") == [7]
 
 
+def test_first_and_last_are_names_only_where_they_hold_names():
+    assert read("ID,First,Last,Final\n1,Ana,Ruiz,7\n").people[0].name == "Ana Ruiz"
+    assert [column.title for column in read("ID,First,Last\n1,6,7\n").mark_columns()] == ["First", "Last"]
+
+
 def test_notes_beside_the_table_and_a_year_in_a_title_change_no_mark():
     assert values(read("Name,Final (June/2025),,,\nAna,70%,,Average,70\n"), "Final") == [70]
 
