@@ -81,17 +81,22 @@ class CohortRecords:
 
     def aim_at(self, db: Session, target: Collection[str], scale: tuple[float, float]) -> None:
         """Put the target on the estimates' scale. With no date, it was sat by the time its marks came in."""
-        exams, work = [], self.course.work
+        exams, dates = [], []
         for exam in self.course.exams:
-            undated = exam.name in target and exam.held_at is None
-            if undated and (sat_by := _marks_came_in(db, self._cohort, exam.name)):
-                exam = replace(exam, held_at=sat_by)
-                # Undated work may be imported after the marks, and is no later for that.
-                work = [
-                    one._replace(existed_by=min(one.existed_by, sat_by)) if one.existed_by else one
-                    for one in work
-                ]
-            exams.append(_rescaled(exam, scale) if exam.name in target else exam)
+            if exam.name in target:
+                held_at = exam.held_at or _marks_came_in(db, self._cohort, exam.name)
+                exam = _rescaled(replace(exam, held_at=held_at), scale)
+                dates += filter(None, [held_at, *exam.section_dates.values()])
+            exams.append(exam)
+        # Undated work may be imported long after the exam. Only its deadline can show that it is later.
+        sat_by = min(dates, default=now())
+        later = {one.assignment for one in self.course.exercises if (one.window.due_at or sat_by) > sat_by}
+        work = [
+            one._replace(existed_by=min(one.existed_by, sat_by))
+            if one.existed_by and one.assignment not in later
+            else one
+            for one in self.course.work
+        ]
         self.course = replace(self.course, exams=exams, work=work)
 
     def _accommodations(self, db: Session) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime]]]:

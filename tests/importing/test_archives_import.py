@@ -2,10 +2,12 @@ from datetime import UTC, datetime
 
 from sqlalchemy import select
 
+from lti_grader.assessment.ledger import Ledger
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Review
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.exams import ExamMark
+from lti_grader.services.background import training
 from tests.support.site import on_each_database
 from tests.support.uploads import zip_of
 
@@ -90,6 +92,16 @@ def test_a_file_that_was_numbered_as_a_copy_is_the_same_exercise(classroom, impo
     importer.upload("archives", {"submissions.zip": archive}, "2024")
     importer.details({"exercise_per_file": "y"}).confirm()
     assert [each.key for each in classroom.rows(Exercise)] == ["ex1", "part-1", "part-2"]
+
+
+def test_undated_work_with_no_deadline_is_evidence_for_last_years_exam(site, classroom, importer):
+    files = {f"s{n}_{500 + n}_9{n}_a.py": "print(input())\n" * (1 + n) for n in range(20)}
+    importer.archives({"submissions.zip": zip_of(files)}, "2024")
+    rows = "".join(f"s{n},{500 + n},login{n},{n}\n" for n in range(20))
+    importer.marks(f"Student,ID,SIS Login ID,Final (7)\n{rows}", "2024", day="2025-06-20")
+    _, records = training.prepare(site, classroom.course.id, lambda done, total: None)
+    ledger = Ledger(records.course)
+    assert len(ledger.before(ledger.cut(float("inf"), records.course.exams))) == 20
 
 
 def test_namesakes_in_one_archive_are_in_doubt_in_all(classroom, importer):
