@@ -29,6 +29,10 @@ def tables(data):
     rng = np.random.default_rng(7)
     X = rng.random((300, 5))
     yield "steps", X, rng.normal(2.0 * (X[:, 0] > 0.3) + 2.0 * ((X[:, 1] > 0.6) & (X[:, 2] > 0.5)), 0.5)
+    yield "wine cultivar 0/1", wine, 1.0 * (datasets.load_wine().target == 1)
+    yield "breast cancer 0/1", *datasets.load_breast_cancer(return_X_y=True)
+    X = rng.normal(size=(80, 40))
+    yield "linear 80 x 40", X, rng.normal(X @ rng.normal(size=40), 3)
 
 
 def error_and_time(build, X, y, seeds):

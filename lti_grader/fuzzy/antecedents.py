@@ -19,7 +19,7 @@ class AntecedentSpace:
     """Every possible condition, with its memberships in the training data, and the genetic operators."""
 
     def __init__(self, X: FuzzyArray, peaks: Floats, max_conditions: int, rng: np.random.Generator) -> None:
-        self.rng = rng
+        self.peaks, self.rng = peaks, rng
         self.width = max_conditions
         n_features, n_labels = peaks.shape
         whole = (0, n_labels - 1)

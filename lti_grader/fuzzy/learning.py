@@ -6,21 +6,24 @@ import numpy as np
 
 from lti_grader.fuzzy.antecedents import AntecedentSpace, Genomes
 from lti_grader.fuzzy.array import FuzzyArray
+from lti_grader.fuzzy.committee import bootstrapped, linear
 from lti_grader.fuzzy.evolution import Evolution, Settings
 from lti_grader.fuzzy.membership import Floats
+from lti_grader.fuzzy.partition import quantile_peaks
 from lti_grader.fuzzy.rules import Rule, RuleBase
-from lti_grader.fuzzy.tuning import quantile_peaks, tuned_peaks
+from lti_grader.fuzzy.tuning import tuned_peaks
 
 COARSE, FINE = 3, 5
 TUNING_ROUNDS = 4
+FEWEST_TO_RESAMPLE = 10
 # A rule on fine labels has more ways to fit noise. It pays this share of the cost of moving a peak.
 FINE_RULE_SURCHARGE = 0.6
 
 
 class _Candidate(NamedTuple):
-    peaks: Floats
+    space: AntecedentSpace
     genomes: Genomes
-    rules: list[Rule]  # with weights on the standardised target, the most influential first
+    weights: Floats  # on the standardised target
     ridge: float
     loss: float
 
@@ -33,7 +36,10 @@ def learn(
     settings: Settings,
     rng: np.random.Generator,
 ) -> RuleBase:
-    """With no ``n_labels``, keep three labels at quantiles unless five tuned ones pay for their freedom."""
+    """With no ``n_labels``, keep three labels at quantiles unless five tuned ones pay for their freedom.
+
+    The rules then come from whichever committee errs less on held-out rows.
+    """
     y = y.bounded(y.centres.min(), y.centres.max())
     mean, scale = float(y.centres.mean()), float(y.centres.std() or 1.0)
     y = FuzzyArray((y.low - mean) / scale, (y.high - mean) / scale, y.levels)
@@ -43,12 +49,7 @@ def learn(
         space = AntecedentSpace(X, peaks, settings.max_conditions, rng)
         evolution = Evolution(space, y, settings)
         genomes, weights, loss = evolution.run(founders)
-        fired = space.memberships(genomes)
-        rules = [
-            Rule(space.conditions(genomes[index]), float(weights[index]), float(fired[index].mean()))
-            for index in np.argsort(-np.abs(weights) * fired.std(axis=1))
-        ]
-        return _Candidate(peaks, genomes, rules, evolution.ridge, loss)
+        return _Candidate(space, genomes, weights, evolution.ridge, loss)
 
     best = evolve(quantile_peaks(centres, n_labels or COARSE))
     if n_labels is None:
@@ -56,15 +57,26 @@ def learn(
         move_cost = float(np.log(len(X)))
         fine = evolve(untuned)
         for _ in range(TUNING_ROUNDS):
-            antecedents = [rule.conditions for rule in fine.rules]
-            peaks = tuned_peaks(centres, y.centres, fine.peaks, antecedents, ridge=fine.ridge, cost=move_cost)
-            if np.array_equal(peaks, fine.peaks):
+            antecedents = list(map(fine.space.conditions, fine.genomes))
+            peaks = tuned_peaks(
+                centres, y.centres, fine.space.peaks, antecedents, ridge=fine.ridge, cost=move_cost
+            )
+            if np.array_equal(peaks, fine.space.peaks):
                 break
             fine = evolve(peaks, fine.genomes)
-        freedom = np.count_nonzero(fine.peaks != untuned) + FINE_RULE_SURCHARGE * len(fine.rules)
+        freedom = np.count_nonzero(fine.space.peaks != untuned) + FINE_RULE_SURCHARGE * len(fine.genomes)
         if fine.loss + move_cost * freedom < best.loss:
             best = fine
 
-    rules = tuple(rule._replace(weight=rule.weight * scale) for rule in best.rules)
+    space, genomes, weights = best.space, best.genomes, best.weights
+    if n_labels is None and settings.svd_cutoff is None and len(y) >= FEWEST_TO_RESAMPLE:
+        committee = min(bootstrapped(X, y, space, settings), linear(X, y, rng), key=lambda each: each.error)
+        space, (genomes, weights) = committee.space, committee.summary(y.centres, settings)
+
+    fired = space.memberships(genomes)
+    rules = tuple(
+        Rule(space.conditions(genomes[index]), float(weights[index]) * scale, float(fired[index].mean()))
+        for index in np.argsort(-np.abs(weights) * fired.std(axis=1))
+    )
     intercept = mean - sum(rule.weight * rule.support for rule in rules)
-    return RuleBase(tuple(names), tuple(map(tuple, best.peaks.tolist())), intercept, rules)
+    return RuleBase(tuple(names), tuple(map(tuple, space.peaks.tolist())), intercept, rules)

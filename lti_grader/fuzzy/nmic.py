@@ -30,7 +30,9 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         The most features in one rule.
     n_labels : {"auto", 2, 3, 4, 5}
         Labels for each feature, with their peaks at quantiles. "auto" uses three, unless five that
-        are moved to where the target bends fit clearly better. It takes a few times as long.
+        are moved to where the target bends fit clearly better. It then averages the rules of bootstrap
+        samples, or takes a straight line through two labels if that predicts better. It takes about
+        ten times as long.
     ridge : float
         How hard small weights are pulled toward zero. It is scaled by the share of variance unexplained.
     rule_cost : float

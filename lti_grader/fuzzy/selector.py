@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 from lti_grader.fuzzy.array import LEVELS, FuzzyArray
 from lti_grader.fuzzy.forest import ForestRanker
 from lti_grader.fuzzy.membership import Floats
-from lti_grader.fuzzy.validation import column_quantiles, feature_names, new_data, training_data
+from lti_grader.fuzzy.partition import column_quantiles
+from lti_grader.fuzzy.validation import feature_names, new_data, training_data
 
 Scorer = Callable[[Floats, Floats, int], Floats]
 

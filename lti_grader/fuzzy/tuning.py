@@ -1,4 +1,4 @@
-"""Place the labels: at quantiles, then wherever the fitted rules show that the target bends."""
+"""Move the labels to wherever the fitted rules show that the target bends."""
 
 from collections.abc import Sequence
 
@@ -7,19 +7,7 @@ import numpy as np
 from lti_grader.fuzzy import partition
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.rules import Condition
-from lti_grader.fuzzy.validation import column_quantiles
 from lti_grader.fuzzy.weighting import EXACT
-
-# Where a peak may move to, as shares of the values between its neighbours. The close ones make steps.
-_STOPS = np.array([0.02, 0.06, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.94, 0.98])
-
-
-def quantile_peaks(centres: Floats, n_labels: int) -> Floats:
-    """A row of label peaks for each feature: at its quantiles, or evenly spaced where those coincide."""
-    shares = np.linspace(0, 1, n_labels)
-    quantiles = column_quantiles(centres, shares).T
-    even = quantiles[:, :1] + (quantiles[:, -1:] - quantiles[:, :1]) * shares
-    return np.where((np.diff(quantiles) > 0).all(axis=1, keepdims=True), quantiles, even)
 
 
 def tuned_peaks(
@@ -48,13 +36,8 @@ def tuned_peaks(
     factors = {feature: held(feature, peaks[[feature]])[0] for feature in used}
     for feature in used:
         others = np.prod([factors[other] for other in used if other != feature], axis=0)
-        values = centres[:, feature]
         for label in range(1, n_labels - 1):
-            between = values[(values > peaks[feature, label - 1]) & (values < peaks[feature, label + 1])]
-            if not between.size:
-                continue
-            options = np.tile(peaks[feature], (1 + len(_STOPS), 1))
-            options[1:, label] = np.sort(between)[(_STOPS * len(between)).astype(int)]
+            options = partition.moves(centres[:, feature], peaks[feature], label)
             trials = held(feature, options)
             losses = n_rows * np.log(_errors(trials * others, target, ridge))
             losses[0] -= cost

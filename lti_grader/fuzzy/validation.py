@@ -7,7 +7,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from lti_grader.fuzzy.array import FuzzyArray
-from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.rules import default_names
 
 
@@ -54,14 +53,3 @@ def new_data(estimator: BaseEstimator, X: Any) -> FuzzyArray:
 def feature_names(estimator: BaseEstimator) -> list[str]:
     """The names seen in ``fit``, or scikit-learn's ``x0``, ``x1`` and so on."""
     return list(getattr(estimator, "feature_names_in_", default_names(estimator.n_features_in_)))
-
-
-def column_quantiles(centres: Floats, shares: Any) -> Floats:
-    """A row per share, ignoring unknown values. A column with none that is known gives zeros."""
-    # np.nanquantile loops over the columns in Python, which would dominate a small fit.
-    ordered = np.nan_to_num(np.sort(centres, axis=0))
-    last = np.maximum((~np.isnan(centres)).sum(axis=0) - 1, 0)
-    places = np.multiply.outer(shares, last)
-    below = np.take_along_axis(ordered, np.floor(places).astype(int), axis=0)
-    above = np.take_along_axis(ordered, np.ceil(places).astype(int), axis=0)
-    return below + (places % 1) * (above - below)

@@ -29,11 +29,12 @@ def svd_select(centred: Floats, cutoff: float) -> NDArray[np.intp]:
 
 
 def forward_select(
-    centred: Floats, target: Floats, ridge: Floats, costs: Floats, limit: int
+    centred: Floats, target: Floats, ridge: Floats, costs: Floats, limit: int, noise: float = 0.0
 ) -> NDArray[np.intp]:
     """Add the best rule while it pays its cost in log-likelihood, then drop those that no longer do.
 
     The sweep operator updates every rule's gain after each step, in or out, without refitting.
+    ``noise`` is squared error that the target does not show, and that gains are judged against too.
     """
     n_rules, n_rows = centred.shape
     stacked = np.vstack([centred, target])
@@ -44,7 +45,7 @@ def forward_select(
     shares = np.expm1(costs / n_rows)
     inside = np.zeros(n_rules, dtype=bool)
     for _ in range(4 * limit):
-        error, pivots = max(table[-1, -1], 0) + floor, np.abs(table.diagonal()[:-1])
+        error, pivots = max(table[-1, -1], 0) + noise + floor, np.abs(table.diagonal()[:-1])
         changes = table[-1, :-1] ** 2 / np.maximum(pivots, floor)
         profits = np.where(inside, shares * error - changes, changes - shares * (error - changes))
         removals = np.where(inside, profits, 0)

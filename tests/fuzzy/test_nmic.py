@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_diabetes, make_friedman1, make_friedman3
+from sklearn.datasets import load_diabetes, load_wine, make_friedman1, make_friedman3, make_regression
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import cross_val_predict
 
@@ -58,8 +58,10 @@ def test_planted_rules_are_recovered(seed, margin):
         [make_friedman1(150, noise=1, random_state=5)],
         # A few outliers decide each sample's error, for either model.
         [make_friedman3(200, noise=0.1, random_state=seed) for seed in range(6)],
+        [(load_wine().data, 1.0 * (load_wine().target == 1))],
+        [make_regression(80, 40, n_informative=40, noise=100, random_state=0)],
     ],
-    ids=["diabetes", "friedman1", "friedman3"],
+    ids=["diabetes", "friedman1", "friedman3", "0 or 1", "many weak features"],
 )
 def test_the_rules_are_as_accurate_as_a_forest(samples):
     ours, forests = (

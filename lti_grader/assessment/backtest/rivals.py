@@ -10,7 +10,7 @@ from lti_grader.assessment.backtest.sample import Sample
 from lti_grader.assessment.evidence import Portfolio
 from lti_grader.assessment.features import CODE
 from lti_grader.fuzzy import FuzzyArray, aggregate
-from lti_grader.fuzzy.validation import column_quantiles
+from lti_grader.fuzzy.partition import column_quantiles
 from lti_grader.marking.rubric import judge
 from lti_grader.metrics import METRICS
 
