@@ -288,7 +288,7 @@ class Generated:
             yield f"{cause}: the main reason names it", names(main_cause(outcome.estimates)), (1, 1)
 
     def row_rules(self, seed):
-        for cause in ("both high", "sweet spot"):
+        for cause in ("both high", "sweet spot", "two thresholds"):
             made = generate(cause, seed=seed)
             for kind in (Kind.INDEX, Kind.FULL):
                 outcome = Outcome(made.course, made.course, "final", seed, kind=kind)

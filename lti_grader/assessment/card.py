@@ -43,18 +43,19 @@ def card_of(
 ) -> Card:
     bases = [each.rules for each in (everyone, *folds) if each.rules]
     # The class's own students are assessed by the folds, whose rules can differ from everyone's.
-    found: dict[tuple[str, ...], RuleSummary] = {}
+    found: list[RuleSummary] = []
     for base in bases:
+        covered = {frozenset(each.features) for each in found}
         for rule in base.rules:
             features, marks = rule_features(base, rule), rule.weight * everyone.scale.span
-            found.setdefault(
-                features, RuleSummary(sentence=rule_sentence(base, rule), marks=marks, features=features)
-            )
-    rules = tuple(found.values())[:MOST_RULES]
+            if frozenset(features) not in covered:
+                found.append(RuleSummary(sentence=rule_sentence(base, rule), marks=marks, features=features))
+    rules = tuple(found[:MOST_RULES])
     peaks = {
         name: each for base in bases[::-1] for name, each in zip(base.feature_names, base.peaks, strict=True)
     }
-    shown = [*(name for rule in rules for name in rule.features), *(rank.name for rank in ranks[:3])]
+    ranked = [rank.name for rank in ranks[:3] if rank.name in peaks]
+    shown = [*(name for rule in rules for name in rule.features), *ranked]
     return Card(
         status=everyone.status,
         summary=everyone.explanation,

@@ -1,6 +1,7 @@
 """One predictor, which selects, calibrates and abstains on its own training students alone."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,14 @@ from lti_grader.assessment.options import Kind
 from lti_grader.assessment.results import Record, Status
 from lti_grader.assessment.rules import (
     FEATURE_COUNTS,
+    MOST_STUDENTS,
     StoredRules,
     fit_rules,
     rule_imprecision,
     rule_output,
     shrunk,
 )
+from lti_grader.assessment.surface import Surface, fit_surface
 from lti_grader.assessment.targets import Scale
 from lti_grader.fuzzy import RuleBase
 from lti_grader.messages import Message, msg
@@ -35,6 +38,8 @@ INNER_FOLDS = 5
 FEWEST_TO_TUNE = 40
 # The share of their fitted weight that rules keep until the inner folds show that they deserve more.
 LEAST_RULE_SHARE = 0.15
+# A surface goes to the inner folds only if it leaves less than this share of the error on its own students.
+SURFACE_PROMISE = 0.95
 
 
 class SubModel(Record):
@@ -68,6 +73,7 @@ class _Trial(NamedTuple):
     predicted: Floats
     feature_count: int
     rule_share: float
+    surface: RuleBase | None = None
 
 
 class _Learner:
@@ -75,11 +81,22 @@ class _Learner:
         self.evidence, self.marks, self.kind, self.seed = evidence, marks, kind, seed
         self.centres = marks.mean(axis=1)
         self.fold = np.random.default_rng(seed).permutation(len(marks)) % INNER_FOLDS
+        self.held_out = self.fold == np.arange(INNER_FOLDS)[:, None]
 
-    def index(self, rows: Any) -> Index:
+    @cached_property
+    def inner_indexes(self) -> list[Index]:
+        return [self.index(~held) for held in self.held_out]
+
+    def index(self, rows: Any, surface: RuleBase | None = None) -> Index:
+        """Of the marks, or of what a surface leaves of them."""
+        part = self.evidence.rows(rows)
         if self.kind is Kind.PAPER:
-            return fit_line(self.evidence.rows(rows), self.centres[rows], None)
-        return fit_index(self.evidence.rows(rows), self.centres[rows])
+            return fit_line(part, self.centres[rows], None)
+        return fit_index(part, self.centres[rows] - rule_output(surface, part))
+
+    def surface(self, rows: Any, index: Index) -> Surface:
+        rows = np.arange(len(self.marks))[rows][:MOST_STUDENTS]
+        return fit_surface(self.evidence.rows(rows), self.centres[rows], index)
 
     def rules(
         self, index: Index, rows: Any, counts: Sequence[int]
@@ -97,8 +114,8 @@ class _Learner:
         """Predict each inner fold from the others, and keep the best of these numbers of features."""
         indexed = np.zeros(len(self.marks))
         ruled = np.zeros((len(counts), len(self.marks)))
-        for held in self.fold == np.arange(INNER_FOLDS)[:, None]:
-            index, test = self.index(~held), self.evidence.rows(held)
+        for held, index in zip(self.held_out, self.inner_indexes, strict=True):
+            test = self.evidence.rows(held)
             indexed[held] = index.predict(test)
             if counts:
                 ruled[:, held] = [rule_output(each, test) for each in self.rules(index, ~held, counts)[0]]
@@ -108,6 +125,20 @@ class _Learner:
             trials.append(_Trial(np.clip(indexed + share * output, 0, 1), count, share))
         untried = _Trial(indexed, FEATURE_COUNTS[0], LEAST_RULE_SHARE)
         return min(trials, key=lambda trial: rmse(trial.predicted - self.centres), default=untried)
+
+    def with_surface(self, trial: _Trial) -> _Trial:
+        """Put a surface in front of the index, if that predicts the inner folds better."""
+        error = rmse(trial.predicted - self.centres)
+        whole = self.surface(slice(None), self.inner_indexes[0])
+        if whole.error > SURFACE_PROMISE * error:
+            return trial
+        predicted = np.zeros(len(self.marks))
+        for held, index in zip(self.held_out, self.inner_indexes, strict=True):
+            surface, test = self.surface(~held, index).rules, self.evidence.rows(held)
+            shares = self.index(~held, surface).predict(test) + rule_output(surface, test)
+            predicted[held] = np.clip(shares, 0, 1)
+        proven = rmse(predicted - self.centres) < error
+        return trial._replace(predicted=predicted, surface=whole.rules) if proven else trial
 
 
 def fit_submodel(
@@ -125,11 +156,10 @@ def fit_submodel(
 
     learner = _Learner(evidence, marks, kind, seed)
     tunes = kind is Kind.PAPER or (kind is Kind.FULL and tuned and size >= FEWEST_TO_TUNE)
-    trial, baselines, mean = (
-        learner.trial(FEATURE_COUNTS if tunes else ()),
-        _baselines(evidence),
-        learner.line(None),
-    )
+    trial = learner.trial(FEATURE_COUNTS if tunes else ())
+    if tunes and kind is Kind.FULL:
+        trial = learner.with_surface(trial)
+    baselines, mean = _baselines(evidence), learner.line(None)
     candidates = np.array([*map(learner.line, baselines), trial.predicted])
     errors = [rmse(each - centres) for each in candidates]
     chosen = int(np.argmin(errors))
@@ -151,6 +181,8 @@ def fit_submodel(
         if kind is not Kind.INDEX:
             bases, ranks = learner.rules(index, slice(None), [trial.feature_count])
             rules = shrunk(bases[0], trial.rule_share)
+        if trial.surface:
+            index, rules = learner.index(slice(None), trial.surface), trial.surface
 
     submodel = SubModel(status=status, explanation=why, students=size, scale=scale, index=index, rules=rules)
     calibration = Calibration.fit(predicted, marks, submodel.imprecision(evidence))

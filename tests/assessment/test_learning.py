@@ -32,6 +32,18 @@ def test_rules_catch_a_shape_that_the_index_misses():
     assert any("deadline" in str(rule.sentence) or "early" in str(rule.sentence) for rule in full.card.rules)
 
 
+@pytest.mark.parametrize(("cause", "limit"), [("sweet spot", 1.2), ("two thresholds", 1.45)])
+def test_a_surface_learns_a_shape_and_names_it(cause, limit):
+    made = generate(cause, size=200, weeks=6, source=False)
+    model = Model.from_json(train(made.course, quick()).to_json())
+    result = assess(model, made.course)
+    assert error(result, made.marks) < limit * made.noise
+    assert Family.TIMELINESS in main_cause(each.estimate for each in result.students).families
+    for estimate in (each.estimate for each in result.students):
+        assert sum(reason.amount for reason in estimate.reasons) == pytest.approx(estimate.grade, abs=1e-6)
+    assert 0.7 < result.card.coverage < 0.9
+
+
 def test_reasons_add_up_to_a_grade_inside_its_interval():
     course, model = last_year()
     result = assess(model, course)

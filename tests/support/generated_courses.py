@@ -24,6 +24,7 @@ CAUSES = {
     "interaction": lambda seen: seen["early"] * seen["attempts"],
     "both high": lambda seen: np.minimum(seen["early"], seen["solved"]),
     "sweet spot": lambda seen: -np.minimum(np.abs(seen["early"]), 1.2),
+    "two thresholds": lambda seen: (seen["early"] > 0) & (seen["attempts"] < 0),
     "nothing": lambda seen: 0 * seen["solved"],
 }
 NAMED_BY = {
