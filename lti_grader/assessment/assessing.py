@@ -19,7 +19,7 @@ from lti_grader.assessment.reasons import Adjustment, Explanation
 from lti_grader.assessment.records import Course
 from lti_grader.assessment.results import Assessment, ClassAssessment, Estimate, PassRate, Status
 from lti_grader.assessment.submodel import FEWEST_STUDENTS, SubModel
-from lti_grader.assessment.targets import Scale, evidence_of, held_marks
+from lti_grader.assessment.targets import Scale, held_marks
 from lti_grader.messages import msg
 
 __all__ = ["ClassStatistics", "assess", "class_statistics", "pass_rate"]
@@ -84,7 +84,7 @@ def _outcomes(
     model: Model, statistics: ClassStatistics, portfolio: Portfolio, students: list[Assessment]
 ) -> Iterator[tuple[int, dict[str, object]]]:
     stage, ledger = model.stages[statistics.stage], portfolio.ledger
-    evidence = evidence_of(portfolio, stage.known)
+    evidence = model.evidence(portfolio, stage)
     ids = [each.id for each in ledger.students]
     seen = np.array([statistics.same_class and student_key(each) in model.roster for each in ids], dtype=bool)
     folds = np.where(seen, folds_of(ids, len(stage.folds), model.options.seed), -1)

@@ -11,11 +11,11 @@ from lti_grader.assessment.evidence import Portfolio, portfolio_of
 from lti_grader.assessment.ledger import Cut, Ledger
 from lti_grader.assessment.model import Model, Stage
 from lti_grader.assessment.norms import Norms
-from lti_grader.assessment.options import SUSPICION
+from lti_grader.assessment.options import FAMILY_LABELS, SUSPICION, Family
 from lti_grader.assessment.records import Course, Exam, Exercise
 from lti_grader.assessment.results import Record, Status
 from lti_grader.assessment.schedule import Schedule
-from lti_grader.assessment.targets import evidence_of, held_marks, marks_of, scale_of
+from lti_grader.assessment.targets import held_marks, marks_of, scale_of
 from lti_grader.messages import Message, msg
 
 # With fewer students than this, a group is measured against the model's own class.
@@ -29,6 +29,8 @@ ANOTHER_TERM = 60
 # How much of an exam's surprise carries over to the target: when last year's gap between the two is known,
 # and when that exam may simply be easier or harder.
 CARRIED_OVER, CARRIED_OVER_BLIND = 0.8, 0.5
+# A table of norms that is empty when a class has no such evidence.
+SHOWN_BY = {Family.SCORES: "usual_score", Family.TIMELINESS: "days_taken", Family.STATIC: "parses"}
 
 
 class ClassStatistics(Record):
@@ -79,8 +81,21 @@ def survey(model: Model | None, course: Course, as_of: datetime | None) -> tuple
 
         if not same_class and not _states_dates(course):
             schedule = _without_extras(schedule, own, model.stages[at].schedule)
+        if (
+            len(course.students) < SMALL_GROUP
+            and course.cohort is None
+            and not (same_class or _states_dates(course))
+        ):
+            warnings.append(
+                msg(
+                    "This group is small and the model does not know its exercises, so work that nobody "
+                    "handed in does not count as missing."
+                )
+            )
 
     stage, large = model.stages[at], own.has_work.sum() >= SMALL_GROUP
+    if large and not same_class:
+        warnings += _missing_evidence_warnings(model, stage.norms, own.norms)
     norms = own.norms.against(stage.norms, large=bool(large))
     if not large:
         # A few files compared among themselves would all look original.
@@ -174,6 +189,16 @@ def _small_group_warnings(model: Model, own: Portfolio, borrowed: Schedule) -> I
         )
 
 
+def _missing_evidence_warnings(model: Model, theirs: Norms, own: Norms) -> Iterator[Message]:
+    for family, table in SHOWN_BY.items():
+        if family not in model.options.without and theirs.shows(table) and not own.shows(table):
+            yield msg(
+                "The model learned from evidence that this class lacks, so its estimates are less sure "
+                "than they look: %(evidence)s.",
+                evidence=FAMILY_LABELS[family],
+            )
+
+
 def _corrected(
     statistics: ClassStatistics, model: Model, stage: Stage, portfolio: Portfolio
 ) -> ClassStatistics:
@@ -192,7 +217,7 @@ def _corrected(
         return statistics
     exam, marks = max(reversed(sat), key=lambda each: days(each[0].date_for(ledger.sections[0]), 0))
     rows, error = ~np.isnan(marks), submodel.calibration.error
-    evidence = evidence_of(portfolio, stage.known).rows(rows)
+    evidence = model.evidence(portfolio, stage).rows(rows)
     shares = scale_of(exam, marks_of(exam, ledger)).share(marks[rows]) - model.exam_gaps.get(exam.name, 0)
     surprises = shares - submodel.predict(evidence)
     trust = CARRIED_OVER if exam.name in model.exam_gaps else CARRIED_OVER_BLIND

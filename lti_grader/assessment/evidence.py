@@ -1,7 +1,7 @@
 """Turn each student's work into a row of imprecise features."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -91,14 +91,27 @@ class Evidence:
 class Portfolio:
     """A class's latest files, set against its schedule and norms."""
 
-    def __init__(self, ledger: Ledger, files: Files, schedule: Schedule, norms: Norms, cut: Cut) -> None:
+    def __init__(
+        self, ledger: Ledger, files: Files, schedule: Schedule, norms: Norms, cut: Cut, unscored: Any = False
+    ) -> None:
+        """The scores of the ``unscored`` exercises are left out."""
         self.ledger, self.schedule, self.norms, self.cut = ledger, schedule, norms, cut
         self.size = len(ledger.students)
         self.duties = Duties(ledger, schedule, files, cut)
+        self.usual_score = np.where(unscored, np.nan, norms.table("usual_score", ledger))
+        hidden = np.broadcast_to(unscored, len(ledger.keys))[files.exercise]
+        files = replace(files, score=np.where(hidden, np.nan, files.score))
         self.files = files = files[~self.duties.excused[files.student, files.exercise]]
-        self.credit = credit_of(files, norms.table("usual_score", ledger), norms.table("size", ledger))
+        self.credit = credit_of(files, self.usual_score, norms.table("size", ledger))
         self.solved = self.credit >= 1 - 1e-9
         self.has_work = self.count(~files.draft) > 0
+
+    def comparable_with(self, earlier: Norms) -> "Portfolio":
+        """Where a model's class earned full credit by handing in, scores would make this one look idle."""
+        unscored = earlier.unscored(self.ledger.keys) & ~np.isnan(self.usual_score)
+        if not unscored.any():
+            return self
+        return Portfolio(self.ledger, self.files, self.schedule, self.norms, self.cut, unscored)
 
     def count(self, values: Any) -> Floats:
         """Add up a value over each student's files."""
@@ -189,7 +202,7 @@ class Portfolio:
         files, credit = self.files, self.credit
         earned: dict[str, Any] = {
             "credit": credit,
-            "solved": 1.0 * self.solved,
+            "solved": self._likely_solved(),
             "handed_in": 1.0 * ~files.draft,
         }
         earned["efficient_credit"] = credit / np.sqrt(first_known(files.attempts, 1.0))
@@ -202,6 +215,13 @@ class Portfolio:
         early = self.duties.early[files.student, files.exercise]
         earned["early_credit"] = credit * ~(files.time > early + 1e-5)
         return earned
+
+    def _likely_solved(self) -> Floats:
+        """An unscored file counts as solved as often as the scored ones for its exercise are."""
+        files = self.files
+        rate = (self.norms.table("score_quantiles", self.ledger) >= 1).mean(axis=1)
+        likely = self.credit * ratio(rate, self.usual_score)[files.exercise]
+        return np.where(np.isnan(files.score), first_known(likely, self.solved), self.solved)
 
     def _recency(self) -> Floats:
         """From near 0 for the first exercise to 1 for the latest. Undated ones go by their names."""

@@ -1,7 +1,7 @@
 """Read a course folder into records, measuring its files on the way."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from math import inf
@@ -58,11 +58,13 @@ def readable_exams(folder: CourseFolder, names: Iterable[str]) -> Iterator[Exam]
 
 
 def exams_for(
-    folder: CourseFolder, target: Iterable[str], optional: Iterable[str], known: Iterable[str]
+    folder: CourseFolder, target: Collection[str], optional: Iterable[str], known: Collection[str]
 ) -> list[Exam]:
     """For a class to be assessed: the target's dates without its marks, and the exams already sat."""
-    plans = [plan for name in target if (plan := folder.plan.exam(name))]
-    dates = [Exam(plan.id, held_at=plan.held_at, section_dates=plan.sections) for plan in plans]
+    if both := [name for name in known if fold(name) in map(fold, target)]:
+        raise UserError("%(exam)s cannot be both the exam to estimate and one already known.", exam=both[0])
+    plans = {name: plan for name in target if (plan := folder.plan.exam(name))}
+    dates = [Exam(name, held_at=plan.held_at, section_dates=plan.sections) for name, plan in plans.items()]
     present = [name for name in optional if fold(name) in map(fold, folder.columns)]
     return [
         *dates,

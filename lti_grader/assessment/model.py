@@ -11,13 +11,14 @@ import numpy as np
 from pydantic import ValidationError
 
 from lti_grader.assessment.arrays import Ints
+from lti_grader.assessment.evidence import Evidence, Portfolio
 from lti_grader.assessment.ledger import Files, Ledger
 from lti_grader.assessment.norms import Norms
 from lti_grader.assessment.options import Options
 from lti_grader.assessment.results import Card, Record
 from lti_grader.assessment.schedule import Schedule
 from lti_grader.assessment.submodel import SubModel
-from lti_grader.assessment.targets import Scale
+from lti_grader.assessment.targets import Scale, evidence_of
 from lti_grader.errors import UserError
 
 FORMAT = "lti-grader model"
@@ -78,6 +79,10 @@ class Model(Record):
             return cls.model_validate(stored)
         except (ValidationError, LookupError, TypeError, AttributeError) as error:
             raise UserError("This model file is damaged. Train the model again.") from error
+
+    def evidence(self, portfolio: Portfolio, stage: Stage) -> Evidence:
+        """A class's work, as the model's own class was seen."""
+        return evidence_of(portfolio.comparable_with(self.stages[-1].norms), stage.known)
 
     def taught(self, ledger: Ledger) -> bool:
         """Whether this is the class that the model learned from, and not another that reuses its ids."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from lti_grader.assessment import likeness
 from lti_grader.assessment.arrays import (
+    Bools,
     Floats,
     Ints,
     StoredFloats,
@@ -58,6 +59,14 @@ class Norms(Record):
         padded = np.concatenate([stored, np.full((1, *stored.shape[1:]), np.nan)])
         return padded[np.array([rows.get(key, -1) for key in keys], dtype=np.intp)]
 
+    def shows(self, name: str) -> bool:
+        return not np.isnan(self.tables[name]).all()
+
+    def unscored(self, keys: Sequence[Key]) -> Bools:
+        """The exercises that this class did without scores. If it never had any, that is every one."""
+        done = (self.rows("credit", keys) > 0) | (not self.shows("usual_score"))
+        return done & np.isnan(self.rows("usual_score", keys))
+
     def against(self, earlier: "Norms", *, large: bool) -> "Norms":
         """Prefer an earlier class's norms, so that a class which is weaker as a whole looks weaker.
 
@@ -66,13 +75,21 @@ class Norms(Record):
         keys = tuple(dict.fromkeys((*self.keys, *earlier.keys)))
         # The few who were first to an exercise last year are no yardstick for a whole class.
         unripe = large & (earlier.rows("credit", keys) < self.rows("credit", keys) / 5)
+        # Earliness is measured from the deadline, or else from the opening, and the two do not compare.
+        redated = large & (np.isnan(self.rows("on_time", keys)) != np.isnan(earlier.rows("on_time", keys)))
         tables = {}
         for name in self.tables:
             own, theirs = self.rows(name, keys), earlier.rows(name, keys)
             keeps_own = large and name in OWN_TABLES
             borrowed = first_known(own, theirs) if keeps_own else first_known(theirs, own)
             borrowed[unripe] = own[unripe]
+            if name in ("days_early", "head_start"):
+                borrowed = np.where(redated, first_known(own, theirs), borrowed)
             tables[name] = borrowed
+        if earlier.shows("usual_score") and not self.shows("usual_score"):
+            # Otherwise every file for a new exercise would count as solved.
+            for name in ("usual_score", "score_quantiles"):
+                tables[name][np.isnan(earlier.rows("files", keys))] = np.nanmean(earlier.tables[name], axis=0)
         if large:
             tables |= self._repeats_expected(earlier, keys, tables["repeats"])
         spread = np.where(earlier.metric_spread > 0, earlier.metric_spread, self.metric_spread)

@@ -80,6 +80,10 @@ class Exam:
     held_at: datetime | None = None
     section_dates: Mapping[str, datetime] = field(default_factory=dict)
 
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.held_at or self.section_dates)
+
     def date_for(self, section: str) -> datetime | None:
         return self.section_dates.get(section, self.held_at)
 

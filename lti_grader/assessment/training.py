@@ -83,7 +83,7 @@ def train(course: Course, options: Options, progress: Callable[[int, int], None]
 
     # The matrices are small: more threads only contend, and could change the last digits.
     with threadpool_limits(1):
-        dated = [exam for exam in known if exam.held_at or exam.section_dates]
+        dated = [exam for exam in known if exam.is_dated]
         stages = [trainer.stage(portfolio_of(ledger, each), dated, final=False) for each in earlier]
         stages += [trainer.stage(last, [], final=False)] if spare else []
         stages.append(trainer.stage(last, known, final=True))
@@ -168,7 +168,7 @@ def _stand_in(ledger: Ledger, options: Options, cut: Cut) -> Exam | None:
         exam
         for exam in ledger.course.exams
         if exam.name not in options.target
-        and (exam.name in options.known if options.known else exam.held_at or exam.section_dates)
+        and (exam.name in options.known if options.known else exam.is_dated)
         and (~np.isnan(held_marks(exam, ledger, cut))).sum() >= FEWEST_STUDENTS
     ]
     return max(

@@ -1,6 +1,8 @@
 """Train a model on a course folder, and assess a class with it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import datetime
 from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +14,7 @@ from lti_grader.cli.root import cli
 from lti_grader.errors import UserError
 
 if TYPE_CHECKING:
+    from lti_grader.assessment.model import Model
     from lti_grader.assessment.options import Options
     from lti_grader.assessment.records import Course
     from lti_grader.assessment.results import Assessment
@@ -80,8 +83,6 @@ def read_training(
     seed: int,
 ) -> tuple["Course", "Options"]:
     """What ``training_options`` name."""
-    from dataclasses import replace
-
     from lti_grader.assessment.folder import load_course, read_cut, read_target, readable_exams
     from lti_grader.assessment.options import Kind, Options, families_named
     from lti_grader.formats.course_folder import read_course_folder
@@ -103,9 +104,20 @@ def read_training(
     named = [*options.target, *options.known]
     with progress_bar("Measuring") as report:
         course = load_course(folder, named, report)
+    if options.until:
+        _note_undated(course, options.known)
     # Their class averages let a later class's first exam correct the model.
     others = readable_exams(folder, [each for each in folder.columns if each not in named])
     return replace(course, exams=[*course.exams, *others]), options
+
+
+def _note_undated(course: "Course", known: Iterable[str]) -> None:
+    """Say what a cut by date makes of things that have none."""
+    if undated := sum(each.submitted_at is None and each.attempts != 0 for each in course.work):
+        click.echo(f"--until leaves out work with no date: {undated} of {len(course.work)}.", err=True)
+    for name in known:
+        if (exam := course.exam(name)) and not exam.is_dated:
+            click.echo(f"{name} has no date, so it is taken to have been held before the cut.", err=True)
 
 
 @cli.command()
@@ -150,7 +162,6 @@ def predict(
 ) -> None:
     """Print a grade with its 80% interval for everyone on a course folder's roster, as CSV."""
     import sys
-    from dataclasses import replace
 
     from lti_grader.assessment.assessing import assess
     from lti_grader.assessment.folder import exams_for, load_course, read_cut
@@ -165,6 +176,9 @@ def predict(
     exams = exams_for(folder, model.options.target, evidence, listed(known))
     with progress_bar("Measuring") as report:
         course = replace(load_course(folder, (), report), exams=exams)
+    if as_of:
+        course = _without_later_exams(model, course, as_of, listed(known))
+        _note_undated(course, [exam.name for exam in course.exams if exam.marks])
     result = assess(model, course, as_of)
 
     if as_json:
@@ -176,6 +190,25 @@ def predict(
         click.echo(str(note), err=True)
     if rate := result.pass_rate:
         click.echo(f"Expected to pass: {rate.expected:.0%} ({rate.low:.0%} to {rate.high:.0%}).", err=True)
+
+
+def _without_later_exams(model: "Model", course: "Course", as_of: datetime, known: list[str]) -> "Course":
+    """Of an undated exam, the model knows only that it was held by its last stage."""
+    from lti_grader.assessment.assessing import class_statistics
+    from lti_grader.formats.headers import fold
+
+    unplaced = [
+        each.name
+        for each in course.exams
+        if not each.is_dated and each.marks and fold(each.name) not in map(fold, known)
+    ]
+    if not unplaced or class_statistics(model, course, as_of).stage == len(model.stages) - 1:
+        return course
+    for name in unplaced:
+        click.echo(
+            f"{name} has no date and is left out. If it was held by then, name it with --known.", err=True
+        )
+    return replace(course, exams=[each for each in course.exams if each.name not in unplaced])
 
 
 def _row(student: "Assessment") -> list[str | float | None]:

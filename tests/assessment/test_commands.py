@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -47,6 +48,31 @@ def test_predict_prints_a_row_for_everyone_on_the_roster(folder):
 def test_predict_leaves_out_work_from_the_cut_on(folder):
     lines = run("predict", folder / "model.json", folder, "--until", week(2).isoformat(), "--json").stdout
     assert max(json.loads(line)["handed_in"] for line in lines.splitlines()) == 4
+
+
+def test_predict_stops_at_the_exam_however_its_date_spells_it(folder, tmp_path):
+    dated = shutil.copytree(folder, tmp_path / "dated")
+    (dated / "exam_dates.csv").write_text(f"exam,held_at\nFINAL,{week(2).isoformat()}\n")
+    lines = run("predict", folder / "model.json", dated, "--json").stdout
+    assert max(json.loads(line)["handed_in"] for line in lines.splitlines()) == 4
+
+
+def test_predict_refuses_the_target_as_a_known_exam(folder):
+    assert "cannot be both" in run("predict", folder / "model.json", folder, "--known", "Final").stderr
+
+
+def test_an_undated_exam_reaches_an_earlier_cut_only_when_named(folder, tmp_path):
+    first_year, model = shutil.copytree(folder, tmp_path / "course"), tmp_path / "model.json"
+    header, *rows = (line.rpartition(",")[0] for line in (folder / "grades.csv").read_text().splitlines())
+    (first_year / "grades.csv").write_text(",\n".join([f"{header},final\n{rows[0]}", *rows[1:], ""]))
+    run("fit", first_year, "--target", "final", "--known", "midterm", "--kind", "index", "--out", model)
+
+    def uses_it(*options):
+        return "Own mark in midterm" in run("predict", model, first_year, *options).stdout
+
+    assert not uses_it("--until", week(2).isoformat())
+    assert uses_it("--until", week(2).isoformat(), "--known", "midterm")
+    assert uses_it("--until", week(6).isoformat())
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from lti_grader.assessment.assessing import assess, class_statistics
+from lti_grader.assessment.options import Kind
 from lti_grader.assessment.records import Course, Exercise, Student, Window, Work
 from lti_grader.assessment.results import Flag, Status
 from lti_grader.assessment.training import gather, train
 from lti_grader.metrics import measure
-from tests.support.generated_courses import START, generate, program, with_marks
+from tests.support.generated_courses import START, generate, only, program, with_marks
 from tests.support.models import error, grades, last_year, quick, week
 
 NEXT_YEAR = week(52)
@@ -47,6 +48,47 @@ def test_undated_work_is_placed_by_its_deadline():
 def test_a_student_of_another_class_with_a_colliding_id_is_new():
     colliding, distinct = (assess(last_year()[1], this_year(prefix=prefix).course) for prefix in "st")
     assert list(grades(colliding).values()) == list(grades(distinct).values())
+
+
+def changed(course, prefix="", **fields):
+    """The course without its timetable, and with the assignments renamed or some fields changed."""
+    due = {(each.assignment, each.name): each.window.due_at for each in course.exercises}
+    work = [
+        each._replace(**{"assignment": prefix + each.assignment, "due_at": due[each[1:3]], **fields})
+        for each in course.work
+    ]
+    return replace(course, work=work, exercises=[], exams=[course.exam("final")])
+
+
+def bias(result, marks):
+    return np.mean([grade - marks[student] for student, grade in grades(result).items()])
+
+
+@pytest.mark.parametrize("prefix", ["", "new "])
+@pytest.mark.parametrize("scored_first", [True, False])
+def test_scores_in_only_one_of_the_years_do_not_shift_the_grades(scored_first, prefix):
+    then, now = ({}, {"score": None}) if scored_first else ({"score": None}, {})
+    model, made = train(changed(generate(size=100).course, **then), quick(kind=Kind.INDEX)), this_year()
+    result = assess(model, changed(made.course, prefix, **now))
+    assert abs(bias(result, made.marks)) < 0.5
+    assert any("Scores on the work" in str(each) for each in result.warnings) == scored_first
+    assert any(Flag.FAILING_TESTS in each.flags for each in result.students) != scored_first
+
+
+@pytest.mark.parametrize("due_first", [True, False])
+def test_deadlines_in_only_one_of_the_years_do_not_shift_the_grades(due_first):
+    then, now = ({}, {"due_at": None}) if due_first else ({"due_at": None}, {})
+    course = changed(generate("timeliness", size=100, source=False).course, **then)
+    made = this_year(cause="timeliness", source=False)
+    assert (
+        abs(bias(assess(train(course, quick(kind=Kind.INDEX)), changed(made.course, **now)), made.marks))
+        < 0.3
+    )
+
+
+def test_a_lone_student_with_unknown_exercises_is_warned_about():
+    alone = changed(only(this_year().course, ["s000"]), "new ")
+    assert any("does not count as missing" in str(each) for each in assess(last_year()[1], alone).warnings)
 
 
 def test_the_first_exam_corrects_a_shifted_class_and_warns():

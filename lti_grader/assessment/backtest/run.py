@@ -134,9 +134,7 @@ def _weeks(whole: Sample, model: Model) -> Iterator[Week]:
         return
     course, options = whole.portfolio.ledger.course, model.options
     # Nothing says that an undated exam had been sat by an earlier week.
-    exams = [
-        each for each in course.exams if each.name in options.target or each.held_at or each.section_dates
-    ]
+    exams = [each for each in course.exams if each.name in options.target or each.is_dated]
     ledger = Ledger(replace(course, exams=exams), options.without)
     n_weeks = int(schedule.elapsed // 7)
     for week in range(1, n_weeks + 1, ceil(n_weeks / MOST_WEEKS) or 1):
