@@ -1,9 +1,10 @@
 """A course's settings, and look-ups that cannot leave its cohort."""
 
+from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import Select, bindparam, select
+from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.database import lock
@@ -50,15 +51,23 @@ _SETTINGS_OF_THE_MODEL = {
 
 def get(db: Session, cohort: Cohort, table: type[Row], row_id: int) -> Row:
     """The cohort's row with this id. Another course's looks the same as one that does not exist."""
-    query = select(table).where(table.id == row_id)
-    if table is Attempt:
-        query = query.join(Exercise)
-    if table in (Attempt, Exercise):
-        query = query.join(Assignment)
-    row = db.scalar(query.filter_by(cohort_id=cohort.id))
+    row = db.scalar(_within_cohort(table), {"row_id": row_id, "cohort_id": cohort.id})
     if row is None:
         raise NotFound("This course has nothing at that address. Go back to the course and try again.")
     return row
+
+
+@cache
+def _within_cohort(table: type[Row]) -> Select[Row]:
+    """Built once, since most requests need it. What it joins is loaded too."""
+    query = select(table).where(table.id == bindparam("row_id"))
+    if table is Attempt:
+        query = query.join(Exercise).join(Assignment)
+        query = query.options(contains_eager(Attempt.exercise).contains_eager(Exercise.assignment))
+        query = query.options(joinedload(Attempt.result), joinedload(Attempt.review))
+    elif table is Exercise:
+        query = query.join(Assignment).options(contains_eager(Exercise.assignment))
+    return query.filter_by(cohort_id=bindparam("cohort_id"))
 
 
 def configure(db: Session, course: Course, actor: Member | None, **wanted: Any) -> None:

@@ -5,9 +5,12 @@ from typing import Any
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from sqlalchemy.orm import configure_mappers
 
 from lti_grader.services.site import Site
 from lti_grader.web.app import create_app
+
+STUDENTS_PAGES = ("base", "course", "macros/", "assignments/base", "work/")
 
 
 class Server(BaseApplication):
@@ -37,8 +40,14 @@ class Server(BaseApplication):
 
     def load(self) -> Flask:
         app = create_app(self.site)
+        # Otherwise each process would compile them while its first visitors wait.
+        for name in app.jinja_env.list_templates(filter_func=lambda name: name.startswith(STUDENTS_PAGES)):
+            app.jinja_env.get_template(name)
+        configure_mappers()
         # Connections must not cross the fork.
         self.site.database.engine.dispose()
         # A full collection would walk every imported module, and stall a request for 100 ms.
         gc.freeze()
+        # A large class's table is tens of thousands of rows, which the default would scan again and again.
+        gc.set_threshold(50_000)
         return app

@@ -57,8 +57,8 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
         )
     maybe_assistant = launch.role == Role.TEACHER and (launch.family or platform.product) == "moodle"
     with site.database.read() as db:
-        known = db.scalar(select(Course).filter_by(**_identity(platform, launch)))
-        unknown_column = bool(launch.lineitem_url) and links.is_added_by_hand(db, known, launch)
+        identity = _identity(platform, launch)
+        unknown_column = bool(launch.lineitem_url) and links.is_added_by_hand(db, identity, launch)
     if not (maybe_assistant or unknown_column):
         return None
     with site.database.write() as db:
@@ -131,6 +131,8 @@ def _course(db: Session, platform: Platform, launch: Launch) -> Course:
             db.add(Cohort(course_id=course.id, starts_at=launch.custom_moment("course_start")))
             course.awaiting_copy_of_id = copies.original_of(db, course, launch)
             lock(db, course)
+    # Unless something holds it, the session forgets the platform and loads it again.
+    course.platform = platform
     course.title = title or course.title
     course.lineitems_url = launch.lineitems_url or course.lineitems_url
     course.grade_scopes = launch.grade_scopes or course.grade_scopes

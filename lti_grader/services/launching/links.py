@@ -35,10 +35,10 @@ def parameters(assignment: Assignment) -> dict[str, str]:
     return {"assignment": assignment.key, "link": secrets.token_hex(8)}
 
 
-def is_added_by_hand(db: Session, course: Course | None, launch: Launch) -> bool:
+def is_added_by_hand(db: Session, course_identity: dict[str, object], launch: Launch) -> bool:
     """Whether this is the first launch of an activity that names no assignment."""
-    is_known = course and db.get(Link, (course.id, launch.link_id))
-    return not (launch.custom("assignment") or launch.custom("page") or is_known)
+    known = select(Link.link_id).filter_by(link_id=launch.link_id).join(Course).filter_by(**course_identity)
+    return not (launch.custom("assignment") or launch.custom("page") or db.scalar(known))
 
 
 def follow(

@@ -19,8 +19,10 @@ _CODE_LENGTH = 8
 
 
 def code_of(db: Session, assignment: Assignment, member: Member) -> str | None:
+    if policy_of(assignment).group_size == 1:
+        return None
     place = db.get(GroupPlace, (assignment.id, member.id))
-    return place.code if place and policy_of(assignment).group_size > 1 else None
+    return place.code if place else None
 
 
 def group_of(db: Session, assignment: Assignment, member: Member) -> list[Member]:
