@@ -5,15 +5,18 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Text, cast, func, select
+from sqlalchemy import Row, Text, cast, func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.messages import Message, msg
 from lti_grader.services.insight.class_list import MEMBER_LABEL
+
+_Outcome = tuple[Delivery, Message | None, datetime | None, float | None]
+_ARRIVED: _Outcome = (Delivery.DELIVERED, None, None, None)
 
 
 class Student(NamedTuple):
@@ -54,23 +57,28 @@ def standings(db: Session, cohort: Cohort, column: GradeColumn | None = None) ->
     members = {row.id: Student(*row) for row in db.execute(students)}
     by_name = sorted(members.values(), key=lambda member: member.label.casefold())
     found: dict[int, list[Standing]] = {member.id: [] for member in by_name}
-    fields = select(Grade.id, Grade.column_id, Grade.member_id, Grade.score, Grade.maximum)
-    query = fields.add_columns(Grade.state, Grade.cause, Grade.send_at, Grade.lms_share)
-    states = {state.value: state for state in Delivery}
-    # Plain rows, unpacked: a large class has tens of thousands.
-    rows = db.connection().execute(query.where(Grade.column_id.in_(by_id)).order_by(Grade.column_id)).all()
-    for grade_id, column_id, member_id, score, maximum, stored, cause, send_at, lms_share in rows:
+    listed = Grade.column_id.in_(by_id)
+    query = select(Grade.id, Grade.column_id, Grade.member_id, Grade.score, Grade.maximum).where(listed)
+    rows = db.connection().execute(query.order_by(Grade.column_id)).all()
+    # A large class has tens of thousands of grades, nearly all delivered. Those need no decoding.
+    details = select(Grade.id, Grade.state, Grade.cause, Grade.send_at, Grade.lms_share).where(listed)
+    open_cases = {row.id: row for row in db.execute(details.where(Grade.state != Delivery.DELIVERED))}
+    for grade_id, column_id, member_id, score, maximum in rows:
         if member := members.get(member_id):
-            column, state, next_try_at = by_id[column_id], states[stored], send_at if cause else None
-            if state is Delivery.WAITING and (
-                obstacle := _obstacle(column, member.user_id is None, score is None)
-            ):
-                state, cause, next_try_at = *obstacle, None
-            theirs = lms_share * maximum if state is Delivery.KEPT and lms_share is not None else None
-            found[member_id].append(
-                Standing(grade_id, column, member, score, maximum, state, cause, next_try_at, theirs)
-            )
+            column, case = by_id[column_id], open_cases.get(grade_id)
+            outcome = _ARRIVED if case is None else _outcome(case, column, member, score, maximum)
+            found[member_id].append(Standing(grade_id, column, member, score, maximum, *outcome))
     return list(chain.from_iterable(found.values()))
+
+
+def _outcome(
+    grade: Row[*tuple[Any, ...]], column: GradeColumn, member: Student, score: float | None, maximum: float
+) -> _Outcome:
+    state = Delivery(grade.state)
+    if state is Delivery.WAITING and (obstacle := _obstacle(column, member.user_id is None, score is None)):
+        return *obstacle, None, None
+    theirs = grade.lms_share * maximum if state is Delivery.KEPT and grade.lms_share is not None else None
+    return state, grade.cause, grade.send_at if grade.cause else None, theirs
 
 
 def _obstacle(column: GradeColumn, unmatched: bool, clears: bool) -> tuple[Delivery, Message] | None:
