@@ -64,6 +64,15 @@ def test_a_zero_can_be_taken_back(classroom, work, visit):
     assert work.grade(ana) is None
 
 
+def test_a_zero_is_lifted_by_a_move_to_a_section_that_still_has_time(classroom, work, visit):
+    ana, teacher = classroom.member(), visit(classroom.teacher)
+    classroom.add(SectionDates(section="Friday", due_at=now() + DAY, assignment_id=work.assignment.id))
+    teacher.post(work.zeros_url, data=previewed(teacher, work))
+    assert work.grade(ana) == 0
+    teacher.post(f"{classroom.url}/people/{ana.id}", data={"section": "Friday", "role": Role.STUDENT})
+    assert work.grade(ana) is None
+
+
 def test_without_a_deadline_nothing_is_missing(classroom, lab, visit):
     classroom.member()
     page = visit(classroom.teacher).get(lab().zeros_url).text

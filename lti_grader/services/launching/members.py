@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit
+from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.grants import Grant
 from lti_grader.services import changes
@@ -114,9 +114,9 @@ def refresh_marks(db: Session, member: Member) -> None:
     """Work out a student's marks again, after a change to their deadlines or their work."""
     db.flush()
     worked_on = select(Exercise.assignment_id).join(Attempt).join(Credit).where(Credit.member_id == member.id)
-    for assignment in db.scalars(
-        select(Assignment).where(Assignment.id.in_(worked_on)).order_by(Assignment.id)
-    ).all():
+    marked = select(Mark.assignment_id).filter_by(member_id=member.id)
+    affected = select(Assignment).where(Assignment.id.in_(worked_on.union(marked)))
+    for assignment in db.scalars(affected.order_by(Assignment.id)).all():
         marks.refresh(db, assignment, [member.id])
     changes.students_changed(db, member.cohort, [member.id])
 
