@@ -23,6 +23,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
         self.writer = self.engine.execution_options(writes=True)
+        self._hasty_writer = self.writer.execution_options(durable=False)
         reader = self.engine.execution_options(postgresql_readonly=True)
         event.listen(reader, "rollback", _keep_prepared_statements)
         self.reading = sessionmaker(reader, expire_on_commit=False, info={"read_only": True})
@@ -37,9 +38,12 @@ class Database:
         return self.reading()
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """A session that commits on leaving, or rolls back on an error."""
-        with self.writing() as db:
+    def write(self, *, durable: bool = True) -> Iterator[Session]:
+        """A session that commits on leaving, or rolls back on an error.
+
+        Unless ``durable``, SQLite frees its lock without waiting for the disk, so a power cut may undo it.
+        """
+        with self.writing(bind=self.writer if durable else self._hasty_writer) as db:
             yield db
             db.commit()
 
@@ -105,12 +109,17 @@ def _create_engine(address: str) -> Engine:
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
-    # FULL: an acknowledged upload survives a power cut. secure_delete: erased work leaves no trace.
-    for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+    # secure_delete: erased work leaves no trace.
+    for pragma in ("foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 
 def _begin_sqlite(connection: Connection) -> None:
+    options = connection.get_execution_options()
+    if not options.get("writes"):
+        connection.exec_driver_sql("BEGIN")
+        return
+    # FULL: an acknowledged upload survives a power cut.
+    connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if options.get('durable', True) else 'NORMAL'}")
     # A deferred transaction that later writes fails at once if another writer got in between.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    connection.exec_driver_sql("BEGIN IMMEDIATE")

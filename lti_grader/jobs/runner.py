@@ -1,4 +1,7 @@
-"""Running one job: claim it, call its task, and record how it ended."""
+"""Running one job: claim it, call its task, and record how it ended.
+
+If a power cut undoes this bookkeeping, the job only runs again.
+"""
 
 import logging
 import time
@@ -29,7 +32,7 @@ class Runner:
         """Run the job if it is free. An unforeseen error is returned, once its retry is recorded."""
         if job_id in self.running:
             return None
-        with self.site.database.write() as db:
+        with self.site.database.write(durable=False) as db:
             job = outbox.claim(db, job_id, self.lease)
         if job is None:
             return None
@@ -45,7 +48,7 @@ class Runner:
         for job in list(self.running.values()):
             # Short jobs end well within their lease, and are spared the write.
             if job.total or (job.lease_until and job.lease_until - now() < self.lease * 0.8):
-                with self.site.database.write() as db:
+                with self.site.database.write(durable=False) as db:
                     outbox.renew(db, job, self.lease)
                 job.lease_until = now() + self.lease
 
@@ -65,7 +68,7 @@ class Runner:
         return None
 
     def _settle(self, job: Job, error: Exception | None) -> Exception | None:
-        with self.site.database.write() as db:
+        with self.site.database.write(durable=False) as db:
             if error is None:
                 outbox.finish(db, job)
             elif isinstance(error, outbox.TryLater):

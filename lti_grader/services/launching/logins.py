@@ -62,7 +62,7 @@ def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) ->
     with site.database.read() as db:
         platform = platform_for(db, parameters)
         challenge = begin_login(platforms.registration(platform), parameters, launch_url)
-    with site.database.write() as db:
+    with site.database.write(durable=False) as db:
         db.execute(delete(Login).where(Login.expires_at < now()))
         db.add(
             Login(
@@ -79,7 +79,8 @@ def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) ->
 
 def finish(site: Site, reply: Mapping[str, str], browser: str | None) -> tuple[Platform, Launch]:
     """Consume the login that the platform's reply answers, and validate its token."""
-    with site.database.write() as db:
+    # The launch's own commit takes this one to the disk too.
+    with site.database.write(durable=False) as db:
         pending = delete(Login).where(Login.state == reply.get("state", ""), Login.expires_at > now())
         login = db.scalar(pending.returning(Login))
         if login is None:
