@@ -10,6 +10,7 @@ import pytest
 import requests
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy import text
 
 from lti_grader import logs
 from lti_grader.cli import cli
@@ -159,3 +160,12 @@ def test_the_web_app_loads_neither_scikit_learn_nor_numba(site):
         [sys.executable, "-c", program], env=site.settings.environment(), text=True
     )
     assert output.strip() == "set()"
+
+
+def test_on_sqlite_a_write_waits_for_the_disk_even_after_one_that_did_not(site):
+    def waits_for_the_disk(**options):
+        with site.database.write(**options) as db:
+            return db.scalar(text("PRAGMA synchronous")) == 2
+
+    assert not waits_for_the_disk(durable=False)
+    assert waits_for_the_disk()

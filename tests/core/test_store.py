@@ -91,12 +91,3 @@ def test_deleting_a_course_takes_its_work_along(site, classroom):
     with site.database.write() as db:
         db.execute(delete(Course))
     assert classroom.rows(File) == []
-
-
-def test_a_write_waits_for_the_disk_even_after_one_that_did_not(site):
-    def waits_for_the_disk(**options):
-        with site.database.write(**options) as db:
-            return db.scalar(text("PRAGMA synchronous")) == 2
-
-    assert not waits_for_the_disk(durable=False)
-    assert waits_for_the_disk()
