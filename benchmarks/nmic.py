@@ -56,7 +56,7 @@ def main():
         )
         error, duration = default / forest
         print(
-            f"{name:18} RMSE {error:.2f}x (target {TARGET}x), in {duration:.2f}x the time; "
+            f"{name:18} RMSE {error:.3f}x (target {TARGET}x), in {duration:.2f}x the time; "
             f"the paper's settings {paper[0] / forest[0]:.2f}x"
         )
 

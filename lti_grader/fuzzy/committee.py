@@ -38,7 +38,8 @@ class Committee(NamedTuple):
         noise = float(np.sum((target - output) ** 2))
         ridge = np.full(len(centred), SUMMARY_RIDGE * noise / len(target) + 1e-9)
         costs = settings.rule_cost**2 * np.sqrt(np.count_nonzero(genomes, axis=1))
-        chosen = forward_select(centred, output, ridge, costs, settings.max_rules, noise)
+        # Ridge would pay for splitting one strong rule among its look-alikes.
+        chosen = forward_select(centred, output, 0 * ridge, costs, settings.max_rules, noise)
         return genomes[chosen], fit_weights(centred, output, chosen, ridge).weights
 
 

@@ -71,6 +71,14 @@ def test_the_rules_are_as_accurate_as_a_forest(samples):
     assert ours <= 1.05 * forests
 
 
+def test_no_rule_is_a_sum_of_the_others():
+    X = np.random.default_rng(0).random((200, 2))
+    y = np.random.default_rng(1).normal(3 * high(X[:, 0]) * low(X[:, 1]), 0.1)
+    for seed in range(4):
+        fired = NMICRegressor(seed).fit(X, y).rule_base_.memberships(X)
+        assert np.linalg.matrix_rank(fired, 1e-4) == fired.shape[1]
+
+
 def test_labels_move_to_a_threshold():
     X = np.random.default_rng(0).random((300, 3))
     model = NMICRegressor(0).fit(X, 1.0 * (X[:, 0] > 0.35))
