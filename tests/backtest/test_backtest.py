@@ -10,10 +10,11 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from lti_grader.assessment.backtest import paper
+from lti_grader.assessment.backtest import paper, scoring
 from lti_grader.assessment.backtest.report import render_report
 from lti_grader.assessment.backtest.results import in_plain_words
 from lti_grader.assessment.backtest.run import backtest
+from lti_grader.assessment.backtest.sample import Estimates
 from lti_grader.assessment.model import folds_of
 from lti_grader.assessment.options import Kind, Options
 from lti_grader.assessment.training import train
@@ -98,6 +99,15 @@ def test_the_papers_experiment_finds_the_concept_that_matters(result):
     assert result.paper.ranks[0].feature.endswith(AWKWARD)
     assert result.paper.learners["forest"].fuzzy < result.paper.yardsticks["solved"].rmse
     assert 0 < result.paper.friedman_p < 1
+
+
+@pytest.mark.parametrize("ratio", [0.995, 1.005])
+def test_a_steady_difference_of_a_hair_wins_nothing(ratio):
+    marks, errors = np.random.default_rng(0).normal(size=(2, 40))
+    grades = marks + ratio * errors / 3
+    forecasts = {"model": grades, "mean": 0 * marks, "solved": marks + errors / 3}
+    verdict = scoring.verdict(scoring.accuracies(forecasts, marks, 0, 0), Estimates(grades, grades, grades))
+    assert "about as good" in str(verdict)
 
 
 def test_marks_that_follow_nothing_fool_no_forecast():

@@ -9,7 +9,7 @@ from lti_grader.assessment import baselines
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.backtest.results import Accuracy, Section
 from lti_grader.assessment.backtest.sample import Estimates, Sample
-from lti_grader.assessment.calibration import rmse
+from lti_grader.assessment.calibration import LEAST_GAIN, rmse
 from lti_grader.messages import Message, msg
 
 RESAMPLES = 1000
@@ -85,13 +85,15 @@ def verdict(scores: Mapping[str, Accuracy], estimates: Estimates) -> Message:
     )
     low, high = rival.model_ratio_interval or (np.inf, np.inf)
     errors = {"error": round(scores["model"].rmse, 2), "rival": round(rival.rmse, 2)}
-    if high < 1:
+    # A model that falls back to the rival's line differs from it by a hair, but in every resample.
+    matters = abs((rival.model_ratio or np.inf) - 1) > LEAST_GAIN
+    if matters and high < 1:
         return msg(
             "The model beats every simple forecast. Its typical error is %(error)s marks, against %(rival)s "
             "for the best of them.",
             **errors,
         )
-    if low > 1:
+    if matters and low > 1:
         return msg(
             "A simple forecast beats the model. Its typical error is %(rival)s marks, "
             "against the model's %(error)s.",
