@@ -292,7 +292,8 @@ class Generated:
             made = generate(cause, seed=seed)
             for kind in (Kind.INDEX, Kind.FULL):
                 outcome = Outcome(made.course, made.course, "final", seed, kind=kind)
-                yield f"{cause}, {kind} model / planted noise", rmse(outcome.errors()) / made.noise, None
+                target = (0, 1.15) if kind is Kind.FULL else None
+                yield f"{cause}, {kind} model / planted noise", rmse(outcome.errors()) / made.noise, target
 
     def row_shifted(self, seed):
         taught = generate(seed=seed).course

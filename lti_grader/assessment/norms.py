@@ -89,7 +89,9 @@ class Norms(Record):
         if earlier.shows("usual_score") and not self.shows("usual_score"):
             # Otherwise every file for a new exercise would count as solved.
             for name in ("usual_score", "score_quantiles"):
-                tables[name][np.isnan(earlier.rows("files", keys))] = np.nanmean(earlier.tables[name], axis=0)
+                tables[name][np.isnan(earlier.rows("files", keys))] = np.nanmedian(
+                    earlier.tables[name], axis=0
+                )
         if large:
             tables |= self._repeats_expected(earlier, keys, tables["repeats"])
         spread = np.where(earlier.metric_spread > 0, earlier.metric_spread, self.metric_spread)

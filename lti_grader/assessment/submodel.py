@@ -38,6 +38,8 @@ INNER_FOLDS = 5
 FEWEST_TO_TUNE = 40
 # The share of their fitted weight that rules keep until the inner folds show that they deserve more.
 LEAST_RULE_SHARE = 0.15
+# Two for each of its rules.
+FEWEST_FOR_SURFACE = 50
 # A surface goes to the inner folds only if it leaves less than this share of the error on its own students.
 SURFACE_PROMISE = 0.95
 
@@ -157,7 +159,7 @@ def fit_submodel(
     learner = _Learner(evidence, marks, kind, seed)
     tunes = kind is Kind.PAPER or (kind is Kind.FULL and tuned and size >= FEWEST_TO_TUNE)
     trial = learner.trial(FEATURE_COUNTS if tunes else ())
-    if tunes and kind is Kind.FULL:
+    if tunes and kind is Kind.FULL and size >= FEWEST_FOR_SURFACE:
         trial = learner.with_surface(trial)
     baselines, mean = _baselines(evidence), learner.line(None)
     candidates = np.array([*map(learner.line, baselines), trial.predicted])
