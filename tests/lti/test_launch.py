@@ -65,6 +65,17 @@ def test_a_class_that_launches_at_once_shares_one_course_and_assignment(in_moodl
     assert [len(in_moodle.rows(table)) for table in (Course, Assignment, Member)] == [1, 1, 6]
 
 
+@on_each_database
+def test_known_students_launch_at_once_and_create_nothing(in_moodle):
+    users = [in_moodle.student, *(in_moodle.enrol() for _ in range(3))]
+    assert all(opened(in_moodle.launch(user)) for user in users)
+    in_moodle.course.title = "Renamed"
+    with ThreadPoolExecutor(8) as pool:
+        assert all(map(opened, pool.map(in_moodle.launch, users * 2)))
+    assert [len(in_moodle.rows(table)) for table in (Assignment, Member)] == [1, 4]
+    assert [course.title for course in in_moodle.rows(Course)] == ["Renamed"]
+
+
 def test_each_bad_launch_is_refused_with_its_cause(in_moodle):
     now = int(time.time())
     headers = [({"kid": ABSENT}, "does not name the key"), ({"kid": "wrong"}, "does not publish")]

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, contains_eager
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.database import lock, upsert
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
+from lti_grader.db.tables.links import Link
 from lti_grader.db.tables.platforms import Deployment, Platform
 from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.claims import Launch
@@ -115,13 +116,13 @@ def _identity(platform: Platform, launch: Launch) -> dict[str, object]:
 
 
 def _course(db: Session, platform: Platform, launch: Launch) -> Course:
-    """Find or create the course, and hold its lock: a class's first launches come all at once."""
+    """Find or create the course. A launch that may create anything holds its lock, for many come at once."""
     platform = db.get_one(Platform, platform.id)
     _note_platform(db, platform, launch)
     identity = _identity(platform, launch)
     title = launch.context_title or launch.context_label
     found = select(Course).filter_by(**identity).with_for_update(key_share=True)
-    course = db.scalar(found)
+    course = _course_with_nothing_to_create(db, identity, launch) or db.scalar(found)
     if course is None:
         first_title = title or launch.context_id or launch.link_title or launch.link_id
         insert = upsert(db, Course).values(title=first_title, **identity).on_conflict_do_nothing()
@@ -138,6 +139,15 @@ def _course(db: Session, platform: Platform, launch: Launch) -> Course:
     course.grade_scopes = launch.grade_scopes or course.grade_scopes
     course.memberships_url = launch.memberships_url or course.memberships_url
     return course
+
+
+def _course_with_nothing_to_create(db: Session, identity: dict[str, object], launch: Launch) -> Course | None:
+    """If the student and the activity are both known. Before a deadline, those launches must not queue."""
+    if launch.role != Role.STUDENT:
+        return None
+    query = select(Course).filter_by(**identity).join(Course.cohort).options(contains_eager(Course.cohort))
+    query = query.join(Member).filter_by(user_id=launch.user_id, role=Role.STUDENT)
+    return db.scalar(query.join(Link, links.is_settled(launch)))
 
 
 def _note_platform(db: Session, platform: Platform, launch: Launch) -> None:

@@ -4,7 +4,7 @@ import secrets
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment
@@ -39,6 +39,12 @@ def is_added_by_hand(db: Session, course_identity: dict[str, object], launch: La
     """Whether this is the first launch of an activity that names no assignment."""
     known = select(Link.link_id).filter_by(link_id=launch.link_id).join(Course).filter_by(**course_identity)
     return not (launch.custom("assignment") or launch.custom("page") or db.scalar(known))
+
+
+def is_settled(launch: Launch) -> ColumnElement[bool]:
+    """Whether a course's link is the launch's, and opens what it opened before."""
+    same = (Link.course_id == Course.id) & (Link.link_id == launch.link_id) & (Link.token == _token(launch))
+    return same & Link.assignment_id.is_not(None)
 
 
 def follow(
