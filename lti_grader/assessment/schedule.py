@@ -205,8 +205,10 @@ class Duties:
             if student.joined_at:
                 optional[row] = first_known(self.opens[row], self.due[row]) < days(student.joined_at)
             for assignment, deadline in student.deadlines.items():
-                self.due[row, assignments == assignment] = days(deadline)
-                optional[row, assignments == assignment] |= days(deadline) > now[row]
+                own = row, assignments == assignment
+                # An extension only gives time: a deadline that has since moved past it stands.
+                self.due[own] = np.fmax(self.due[own], days(deadline))
+                optional[own] |= days(deadline) > now[row]
             for assignment in student.excused:
                 self.excused[row, assignments == assignment] = True
 

@@ -68,7 +68,8 @@ class AssignmentPlan(Dates):
 
     def dates_for(self, section: str | None, student: str | None = None) -> Dates:
         own = self.sections.get(section or "", self)
-        due_at = self.extensions.get(student or "") or own.due_at or self.due_at
+        deadlines = (own.due_at or self.due_at, self.extensions.get(student or ""))
+        due_at = max(filter(None, deadlines), default=None)
         return Dates.model_construct(opens_at=own.opens_at or self.opens_at, due_at=due_at)
 
 

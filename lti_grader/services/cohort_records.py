@@ -81,7 +81,7 @@ class CohortRecords:
 
     def aim_at(self, db: Session, target: Collection[str], scale: tuple[float, float]) -> None:
         """Put the target on the estimates' scale. With no date, it was sat by the time its marks came in."""
-        exams, dates = [], []
+        exams, dates = [], list[datetime]()
         for exam in self.course.exams:
             if exam.name in target:
                 held_at = exam.held_at or _marks_came_in(db, self._cohort, exam.name)
