@@ -120,7 +120,7 @@ class Table:
 
         def matches(row: Any) -> bool:
             values = (column.read(row) for column in self._data_columns if not column.numeric)
-            text = _folded(" ".join(value for value in values if isinstance(value, str)))
+            text = _folded(" ".join(cell_text(value) for value in values if isinstance(value, str | date)))
             return all(word in text for word in words)
 
         return [row for row in rows if matches(row)]
@@ -148,6 +148,8 @@ class Table:
 
 def cell_text(value: Any) -> str:
     """A value as a cell shows it when the template does not draw the row itself."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     if isinstance(value, datetime):

@@ -1,5 +1,6 @@
 import csv
 import io
+from datetime import date
 
 import pytest
 from flask import g, render_template_string
@@ -81,6 +82,12 @@ def test_staff_need_the_right_to_export(get):
     assert "Export" not in get("", "view_class").text
     with pytest.raises(NotAllowed):
         get("export=t")
+
+
+def test_a_date_is_found_as_it_is_shown(shell):
+    rows = [{"day": date(2025, month, 3)} for month in (2, 11)]
+    with shell.test_request_context("/?t-q=nov"):
+        assert Table("t", rows, [Column("day", "Date")]).rows == rows[1:]
 
 
 def test_a_students_forecast_over_time_exports_newest_first(term, teacher):
