@@ -84,7 +84,7 @@ class CohortRecords:
         exams, dates = [], list[datetime]()
         for exam in self.course.exams:
             if exam.name in target:
-                held_at = exam.held_at or _marks_came_in(db, self._cohort, exam.name)
+                held_at = exam.held_at or marks_came_in(db, self._cohort, exam.name)
                 exam = _rescaled(replace(exam, held_at=held_at), scale)
                 dates += filter(None, [held_at, *exam.section_dates.values()])
             exams.append(exam)
@@ -179,7 +179,7 @@ def cohort_name(cohort: Cohort) -> str:
     return f"cohort {cohort.id}"
 
 
-def _marks_came_in(db: Session, cohort: Cohort, exam_key: str) -> datetime | None:
+def marks_came_in(db: Session, cohort: Cohort, exam_key: str) -> datetime | None:
     """When most of the exam's marks were imported: neither an early sitter nor a correction moves that."""
     exam_id = db.scalar(select(Exam.id).filter_by(cohort_id=cohort.id, key=exam_key))
     query = select(Import.finished_at).join(ImportChange).where(Import.cohort_id == cohort.id)

@@ -18,7 +18,7 @@ from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
 from lti_grader.services import audit, models
-from lti_grader.services.cohort_records import CohortRecords, learned_from
+from lti_grader.services.cohort_records import learned_from, marks_came_in
 from lti_grader.services.importing.write_plan import PORTABLE_SETTINGS
 
 
@@ -73,10 +73,8 @@ def course_contents(
 def _marked_at(db: Session, cohort: Cohort, undated: set[str]) -> datetime | None:
     if (model := models.in_use(db, cohort.course)) is None:
         return None
-    records = CohortRecords(db, cohort, member_ids=())
-    records.aim_at(db, model.target, (model.minimum, model.maximum))
-    dates = [exam.held_at for exam in records.course.exams if exam.name in undated and exam.held_at]
-    return max(dates, default=None)
+    dates = (marks_came_in(db, cohort, key) for key in undated.intersection(model.target))
+    return max(filter(None, dates), default=None)
 
 
 def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, Member]) -> AssignmentPlan:
