@@ -1,7 +1,7 @@
 """Dates as people and programs write them. The result always has a time zone."""
 
 import re
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, time, tzinfo
 
 from lti_grader.errors import UserError
 
@@ -12,6 +12,7 @@ WRITTEN = re.compile(
     r"(?P<c>\d{1,4})(?:[t, ]+(?P<hour>\d{1,2})(?P<rest>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?)?"
     r" ?(?P<zone>z|utc|gmt|[-+]\d\d:?\d\d)?"
 )
+END_OF_DAY = time(23, 59)
 TIME = re.compile(r":|\d[Tt]\d|^\d{4}-\d\d-\d\d \d")
 
 
@@ -34,7 +35,7 @@ def parse_date(text: str, zone: tzinfo = UTC) -> datetime:
 def parse_deadline(text: str, zone: tzinfo = UTC) -> datetime:
     """Work that is due on a day, with no time, is due when that day ends."""
     moment = parse_date(text, zone)
-    return moment if TIME.search(text) else moment.replace(hour=23, minute=59)
+    return moment if TIME.search(text) else datetime.combine(moment.date(), END_OF_DAY, moment.tzinfo)
 
 
 def _as_iso(text: str) -> str:

@@ -1,6 +1,5 @@
 """The teacher's decisions about an import, as forms and back."""
 
-from datetime import time
 from typing import Any
 
 from flask import g
@@ -12,6 +11,7 @@ from wtforms import BooleanField, FieldList, FormField, HiddenField, StringField
 from wtforms.validators import Length, ValidationError
 
 from lti_grader.errors import UserError
+from lti_grader.formats.dates import END_OF_DAY
 from lti_grader.formats.marks import parse_letters
 from lti_grader.services import concepts
 from lti_grader.services.importing.drafts import Upload
@@ -21,8 +21,6 @@ from lti_grader.services.importing.options import NEW_STUDENT, AssignmentChoice,
 from lti_grader.web.forms.exams import ExamFields, When, shown_as
 from lti_grader.web.forms.settings import CheckList
 from lti_grader.web.i18n import translate
-
-END_OF_DAY = time(23, 59)
 
 
 class ColumnRow(ExamFields):
