@@ -148,8 +148,6 @@ class Table:
 
 def cell_text(value: Any) -> str:
     """A value as a cell shows it when the template does not draw the row itself."""
-    if isinstance(value, str):
-        return value
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     if isinstance(value, datetime):
