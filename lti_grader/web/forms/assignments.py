@@ -23,8 +23,10 @@ from wtforms.validators import DataRequired, InputRequired, Length, NumberRange,
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.attempts import Mark
 from lti_grader.marking.policy import Dates, Policy
 from lti_grader.services.marking.terms import policy_of
+from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import MomentField, NumberField, SourceField
 
 MAX_STATEMENT = 100_000
@@ -38,7 +40,7 @@ class SectionRow(Form):
     closes_at = MomentField(_l("Closes"))
 
 
-class AssignmentForm(FlaskForm):
+class AssignmentForm(EditForm):
     title = StringField(_l("Title"), [DataRequired(), Length(max=255)])
     statement = SourceField(
         _l("Introduction"),
@@ -117,7 +119,7 @@ def _in_order(dates: Dates) -> bool:
     return given == sorted(given)
 
 
-class TermsForm(FlaskForm):
+class TermsForm(EditForm):
     due_at = MomentField(
         _l("Extension: due on"), description=_l("The assignment stays open for them until then.")
     )
@@ -125,7 +127,7 @@ class TermsForm(FlaskForm):
     excused = BooleanField(_l("Excused: no mark, and the work is not expected"))
 
 
-class OverrideForm(FlaskForm):
+class OverrideForm(EditForm):
     points = NumberField(
         _l("Mark"),
         [Optional(), NumberRange(0)],
@@ -133,9 +135,11 @@ class OverrideForm(FlaskForm):
     )
     reason = TextAreaField(_l("Reason"), [Length(max=2000)], description=_l("The student sees this."))
 
-    def __init__(self, maximum: float, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, maximum: float, mark: Mark | None, **options: Any) -> None:
         self.maximum = maximum
+        if mark and mark.override is not None:
+            options |= {"points": mark.override * maximum, "reason": mark.override_reason}
+        super().__init__(depends_on={_("Full marks"): maximum}, **options)
 
     def validate_points(self, field: NumberField) -> None:
         if field.data is not None and field.data > self.maximum:

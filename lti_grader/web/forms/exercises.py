@@ -5,7 +5,6 @@ from typing import Any
 
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from flask_wtf import FlaskForm
 from pydantic import BaseModel
 from pydantic import ValidationError as InvalidRecord
 from wtforms import BooleanField, Field, FieldList, IntegerField, SelectChoice, StringField
@@ -25,6 +24,7 @@ from lti_grader.marking.constructs import CALL, CONSTRUCTS
 from lti_grader.marking.criteria import Case, Comparison, Criteria, Limits, RubricItem, Weights, is_plain_path
 from lti_grader.services import concepts
 from lti_grader.web.forms.assignments import MAX_STATEMENT
+from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import NumberField, SourceField
 from lti_grader.web.forms.settings import CheckList
 from lti_grader.web.i18n import translate
@@ -35,7 +35,7 @@ _PLACE = (Optional(), NumberRange(1, 1000))
 _NAMES = Regexp(r"^[\w\s,.()]*$", message=_l("Write names with commas between them, such as sorted, max."))
 
 
-class TaskForm(FlaskForm):
+class TaskForm(EditForm):
     title = StringField(_l("Title"), [Length(max=255)], filters=[lambda text: (text or "").strip()])
     statement = SourceField(_l("Statement"), [Length(max=MAX_STATEMENT)], description=_l("In Markdown."))
     starter = SourceField(
@@ -58,7 +58,7 @@ class TaskForm(FlaskForm):
         return {name: self[name].data for name in ("title", "statement", "starter", "concepts", "weight")}
 
 
-class ReferencesForm(FlaskForm):
+class ReferencesForm(EditForm):
     references = FieldList(
         SourceField(validators=[Length(max=MAX_STATEMENT)]),
         _l("Reference solutions"),
@@ -77,7 +77,7 @@ class ReferencesForm(FlaskForm):
         }
 
 
-class CaseForm(FlaskForm):
+class CaseForm(EditForm):
     name = StringField(
         _l("Name"), [DataRequired(), Length(max=200)], filters=[lambda text: (text or "").strip()]
     )
@@ -143,7 +143,7 @@ class CaseForm(FlaskForm):
         return case.model_copy(update={"writes": writes, "tests": before.tests, "saved": saved})
 
 
-class MarkingForm(FlaskForm):
+class MarkingForm(EditForm):
     tests = NumberField(_l("Tests"), _WEIGHT)
     structure = NumberField(
         _l("Structure"),

@@ -20,9 +20,15 @@ class MomentField(Field):
     def _value(self) -> str:
         if self.raw_data:
             return self.raw_data[0]
+        return self._shown()
+
+    def _shown(self) -> str:
         return f"{self.data.astimezone(time_zone()):%Y-%m-%dT%H:%M}" if self.data else ""
 
     def process_formdata(self, valuelist: list[str]) -> None:
+        if valuelist == [self._shown()]:
+            # Left alone, it keeps the seconds that the browser does not show.
+            return
         self.data = None
         if valuelist and valuelist[0].strip():
             try:
@@ -35,7 +41,15 @@ class NumberField(FloatField):
     widget = widgets.NumberInput(step="any")
 
     def _value(self) -> str:
-        return self.raw_data[0] if self.raw_data else "" if self.data is None else f"{self.data:.10g}"
+        return self.raw_data[0] if self.raw_data else self._shown()
+
+    def _shown(self) -> str:
+        return "" if self.data is None else f"{self.data:.10g}"
+
+    def process_formdata(self, valuelist: list[str]) -> None:
+        # Left alone, it keeps the decimals that were not shown.
+        if self.data is None or valuelist != [self._shown()]:
+            super().process_formdata(valuelist)
 
 
 class SourceField(TextAreaField):

@@ -7,6 +7,7 @@ from flask_wtf import FlaskForm
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
+from lti_grader.db.tables.attempts import Mark
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.services import courses
@@ -121,18 +122,9 @@ def student(assignment_id: int, member_id: int, _refused: str = "") -> str:
 def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) -> str:
     standing = standings(g.db, assignment, [member.id])[member.id]
     window = handing_in.window(g.db, assignment, member)
-    stored = standing.stored
-    override = (
-        {}
-        if not stored or stored.override is None
-        else {
-            "points": stored.override * assignment.maximum,
-            "reason": stored.override_reason,
-        }
-    )
     forms = {
         "terms": TermsForm(formdata=None, obj=g.db.get(Accommodation, (assignment.id, member.id))),
-        "override": OverrideForm(assignment.maximum, formdata=None, data=override),
+        "override": OverrideForm(assignment.maximum, standing.stored, formdata=None),
         "upload": UploadForm(assignment, formdata=None),
     }
     return render_template(
@@ -159,7 +151,7 @@ def _saved(assignment: Assignment, member: Member, text: str) -> ResponseReturnV
 @requires("mark")
 def terms(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
-    if not (form := TermsForm()).validate():
+    if not (form := TermsForm(obj=g.db.get(Accommodation, (assignment.id, member.id)))).validate():
         return _student_page(assignment, member, terms=form), 400
     extra = form.extra_attempts.data or 0
     assignments.accommodate(
@@ -178,7 +170,7 @@ def terms(assignment_id: int, member_id: int) -> ResponseReturnValue:
 @requires("mark")
 def override(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
-    if not (form := OverrideForm(assignment.maximum)).validate():
+    if not (form := OverrideForm(assignment.maximum, g.db.get(Mark, (assignment.id, member.id)))).validate():
         return _student_page(assignment, member, override=form), 400
     score = None if form.points.data is None else form.points.data / assignment.maximum
     marks.set_override(g.db, assignment, member, g.member, score, form.reason.data or "")

@@ -1,0 +1,125 @@
+"""Forms that edit stored values without undoing what someone else saved meanwhile."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from textwrap import shorten
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from flask import request
+from flask_babel import gettext as _
+from flask_wtf import FlaskForm
+from wtforms import BooleanField, Field, FieldList, FormField, SelectField, SelectMultipleField
+
+from lti_grader.web.i18n import day, listed, number, when
+
+LONGEST_QUOTE = 80
+
+
+class EditForm(FlaskForm):
+    """A form that carries the version of the stored values that it was opened on.
+
+    Give it the stored values, as ``obj`` or ``data``, on a POST too, and draw it with ``forms.post``. If they
+    have changed since it was opened, it fails validation and says what changed. It is then shown with what
+    the user typed and, elsewhere, the new values, so that sending it again keeps both people's work.
+
+    ``depends_on`` holds, by label, other facts whose change makes the form stale.
+    """
+
+    def __init__(self, *args: Any, depends_on: Mapping[str, object] | None = None, **options: Any) -> None:
+        self._facts = {label: _digest(value) for label, value in (depends_on or {}).items()}
+        super().__init__(*args, **options)
+
+    def process(
+        self, formdata: Any = None, obj: Any = None, data: Any = None, *args: Any, **values: Any
+    ) -> None:
+        super().process(None, obj, data, *args, **values)
+        self._stored_data, self._stored = self.data, self._digests()
+        super().process(formdata, obj, data, *args, **values)
+        self._typed = self._digests()
+        self._opened = dict(parse_qsl(request.form.get("opened_on", ""))) if formdata else {}
+        for name in self._changed_fields():
+            if self._typed[name] == self._opened.get(name):
+                field = self[name]
+                field.raw_data = None
+                field.process(None, field.object_data)
+
+    @property
+    def opened_on(self) -> str:
+        """The version of the stored values: a digest of each."""
+        return urlencode(self._stored | self._facts)
+
+    @property
+    def touched(self) -> list[str]:
+        """The names of the fields that were sent with something other than the stored value."""
+        return [name for name, typed in self._typed.items() if name in self and typed != self._stored[name]]
+
+    def validate(self, extra_validators: Any = None) -> bool:
+        # A form that asks for what is stored already, as when it is sent twice, can undo nothing.
+        changes = [self._describe(name) for name in self._changed_fields()] if self.touched else []
+        changes += [_("%(what)s: changed.", what=label) for label in self._changed(self._facts)]
+        if not changes:
+            return bool(super().validate(extra_validators))
+        refusal = _(
+            "This was changed after you opened the page. The form now has those changes and what you typed. "
+            "Check it, then save again."
+        )
+        self.form_errors += [refusal, *changes]
+        return False
+
+    def _digests(self) -> dict[str, str]:
+        return {
+            name: _digest(_content(self[name])) for name in self.data if name != self.meta.csrf_field_name
+        }
+
+    def _changed(self, digests: Mapping[str, str]) -> list[str]:
+        return [name for name, digest in digests.items() if self._opened and self._opened.get(name) != digest]
+
+    def _changed_fields(self) -> list[str]:
+        return [name for name in self._changed(self._stored) if name in self]
+
+    def _describe(self, name: str) -> str:
+        field = self[name]
+        if isinstance(field, FieldList | FormField):
+            return _("%(what)s: changed.", what=field.label.text)
+        value = _in_words(field, self._stored_data[name]) or _("empty")
+        return _("%(what)s: changed to %(value)s", what=field.label.text, value=value)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+
+
+def _content(field: Field) -> object:
+    """A field's value, in a shape that a trip through a browser does not alter."""
+    if isinstance(field, FieldList | FormField):
+        return [_content(part) for part in field]
+    if field.process_errors and any(field.raw_data or ()):
+        return field.raw_data
+    match field.data:
+        case None | False | []:
+            return ""
+        case int() | float():
+            return f"{field.data:.10g}"
+        case datetime():
+            return field.data.astimezone(UTC).isoformat(timespec="minutes")
+        case list():
+            return sorted(map(str, field.data))
+    return str(field.data).replace("\r\n", "\n")
+
+
+def _in_words(field: Field, value: Any) -> str:
+    if isinstance(field, BooleanField):
+        return _("Yes") if value else _("No")
+    if isinstance(field, SelectField):
+        chosen = (value or []) if isinstance(field, SelectMultipleField) else [value]
+        return listed([one.label for one in field.iter_choices() if field.coerce(one.value) in chosen])
+    match value:
+        case datetime():
+            return when(value)
+        case date():
+            return day(value)
+        case int() | float():
+            return number(value, 4)
+    return shorten(str(value or ""), LONGEST_QUOTE, placeholder="…")
