@@ -14,6 +14,7 @@ ASSESS_STUDENTS = "assess_students"
 ASSESS_CLASS = "assess_class"
 TRAIN = "train"
 TALLY = "count_difficulties"
+REWRITE_COMMENTS = "rewrite_comments"
 
 TALLY_SECONDS = 30
 CLASS_REFRESH_SECONDS = 900
@@ -48,3 +49,8 @@ def class_changed(db: Session, cohort: Cohort) -> None:
 def marks_changed(db: Session, cohort: Cohort, *, after: float = 0) -> None:
     """Exams, their marks or a past cohort changed: train again, then reassess everyone."""
     outbox.owe(db, TRAIN, cohort.course_id, after=after)
+
+
+def wording_changed(db: Session, cohort: Cohort) -> None:
+    """The course's language or time zone changed: write the gradebook's comments again."""
+    outbox.owe(db, REWRITE_COMMENTS, cohort.id)

@@ -1,6 +1,6 @@
 """A course's concepts, and the names by which pages show them."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import select
@@ -22,7 +22,7 @@ def labels(settings: CourseSettings) -> dict[str, Message]:
 
 def label(settings: CourseSettings, key: str) -> Message:
     """A default concept that was not renamed stays translatable. An imported tag need not be on the list."""
-    own = settings.concepts.get(key)
+    own = settings.concepts.get(key) or settings.removed_concepts.get(key)
     if key in DEFAULT_CONCEPTS and own in (None, key, str(DEFAULT_CONCEPTS[key])):
         return DEFAULT_CONCEPTS[key]
     return msg("%(name)s", name=own or key[:1].upper() + key[1:].replace("_", " "))
@@ -39,8 +39,9 @@ def renamed_in(settings: CourseSettings, message: Sequence[Any]) -> Message:
 
 
 def dropped(settings: CourseSettings) -> set[str]:
-    """Default concepts that are off the course's list, though a file's code may still be tagged with them."""
-    return DEFAULT_CONCEPTS.keys() - settings.concepts.keys() if settings.concepts else set()
+    """Concepts that are off the course's list, though exercises and files may still be tagged with them."""
+    known = DEFAULT_CONCEPTS.keys() | settings.removed_concepts.keys()
+    return known - settings.concepts.keys() if settings.concepts else set()
 
 
 def in_teaching_order(settings: CourseSettings, keys: Iterable[str]) -> list[str]:
@@ -55,14 +56,9 @@ def in_teaching_order(settings: CourseSettings, keys: Iterable[str]) -> list[str
 def editable(db: Session, cohort: Cohort) -> dict[str, Message]:
     """The list, and after it any other tag that an import put on an exercise."""
     settings = cohort.course.settings
-    tags = (tag for exercise in _exercises(db, cohort) for tag in exercise.concepts)
+    gone = dropped(settings)
+    tags = (tag for exercise in _exercises(db, cohort) for tag in exercise.concepts if tag not in gone)
     return labels(settings) | {tag: label(settings, tag) for tag in tags}
-
-
-def untag(db: Session, cohort: Cohort, keys: Set[str]) -> None:
-    for exercise in _exercises(db, cohort):
-        if not keys.isdisjoint(exercise.concepts):
-            exercise.concepts = [tag for tag in exercise.concepts if tag not in keys]
 
 
 def _exercises(db: Session, cohort: Cohort) -> Iterable[Exercise]:
@@ -78,7 +74,8 @@ def ordered_levels(settings: CourseSettings, levels: Iterable[ConceptLevel]) -> 
     return [known[key] for key in in_teaching_order(settings, known)]
 
 
-def key_for(name: str) -> str:
-    """A new concept's key. A default concept that is added back gets its own, and so its tagging."""
-    defaults = {str(text).casefold(): key for key, text in DEFAULT_CONCEPTS.items()}
-    return defaults.get(name.casefold(), "_".join(name.casefold().split()))
+def key_for(settings: CourseSettings, name: str) -> str:
+    """A new concept's key. One that is added back gets its own, and so its exercises."""
+    named = [*DEFAULT_CONCEPTS.items(), *settings.removed_concepts.items()]
+    known = {str(text).casefold(): key for key, text in named}
+    return known.get(name.casefold(), "_".join(name.casefold().split()))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session, contains_eager, joinedload
 
-from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.course_settings import SETTINGS, CourseSettings
 from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
@@ -17,36 +17,6 @@ from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 
 Row = TypeVar("Row", Member, Assignment, Exercise, Attempt, Exam)
-
-SETTING_LABELS = {
-    "concepts": msg("Concepts"),
-    "target": msg("Exam to estimate"),
-    "scale_maximum": msg("Top of the scale"),
-    "pass_share": msg("Pass mark, as a share of the scale"),
-    "families_off": msg("Evidence that the model leaves out"),
-    "release_all_evidence": msg(
-        "Let likeness to classmates, bursts and order of handing in affect released estimates"
-    ),
-    "model_kind": msg("Kind of model"),
-    "automatic_release": msg("Release estimates automatically"),
-    "reassess_hours": msg("Hours between reassessments"),
-    "students_see_estimate": msg("Students see their released estimate"),
-    "students_see_reasons": msg("Students see what their estimate rests on"),
-    "students_see_concepts": msg("Students see their progress by concept"),
-    "ta_rights": msg("Teaching assistants' rights"),
-    "time_zone": msg("Time zone"),
-    "language": msg("Language"),
-    "retention_days": msg("Days to keep a past term"),
-}
-_SETTINGS_OF_THE_MODEL = {
-    "concepts",
-    "target",
-    "scale_maximum",
-    "pass_share",
-    "families_off",
-    "release_all_evidence",
-    "model_kind",
-}
 
 
 def get(db: Session, cohort: Cohort, table: type[Row], row_id: int) -> Row:
@@ -70,17 +40,20 @@ def _within_cohort(table: type[Row]) -> Select[Row]:
     return query.filter_by(cohort_id=bindparam("cohort_id"))
 
 
-def configure(db: Session, course: Course, actor: Member | None, **wanted: Any) -> None:
-    """Change some settings, record who did, and redo what rests on them."""
+def configure(db: Session, course: Course, actor: Member | None, **wanted: Any) -> list[str]:
+    """Change some settings, record who did, and redo what rests on them. Returns the names that changed."""
     lock(db, course)
     before = course.settings.model_dump(mode="json")
     course.settings = CourseSettings.model_validate(before | wanted)
     after = course.settings.model_dump(mode="json")
     changed = [name for name in after if repr(after[name]) != repr(before[name])]
     for name in changed:
-        event = msg("Changed the setting “%(name)s”", name=SETTING_LABELS[name])
+        event = msg("Changed the setting “%(name)s”", name=SETTINGS[name].label)
         audit.record(db, course.id, actor, event, before=before[name], after=after[name])
-    if _SETTINGS_OF_THE_MODEL.intersection(changed):
+    if any(SETTINGS[name].rewrites_comments for name in changed):
+        changes.wording_changed(db, course.cohort)
+    if any(SETTINGS[name].retrains for name in changed):
         changes.marks_changed(db, course.cohort)
     elif changed:
         changes.class_changed(db, course.cohort)
+    return changed

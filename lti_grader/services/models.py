@@ -1,15 +1,15 @@
 """A course's trained models, and which one is in use."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from lti_grader.assessment.results import Card
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Course, Member
-from lti_grader.db.tables.estimates import Purpose, TrainedModel
+from lti_grader.db.tables.estimates import ClassStanding, Purpose, TrainedModel
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import NotFound, UserError
 from lti_grader.messages import msg
@@ -74,3 +74,16 @@ def reuse(db: Session, original: Course, copy: Course, actor: Member | None) -> 
     audit.record(db, copy.id, actor, msg("Reused the model %(name)s of the original course", name=model.name))
     changes.class_changed(db, copy.cohort)
     return True
+
+
+def drop_taught_by(db: Session, course: Course, cohort_ids: Collection[int]) -> None:
+    """Delete the models that learned from these terms, and the class statistics. Both hold hashed ids."""
+    own = db.scalars(select(TrainedModel).filter_by(course_id=course.id)).all()
+    dropped = [model for model in own if model.cohort_id in cohort_ids]
+    if in_use(db, course) in dropped:
+        # No earlier model of its own may step in meanwhile: automatic release would send its grades.
+        for model in own:
+            if model.cohort_id is not None:
+                model.chosen_at = None
+    db.execute(delete(TrainedModel).where(TrainedModel.id.in_([model.id for model in dropped])))
+    db.execute(delete(ClassStanding).where(ClassStanding.cohort_id.in_([*cohort_ids, course.cohort.id])))

@@ -6,9 +6,11 @@ from datetime import timedelta
 from sqlalchemy import select
 
 from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding
 from lti_grader.services import changes
+from lti_grader.services.marking import marks
 from lti_grader.services.measurements import cohorts_waiting
 from lti_grader.services.site import Site
 
@@ -33,3 +35,13 @@ def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
             changes.class_changed(db, cohort)
         for cohort_id in to_measure:
             changes.files_added(db, cohort_id)
+
+
+def rewrite_comments(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
+    """Put the gradebook's comments, and the estimates' column, in the course's language and time zone."""
+    with site.database.write() as db:
+        cohort = db.get(Cohort, cohort_id)
+        if cohort is None or cohort.archived_at:
+            return
+        for assignment in db.scalars(select(Assignment).filter_by(cohort_id=cohort_id)):
+            marks.refresh_all(db, assignment)

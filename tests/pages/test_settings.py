@@ -1,5 +1,4 @@
 import json
-from html.parser import HTMLParser
 
 import pytest
 from flask import g
@@ -8,35 +7,20 @@ from lti_grader.assessment.features import label_of
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Course, Role
-from lti_grader.db.tables.operations import AuditEntry
+from lti_grader.db.tables.operations import AuditEntry, Job
+from lti_grader.services import changes
 from lti_grader.web.forms.settings import MIX
 from lti_grader.web.i18n import translate
 from tests.support.connection import words
-
-
-class Fields(HTMLParser):
-    """What a browser would send for the page's form."""
-
-    def __init__(self, page):
-        super().__init__()
-        self.values = {}
-        self.feed(page)
-
-    def handle_starttag(self, tag, attributes):
-        found = dict(attributes)
-        if tag == "select":
-            self.select = found["name"]
-        elif tag == "option" and ("selected" in found or self.select not in self.values):
-            self.values[self.select] = found["value"]
-        elif tag == "input" and (found["type"] not in ("checkbox", "radio") or "checked" in found):
-            self.values.setdefault(found["name"], []).append(found.get("value", ""))
+from tests.support.forms import form_in
+from tests.support.releasing import catch_up
 
 
 @pytest.fixture
 def save(classroom, visit):
     def change(changed=None, locale=None):
         teacher, url = visit(classroom.teacher, locale=locale), f"{classroom.url}/settings"
-        response = teacher.post(url, data=Fields(teacher.get(url).text).values | (changed or {}))
+        response = form_in(teacher, url, "").send(**changed or {})
         response.settings = classroom.rows(Course)[0].settings
         return response
 
@@ -110,7 +94,34 @@ def test_imported_tags_can_be_renamed_or_removed(classroom, save):
     assert (
         save({"concepts-7-title": "Arrays", "concepts-8-title": ""}).settings.concepts["vectors"] == "Arrays"
     )
-    assert classroom.rows(Exercise)[0].concepts == ["vectors", "lists"]
+    assert "misc" not in save({"concepts-0-title": "Input"}).settings.concepts
+    save({"concepts-7-title": ""})
+    assert list(save({"new_concepts": "arrays\nMisc"}).settings.concepts)[-2:] == ["vectors", "misc"]
+    assert classroom.rows(Exercise)[0].concepts == ["vectors", "misc", "lists"]
+
+
+def test_emptying_a_concept_and_adding_it_back_moves_no_figure(classroom, save, visit):
+    tagged = classroom.assignment(exercises=[{"concepts": ["standard_io"]}, {"concepts": ["conditionals"]}])
+    student = classroom.member()
+    for exercise, score in zip(tagged.exercises, (1, 0), strict=True):
+        classroom.hand_in(student, exercise, "if input():\n    print(1)\n", known_score=score)
+
+    def levels():
+        catch_up(classroom)
+        return words(visit(student).get(f"{classroom.url}/progress")).partition("By concept")[2]
+
+    first, _, second = levels().partition("Conditionals")
+    save({"concepts-1-title": ""})
+    assert levels() == first.rstrip()
+    save({"new_concepts": "Conditionals"})
+    assert levels() == f"{first}Conditionals{second}"
+
+
+def test_only_the_models_own_settings_retrain_it(classroom):
+    classroom.configure(concepts={"lists": "Arrays"}, students_see_reasons=False)
+    assert classroom.rows(Job, kind=changes.TRAIN) == []
+    classroom.configure(families_off=["static"])
+    assert classroom.rows(Job, kind=changes.TRAIN)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +149,7 @@ def test_an_assistant_cannot_gain_rights_or_release_through_the_settings(classro
     classroom.configure(ta_rights=rights)
     assistant, url = visit(classroom.member(role=Role.ASSISTANT)), f"{classroom.url}/settings"
     wanted = {"ta_rights": [*rights, "release"], "release": "automatic", "release_all_evidence": "y"}
-    assistant.post(url, data=Fields(assistant.get(url).text).values | wanted | {"language": "es"})
+    form_in(assistant, url, "Save").send(**wanted, language="es")
     assert classroom.rows(Course)[0].settings == CourseSettings(ta_rights=rights, language="es")
 
 

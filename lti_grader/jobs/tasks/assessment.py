@@ -36,3 +36,6 @@ def backtest(site: Site, course_id: int, progress: Progress) -> None:
     from lti_grader.services.background import backtesting
 
     backtesting.backtest_course(site, course_id, progress)
+
+
+task(changes.REWRITE_COMMENTS, Queue.SLOW)(refreshing.rewrite_comments)

@@ -17,6 +17,7 @@ from lti_grader.db.tables.difficulties import Difficulties, ErrorTally, Exercise
 from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import METRICS_VERSION, Measurement
+from lti_grader.services import concepts
 from lti_grader.services.site import Site
 
 TEST_SCORE = func.coalesce(Result.test_score, Attempt.known_score)
@@ -186,10 +187,14 @@ def exercise_names(db: Session, cohort: Cohort) -> dict[int, ExerciseName]:
     rows = db.execute(
         query.order_by(Assignment.position, Assignment.id, Exercise.position, Exercise.id)
     ).all()
-    sizes = Counter(row[1] for row in rows)
+    sizes, gone = Counter(row[1] for row in rows), concepts.dropped(cohort.course.settings)
     return {
         exercise_id: ExerciseName(
-            exercise_id, assignment_id, assignment, title or key if sizes[assignment_id] > 1 else "", tags
+            exercise_id,
+            assignment_id,
+            assignment,
+            title or key if sizes[assignment_id] > 1 else "",
+            [tag for tag in tags if tag not in gone],
         )
         for exercise_id, assignment_id, assignment, title, key, tags in rows
     }

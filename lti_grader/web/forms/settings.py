@@ -4,11 +4,12 @@ from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
+from flask_babel import LazyString
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from flask_wtf import FlaskForm
 from wtforms import (
     BooleanField,
+    Field,
     FieldList,
     Form,
     FormField,
@@ -25,10 +26,11 @@ from wtforms import (
 from wtforms.validators import InputRequired, Length, NumberRange, Optional, ValidationError
 
 from lti_grader.assessment.options import FAMILY_LABELS, KIND_LABELS, Kind
-from lti_grader.db.course_settings import CourseSettings
+from lti_grader.db.course_settings import SETTINGS, CourseSettings
 from lti_grader.messages import Message
 from lti_grader.services import concepts
 from lti_grader.translations import LANGUAGES
+from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number, translate
 
@@ -54,11 +56,17 @@ class WeightRow(Form):
     weight = NumberField(validators=[Optional(), NumberRange(0, 1000)])
 
 
-class SettingsForm(FlaskForm):
-    target = SelectField(_l("Exam to estimate"))
+def _label(name: str) -> LazyString:
+    return _l(SETTINGS[name].label.template)
+
+
+class SettingsForm(EditForm):
+    """A field that is named after a setting is loaded, stored and, if that has a ``panel``, drawn."""
+
+    target = SelectField(_label("target"))
     weights = FieldList(FormField(WeightRow), _l("Weights of the mix"))
     scale_maximum = NumberField(
-        _l("Top of the scale"),
+        _label("scale_maximum"),
         [Optional(), NumberRange(1, 10_000)],
         description=_l("Leave it empty to use the exam's own scale."),
     )
@@ -67,16 +75,16 @@ class SettingsForm(FlaskForm):
         [InputRequired(), NumberRange(1, 99)],
         description=_l("For 5 out of 10, enter 50."),
     )
-    concepts = FieldList(FormField(ConceptRow), _l("Concepts"))
+    concepts = FieldList(FormField(ConceptRow), _label("concepts"))
     new_concepts = TextAreaField(_l("Add concepts"), description=_l("One on each line."))
     families = CheckList(_l("Evidence that the model may use"))
     release_all_evidence = BooleanField(
-        _l("Let likeness to classmates, bursts and order of handing in affect released estimates"),
+        _label("release_all_evidence"),
         description=_l(
             "These can wrong an honest student, so by default only the staff's forecast uses them."
         ),
     )
-    model_kind = SelectField(_l("Kind of model"))
+    model_kind = SelectField(_label("model_kind"))
     release = RadioField(
         _l("Sending estimates to the gradebook"),
         choices=[
@@ -85,9 +93,11 @@ class SettingsForm(FlaskForm):
         ],
     )
     reassess_hours = SelectField(_l("How often to reassess"), coerce=float)
-    students_see_estimate = BooleanField(_l("Their released estimate and its range"))
-    students_see_reasons = BooleanField(_l("What that estimate rests on"))
-    students_see_concepts = BooleanField(_l("Their progress by concept, and what to practise next"))
+    students_see_estimate = BooleanField(_label("students_see_estimate"))
+    students_see_reasons = BooleanField(_label("students_see_reasons"))
+    students_see_concepts = BooleanField(
+        _label("students_see_concepts"), description=_l("It comes with exercises to practise next.")
+    )
     ta_rights = CheckList(
         _l("Teaching assistants may"),
         choices=[
@@ -99,8 +109,8 @@ class SettingsForm(FlaskForm):
             SelectChoice("configure", _l("Change assignments and settings")),
         ],
     )
-    time_zone = SelectField(_l("Time zone"), description=_l("Deadlines and dates are shown in it."))
-    language = SelectField(_l("Language"))
+    time_zone = SelectField(_label("time_zone"), description=_l("Deadlines and dates are shown in it."))
+    language = SelectField(_label("language"))
 
     def __init__(self, settings: CourseSettings, exams: dict[str, str], labels: dict[str, Message]) -> None:
         self._settings, self._labels = settings, labels
@@ -125,6 +135,9 @@ class SettingsForm(FlaskForm):
         self.time_zone.choices = _choices({zone: zone.replace("_", " ") for zone in zones})
         self.language.choices = _choices({"": _("Each person's language in the LMS"), **LANGUAGES})
 
+    def in_panel(self, panel: str) -> list[Field]:
+        return [self[name] for name, setting in SETTINGS.items() if setting.panel == panel and name in self]
+
     def _shown(self) -> dict[str, Any]:
         settings = self._settings
         return settings.model_dump() | {
@@ -147,10 +160,12 @@ class SettingsForm(FlaskForm):
         same_kind = data["model_kind"] == (settings.model_kind or Kind.FULL)
         chosen = self._concepts()
         same_concepts = list(chosen.items()) == [(key, str(label)) for key, label in self._labels.items()]
-        return {name: data[name] for name in data if name in CourseSettings.model_fields} | {
+        known = settings.removed_concepts | {key: str(label) for key, label in self._labels.items()}
+        return {name: data[name] for name in data if name in SETTINGS} | {
             "target": self._target(),
             "pass_share": round(data["pass_percent"] / 100, 8),
             "concepts": settings.concepts if same_concepts else chosen,
+            "removed_concepts": {key: title for key, title in known.items() if key not in chosen},
             "families_off": [family.value for family in FAMILY_LABELS if family not in data["families"]],
             "model_kind": settings.model_kind if same_kind else data["model_kind"],
             "automatic_release": data["release"] == "automatic"
@@ -178,11 +193,8 @@ class SettingsForm(FlaskForm):
             if (title := (row["title"] or "").strip()) and (label := current.get(row["key"])):
                 chosen[row["key"]] = str(label) if title == translate(label) else title
         for title in filter(None, map(str.strip, (self.new_concepts.data or "").splitlines())):
-            chosen.setdefault(concepts.key_for(title), title)
+            chosen.setdefault(concepts.key_for(self._settings, title), title)
         return chosen
-
-    def removed_concepts(self) -> set[str]:
-        return self._labels.keys() - self._concepts().keys()
 
     def validate_target(self, _field: SelectField) -> None:
         if self.target.data == MIX and not self._target():

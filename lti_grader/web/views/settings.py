@@ -1,9 +1,10 @@
 """A course's settings."""
 
-from flask import flash, g, redirect, render_template, url_for
+from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from lti_grader.db.database import lock
 from lti_grader.db.tables.courses import Role
 from lti_grader.services import concepts, courses
 from lti_grader.services.insight import targets
@@ -16,6 +17,8 @@ blueprint = course_blueprint("settings", "/settings")
 @blueprint.route("", methods=["GET", "POST"])
 @requires("configure")
 def index() -> ResponseReturnValue:
+    if request.method == "POST":
+        lock(g.db, g.course)
     form = SettingsForm(
         g.course.settings, targets.exam_titles(g.db, g.course), concepts.editable(g.db, g.cohort)
     )
@@ -25,8 +28,9 @@ def index() -> ResponseReturnValue:
     if "release" not in g.rights:
         del form.release, form.release_all_evidence
     if form.validate_on_submit():
-        concepts.untag(g.db, g.cohort, form.removed_concepts())
-        courses.configure(g.db, g.course, g.member, **form.wanted())
-        flash(_("The settings are saved."), "success")
+        if courses.configure(g.db, g.course, g.member, **form.wanted()):
+            flash(_("The settings are saved."), "success")
+        else:
+            flash(_("Nothing was changed."), "info")
         return redirect(url_for(".index"))
     return render_template("settings/index.html", form=form), 400 if form.errors else 200
