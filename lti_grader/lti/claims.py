@@ -26,6 +26,8 @@ VARIABLES = {
         "link_history": "$ResourceLink.id.history",
         "course_start": "$Canvas.course.startAt",
         "canvas_user_id": "$Canvas.user.id",
+        "section_ids": "$Canvas.course.sectionIds",
+        "section_restricted": "$Canvas.course.sectionRestricted",
         "section_names": "$com.instructure.User.sectionNames",
         "due_at": "$Canvas.assignment.dueAt.iso8601",
         "due_dates": "$Canvas.assignment.allDueAts.iso8601",
@@ -50,6 +52,8 @@ class Person(Record):
     given_name: Name = ""
     family_name: Name = ""
     email: Name = ""
+    parameters: Annotated[dict[str, Text], _or_empty(dict)] = Field(default_factory=dict)
+    """Our custom parameters, with this person's values for the variables."""
 
     @property
     def full_name(self) -> str:
@@ -58,6 +62,22 @@ class Person(Record):
     @property
     def role(self) -> str | None:
         return course_role(self.roles)
+
+    def custom(self, name: str) -> str:
+        """A custom parameter. A variable that the platform does not know arrives as typed, and is dropped."""
+        value = self.parameters.get(name, "")
+        return "" if value.startswith("$") else value
+
+    def custom_list(self, name: str) -> list[str]:
+        return [part.strip() for part in self.custom(name).split(",") if part.strip()][:50]
+
+    def custom_moment(self, name: str) -> datetime | None:
+        return next(iter(self.custom_moments(name)), None)
+
+    def custom_moments(self, name: str) -> list[datetime]:
+        # Canvas writes some dates as "2027-01-11 07:00:00 UTC". Moodle writes an unset one as 1970.
+        moments = (moment(part.strip().replace(" UTC", "Z")) for part in self.custom(name).split(","))
+        return [when for when in moments if when and 1990 < when.year < 2200]
 
 
 class DeepLinkRequest(Record):
@@ -113,19 +133,3 @@ class Launch(Person):
     @property
     def is_administrator(self) -> bool:
         return not ADMINISTRATORS.isdisjoint(self.roles)
-
-    def custom(self, name: str) -> str:
-        """A custom parameter. A variable that the platform does not know arrives as typed, and is dropped."""
-        value = self.parameters.get(name, "")
-        return "" if value.startswith("$") else value
-
-    def custom_list(self, name: str) -> list[str]:
-        return [part.strip() for part in self.custom(name).split(",") if part.strip()][:50]
-
-    def custom_moment(self, name: str) -> datetime | None:
-        return next(iter(self.custom_moments(name)), None)
-
-    def custom_moments(self, name: str) -> list[datetime]:
-        # Canvas writes some dates as "2027-01-11 07:00:00 UTC". Moodle writes an unset one as 1970.
-        moments = (moment(part.strip().replace(" UTC", "Z")) for part in self.custom(name).split(","))
-        return [when for when in moments if when and 1990 < when.year < 2200]

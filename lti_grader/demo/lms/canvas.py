@@ -60,6 +60,7 @@ class Canvas(Rules):
             "$Canvas.user.id": str(launch.user.number),
             "$Canvas.user.loginId": launch.user.username,
             "$Canvas.course.sectionIds": enrolment.section if enrolment else "",
+            "$Canvas.course.sectionRestricted": str(bool(enrolment and enrolment.limited_to_section)).lower(),
             "$Person.address.timezone": "Etc/UTC",
         }
 

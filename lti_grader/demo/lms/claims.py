@@ -33,7 +33,7 @@ def id_token(lms: PracticeLMS, launch: Launch, nonce: str) -> str:
             "document_target": "iframe",
             "return_url": f"{lms.url}/courses/{course.id}/as/{user.id}",
         },
-        LTI + "custom": _custom(lms, launch),
+        LTI + "custom": custom_parameters(lms, launch),
     }
     if lms.rules.family == "canvas":
         claims["azp"] = tool.client_id
@@ -51,7 +51,7 @@ def personal_data(user: User) -> Json:
     return {"name": user.name, "given_name": given, "family_name": family, "email": user.email}
 
 
-def _custom(lms: PracticeLMS, launch: Launch) -> dict[str, str]:
+def custom_parameters(lms: PracticeLMS, launch: Launch) -> dict[str, str]:
     values = lms.rules.variables(launch) | {
         "$Context.id": launch.course.id,
         "$Context.id.history": ",".join(launch.course.copied_from),

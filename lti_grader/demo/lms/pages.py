@@ -77,6 +77,8 @@ def _launch(course: Course, visitor: Enrolment) -> Launch:
     if "link" not in request.args:
         return Launch(visitor.user, course, list(lms.tools.values())[-1], locale=locale)
     link = course.links.get(request.args["link"]) or abort(404)
+    if not link.opens_for(visitor):
+        abort(403, "This activity is not available to you.")
     return Launch(
         visitor.user, course, link.tool, link, lms.users.get(request.args.get("review", "")), locale
     )

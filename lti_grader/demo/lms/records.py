@@ -54,6 +54,8 @@ class Enrolment:
     role: Role
     section: str = ""
     suspended: bool = False
+    limited_to_section: bool = False
+    """Canvas's "can interact with users in their section only"."""
 
     @property
     def gradable(self) -> bool:
@@ -104,6 +106,15 @@ class Link:
     title: str
     url: str
     custom: dict[str, str]
+    hidden: bool = False
+    assigned_to: list[User] | None = None
+    """Canvas's "Assign to", or Moodle's access restrictions. None means every student."""
+
+    def is_assigned_to(self, enrolment: Enrolment) -> bool:
+        return not enrolment.gradable or self.assigned_to is None or enrolment.user in self.assigned_to
+
+    def opens_for(self, enrolment: Enrolment) -> bool:
+        return self.is_assigned_to(enrolment) and not (self.hidden and enrolment.gradable)
 
     @property
     def columns(self) -> list[Column]:

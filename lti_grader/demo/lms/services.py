@@ -8,9 +8,9 @@ from flask import Blueprint, Response, g, redirect, request
 from flask.typing import ResponseReturnValue
 
 from lti_grader.demo.lms import names
-from lti_grader.demo.lms.claims import personal_data
+from lti_grader.demo.lms.claims import custom_parameters, personal_data
 from lti_grader.demo.lms.platform import current_lms
-from lti_grader.demo.lms.records import Column, Course, Json, Refusal, Tool
+from lti_grader.demo.lms.records import Column, Course, Json, Launch, Refusal, Tool
 from lti_grader.demo.lms.rules import is_number
 
 blueprint = Blueprint("services", __name__, url_prefix="/services/<course_id>")
@@ -134,9 +134,14 @@ def list_results(course_id: str, column_id: str) -> Response:
 def list_members(course_id: str) -> Response:
     lms = current_lms()
     course, tool = _admit(course_id, names.READ_ROSTER)
+    on_canvas, link = lms.rules.family == "canvas", course.links.get(request.args.get("rlid", ""))
+    if "rlid" in request.args and link is None:
+        raise Refusal(400 if on_canvas else 404, "Requested ResourceLink was not found")
     members = []
     for enrolment in course.enrolments.values():
-        if enrolment.suspended:
+        # Canvas lists those whom an activity is assigned to, and Moodle those who can open it now.
+        listed = link is None or (link.is_assigned_to if on_canvas else link.opens_for)(enrolment)
+        if enrolment.suspended or not listed:
             continue
         user = enrolment.user
         member = {"status": "Active", "user_id": user.id, "roles": lms.rules.roster_roles(enrolment.role)}
@@ -144,6 +149,11 @@ def list_members(course_id: str) -> Response:
             member |= personal_data(user) | {"lis_person_sourcedid": user.username}
             if lms.rules.family == "moodle":
                 member["ext_user_username"] = user.username
+        if link:
+            message: Json = {names.LTI + "message_type": "LtiResourceLinkRequest"}
+            if on_canvas:
+                message[names.LTI + "custom"] = custom_parameters(lms, Launch(user, course, tool, link))
+            member["message"] = [message]
         members.append(member)
     page = lms.rules.page("members", members, request.base_url, request.args)
     body = {"id": request.url, "context": {"id": course.id, "title": course.title}, "members": page.items}
