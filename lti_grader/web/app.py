@@ -19,6 +19,7 @@ from lti_grader.web import (
     rate_limits,
     rendering,
     request_log,
+    resending,
     tables,
 )
 
@@ -56,7 +57,7 @@ def create_app(site: Site) -> Flask:
     access.init_app(app)
     rate_limits.init_app(app)
     csrf.init_app(app)
-    for part in (errors, i18n, rendering, navigation, tables):
+    for part in (errors, i18n, rendering, navigation, tables, resending):
         part.init_app(app)
     for name in find_modules("lti_grader.web.views"):
         app.register_blueprint(import_string(name).blueprint)

@@ -51,7 +51,7 @@ def test_an_upload_after_the_session_ended_is_kept_and_sent_with_one_click(in_mo
     assert "loop.py" in words(in_moodle.launch(in_moodle.student, browser=browser).page)
     send = Page(browser.page).form("interruption")
     assert "kept" in words(browser.submit(send))
-    assert browser.submit(send).status_code == 404
+    assert "acted on only once" in browser.submit(send).text
     assert [file.name for file in in_moodle.rows(File)] == ["loop.py"]
     assert "/assignments/" in in_moodle.launch(in_moodle.student, browser=browser).page.url
 

@@ -62,3 +62,14 @@ class InterruptedFile(Numbered):
     field: Mapped[str]
     name: Mapped[str]
     content: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class SentForm(Base):
+    """A form that has been acted on."""
+
+    __tablename__ = "sent_forms"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    """A hash of its sender, its address, its random token and its values."""
+    destination: Mapped[str]
+    at: Mapped[datetime] = mapped_column(default=now, index=True)

@@ -20,3 +20,12 @@ class Link(Base):
     title: Mapped[str] = mapped_column(default="")
     followed_due_at: Mapped[datetime | None]
     """The date last taken from the LMS. An assignment that has another was given it by a teacher."""
+
+
+class DeletedAssignment(Base):
+    """The key of an assignment that was deleted. Activities in the LMS may still name it."""
+
+    __tablename__ = "deleted_assignments"
+
+    course_id: Mapped[int] = owned_by("courses", primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
