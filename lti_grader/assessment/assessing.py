@@ -17,7 +17,7 @@ from lti_grader.assessment.options import Family
 from lti_grader.assessment.progress import progress_of
 from lti_grader.assessment.reasons import Adjustment, Explanation
 from lti_grader.assessment.records import Course
-from lti_grader.assessment.results import Assessment, ClassAssessment, Estimate, PassRate, Status
+from lti_grader.assessment.results import Assessment, ClassAssessment, Estimate, PassRate, Risk, Status
 from lti_grader.assessment.submodel import FEWEST_STUDENTS, SubModel
 from lti_grader.assessment.targets import Scale, held_marks
 from lti_grader.messages import msg
@@ -115,7 +115,7 @@ def _outcomes(
                 model, statistics, submodel, evidence, rows, allowance[rows], own_marks[rows], students
             )
             for row, estimate in zip(rows.tolist(), estimates, strict=True):
-                yield row, {"estimate": estimate, "status": status}
+                yield row, {"estimate": estimate, "risk": Risk(**dict(estimate)), "status": status}
 
 
 def _stand_in_marks(model: Model, portfolio: Portfolio) -> Floats:

@@ -62,6 +62,25 @@ class Model(Record):
     def id(self) -> str:
         return sha256(self.to_json().encode()).hexdigest()[:12]
 
+    def graded_on(self, scale: tuple[float, float], pass_mark: float) -> Self:
+        """The same model, with the same id, giving its grades on another scale."""
+
+        def moved(submodel: SubModel) -> SubModel:
+            return submodel.model_copy(update={"scale": Scale(*scale)})
+
+        stages = tuple(
+            stage.model_copy(
+                update={
+                    "folds": tuple(map(moved, stage.folds)),
+                    "everyone": moved(stage.everyone),
+                    "card": stage.card.on_scale(scale, pass_mark),
+                }
+            )
+            for stage in self.stages
+        )
+        options = self.options.model_copy(update={"pass_mark": pass_mark})
+        return self.model_copy(update={"stages": stages, "options": options, "id": self.id})
+
     def to_json(self) -> str:
         return self.model_dump_json()
 

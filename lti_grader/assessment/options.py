@@ -78,6 +78,8 @@ class Options(BaseModel):
     """Exams already held, whose marks are evidence."""
     without: frozenset[Family] = frozenset()
     kind: Kind = Kind.FULL
+    released: bool = False
+    """Whether students get these grades. Leaving out all of SUSPICION says so too."""
     pass_mark: float | None = None
     """On the target's scale. Its middle by default."""
     seed: int = 0
@@ -88,6 +90,11 @@ class Options(BaseModel):
     @field_serializer("without")
     def _in_order(self, families: frozenset[Family]) -> list[Family]:
         return sorted(families)
+
+    @property
+    def for_release(self) -> bool:
+        """A model for release reads only evidence that more work cannot lower."""
+        return self.released or self.without >= SUSPICION
 
     @property
     def target_name(self) -> str:

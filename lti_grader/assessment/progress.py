@@ -29,6 +29,7 @@ def progress_of(portfolio: Portfolio) -> list[Assessment]:
             estimate=None,
             progress=counts[row][0],
             set=counts[row][1],
+            due=(portfolio.duties.owed[row] > 0).sum(),
             handed_in=counts[row][2],
             solved=counts[row][3],
             last_work_at=moment_of(last[row]),

@@ -16,7 +16,7 @@ class Student:
     excused: frozenset[str] = frozenset()
     """Assignments that leave this student's denominators."""
     deadlines: Mapping[str, datetime] = field(default_factory=dict)
-    """Extensions, by assignment."""
+    """The student's own deadlines, by assignment, where they differ from the section's."""
 
 
 class Window(NamedTuple):
@@ -39,7 +39,7 @@ class Exercise:
 
 
 class Work(NamedTuple):
-    """One attempt. Pass every attempt, in any order: the latest before the cut counts."""
+    """One attempt. Pass every attempt, in any order."""
 
     student: str
     assignment: str
@@ -57,6 +57,21 @@ class Work(NamedTuple):
     """Where the source states the deadline file by file."""
     existed_by: datetime | None = None
     """Places undated work against a cut. It says nothing of timeliness."""
+    counts: bool = True
+    """Whether it became the attempt that counts when it came in. At a cut, the last such attempt counts."""
+    error: str | None = None
+    """The name of the error that stopped the program, if one did."""
+
+
+class Run(NamedTuple):
+    """A trial run: the student tried the program without handing it in."""
+
+    student: str
+    assignment: str
+    exercise: str
+    ran_at: datetime
+    code: Measurement | None = None
+    error: str | None = None
 
 
 class Mark(NamedTuple):
@@ -74,11 +89,13 @@ class Mark(NamedTuple):
 class Exam:
     name: str
     marks: Mapping[str, Mark] = field(default_factory=dict)
-    """By student. Leave out those who were absent: their mark is unknown."""
+    """By student."""
     scale: tuple[float, float] | None = None
     """The lowest and highest possible marks. Inferred from the marks when not stated."""
     held_at: datetime | None = None
     section_dates: Mapping[str, datetime] = field(default_factory=dict)
+    absent: frozenset[str] = frozenset()
+    """Those known not to have sat it. A student with neither a mark nor an absence teaches nothing."""
 
     @property
     def is_dated(self) -> bool:
@@ -98,6 +115,9 @@ class Course:
     exams: Sequence[Exam] = ()
     cohort: str | None = None
     """Tells a model its own class from another. Without it, the students' first work does."""
+    name: str = ""
+    """What people call the term."""
+    runs: Sequence[Run] = ()
 
     def exam(self, name: str) -> Exam | None:
         return next((exam for exam in self.exams if exam.name == name), None)

@@ -2,8 +2,10 @@
 
 from datetime import datetime
 from enum import StrEnum
+from math import inf
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from lti_grader.assessment.options import Family
 from lti_grader.messages import Message, msg
@@ -16,8 +18,31 @@ class Record(BaseModel):
 class Status(StrEnum):
     LEARNED = "learned"
     FALLBACK = "fallback"
+    """A line through one measure, in records that 0.1.0 stored."""
     ABSTAINS = "abstains"
     UNVALIDATED = "unvalidated"
+
+
+class Verdict(StrEnum):
+    """What a model's estimates are fit for."""
+
+    GRADING = "grading"
+    FINDING_HELP = "finding_help"
+    NOTHING_YET = "nothing_yet"
+
+
+VERDICT_LABELS: dict[Verdict, Message] = {
+    Verdict.GRADING: msg("These estimates are fit for deciding a grade."),
+    Verdict.FINDING_HELP: msg(
+        "These estimates are fit for finding who needs help, not for deciding a grade."
+    ),
+    Verdict.NOTHING_YET: msg("These estimates are not fit for anything yet."),
+}
+# To decide a grade: the fewest students tested on, the largest error as a share of the scale, and the least
+# share of marks inside their 80% intervals.
+GRADING_STUDENTS, GRADING_ERROR, GRADING_COVERAGE = 30, 0.1, 0.7
+# Errors within this share of each other are a tie.
+TIE = 0.02
 
 
 class Flag(StrEnum):
@@ -57,29 +82,41 @@ class ConceptLevel(Record):
     solved: int
 
 
-class Estimate(Record):
+class Risk(Record):
+    fail_chance: float
+    """Of failing the exam, or not sitting it."""
+    absent_chance: float = 0.0
+    """The part of ``fail_chance`` that is not sitting."""
+    shared_doubt: float = 0.0
+    """The deviation of the error that the whole class shares, in log odds of passing."""
+
+
+class Estimate(Risk):
     grade: float
+    """The mark expected if the student sits the exam."""
     low: float
     high: float
     """``low`` to ``high`` is an 80% interval."""
-    fail_chance: float
     reasons: tuple[Reason, ...]
+    """The starting point, at most five reasons that have ``features``, and whatever else moved the grade."""
     scale: tuple[float, float]
     pass_mark: float
-    shared_doubt: float = 0.0
-    """The deviation of the error that the whole class shares, in log odds of passing."""
 
 
 class Assessment(Record):
     student: str
     estimate: Estimate | None
     why_none: Message | None = None
+    risk: Risk | None = None
+    """Known without an estimate too: for a student with no work, or where only sitting can be forecast."""
     status: Status | None = None
     """Of the sub-model that made it. None without a model."""
     model_id: str | None = None
     progress: float | None
     """Credit earned as a share of the work set so far, from 0 to 1. It is not a grade."""
     set: int
+    due: int = 0
+    """The exercises whose time is over for this student. ``set`` adds those handed in early."""
     handed_in: int
     solved: int
     last_work_at: datetime | None
@@ -88,12 +125,14 @@ class Assessment(Record):
 
 
 class PassRate(Record):
-    """The share of the students with an estimate who are expected to pass, with an 80% interval."""
+    """The share of the students who are expected to sit the exam and pass, with an 80% interval."""
 
     expected: float
     low: float
     high: float
     students: int
+    absent: float = 0.0
+    """The share expected not to sit it."""
 
 
 class Score(Record):
@@ -160,6 +199,49 @@ class Card(Record):
     rules: tuple[RuleSummary, ...] = ()
     ranks: tuple[FuzzyRank, ...] = ()
     memberships: tuple[Membership, ...] = ()
+    terms: tuple[str, ...] = ()
+    """The names of the terms that it learned from."""
+    absent: int = 0
+    """How many of their students did not sit the exam."""
+    forecasts_sitting: bool = False
+    """Whether the work tells who will sit the exam better than chance does."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Verdict:
+        errors = {score.key: score.rmse for score in self.scores}
+        error = errors.get("model", inf)
+        if self.status is Status.ABSTAINS or error > (1 - TIE) * errors.get("mean", 0):
+            return Verdict.FINDING_HELP if self.forecasts_sitting else Verdict.NOTHING_YET
+        decides = (
+            self.status is not Status.UNVALIDATED
+            and self.students >= GRADING_STUDENTS
+            and error <= GRADING_ERROR * (self.scale[1] - self.scale[0])
+            and error <= (1 + TIE) * min(errors.values())
+            and (self.coverage or 0) >= GRADING_COVERAGE
+        )
+        return Verdict.GRADING if decides else Verdict.FINDING_HELP
+
+    def on_scale(self, scale: tuple[float, float], pass_mark: float) -> Self:
+        """The same card with every mark converted."""
+        factor = (scale[1] - scale[0]) / (self.scale[1] - self.scale[0])
+        points = (
+            Point(**{name: scale[0] + (mark - self.scale[0]) * factor for name, mark in point})
+            for point in self.points
+        )
+
+        def stretched(records: tuple[Record, ...], name: str) -> tuple[Record, ...]:
+            return tuple(each.model_copy(update={name: getattr(each, name) * factor}) for each in records)
+
+        changes = {
+            "scale": tuple(scale),
+            "pass_mark": pass_mark,
+            "points": tuple(points),
+            "scores": stretched(self.scores, "rmse"),
+            "weights": stretched(self.weights, "marks"),
+            "rules": stretched(self.rules, "marks"),
+        }
+        return self.model_copy(update=changes)
 
 
 class ClassAssessment(Record):

@@ -41,7 +41,13 @@ def gather(
     return portfolio, evidence_of(portfolio, dict.fromkeys(known))
 
 
-def train(course: Course, options: Options, progress: Callable[[int, int], None] | None = None) -> Model:
+def train(
+    course: Course,
+    options: Options,
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    earlier: Sequence[Course] = (),
+) -> Model:
     """A class that cannot be learned from gives a model that abstains, and says why."""
     if both := set(options.known) & set(options.target):
         raise UserError("%(exam)s cannot be both the exam to estimate and one already known.", exam=min(both))
@@ -68,14 +74,14 @@ def train(course: Course, options: Options, progress: Callable[[int, int], None]
 
     cut = ledger.cut(until, target.exams)
     last = portfolio_of(ledger, cut)
-    earlier = (
+    cuts = (
         [ledger.cut(day, target.exams) for day in _stage_ends(last.schedule)]
         if options.earlier_stages
         else []
     )
     # A class may reach the last stage before it has the marks that the model was given.
     spare = options.earlier_stages and bool(known)
-    total = (len(earlier) + spare) * (min(options.folds, STAGE_FOLDS) + 1) + options.folds + 1
+    total = (len(cuts) + spare) * (min(options.folds, STAGE_FOLDS) + 1) + options.folds + 1
     steps, report = count(1), progress or (lambda done, total: None)
     trainer = _Trainer(
         target, options, exams[0].scale if stand_in else None, lambda: report(next(steps), total)
@@ -84,7 +90,7 @@ def train(course: Course, options: Options, progress: Callable[[int, int], None]
     # The matrices are small: more threads only contend, and could change the last digits.
     with threadpool_limits(1):
         dated = [exam for exam in known if exam.is_dated]
-        stages = [trainer.stage(portfolio_of(ledger, each), dated, final=False) for each in earlier]
+        stages = [trainer.stage(portfolio_of(ledger, each), dated, final=False) for each in cuts]
         stages += [trainer.stage(last, [], final=False)] if spare else []
         stages.append(trainer.stage(last, known, final=True))
     if stand_in:
