@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -12,13 +13,12 @@ from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session, sessionmaker
 
 from lti_grader.db.base import Base
+from lti_grader.db.locks import LOCK, WAIT_SECONDS, Lock
 from lti_grader.errors import UserError
-
-SQLITE_WAIT_SECONDS = 60
 
 
 class Database:
-    """The store. ``read()`` never blocks; on SQLite ``write()`` blocks other writers, so keep it short."""
+    """The store. ``read()`` never blocks; ``write()`` holds a lock (see ``locks``), so keep it short."""
 
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
@@ -27,7 +27,8 @@ class Database:
         reader = self.engine.execution_options(postgresql_readonly=True)
         event.listen(reader, "rollback", _keep_prepared_statements)
         self.reading = sessionmaker(reader, expire_on_commit=False, info={"read_only": True})
-        self.writing = sessionmaker(self.writer, expire_on_commit=False)
+        self.writers = sessionmaker(self.writer, expire_on_commit=False)
+        self._course_id: int | None = None
         event.listen(self.reading, "before_flush", _refuse_to_write)
 
     @property
@@ -37,15 +38,33 @@ class Database:
     def read(self) -> Session:
         return self.reading()
 
-    @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[Session]:
-        """A session that commits on leaving, or rolls back on an error.
+    def for_course(self, course_id: int) -> "Database":
+        """The same store, whose writers lock this course unless they name another."""
+        scoped = copy(self)
+        scoped._course_id = course_id
+        return scoped
+
+    def writing(self, course_id: int | None = None, *, shared: bool = False) -> Session:
+        """A session whose every transaction locks the course or, with no course, the installation."""
+        return self.writers(info={LOCK: Lock(course_id or self._course_id, shared)})
+
+    def write(self, course_id: int | None = None, *, shared: bool = False) -> AbstractContextManager[Session]:
+        """A locked session that commits on leaving, or rolls back on an error."""
+        return _committing(self.writing(course_id, shared=shared))
+
+    def write_unlocked(self, *, durable: bool = True) -> AbstractContextManager[Session]:
+        """As ``write``, for rows that no course owns, such as the outbox's.
 
         Unless ``durable``, SQLite frees its lock without waiting for the disk, so a power cut may undo it.
         """
-        with self.writing(bind=self.writer if durable else self._hasty_writer) as db:
-            yield db
-            db.commit()
+        return _committing(self.writers(bind=self.writer if durable else self._hasty_writer))
+
+
+@contextmanager
+def _committing(db: Session) -> Iterator[Session]:
+    with db:
+        yield db
+        db.commit()
 
 
 def upsert(db: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
@@ -102,7 +121,7 @@ def _create_engine(address: str) -> Engine:
             ) from error
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise UserError("The database must be a SQLite file or PostgreSQL.")
-    engine = create(url, connect_args={"timeout": SQLITE_WAIT_SECONDS, "isolation_level": None})
+    engine = create(url, connect_args={"timeout": WAIT_SECONDS, "isolation_level": None})
     event.listen(engine, "connect", _configure_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
     return engine

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
 
+from lti_grader.db.base import Numbered
 from lti_grader.services.site import Site
 
 Progress = Callable[[int, int], None]
@@ -27,16 +28,23 @@ class Task:
     run: Handler
     queue: Queue
     every: timedelta | None
+    about: type[Numbered] | None = None
 
 
 _tasks: dict[str, Task] = {}
 
 
-def task(kind: str, queue: Queue, *, every: timedelta | None = None) -> Callable[[Handler], Handler]:
-    """Register ``handler(site, subject, progress)``. It may run twice, so it must be idempotent."""
+def task(
+    kind: str, queue: Queue, *, about: type[Numbered] | None = None, every: timedelta | None = None
+) -> Callable[[Handler], Handler]:
+    """Register ``handler(site, subject, progress)``. It may run twice, so it must be idempotent.
+
+    ``about`` is the table whose id the subject is. The handler's writes then lock that row's course, and
+    not the whole installation, and the handler is not called once the row is gone.
+    """
 
     def register(handler: Handler) -> Handler:
-        _tasks[kind] = Task(handler, queue, every)
+        _tasks[kind] = Task(handler, queue, every, about)
         return handler
 
     return register

@@ -10,6 +10,7 @@ from datetime import timedelta
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.ownership import course_of
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import UserError
 from lti_grader.jobs.registry import Task, all_tasks
@@ -32,7 +33,7 @@ class Runner:
         """Run the job if it is free. An unforeseen error is returned, once its retry is recorded."""
         if job_id in self.running:
             return None
-        with self.site.database.write(durable=False) as db:
+        with self.site.database.write_unlocked(durable=False) as db:
             job = outbox.claim(db, job_id, self.lease)
         if job is None:
             return None
@@ -48,7 +49,7 @@ class Runner:
         for job in list(self.running.values()):
             # Short jobs end well within their lease, and are spared the write.
             if job.total or (job.lease_until and job.lease_until - now() < self.lease * 0.8):
-                with self.site.database.write(durable=False) as db:
+                with self.site.database.write_unlocked(durable=False) as db:
                     outbox.renew(db, job, self.lease)
                 job.lease_until = now() + self.lease
 
@@ -58,7 +59,8 @@ class Runner:
 
         started = time.perf_counter()
         try:
-            self.tasks[job.kind].run(self.site, job.subject, progress)
+            if site := self._site_of(job):
+                self.tasks[job.kind].run(site, job.subject, progress)
         except Exception as error:
             return error
         log.debug(
@@ -67,8 +69,16 @@ class Runner:
         )
         return None
 
+    def _site_of(self, job: Job) -> Site | None:
+        """The installation, with its writes tied to the job's course. None if the job's subject is gone."""
+        if (table := self.tasks[job.kind].about) is None:
+            return self.site
+        with self.site.database.read() as db:
+            course_id = course_of(db, table, job.subject)
+        return self.site.for_course(course_id) if course_id else None
+
     def _settle(self, job: Job, error: Exception | None) -> Exception | None:
-        with self.site.database.write(durable=False) as db:
+        with self.site.database.write_unlocked(durable=False) as db:
             if error is None:
                 outbox.finish(db, job)
             elif isinstance(error, outbox.TryLater):

@@ -33,7 +33,7 @@ class Worker:
 
     def run(self) -> None:
         """Work until SIGTERM or SIGINT, then let the running jobs finish."""
-        with self.site.database.write() as db:
+        with self.site.database.write_unlocked() as db:
             for kind, task in self.runner.tasks.items():
                 if task.every:
                     outbox.owe(db, kind, 0)
@@ -73,7 +73,7 @@ class Worker:
         if not jobs:
             return
         self.resting |= {(job.kind, job.subject): moment + REST_SECONDS for job in jobs}
-        with self.site.database.write(durable=False) as db:
+        with self.site.database.write_unlocked(durable=False) as db:
             outbox.mark_dispatched(db, [job.id for job in jobs])
         for job in jobs:
             self.enqueue[self.runner.tasks[job.kind].queue](job.id, priority=job.priority)

@@ -30,7 +30,7 @@ def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
             select(Cohort).where(Cohort.archived_at.is_(None), Cohort.id.in_(stale), in_use.exists())
         ).all()
         to_measure = cohorts_waiting(db)
-    with site.database.write() as db:
+    with site.database.write_unlocked() as db:
         for cohort in to_assess:
             changes.class_changed(db, cohort)
         for cohort_id in to_measure:

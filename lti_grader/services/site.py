@@ -3,7 +3,7 @@
 import base64
 import hmac
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from cryptography.fernet import Fernet
@@ -24,6 +24,10 @@ class Site:
     settings: Settings
     database: Database
     secret: str
+
+    def for_course(self, course_id: int) -> "Site":
+        """The installation as one course's request or job sees it: each write locks that course."""
+        return replace(self, database=self.database.for_course(course_id))
 
     def key_for(self, purpose: str) -> bytes:
         """A key of its own for each use of the secret."""

@@ -3,7 +3,8 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -68,6 +69,17 @@ def sign_in(db: Session, member: Member, *, role: str, locale: str | None) -> No
         session.pop("_flashes", None)
     session[platform] = person_tag
     session.setdefault("csrf_token", secrets.token_hex(20))
+
+
+@contextmanager
+def unlocked() -> Iterator[None]:
+    """Commit, and let others write during something slow. Then admit the visitor and read each row anew."""
+    g.db.commit()
+    try:
+        yield
+    finally:
+        g.db.expire_all()
+        _admit()
 
 
 def _refusal() -> NotAllowed:

@@ -1,17 +1,28 @@
 """The installation, and one transaction per request."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 from flask import Flask, Response, current_app, g, request, session
 from sqlalchemy.exc import SQLAlchemyError
 
 from lti_grader.db.base import now
 from lti_grader.services.site import Site
 
+View = TypeVar("View", bound=Callable[..., Any])
+
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 def current_site() -> Site:
     site: Site = current_app.extensions["site"]
-    return site
+    return site.for_course(g.course_id) if g.get("course_id") else site
+
+
+def shares_course_lock(view: View) -> View:
+    """For a view that writes only a student's own rows, and so may run beside others. See ``db.locks``."""
+    view.__dict__["shares_course_lock"] = True
+    return view
 
 
 def init_app(app: Flask, site: Site) -> None:
@@ -26,7 +37,8 @@ def init_app(app: Flask, site: Site) -> None:
             request.get_data(parse_form_data=True)
             # Taken before any wait for the database, which must make nobody late.
             g.arrived_at = now()
-            g.db = site.database.writing()
+            view = app.view_functions.get(str(request.endpoint))
+            g.db = current_site().database.writing(shared=hasattr(view, "shares_course_lock"))
 
     @app.after_request
     def commit(response: Response) -> Response:

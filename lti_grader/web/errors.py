@@ -3,6 +3,7 @@
 from flask import Flask, g, render_template
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError, SQLAlchemyError, TimeoutError
+from sqlalchemy.orm.exc import ObjectDeletedError
 from werkzeug.exceptions import HTTPException
 
 from lti_grader.errors import NotAllowed, NotFound, UserError
@@ -25,6 +26,7 @@ def error_page(message: Message, status: int) -> tuple[str, int]:
             g.db.rollback()
             if "course" in g:
                 g.db.refresh(g.course)
+                g.db.refresh(g.member)
         except SQLAlchemyError:
             # The page must do without the course's title and menu.
             for name in ("course", "member", "rights"):
@@ -43,6 +45,10 @@ def init_app(app: Flask) -> None:
         return error_page(
             msg("This form is out of date, so nothing was stored. Reload the page and send it again."), 400
         )
+
+    @app.errorhandler(ObjectDeletedError)
+    def deleted_meanwhile(_: ObjectDeletedError) -> tuple[str, int]:
+        return error_page(msg("This was deleted a moment ago, so nothing was stored."), 404)
 
     @app.errorhandler(OperationalError)
     @app.errorhandler(TimeoutError)

@@ -1,11 +1,12 @@
 """Programs that arrive with a form."""
 
-from flask import flash, g, request
+from flask import flash, request
 from flask_babel import gettext as _
 
 from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import SourceFile, is_source_name, read_entries
 from lti_grader.formats.zips import Entry
+from lti_grader.web.access import unlocked
 from lti_grader.web.context import current_site
 
 
@@ -15,9 +16,8 @@ def uploaded(field: str) -> list[Entry]:
 
 def read_programs(entries: list[Entry]) -> list[SourceFile]:
     """Refuses a hand-in of which a program is unreadable, since half of it would be marked as the whole."""
-    # Unzipping can be slow, and must hold no lock.
-    g.db.commit()
-    hand_in = read_entries(entries, current_site().settings.legacy_encoding)
+    with unlocked():  # Unzipping can be slow.
+        hand_in = read_entries(entries, current_site().settings.legacy_encoding)
     for name, reason in hand_in.skipped:
         if not hand_in.files or is_source_name(name) or name.lower().endswith(".zip"):
             raise UserError("Nothing was stored. %(name)s: %(reason)s", name=name, reason=reason)

@@ -164,7 +164,7 @@ def test_the_web_app_loads_neither_scikit_learn_nor_numba(site):
 
 def test_on_sqlite_a_write_waits_for_the_disk_even_after_one_that_did_not(site):
     def waits_for_the_disk(**options):
-        with site.database.write(**options) as db:
+        with site.database.write_unlocked(**options) as db:
             return db.scalar(text("PRAGMA synchronous")) == 2
 
     assert not waits_for_the_disk(durable=False)

@@ -152,7 +152,7 @@ def test_transactions_that_owe_the_same_work_in_any_order_do_not_deadlock(site):
     halfway = threading.Barrier(1 if site.database.is_sqlite else 2, timeout=60)
 
     def owe_both(subjects):
-        with site.database.write() as db:
+        with site.database.write_unlocked() as db:
             outbox.owe(db, "work", subjects[0])
             halfway.wait()
             outbox.owe(db, "work", subjects[1])

@@ -11,7 +11,6 @@ from sqlalchemy import delete, text
 from sqlalchemy.exc import IntegrityError
 
 from lti_grader.config import Settings
-from lti_grader.db.database import lock
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import File
@@ -54,10 +53,9 @@ def test_a_node_with_another_secret_is_refused(site):
 def test_concurrent_updates_are_all_kept(site, classroom):
     assignment = classroom.assignment()
 
-    def add_one(_):
-        with site.database.write() as db:
+    def add_one(turn):
+        with site.database.write(classroom.course.id if turn % 2 else None) as db:
             row = db.get_one(Assignment, assignment.id)
-            lock(db, row)
             row.position += 1
 
     with ThreadPoolExecutor(8) as pool:

@@ -64,7 +64,7 @@ def test_when_the_database_fails_at_the_commit_the_student_is_told_that_nothing_
 ):
     lab = new_lab(None)
 
-    @event.listens_for(site.database.writing, "before_commit")
+    @event.listens_for(site.database.writers, "before_commit")
     def fill_the_disk(db):
         if db.identity_map and db.scalar(select(Attempt.id)):
             raise OperationalError("COMMIT", None, OSError("disk full"))

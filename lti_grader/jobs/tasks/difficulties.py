@@ -1,10 +1,11 @@
 """Counting where a class gets stuck."""
 
+from lti_grader.db.tables.courses import Cohort
 from lti_grader.jobs.registry import Progress, Queue, task
 from lti_grader.services.insight import difficulties
 from lti_grader.services.site import Site
 
 
-@task("count_difficulties", Queue.SLOW)
+@task("count_difficulties", Queue.SLOW, about=Cohort)
 def count_difficulties(site: Site, cohort_id: int, _: Progress) -> None:
     difficulties.count(site, cohort_id)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from lti_grader.db.outbox import TryLater
+from lti_grader.db.tables.courses import Course
 from lti_grader.jobs.registry import Progress, Queue, task
 from lti_grader.lti.failures import Unavailable
 from lti_grader.services import grants
@@ -12,7 +13,7 @@ from lti_grader.services.site import Site
 ROSTER_RETRY_SECONDS = 900
 
 
-@task(roster.SYNC, Queue.PLATFORM)
+@task(roster.SYNC, Queue.PLATFORM, about=Course)
 def sync_roster(site: Site, course_id: int, _: Progress) -> None:
     try:
         roster.sync(site, course_id)
@@ -22,7 +23,7 @@ def sync_roster(site: Site, course_id: int, _: Progress) -> None:
 
 @task("sync_rosters", Queue.QUICK, every=timedelta(hours=12))
 def sync_rosters(site: Site, _: int, __: Progress) -> None:
-    with site.database.write() as db:
+    with site.database.write_unlocked() as db:
         roster.request_all(db)
 
 

@@ -1,6 +1,7 @@
 """Previewing regrades."""
 
+from lti_grader.db.tables.assignments import Exercise
 from lti_grader.jobs.registry import Queue, task
 from lti_grader.services.reviewing import regrades
 
-task(regrades.PREVIEW, Queue.MARKING)(regrades.judge_some)
+task(regrades.PREVIEW, Queue.MARKING, about=Exercise)(regrades.judge_some)

@@ -30,7 +30,7 @@ def deliver(site: Site, platform_id: int, progress: Callable[[int, int], None]) 
     for column_id in dict.fromkeys(due):
         line = _take_turn(site, column_id)
         if line and line.broken and (seconds := retries.pause_seconds(line.broken)):
-            with site.database.write() as db:
+            with site.database.write_unlocked() as db:
                 db.merge(DeliveryPause(platform_id=platform_id, until=now() + timedelta(seconds=seconds)))
             raise outbox.TryLater(seconds, line.broken.message)
 
@@ -46,6 +46,7 @@ def _take_turn(site: Site, column_id: int) -> Line | None:
         if column is None:
             return None
         course = column.cohort.course
+        site = site.for_course(course.id)
         connector = platforms.connector(db, site, course.platform)
         grades = owed.due_grades(db, column_id)
     line = Line(connector, Gradebook(connector, course.lineitems_url, course.grade_scopes or SCOPES))
@@ -62,6 +63,6 @@ def sweep(site: Site, subject: int, progress: Callable[[int, int], None]) -> Non
     """Pick up grades that were held back: a student has since launched, or a platform was enabled again."""
     with site.database.read() as db:
         platform_ids = owed.platforms_with_work(db)
-    with site.database.write() as db:
+    with site.database.write_unlocked() as db:
         for platform_id in platform_ids:
             outbox.owe(db, DELIVER, platform_id)

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
+from lti_grader.db.locks import lock_course
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.errors import NotFound
@@ -75,10 +75,10 @@ def waiting_for(db: Session, original: Course) -> Sequence[Course]:
 
 def allow(db: Session, original: Course, copy_id: int, actor: Member) -> None:
     """A teacher of the original lets someone else's copy have its assignments."""
-    copy = db.scalar(
-        select(Course).filter_by(id=copy_id, awaiting_copy_of_id=original.id).with_for_update(key_share=True)
-    )
-    if copy is None:
+    waiting = select(Course).filter_by(id=copy_id, awaiting_copy_of_id=original.id)
+    if db.scalar(waiting.with_only_columns(Course.id)):
+        lock_course(db, copy_id)
+    if (copy := db.scalar(waiting)) is None:
         raise NotFound("That course is not waiting for this one's assignments.")
     _take(db, copy, original, None)
     audit.record(db, original.id, actor, msg("Let the course %(title)s copy this one", title=copy.title))
@@ -100,7 +100,6 @@ def reuse_model(db: Session, course: Course, actor: Member) -> None:
 
 
 def start_empty(db: Session, course: Course) -> None:
-    lock(db, course)
     course.awaiting_copy_of_id = None
 
 

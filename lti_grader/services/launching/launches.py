@@ -12,7 +12,8 @@ from sqlalchemy.orm import Session, contains_eager
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.database import lock, upsert
+from lti_grader.db.database import upsert
+from lti_grader.db.locks import lock_course, lock_students, start_unlocked
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.links import Link
@@ -116,22 +117,12 @@ def _identity(platform: Platform, launch: Launch) -> dict[str, object]:
 
 
 def _course(db: Session, platform: Platform, launch: Launch) -> Course:
-    """Find or create the course. A launch that may create anything holds its lock, for many come at once."""
-    platform = db.get_one(Platform, platform.id)
-    _note_platform(db, platform, launch)
+    """Find or create the course, and take its lock. This starts the transaction."""
     identity = _identity(platform, launch)
     title = launch.context_title or launch.context_label
-    found = select(Course).filter_by(**identity).with_for_update(key_share=True)
-    course = _course_with_nothing_to_create(db, identity, launch) or db.scalar(found)
-    if course is None:
-        first_title = title or launch.context_id or launch.link_title or launch.link_id
-        insert = upsert(db, Course).values(title=first_title, **identity).on_conflict_do_nothing()
-        created = db.scalar(insert.returning(Course.id))
-        course = db.scalars(found).one()
-        if created:
-            db.add(Cohort(course_id=course.id, starts_at=launch.custom_moment("course_start")))
-            course.awaiting_copy_of_id = copies.original_of(db, course, launch)
-            lock(db, course)
+    course = _lock_with_nothing_to_create(db, identity, launch) or _lock_or_create(db, identity, launch)
+    platform = db.get_one(Platform, platform.id)
+    _note_platform(db, platform, launch)
     # Unless something holds it, the session forgets the platform and loads it again.
     course.platform = platform
     course.title = title or course.title
@@ -141,13 +132,39 @@ def _course(db: Session, platform: Platform, launch: Launch) -> Course:
     return course
 
 
-def _course_with_nothing_to_create(db: Session, identity: dict[str, object], launch: Launch) -> Course | None:
+def _lock_with_nothing_to_create(db: Session, identity: dict[str, object], launch: Launch) -> Course | None:
     """If the student and the activity are both known. Before a deadline, those launches must not queue."""
-    if launch.role != Role.STUDENT:
+    start_unlocked(db)
+    course_id = db.scalar(select(Course.id).filter_by(**identity)) if launch.role == Role.STUDENT else None
+    if course_id is None:
         return None
-    query = select(Course).filter_by(**identity).join(Course.cohort).options(contains_eager(Course.cohort))
-    query = query.join(Member).filter_by(user_id=launch.user_id, role=Role.STUDENT)
-    return db.scalar(query.join(Link, links.is_settled(launch)))
+    lock_course(db, course_id, shared=True)
+    query = select(Course, Member.id).where(Course.id == course_id).join(Course.cohort)
+    query = query.join(Member).where(Member.user_id == launch.user_id, Member.role == Role.STUDENT)
+    found = db.execute(
+        query.join(Link, links.is_settled(launch)).options(contains_eager(Course.cohort))
+    ).first()
+    if found is None:
+        return None
+    course, member_id = found
+    lock_students(db, [member_id])
+    return course
+
+
+def _lock_or_create(db: Session, identity: dict[str, object], launch: Launch) -> Course:
+    start_unlocked(db)
+    known, created = select(Course.id).filter_by(**identity), None
+    if (course_id := db.scalar(known)) is None:
+        title = launch.context_title or launch.context_label or launch.context_id or launch.link_title
+        insert = upsert(db, Course).values(title=title or launch.link_id, **identity).on_conflict_do_nothing()
+        created = db.scalar(insert.returning(Course.id))
+        course_id = db.scalars(known).one()
+    lock_course(db, course_id)
+    course = db.get_one(Course, course_id)
+    if created:
+        db.add(Cohort(course_id=course.id, starts_at=launch.custom_moment("course_start")))
+        course.awaiting_copy_of_id = copies.original_of(db, course, launch)
+    return course
 
 
 def _note_platform(db: Session, platform: Platform, launch: Launch) -> None:

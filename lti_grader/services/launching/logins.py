@@ -62,7 +62,7 @@ def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) ->
     with site.database.read() as db:
         platform = platform_for(db, parameters)
         challenge = begin_login(platforms.registration(platform), parameters, launch_url)
-    with site.database.write(durable=False) as db:
+    with site.database.write_unlocked(durable=False) as db:
         db.execute(delete(Login).where(Login.expires_at < now()))
         db.add(
             Login(
@@ -80,7 +80,7 @@ def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) ->
 def finish(site: Site, reply: Mapping[str, str], browser: str | None) -> tuple[Platform, Launch]:
     """Consume the login that the platform's reply answers, and validate its token."""
     # The launch's own commit takes this one to the disk too.
-    with site.database.write(durable=False) as db:
+    with site.database.write_unlocked(durable=False) as db:
         pending = delete(Login).where(Login.state == reply.get("state", ""), Login.expires_at > now())
         login = db.scalar(pending.returning(Login))
         if login is None:
@@ -98,7 +98,7 @@ def finish(site: Site, reply: Mapping[str, str], browser: str | None) -> tuple[P
         return platform, validate_launch(registration, reply.get("id_token", ""), login.nonce)
     except (SignedLaunchRefused, PlatformError) as problem:
         log.warning("launch refused", extra={"platform": platform.id, "cause": str(problem)})
-        with site.database.write() as db:
+        with site.database.write_unlocked() as db:
             db.execute(update(Platform).filter_by(id=platform.id).values(last_problem=problem.message))
         raise
 

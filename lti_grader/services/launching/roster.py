@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.operations import Job
 from lti_grader.db.tables.platforms import Platform
@@ -57,9 +56,8 @@ def sync(site: Site, course_id: int, timeout: float = transport.REPLY_SECONDS) -
     enrolments = fetch_roster(connector, url)
     if not enrolments:
         raise UserError("The LMS sent an empty roster, so nobody was changed.")
-    with site.database.write() as db:
+    with site.database.write(course_id) as db:
         course = db.get_one(Course, course_id)
-        lock(db, course)
         if course.roster_synced_at is None or course.roster_synced_at < asked_at:
             _apply(db, course, enrolments, asked_at)
 

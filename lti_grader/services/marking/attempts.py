@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
+from lti_grader.db.locks import lock_students
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
 from lti_grader.db.tables.operations import Job
@@ -133,7 +133,7 @@ def mark_in_turn(site: Site, attempt_id: int, progress: Progress) -> None:
     try:
         mark(site, attempt_id, give_way)
     except _TurnIsOver:
-        with site.database.write() as db:
+        with site.database.write_unlocked() as db:
             outbox.owe(db, MARK_SLOW, attempt_id, priority=_SLOW_PRIORITY)
 
 
@@ -143,15 +143,15 @@ def mark(site: Site, attempt_id: int, progress: Progress) -> None:
             return
         criteria, revision = criteria_of(attempt.exercise), attempt.exercise.revision
     evaluation = evaluate_attempt(site, attempt_id, criteria, progress)
-    with site.database.write() as db:
+    with site.database.write(shared=True) as db:
         if evaluation is None or (attempt := db.get(Attempt, attempt_id)) is None:
             return
-        lock(db, attempt.exercise.assignment)
+        member_ids = [member.id for member in attempt.members]
+        lock_students(db, member_ids)
         if db.scalar(select(Exercise.revision).filter_by(id=attempt.exercise_id)) != revision:
             owe_marking(db, attempt)
             return
         store_result(attempt, criteria, evaluation)
-        member_ids = [member.id for member in attempt.members]
         marks.refresh(db, attempt.exercise.assignment, member_ids)
         changes.students_changed(db, attempt.exercise.assignment.cohort, member_ids)
 
@@ -170,7 +170,7 @@ def store_result(attempt: Attempt, criteria: Criteria, evaluation: Evaluation) -
 
 def review_changed(db: Session, attempt: Attempt) -> None:
     """Call this after writing ``attempt.review``, to bring the score and the marks in step."""
-    lock(db, attempt.exercise.assignment)
+    db.flush()
     db.expire(attempt, ["result", "review"])
     if attempt.result:
         store_result(attempt, criteria_of(attempt.exercise), Evaluation.model_validate(attempt.result.report))

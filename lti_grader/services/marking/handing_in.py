@@ -8,7 +8,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, aliased
 
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
+from lti_grader.db.locks import lock_students
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
@@ -77,9 +77,8 @@ def hand_in(
     ``arrived_at`` is from before any wait for the database, so that a busy server makes nobody late.
     """
     assignment = exercise.assignment
-    # Marking holds the assignment's lock, so a student who works alone does not queue for that one.
-    lock(db, assignment if policy_of(assignment).group_size > 1 else student)
     group = groups.group_of(db, assignment, student)
+    lock_students(db, [member.id for member in group])
     previous = db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
     if previous and set(previous.members) == set(group) and _has_files(db, previous, files):
         return previous, False
@@ -122,7 +121,6 @@ def hand_in_for(
 ) -> Attempt:
     """Staff upload for a student, whatever the dates and limits. A known score stands in for the tests."""
     assignment = exercise.assignment
-    lock(db, assignment)
     group = groups.group_of(db, assignment, student)
     event = msg("Uploaded work for a student in %(assignment)s", assignment=assignment.title)
     audit.record(db, assignment.cohort.course_id, actor, event, member_id=student.id, known_score=known_score)

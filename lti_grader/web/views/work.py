@@ -16,6 +16,7 @@ from lti_grader.services import courses
 from lti_grader.services.marking import groups, handing_in, receipts
 from lti_grader.services.marking.terms import criteria_of
 from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.context import shares_course_lock
 from lti_grader.web.navigation import can
 from lti_grader.web.task_page import task_page
 from lti_grader.web.uploads import read_programs, uploaded
@@ -25,6 +26,7 @@ blueprint = course_blueprint("work")
 
 @blueprint.post("/exercises/<int:exercise_id>/attempts")
 @requires("submit")
+@shares_course_lock
 def hand_in(exercise_id: int) -> ResponseReturnValue:
     exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
     pasted = normalise(request.form.get("code", ""))
