@@ -49,13 +49,16 @@ def read_marks(
     name_the_sheet(gradebook.table, sheet)
     if column is None:
         for found in gradebook.mark_columns():
-            summary = f"{found.header}: {found.marks} marks, out of {found.maximum:g}"
+            scale = f"out of {found.out_of:g}" if found.out_of else "on a scale that the file does not state"
+            summary = f"{found.header}: {found.marks} marks, {scale}"
             click.echo(json.dumps(found._asdict()) if as_json else summary)
         return
 
     readings = gradebook.marks(
         column, maximum=out_of, zero_is_absent=zero_is_absent, letters=parse_letters(letters)
     )
+    described = gradebook.describe(index := gradebook.column(column))
+    stated = described.out_of if described else gradebook.stated_maximum(index)
     width = max(len(person.label) for person in gradebook.people)
     for person, row, (mark, problem) in zip(gradebook.people, gradebook.rows, readings, strict=True):
         if as_json:
@@ -64,6 +67,7 @@ def read_marks(
                 "mark": mark and mark.value,
                 "low": mark and mark.low,
                 "high": mark and mark.high,
+                "out_of": stated,
                 **{field: getattr(person, field) or None for field in ("name", "email", "number", "section")},
                 "problem": problem and str(problem),
             }

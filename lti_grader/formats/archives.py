@@ -1,4 +1,4 @@
-"""A class's submissions as an LMS or a teacher packs them: Moodle's, Canvas's, or a folder per student."""
+"""A class's submissions as an LMS or a teacher packs them, by assignment, student and attempt."""
 
 import re
 from collections import defaultdict
@@ -9,33 +9,21 @@ from enum import StrEnum
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
+from lti_grader.formats.downloads import Layout, OwnedFile, layout_of, read_download, stamp_time
 from lti_grader.formats.hand_ins import Skipped, is_source_name, python_name, without_tool_files
-from lti_grader.formats.headers import EMAIL, fold
+from lti_grader.formats.headers import EMAIL
 from lti_grader.formats.people import Person
-from lti_grader.formats.row_labels import TEST_STUDENTS
 from lti_grader.formats.zips import Entry, is_zip, zip_entries
 from lti_grader.messages import msg
 
-# Moodle's number is neither the user's id nor the same in two assignments. A default group has none.
-MOODLE_ENTRY = re.compile(
-    r"(?P<folder>(?:[^/]*+/)*?)(?P<name>[^/_]++)(?:_(?P<number>\d++))?"
-    r"_assignsubmission_[a-z]++(?:_?/|_)(?P<path>.+)"
-)
-CANVAS_ENTRY = re.compile(
-    r"(?P<folder>(?:[^/]*+/)*?)(?:(?P<name>[^/]{1,100}?)(?:_LATE|_late)?_(?P<user>\d++)"
-    r"|(?:LATE_)?anon_(?P<number>[^/_]++))_(?:\d++_(?P<path>.+)|(?P<page>(?:text|link)\.html))"
-)
-# Moodle names its download "short name-assignment-module id".
-MOODLE_DOWNLOAD = re.compile(r"[^-]+-(.+)-\d+")
+# Moodle names its download "short name-assignment-module id", and Brightspace "assignment Download time".
+DOWNLOAD_NAMES = {
+    Layout.MOODLE: re.compile(r"[^-]+-(.+)-\d+"),
+    Layout.BRIGHTSPACE: re.compile(r"(.+) Download .*\d{4}.*"),
+}
 # Times closer together than this are when the archive was made, which is all that older Moodles record.
 PACKING_TIME = timedelta(minutes=10)
 LONGEST_PATH = 1000
-
-
-class Layout(StrEnum):
-    MOODLE = "moodle"
-    CANVAS = "canvas"
-    FOLDERS = "folders"
 
 
 class Nesting(StrEnum):
@@ -47,20 +35,36 @@ class Nesting(StrEnum):
 
 
 @dataclass
-class Bundle:
-    """One student's or one group's files for one assignment, not yet read."""
+class PackedAttempt:
+    """Files that were handed in together, not yet read."""
 
-    person: Person
-    number: str
-    """Tells namesakes apart within this assignment."""
+    stamp: str
     entries: list[Entry] = field(default_factory=list)
 
-    def modified(self, zone: tzinfo) -> datetime | None:
+    def submitted_at(self, zone: tzinfo) -> datetime | None:
+        """The time in its name or, for a layout that has none, when its files were last changed."""
+        if self.stamp:
+            return (time := stamp_time(self.stamp)) and time.replace(tzinfo=zone)
         try:
             latest = max(entry.modified for entry in self.entries if entry.modified)
             return datetime(*latest, tzinfo=zone) if latest[0] > 1980 else None
         except ValueError:
             return None
+
+
+@dataclass
+class Bundle:
+    """One student's or one group's work for one assignment."""
+
+    person: Person
+    number: str
+    """Tells namesakes apart within this assignment."""
+    attempts: list[PackedAttempt]
+    """The earliest first."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for attempt in self.attempts for entry in attempt.entries]
 
 
 @dataclass
@@ -74,8 +78,11 @@ class PackedAssignment:
     @property
     def has_submission_times(self) -> bool:
         """Canvas stamps files as it packs them, and a folder's times are those of the last copy."""
-        times = [time for bundle in self.bundles if (time := bundle.modified(UTC))]
-        return self.layout is Layout.MOODLE and bool(times) and max(times) - min(times) > PACKING_TIME
+        attempts = [attempt for bundle in self.bundles for attempt in bundle.attempts]
+        times = [time for attempt in attempts if (time := attempt.submitted_at(UTC))]
+        if self.layout is Layout.MOODLE:
+            return bool(times) and max(times) - min(times) > PACKING_TIME
+        return bool(times) and all(attempt.stamp for attempt in attempts)
 
 
 @dataclass
@@ -99,23 +106,40 @@ def read_archive(name: str, data: bytes, nesting: Nesting = Nesting.STUDENT) -> 
             "This unpacks to more than %(limit)s MB.", limit=limits.ARCHIVE_UNPACKED_BYTES // limits.MB
         )
 
-    archive = Archive()
-    layout = _layout(entries)
-    placed = _in_folders(entries, nesting) if layout is Layout.FOLDERS else _from_lms(entries, layout)
-    bundles: dict[str, dict[tuple[str, str], Bundle]] = defaultdict(dict)
-    for folder, owner, entry in placed:
-        if owner is None:
-            archive.skipped.append(Skipped(entry.path, msg("This file is in no student's folder.")))
-        else:
-            bundles[folder].setdefault((owner.person.key, owner.number), owner).entries.append(entry)
-    if not bundles:
+    layout = layout_of(entries)
+    owned, others = (
+        _in_folders(entries, nesting) if layout is Layout.FOLDERS else read_download(entries, layout)
+    )
+    if not owned:
         raise UserError("%(file)s holds no student's work.", file=name)
-    for folder in sorted(bundles, key=natural_order):
-        own_name = folder.rpartition("/")[2] if len(bundles) > 1 else ""
-        title = _title(own_name or re.sub(r"(?i)\.zip$", "", name), layout)
-        place = f"{name}/{folder}".rstrip("/")
-        archive.assignments.append(PackedAssignment(place, title, layout, list(bundles[folder].values())))
+    archive = Archive(
+        skipped=[Skipped(entry.path, msg("This file is in no student's folder.")) for entry in others]
+    )
+    places: dict[str, list[OwnedFile]] = defaultdict(list)
+    for file in owned:
+        places[f"{file.folder}{file.title}".rstrip("/")].append(file)
+    for place in sorted(places, key=natural_order):
+        own_name = place.rpartition("/")[2] if len(places) > 1 else ""
+        title = places[place][0].title or _title(own_name or re.sub(r"(?i)\.zip$", "", name), layout)
+        packed = PackedAssignment(f"{name}/{place}".rstrip("/"), title, layout, _bundles(places[place]))
+        archive.assignments.append(packed)
     return archive
+
+
+def _bundles(files: list[OwnedFile]) -> list[Bundle]:
+    bundles: dict[tuple[str, str], Bundle] = {}
+    attempts: dict[tuple[str, str, str], PackedAttempt] = {}
+    for file in files:
+        owner = (file.person.key, file.number)
+        bundle = bundles.setdefault(owner, Bundle(file.person, file.number, []))
+        if (*owner, file.stamp) not in attempts:
+            bundle.attempts.append(attempts.setdefault((*owner, file.stamp), PackedAttempt(file.stamp)))
+        attempts[*owner, file.stamp].entries.append(file.entry)
+    for bundle in bundles.values():
+        bundle.attempts.sort(
+            key=lambda attempt: attempt.submitted_at(UTC) or datetime.min.replace(tzinfo=UTC)
+        )
+    return list(bundles.values())
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:
@@ -124,27 +148,17 @@ def natural_order(text: str) -> list[tuple[int, str]]:
     return [(int(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 
-def _layout(entries: list[Entry]) -> Layout:
-    if any(MOODLE_ENTRY.fullmatch(entry.path) for entry in entries if "_assignsubmission_" in entry.path):
-        return Layout.MOODLE
-    found = [match for entry in entries if (match := CANVAS_ENTRY.fullmatch(entry.path))]
-    # A student's own lab_1_2_final.py looks alike, but Canvas's ids vary within one folder.
-    owners = {(match["folder"], match["user"] or match["number"]) for match in found}
-    is_flat = len({folder for folder, _ in owners}) < max(2, len(owners))
-    return Layout.CANVAS if len(found) > len(entries) / 2 and is_flat else Layout.FOLDERS
-
-
 def _with_downloads_opened(entries: list[Entry]) -> Iterator[Entry]:
     """A zip of several of the LMS's downloads is read as if they had been uploaded one by one."""
     zips = [entry for entry in entries if entry.path.lower().endswith(".zip")]
     inner: dict[str, list[Entry]] = {}
-    if _layout(entries) is Layout.FOLDERS and sum(entry.size for entry in zips) <= limits.ARCHIVE_BYTES:
+    if layout_of(entries) is Layout.FOLDERS and sum(entry.size for entry in zips) <= limits.ARCHIVE_BYTES:
         for entry in zips:
             try:
                 files = without_tool_files(zip_entries(entry.read()))
             except UserError:
                 continue  # It is reported when it is read as a student's own.
-            if _layout(files) is Layout.FOLDERS:
+            if layout_of(files) is Layout.FOLDERS:
                 break
             inner[entry.path] = [file.at(f"{entry.path[:-4]}/{file.path}") for file in files]
             if sum(map(len, inner.values())) > limits.ARCHIVE_ENTRIES:
@@ -153,24 +167,7 @@ def _with_downloads_opened(entries: list[Entry]) -> Iterator[Entry]:
         yield from inner.get(entry.path, [entry])
 
 
-Placed = Iterator[tuple[str, Bundle | None, Entry]]
-
-
-def _from_lms(entries: list[Entry], layout: Layout) -> Placed:
-    for entry in entries:
-        found = (MOODLE_ENTRY if layout is Layout.MOODLE else CANVAS_ENTRY).fullmatch(entry.path)
-        if found is None:
-            yield "", None, entry
-            continue
-        parts = found.groupdict("")
-        if layout is Layout.CANVAS and fold(parts["name"]) in TEST_STUDENTS:
-            continue
-        person = Person(name=parts["name"].strip() or "Anonymous", lms_id=parts.get("user", ""))
-        own = entry.at(parts["path"] or parts["page"])
-        yield parts["folder"].rstrip("/"), Bundle(person, parts["number"]), own
-
-
-def _in_folders(entries: list[Entry], nesting: Nesting) -> Placed:
+def _in_folders(entries: list[Entry], nesting: Nesting) -> tuple[list[OwnedFile], list[Entry]]:
     levels = nesting.split("/")
     paths = [entry.path.split("/") for entry in entries]
     work = [parts for parts in paths if is_source_name(parts[-1]) or parts[-1].lower().endswith(".zip")]
@@ -183,6 +180,7 @@ def _in_folders(entries: list[Entry], nesting: Nesting) -> Placed:
         root += outermost
 
     has_folders = any(len(parts) > len(root) + len(levels) for parts in work)
+    owned, others = [], []
     for entry, whole in zip(entries, paths, strict=True):
         parts = whole[len(root) :] if whole[: len(root)] == root else []
         if len(parts) == len(levels):
@@ -192,11 +190,12 @@ def _in_folders(entries: list[Entry], nesting: Nesting) -> Placed:
             elif is_source_name(parts[-1]) and not has_folders:
                 parts = [*parts[:-1], python_name(parts[-1])[:-3], parts[-1]]
         if len(parts) <= len(levels):
-            yield "", None, entry
+            others.append(entry)
             continue
         named = dict(zip(levels, parts, strict=False))
-        owner = Bundle(_folder_owner(named["student"]), named["student"])
-        yield named.get("assignment", ""), owner, entry.at("/".join(parts[len(levels) :]))
+        own, student = entry.at("/".join(parts[len(levels) :])), named["student"]
+        owned.append(OwnedFile(own, _folder_owner(student), student, named.get("assignment", "")))
+    return owned, others
 
 
 def _folder_owner(folder: str) -> Person:
@@ -213,5 +212,6 @@ def _folder_owner(folder: str) -> Person:
 
 
 def _title(name: str, layout: Layout) -> str:
-    download = MOODLE_DOWNLOAD.fullmatch(re.sub(r" ?\(\d+\)$", "", name[:200]))
-    return download[1] if download and layout is Layout.MOODLE else name
+    pattern = DOWNLOAD_NAMES.get(layout)
+    download = pattern and pattern.fullmatch(re.sub(r" ?\(\d+\)$", "", name[:200]))
+    return download[1] if download else name

@@ -1,14 +1,16 @@
-"""Gradebooks: Moodle's and Canvas's exports and teachers' own sheets, as students and columns of marks."""
+"""Gradebooks: each system's export and teachers' own sheets, as students and columns of marks."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
-from lti_grader.formats.headers import EMAIL, NAME_WORDS, Field, field_of, fold, folded, words
+from lti_grader.formats.column_headings import Holds, read_heading, short_names
+from lti_grader.formats.headers import EMAIL, NAME_WORDS, Field, field_of, fold, words
 from lti_grader.formats.marks import Mark, Reading, parse_number, read_marks
 from lti_grader.formats.people import Person
 from lti_grader.formats.row_labels import DATES, FOOTNOTE, SCALES, SHORT_SCALES, TEST_STUDENTS, is_statistic
@@ -17,16 +19,7 @@ from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.messages import msg
 
 USUAL_SCALES = (1, 5, 10, 20, 30, 50, 100)
-STATED_SCALE = re.compile(
-    r"(?:(?<![\d/])/(?! ?20\d\d)|\bout of|\bmax\.?:?|\bsobre|\(0 ?[-–]) ?(\d{1,4}(?:[.,]\d+)?) ?[)\]]?$"
-    r"|\((\d{1,4}) ?p(?:oin)?ts\)$",
-    re.IGNORECASE,
-)
 ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
-# Moodle writes "Quiz: Midterm (Real)", and Canvas "Midterm (1234)".
-DECORATED = re.compile(r"(?:[^:]{1,40}: ?)?(.+?)(?: \(([^()]*)\))?")
-FEEDBACK = folded("feedback, retroalimentación, comentarios, commentaire, comentários")
-REAL = folded("real, punkte, brut, valeur, reale, numerico")
 
 
 class Column(NamedTuple):
@@ -37,7 +30,9 @@ class Column(NamedTuple):
     marks: int
     highest: float
     maximum: float
-    """Stated by the file, or else the smallest usual scale that holds every mark."""
+    """A scale to propose: ``out_of``, or else the smallest usual one that holds every mark."""
+    out_of: float | None
+    """The scale that the file states, in a header, a row, a column beside it or every cell."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +50,9 @@ class Gradebook:
         """Find a column by its header, or by its title without the LMS's additions."""
         if (index := self.table.find(wanted)) is not None:
             return index
-        alike = [
-            index for index, header in enumerate(self.table.header) if fold(wanted) in _short_names(header)
-        ]
-        real = [index for index in alike if _display_type(self.table.header[index]) in REAL]
+        header = self.table.header
+        alike = [index for index, title in enumerate(header) if fold(wanted) in short_names(title)]
+        real = [index for index in alike if read_heading(header[index]).holds is Holds.POINTS]
         if len(real) == 1 or len(alike) == 1:
             return (real or alike)[0]
         if alike:
@@ -70,13 +64,12 @@ class Gradebook:
         return self.table.column(wanted)
 
     def stated_maximum(self, index: int) -> float | None:
+        """What a row of points, a column beside it or the header says that the marks are out of."""
         if self.scales and (points := parse_number(self.scales.text(index).lstrip("/"))) and points > 0:
             return points
-        header = self.table.header[index]
-        if header.endswith(("(%)", "[%]", " %")) and not header[:-1].rstrip()[-1:].isdigit():
-            return 100.0
-        stated = STATED_SCALE.search(header[-40:])
-        return (parse_number(stated[1] or stated[2]) or None) if stated else None
+        return max(
+            filter(None, self._row_scales(index)), default=read_heading(self.table.header[index]).out_of
+        )
 
     def marks(
         self,
@@ -89,7 +82,7 @@ class Gradebook:
     ) -> list[Reading]:
         """One reading for each of ``people``. Percentages and letters go on the scale, where one is known."""
         index = self.column(column)
-        readings = read_marks([row.cells[index] for row in self.rows], letters)
+        readings = self._readings(index, letters)
         if zero_is_absent:
             readings = [Reading() if each.mark and each.mark.high == 0 else each for each in readings]
         return on_one_scale(readings, maximum or self.stated_maximum(index), minimum)
@@ -98,19 +91,56 @@ class Gradebook:
         """Every column that could be an exam. One of words may be, once the teacher gives their values."""
         columns = []
         for index, header in enumerate(self.table.header):
-            if index in self.identity_columns or field_of(header) or _display_type(header) in FEEDBACK:
-                continue
-            cells = [row.cells[index] for row in self.rows]
-            readings = read_marks(cells)
-            stated = self.stated_maximum(index)
-            marks = [each.mark for each in on_one_scale(readings, stated) if each.mark]
-            highest = max((mark.high for mark in marks), default=0.0)
-            is_words = any(each.problem for each in readings) and len(set(cells)) <= 12
-            if (marks or is_words) and highest < 1e6:  # Moodle ends each row with a Unix time.
-                own = {each.mark.out_of for each in readings if each.mark}
-                maximum = stated or (own.pop() if len(own) == 1 else None) or usual_maximum(highest)
-                columns.append(Column(header, plain_title(header), len(marks), highest, maximum))
+            is_other = read_heading(header).holds in (Holds.SCALE, Holds.OTHER)
+            if not (index in self.identity_columns or field_of(header) or is_other):
+                columns += filter(None, [self.describe(index)])
         return columns
+
+    def describe(self, index: int) -> Column | None:
+        """None if the column holds no marks."""
+        readings, stated = self._readings(index), self.stated_maximum(index)
+        marks = [each.mark for each in readings if each.mark]
+        own = {mark.out_of for mark in marks}
+        if own != {None}:
+            marks = [each.mark for each in on_one_scale(readings, stated) if each.mark]
+        highest = max((mark.high for mark in marks), default=0.0)
+        has_problems = any(each.problem for each in readings)
+        is_words = has_problems and len({row.cells[index] for row in self.rows}) <= 12
+        if not (marks or is_words) or highest >= 1e6:  # Moodle ends each row with a Unix time.
+            return None
+        out_of = stated or (own.pop() if len(own) == 1 else None)
+        header = self.table.header[index]
+        heading = read_heading(header)
+        title = heading.title if heading.holds is Holds.POINTS else header
+        return Column(header, title, len(marks), highest, out_of or usual_maximum(highest), out_of)
+
+    def _readings(self, index: int, letters: Mapping[str, float] | None = None) -> list[Reading]:
+        readings = read_marks([row.cells[index] for row in self.rows], letters)
+        scales = self._row_scales(index)
+        if len(set(filter(None, scales))) < 2:
+            return readings
+        # A total leaves out what a student was excused from, so each has a scale of their own.
+        return [
+            Reading(each.mark._replace(out_of=scale)) if each.mark and not each.mark.out_of else each
+            for each, scale in zip(readings, scales, strict=True)
+        ]
+
+    def _row_scales(self, index: int) -> list[float | None]:
+        at = self._scale_columns.get(index)
+        readings = [] if at is None else read_marks([row.cells[at] for row in self.rows])
+        return [mark.high if mark and mark.high > 0 else None for mark, _ in readings]
+
+    @cached_property
+    def _scale_columns(self) -> dict[int, int]:
+        """For each column of marks that has one, the column that says what it is out of."""
+        headings = list(map(read_heading, self.table.header))
+        scales = {each.title or at - 1: at for at, each in enumerate(headings) if each.holds is Holds.SCALE}
+        return {
+            index: at
+            for index, (header, heading) in enumerate(zip(self.table.header, headings, strict=True))
+            if heading.holds is Holds.POINTS
+            and (at := scales.get(header) or scales.get(heading.title) or scales.get(index))
+        }
 
 
 def read_gradebook(
@@ -123,9 +153,10 @@ def read_gradebook(
     people, rows, nameless, scales = list[Person](), list[Row](), list[Row](), None
     everyone = [_person(row, columns, canvas_id) for row in table.rows]
     # Where students have a full name or an id, a bare "Max" is none. Nor are words among numeric ids.
-    others = [each for each in everyone[1:] if fold(each.label) not in SHORT_SCALES]
+    others = [each for each in everyone[1:200] if fold(each.label) not in SHORT_SCALES]
     in_full = _most(len(words(" ".join(each[:5]))) > 1 for each in others)
-    numbered = _most(each.number[-2:-1].isdigit() for each in everyone if each.name)
+    named = [each for each in everyone if each.name] or everyone
+    numbered = _most(_is_numeric_id(each.number) for each in named[:200])
     for row, person in zip(table.rows, everyone, strict=True):
         label = fold(person.label) or fold(row.text(0))
         only_a_label = sum(map(bool, person[:5])) <= 1
@@ -141,7 +172,7 @@ def read_gradebook(
             or (label in TEST_STUDENTS and (canvas_id is not None or scales is not None))
             or (only_a_label and not rows and label in DATES)
             or (only_a_label and _is_summary(row, person.label or row.text(0), table))
-            or (0 not in names and row in table.rows[-6:] and is_statistic(row.text(0)))
+            or (0 not in names and row.line >= table.rows[-6:][0].line and is_statistic(row.text(0)))
         ):
             continue
         elif not person.label or (numbered and only_a_label and _is_prose(person.number)):
@@ -178,25 +209,6 @@ def usual_maximum(highest: float) -> float:
     return float(next((scale for scale in USUAL_SCALES if highest <= scale), highest))
 
 
-def plain_title(header: str) -> str:
-    """The activity's own name, without what Moodle or Canvas add to it in an export."""
-    found = DECORATED.fullmatch(header[:300])
-    kind = fold(found[2] or "") if found else ""
-    if found and kind.isdigit():
-        return header.rpartition(" (")[0]
-    return found[1] if found and kind in REAL else header
-
-
-def _display_type(header: str) -> str:
-    return fold(header.rpartition("(")[2]) if header.endswith(")") else ""
-
-
-def _short_names(header: str) -> set[str]:
-    header = re.sub(r" \[\d+]$", "", unicodedata.normalize("NFKC", header))
-    wholes = (header, header.rpartition("(")[0], STATED_SCALE.sub("", header[:300]))
-    return {fold(name) for whole in wholes for name in (whole, whole.partition(":")[2]) if name}
-
-
 def _refuse_rounded_ids(name: str, nameless: list[Row], columns: list[int]) -> None:
     if any(ROUNDED_ID.fullmatch(row.text(index)) for row in nameless for index in columns):
         raise UserError(
@@ -210,15 +222,20 @@ def _most(answers: Iterable[object]) -> bool:
     return counts[True] > counts[False]
 
 
+def _is_numeric_id(text: str) -> bool:
+    return 2 * sum(map(str.isdigit, text)) > len(text)
+
+
 def _is_prose(text: str) -> bool:
-    return text.isalpha() or sum(word.isalpha() for word in text.split()) > 1
+    is_phrase = " " in text and any(len(word) > 2 and word.isalpha() for word in words(text))
+    return is_phrase or (bool(text) and not any(map(str.isdigit, text)))
 
 
 def _is_summary(row: Row, label: str, table: Table) -> bool:
     """A line of averages, a heading or a footnote. Max and Min are also names, so count only at the end."""
     last_rows = table.rows[-6:]
     near_the_end = row.line >= last_rows[0].line
-    has_values = sum(cell != "" for cell in row.cells) > 1
+    has_values = len(row.cells) - row.cells.count("") > 1
     if has_values and fold(label) in ("max", "min", "maximo"):
         others = [other.text(0) for other in last_rows if other is not row]
         return near_the_end and any(is_statistic(text) or fold(text) in ("max", "min") for text in others)
@@ -282,7 +299,9 @@ def _identity_columns(table: Table) -> dict[Field, list[int]]:
 
 def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) -> Person:
     def texts(field: Field) -> list[str]:
-        return [text for index in columns.get(field, []) if index != canvas_id and (text := row.text(index))]
+        own = [row.text(index) for index in columns.get(field, []) if index != canvas_id]
+        # Brightspace puts # before ids and logins, so that a spreadsheet keeps them as text.
+        return [plain for text in own if (plain := text.removeprefix("#"))]
 
     def first(field: Field) -> str:
         return next((text for text in texts(field) if text != "-"), "")

@@ -9,6 +9,7 @@ PLAIN_LETTERS = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
     | dict.fromkeys("'’‘`´ʼ")
 )
+ASCII_WORD = re.compile("[a-z0-9]+")
 
 
 class Field(StrEnum):
@@ -25,6 +26,8 @@ class Field(StrEnum):
 
 def words(text: str) -> list[str]:
     """Lower-case words without accents or apostrophes, which Moodle drops from names in archives."""
+    if text.isascii():  # The same result, ten times as fast.
+        return ASCII_WORD.findall(text.lower().replace("'", "").replace("`", ""))
     split = unicodedata.normalize("NFKD", text.casefold().translate(PLAIN_LETTERS))
     plain = "".join(char for char in split if not unicodedata.combining(char)).translate(PLAIN_LETTERS)
     return "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in plain).split()
@@ -61,18 +64,20 @@ SPELLINGS = {
         tunnistenumero, индивидуальный номер, 学号, 学籍番号, idナンバー, matr-nr, mat-nr,
         n° étudiant, no étudiant, numéro d'étudiant, code étudiant, matricule, nº aluno, número de aluno,
         nº de aluno, nº matrícula, id de usuario de sis, id de usuario sis, id do usuário sis,
-        id utilisateur sis, sis-benutzer-id""",
+        id utilisateur sis, sis-benutzer-id, org defined id, id de estudiante""",
     Field.LOGIN: """username, user, login, login id, sis login id, netid, nombre de usuario, usuario,
         identificação de usuário, nom d'utilisateur, anmeldename, benutzername, gebruikersnaam, логин,
         id de inicio de sesión de sis, id de login do sis, id de connexion sis, sis-anmelde-id""",
     Field.EMAIL: """email, email address, mail, correo, correo electrónico, dirección de correo,
         endereço de email, adresse de courriel, courriel, e-mail-adresse, indirizzo email, e-mailadres""",
     Field.SECTION: """section, group, groups, class, cohort, lab group, sección, grupo, grupos, turma, groupe,
-        groupes, gruppe, gruppen, gruppo, groep, sezione, grupa, группа, seção, abschnitt""",
+        groupes, gruppe, gruppen, gruppo, groep, sezione, grupa, группа, seção, abschnitt, sections,
+        section name""",
     Field.OTHER: """institution, department, last downloaded from this course, integration id, root account,
         suspended, comment, comments, feedback, institución, departamento, observaciones, comentarios,
         última descarga de este curso, instituição, último download realizado neste curso, département,
-        abteilung, status, remarques, bemerkung, observações""",
+        abteilung, status, remarques, bemerkung, observações, last access, availability, child course id,
+        último acceso, disponibilidad, end-of-line indicator""",
 }
 FIELDS = {key: field for field, text in SPELLINGS.items() for key in folded(text)}
 NAME_WORDS = folded("name, names, surname, first, last, nombre, apellidos, nome, nom, naam, namn, navn")

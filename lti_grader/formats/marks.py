@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
@@ -13,7 +14,8 @@ from lti_grader.messages import Message, msg
 
 ABSENT = folded(
     """-, EX, excused, exempt, NP, NS, NC, NE, N/A, ND, nan, null, none, nil, AB, abs, absent, missing,
-    no show, DNS, not sat, not graded, not yet graded, ungraded, no grade, incomplete, inc, W, withdrawn,
+    no show, DNS, not sat, needs grading, needs marking, in progress,
+    not graded, not yet graded, ungraded, no grade, incomplete, inc, W, withdrawn,
     no presentado, no presentada, ausente, exento, exenta, falta, faltou, desistiu, dispensado, absente, ABI,
     ABJ, DEF, disp, dispensé, excusé, assente, nicht erschienen, fehlt, krank, entschuldigt"""
 )
@@ -47,6 +49,7 @@ MARK = re.compile(
 # Moodle can show two forms at once: "8.50 (85.00 %)" or "B (8.50)".
 TWO_FORMS = re.compile(r"([^()]+?) ?\(([^()]+)\)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+PLAIN_NUMBER = re.compile(r"\d+(?:[.,](?!\d{3}$)\d+)?", re.ASCII)
 THOUSAND_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -78,24 +81,36 @@ class Reading(NamedTuple):
 
 def read_marks(cells: Sequence[Cell], letters: Mapping[str, float] | None = None) -> list[Reading]:
     """Read a whole column, since the other cells say what 1,234 or a plain B means."""
-    texts = [_plain(cell) for cell in cells if isinstance(cell, str)]
-    bands = _bands(letters or _default_letters({_letter(text) for text in texts}))
-    numbers = _Numbers(texts)
-    readings = [_read(cell, bands, numbers) for cell in cells]
-    used = {_letter(text) for text in texts} & bands.keys()
-    if letters or not used or not used <= INITIALS:
-        return readings
-    lettered = {index for index, cell in enumerate(cells) if _letter(_plain(str(cell))) in used}
-    if not any(mark for index, (mark, _) in enumerate(readings) if index not in lettered):
-        return readings
-    for index in lettered:
-        readings[index] = Reading(
-            problem=msg(
-                "“%(text)s” among numbers may be a grade or an absence. For a grade, give the letters.",
-                text=cells[index],
-            )
+    readings = {cell: _as_number(cell) for cell in set(cells)}
+    others = [cell for cell, reading in readings.items() if reading is None and isinstance(cell, str)]
+    texts = list(map(_plain, others))
+    bands = _bands(letters or _default_letters(set(map(_letter, texts))))
+    numbers = _Numbers(readings)
+    readings |= {cell: _read(cell, bands, numbers) for cell in others}
+    lettered = {
+        cell: _letter(text) for cell, text in zip(others, texts, strict=True) if _letter(text) in bands
+    }
+    only_initials = not letters and lettered and set(lettered.values()) <= INITIALS
+    if only_initials and any(each and each.mark for cell, each in readings.items() if cell not in lettered):
+        readings |= {cell: _grade_or_absence(cell) for cell in lettered}
+    return [readings[cell] or Reading() for cell in cells]
+
+
+@lru_cache(maxsize=65536)
+def _as_number(cell: Cell) -> Reading | None:
+    """Most cells are a number that means the same in any column."""
+    if isinstance(cell, str) and not PLAIN_NUMBER.fullmatch(cell):
+        return None
+    number = float(cell.replace(",", ".")) if isinstance(cell, str) else cell
+    return Reading(Mark(number, number) if math.isfinite(number) else None)
+
+
+def _grade_or_absence(text: str) -> Reading:
+    return Reading(
+        problem=msg(
+            "“%(text)s” among numbers may be a grade or an absence. For a grade, give the letters.", text=text
         )
-    return readings
+    )
 
 
 def parse_letters(text: str) -> dict[str, float]:
@@ -154,14 +169,24 @@ def _bands(letters: Mapping[str, float]) -> dict[str, Mark]:
 class _Numbers:
     """Reads 1,234 as the rest of its column suggests."""
 
-    def __init__(self, texts: list[str]) -> None:
-        clear = {
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self.cells = cells
+
+    @cached_property
+    def clear(self) -> dict[str, float]:
+        return {
             text: number
-            for text in texts
+            for text in (_plain(cell) for cell in self.cells if isinstance(cell, str))
             if not THOUSAND_OR_DECIMAL.fullmatch(text) and (number := parse_number(text)) is not None
         }
-        self.largest = max(clear.values(), default=0.0)
-        self.decimals = {found[1] for text in clear if (found := re.search(r"([.,])\d+$", text))}
+
+    @cached_property
+    def decimals(self) -> set[str]:
+        return {found[1] for text in self.clear if (found := re.search(r"([.,])\d+$", text))}
+
+    @cached_property
+    def largest(self) -> float:
+        return max(self.clear.values(), default=0.0)
 
     def read(self, text: str) -> float | None:
         unclear = THOUSAND_OR_DECIMAL.fullmatch(text.strip())
@@ -172,9 +197,7 @@ class _Numbers:
         raise UserError("“%(text)s” could be thousands or decimals. Write it without a separator.", text=text)
 
 
-def _read(cell: Cell, bands: dict[str, Mark], numbers: _Numbers) -> Reading:
-    if not isinstance(cell, str):
-        return Reading(Mark(cell, cell) if math.isfinite(cell) else None)
+def _read(cell: str, bands: dict[str, Mark], numbers: _Numbers) -> Reading:
     text = _plain(cell)
     forms = both.groups() if (both := TWO_FORMS.fullmatch(text)) else (text,)
     try:

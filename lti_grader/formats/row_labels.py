@@ -6,9 +6,9 @@ from lti_grader.formats.headers import fold, folded, words
 
 SCALES = folded(
     """points possible, possible points, out of, max points, max marks, max score, maximum, maximum mark,
-    maximum marks, maximum points, maximum score, full marks, puntos posibles, puntuación máxima, nota máxima,
-    pontos possíveis, pontuação máxima, cotação, points possibles, barème, note sur, mögliche punkte,
-    maximale punktzahl, max punkte, maximalpunktzahl, punti possibili"""
+    maximum marks, maximum grade, maximum points, maximum score, full marks, puntos posibles,
+    puntuación máxima, nota máxima, pontos possíveis, pontuação máxima, cotação, points possibles,
+    barème, note sur, mögliche punkte, maximale punktzahl, max punkte, maximalpunktzahl, punti possibili"""
 )
 # Between the header and the first student.
 SHORT_SCALES = folded("max, máximo, points, pts, puntos, pontos, punkte")
@@ -30,6 +30,13 @@ STATISTICS = TOTALS | folded(
     écart, effectif, gesamtdurchschnitt, notendurchschnitt, standardabweichung, anzahl, teilnehmer,
     bestanden, variance, mode, rate, number"""
 )
+# Nobody is called any of these, whatever else the label says.
+NEVER_NAMES = folded(
+    """average, averages, median, stdev, deviation, variance, quartile, percentile, subtotal, number,
+    proportion, percentage, percent, students, failed, failing, failures, passed, passing, absent, countif,
+    countifs, counta, signed, promedio, desviación, porcentaje, aprobados, suspensos, presentados, alumnos,
+    aprovados, reprovados, moyenne, durchschnitt, anzahl"""
+)
 # These are also people's names, or say nothing by themselves.
 BESIDE_STATISTICS = folded(
     """max, min, class, overall, grand, course, section, group, score, mark, marks, grade, points, students,
@@ -44,4 +51,4 @@ def is_statistic(label: str) -> bool:
     used = {word for word in words(label) if not word.isdigit()}
     is_extreme = bool(used & {"max", "min"} and used & {"score", "mark", "grade", "nota", "note"})
     is_phrase = used <= STATISTICS | BESIDE_STATISTICS and (is_extreme or bool(used & STATISTICS))
-    return is_phrase or fold(label) in TOTALS
+    return is_phrase or fold(label) in TOTALS or (bool(used & NEVER_NAMES) and "@" not in label)

@@ -1,6 +1,7 @@
 """``submissions.jsonl``: a line for each file handed in, read and written as a stream."""
 
 import gzip
+import io
 import json
 import re
 import zlib
@@ -51,13 +52,15 @@ def read_submissions(
     zipped = file.read(2) == b"\x1f\x8b"
     file.seek(0)
     stream = gzip.GzipFile(fileobj=file) if zipped else file
+    # Latin-1 leaves each byte as it is: this only finds the line ends, of any kind.
+    lines = io.TextIOWrapper(stream, encoding="latin-1")
     number = 0
     try:
-        for number, line in enumerate(iter(partial(stream.readline, limits.JSON_LINE_BYTES), b""), 1):
+        for number, line in enumerate(iter(partial(lines.readline, limits.JSON_LINE_BYTES), ""), 1):
             if number % LINES_PER_REPORT == 0:
                 on_progress()
-            if line.strip(b" \t\r\n\x1a"):
-                yield _submission(_record(line, legacy_encoding), zone)
+            if line.strip(" \t\n\x1a"):
+                yield _submission(_record(line.encode("latin-1"), legacy_encoding), zone)
     except UserError as error:
         raise UserError(
             "%(file)s, line %(line)s: %(cause)s", file=name, line=number, cause=str(error)
@@ -66,6 +69,9 @@ def read_submissions(
         raise UserError(
             "%(file)s is damaged or cut short after line %(line)s.", file=name, line=number
         ) from error
+    finally:
+        if not lines.closed:
+            lines.detach()  # The file is the caller's to close.
 
 
 def submission_line(submission: Submission) -> bytes:

@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.headers import EMAIL, Field, field_of, fold
+from lti_grader.formats.marks import read_marks
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode, normalise
 from lti_grader.formats.workbooks import Cell, is_workbook, read_workbook
 
@@ -142,8 +144,9 @@ def _clean_cells(sample: str, separator: str) -> int:
 
 def _tidy(name: str, rows: Iterator[Row]) -> list[Row]:
     kept: list[Row] = []
+    tidy = lru_cache(maxsize=65536)(_tidy_cell)  # Marks repeat.
     for line, raw in rows:
-        cells = [_tidy_cell(cell) for cell in raw]
+        cells = list(map(tidy, raw))
         while cells and cells[-1] == "":
             cells.pop()
         if cells:
@@ -174,7 +177,7 @@ def _tidy_cell(cell: Cell) -> Cell:
 
 
 def _filled(row: Row) -> int:
-    return sum(cell != "" for cell in row.cells)
+    return len(row.cells) - row.cells.count("")
 
 
 def _first_filled(cells: list[Cell]) -> int:
@@ -260,11 +263,12 @@ def _is_remark(row: Row, width: int) -> bool:
 def _refuse_unclear_header(name: str, header: Row, others: list[Row]) -> None:
     """With no header the first student would be lost. Under a second one, marks would change columns."""
     known = {cell for cell in header.cells if _names_students(cell)}
-    texts = [cell_text(cell)[:200] for cell in header.cells]
-    if not known and any(
-        EMAIL.fullmatch(text) or re.fullmatch(r"\d+[.,]\d+", text) for text in texts[1:][-1:]
-    ):
-        raise UserError("%(file)s has no header. Add a first row that names the columns.", file=name)
+    if not known and _is_a_students_row(header):
+        raise UserError(
+            "%(file)s has no header. Add a first row that names the columns, and call the students' column "
+            "Name, Email or ID.",
+            file=name,
+        )
     titles = set(header.cells) - {""}
     for row in others:
         if not known.isdisjoint(row.cells) and len(titles.intersection(row.cells)) > 1:
@@ -273,6 +277,14 @@ def _refuse_unclear_header(name: str, header: Row, others: list[Row]) -> None:
                 file=name,
                 line=max(row.line, header.line),
             )
+
+
+def _is_a_students_row(row: Row) -> bool:
+    """It holds an address, or a mark or an absence. Above a blank corner, numbers are columns' titles."""
+    filled = [cell for cell in row.cells if cell != ""]
+    are_marks = [not reading.problem for reading in read_marks(filled)]
+    has_address = any(EMAIL.fullmatch(cell_text(cell)[:200]) for cell in filled)
+    return has_address or (any(are_marks) and not (row.cells[0] == "" and all(are_marks)))
 
 
 def _refuse_side_by_side(name: str, header: Row, body: list[Row]) -> None:

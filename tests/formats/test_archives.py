@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from lti_grader.errors import UserError
@@ -102,3 +104,59 @@ def test_canvass_test_student_is_nobody():
     packed = zip_of({"ruizana_11_501_a.py": "x = 1", "studenttest_99_502_a.py": "x = 2"})
     [assignment] = read_archive("submissions.zip", packed).assignments
     assert [bundle.person.lms_id for bundle in assignment.bundles] == ["11"]
+
+
+DOWNLOADS = {
+    "Blackboard": "Lab_2_{login}_attempt_2025-02-0{day}-21-05-00_{file}",
+    "Blackboard in Spanish": "Lab_2_{login}_intento_2025-02-0{day}-21-05-00_{file}",
+    "Brightspace": "{id}-5521 - {name} - Feb {day}, 2025 905 PM/{file}",
+    "Brightspace, flat": "{id}-5521 - {name} - Feb {day}, 2025 905 PM - {file}",
+    "Brightspace, in Britain": "{id}-5521 - {login} - {name}- {day} February 2025 21_05 - {file}",
+    "VPL": "{name} {id} {login}/2025-02-0{day}-21-05-00/{file}",
+}
+
+
+@pytest.mark.parametrize("system", DOWNLOADS)
+def test_other_systems_downloads_give_each_student_their_attempts_in_order(system):
+    ana, bo = {"name": "Ana Ruiz-Wu", "login": "ana", "id": 31}, {"name": "Bo Lund", "login": "bo", "id": 32}
+    handed_in = [(ana, 4, "main.py"), (ana, 3, "main.py"), (ana, 3, "my - util.py"), (bo, 3, "lab_1_2_a.py")]
+    paths = [DOWNLOADS[system].format(**who, day=day, file=file) for who, day, file in handed_in]
+    [packed] = archive_of(*paths).assignments
+    assert packed.has_submission_times
+    assert [
+        [(each.submitted_at(UTC), [entry.path for entry in each.entries]) for each in bundle.attempts]
+        for bundle in packed.bundles
+    ] == [
+        [(on(3), ["main.py", "my - util.py"]), (on(4), ["main.py"])],
+        [(on(3), ["lab_1_2_a.py"])],
+    ]
+    assert packed.bundles[0].person.label in ("Ana Ruiz-Wu", "ana")
+
+
+def on(day):
+    return datetime(2025, 2, day, 21, 5, tzinfo=UTC)
+
+
+def test_blackboards_receipt_names_the_student_and_is_no_work():
+    start = "Lab_2_ana_ruiz_attempt_2025-02-03-10-15-00"
+    files = {f"{start}.txt": "Name: Ana Ruiz (ana_ruiz)\r\nAssignment: Lab_2", f"{start}_a.py": ""}
+    archive = read_archive("gradebook_CS1.zip", zip_of(files))
+    assert contents(archive) == [("Lab_2", "Ana Ruiz", "a.py")]
+    assert archive.assignments[0].bundles[0].person.login == "ana_ruiz"
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        [
+            "Ruiz Ana 3 a/2025-02-03-10-15-00/a.py",
+            "Ruiz Ana 3 a/2025-02-03-10-15-00.ceg/grade.txt",
+            "Report.txt",
+        ],
+        ["3-55 - Ruiz Ana - Feb 3, 2025 1015 AM/a.py", "index.html"],
+    ],
+    ids=["VPL", "Brightspace"],
+)
+def test_what_a_system_adds_to_its_download_is_passed_over(paths):
+    archive = archive_of(*paths)
+    assert ([line[1:] for line in contents(archive)], archive.skipped) == ([("Ruiz Ana", "a.py")], [])

@@ -143,3 +143,10 @@ def test_an_id_with_accents_as_macos_keeps_them_is_the_same_student(tmp_path):
     (tmp_path / "grades.csv").write_text("student,final\njosé,7\n", "utf-8")
     (tmp_path / "submissions.jsonl").write_text('{"student": "jose\\u0301", "assignment": "lab"}\n')
     assert [line.student for line in read_course_folder(tmp_path).submissions()] == ["josé"]
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_any_line_ends_will_do(tmp_path, end):
+    lines = (LINE % ', "source": "é"' + LINE % "").replace("\n", end)
+    folder = folder_of(tmp_path, {"submissions.jsonl": lines, "grades.csv": f"student,exam{end}007,5{end}"})
+    assert [each.source for each in folder.submissions()] == ["é", None]

@@ -61,9 +61,10 @@ def read_all_marks(data):
 
 def read_all_work(data, nesting=Nesting.STUDENT):
     return [
-        (packed.has_submission_times, bundle.modified(UTC), read_entries(bundle.entries))
+        (packed.has_submission_times, attempt.submitted_at(UTC), read_entries(attempt.entries))
         for packed in read_archive("a.zip", data, nesting).assignments
         for bundle in packed.bundles
+        for attempt in bundle.attempts
     ]
 
 

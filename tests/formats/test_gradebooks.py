@@ -297,3 +297,88 @@ def test_read_marks_prints_a_line_for_each_student(tmp_path):
     assert [(line["student"], line["mark"]) for line in lines] == [("Peña, Inés", 41.5), ("Lund, Bo", None)]
     refused = CliRunner().invoke(cli, ["read-marks", str(path), "--column", "Quiz"])
     assert (refused.exit_code, len(refused.stderr.splitlines())) == (1, 1)
+
+
+STATED = {
+    "Blackboard": (
+        '"Last Name"\t"First Name"\t"Username"\t"Student ID"\t"Last Access"\t"Availability"'
+        '\t"Final [Total Pts: 25 Score] |66"\n'
+        '"Peña"\t"Inés"\t"ip1"\t"007"\t"2025-06-20 10:00:00"\t"Yes"\t"11.00"\n'
+        '"Lund"\t"Bo"\t"bl2"\t"012"\t"2025-06-20 10:00:00"\t"Yes"\t"Needs Grading"\n'
+    ).encode("utf-16"),
+    "Blackboard in Spanish": "Apellidos;Nombre;ID de estudiante;Final [Puntos totales: 25 Puntuación] |66\n"
+    "Peña;Inés;007;11,00\nLund;Bo;012;\n",
+    "Brightspace": "OrgDefinedId,Username,Last Name,First Name,"
+    "Final Points Grade <Numeric MaxPoints:25 Weight:40 Category:Exams>,End-of-Line Indicator\n"
+    "#007,#ip1,Peña,Inés,11,#\n#012,#bl2,Lund,Bo,,#\n",
+    "Gradescope": "First Name,Last Name,SID,section_name,Final,Final - Max Points,Final - Submission Time,"
+    "Final - Lateness (H:M:S),Total Lateness (H:M:S)\n"
+    "Inés,Peña,007,a,11.0,25.0,2025-06-20 11:00:00 -0700,00:00:00,00:00:00\n"
+    "Bo,Lund,012,a,,25.0,,00:00:00,00:00:00\n",
+    "a column of one's own": "Name,ID,Final,Out of\nInés Peña,007,11,25\nBo Lund,012,,25\n",
+    "every cell": "Name,ID,Final\nInés Peña,007,11/25\nBo Lund,012,\n",
+}
+
+
+@pytest.mark.parametrize("system", STATED)
+def test_the_scale_that_an_export_states_is_read_and_only_marks_are_offered(system, tmp_path):
+    data = STATED[system]
+    assert [(each.title, each.out_of, each.maximum) for each in read(data).mark_columns()] == [
+        ("Final", 25, 25)
+    ]
+    (path := tmp_path / "export.xls").write_bytes(data if isinstance(data, bytes) else data.encode())
+    printed = CliRunner().invoke(cli, ["read-marks", str(path), "--column", "Final", "--json"])
+    lines = map(json.loads, printed.stdout.splitlines())
+    assert [
+        (each["name"], each["number"], each["mark"], each["out_of"], each["problem"]) for each in lines
+    ] == [
+        ("Inés Peña", "007", 11, 25, None),
+        ("Bo Lund", "012", None, 25, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "out_of"),
+    [
+        ("Final", None),
+        ("Quiz: Final (Real)", None),
+        ("Final [Total Pts: up to 11.15 Percentage] |4", 100),
+        ("Final [Total Pts: 25] |4", 25),
+        ("Final [Puntos totales: 100 Escala Chilena] |4", None),
+        ("Final Weighted Grade <Numeric MaxPoints:25 Weight:8>", None),
+    ],
+)
+def test_a_scale_is_stated_only_where_the_cells_are_out_of_it(header, out_of):
+    assert [each.out_of for each in read(f"Name,{header}\nAna,6\n").mark_columns()] == [out_of]
+
+
+def test_of_an_activitys_several_forms_its_points_are_taken():
+    gradebook = read("Username,Final Scheme Symbol,Final Points Grade <Numeric MaxPoints:25>\n#a,44 %,11\n")
+    assert values(gradebook, "Final") == [11]
+
+
+def test_a_total_that_is_out_of_less_for_one_student_keeps_its_share():
+    gradebook = read("Username,Labs Subtotal Numerator,Labs Subtotal Denominator\n#a,20,40\n#b,15,20\n")
+    assert values(gradebook, "Labs Subtotal") == [20, 30]
+
+
+@pytest.mark.parametrize("label", ["Number who failed", "COUNTIFS", "Proportion failing", "Signed"])
+@pytest.mark.parametrize("sheet", ["ID,Final\n1001,11\n1002,6\n", "Name,Final\nAna Ruiz,11\nBo Lund,6\n"])
+def test_a_summary_is_no_student(sheet, label):
+    assert values(read(f"{sheet}{label},50\n"), "Final") == [11, 6]
+
+
+@pytest.mark.parametrize("label", ["Spread", "Below 50", "Top-half"])
+def test_words_among_numeric_ids_are_reported(label):
+    gradebook = read(f"ID,Final\n1001,11\n1002,6\nX1003,7\n{label},50\n")
+    assert (values(gradebook, "Final"), [row.line for row in gradebook.nameless]) == ([11, 6, 7], [5])
+
+
+@pytest.mark.parametrize("first", ["1001,11,12", "Ana Ruiz,NP", "Ana Ruiz,B", "1001,,", "a@x.es,Ana,"])
+def test_a_first_student_is_never_taken_for_the_header(first):
+    with pytest.raises(UserError, match="has no header"):
+        read(f"{first}\n1002,9,10\n1003,14,15\n")
+
+
+def test_numbers_can_be_the_titles_of_columns():
+    assert values(read(",1,2\nAna Ruiz,7,8\nBo Lund,5,6\n"), "2") == [8, 6]

@@ -80,11 +80,12 @@ def incoming_archives(archive: Archive, known: Known, options: Options, legacy_e
     def read_work(progress: Progress) -> list[Work]:
         work = []
         for done, (owner, bundle, plan, use_times) in enumerate(bundles, 1):
-            hand_in = read_entries(bundle.entries, legacy_encoding)
-            incoming.note_skipped(hand_in, plan.title, owner)
-            submitted_at = bundle.modified(known.zone) if use_times else None
-            if hand_in.files:
-                work.append(Work((owner,), plan.id, None, hand_in.files, submitted_at))
+            for attempt in bundle.attempts:
+                hand_in = read_entries(attempt.entries, legacy_encoding)
+                incoming.note_skipped(hand_in, plan.title, owner)
+                submitted_at = attempt.submitted_at(known.zone) if use_times else None
+                if hand_in.files:
+                    work.append(Work((owner,), plan.id, None, hand_in.files, submitted_at))
             progress(done, len(bundles))
         return list(_by_file_name(work)) if options.exercise_per_file else work
 
