@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from lti_grader import deadlines
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import parse_date, parse_deadline
 from lti_grader.formats.headers import fold
@@ -63,14 +64,16 @@ class AssignmentPlan(Dates):
     exercises: list[ExercisePlan] = []
     sections: dict[str, Dates] = {}
     extensions: dict[str, Deadline] = {}
-    """A student's own deadline."""
+    """A later deadline, by student."""
     excused: list[str] = []
+    counted: Literal["best", "latest"] = "best"
+    """Which of a student's attempts at an exercise counts."""
 
-    def dates_for(self, section: str | None, student: str | None = None) -> Dates:
-        own = self.sections.get(section or "", self)
-        deadlines = (own.due_at or self.due_at, self.extensions.get(student or ""))
-        due_at = max(filter(None, deadlines), default=None)
-        return Dates.model_construct(opens_at=own.opens_at or self.opens_at, due_at=due_at)
+    def dates_for(self, section: str | None, student: str | None = None) -> deadlines.Dates:
+        own = self.sections.get(section or "")
+        return deadlines.Dates(self.opens_at, self.due_at).for_student(
+            own and deadlines.Dates(own.opens_at, own.due_at), extension=self.extensions.get(student or "")
+        )
 
 
 class ExamPlan(Part):

@@ -1,72 +1,39 @@
-"""From scores to a mark: weights, late penalties, and which attempt counts. Scores run from 0 to 1."""
+"""An assignment's rules: an attempt's score, late penalties, and which attempt counts. Scores run 0 to 1."""
 
-import math
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta, tzinfo
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from lti_grader.deadlines import days_begun, deadline
 from lti_grader.marking.criteria import Criteria, Record
 from lti_grader.marking.results import Evaluation
 
 Percent = Annotated[float, Field(ge=0, le=100)]
+CountedAttempt = Literal["best", "latest"]
 
 
 class Policy(Record):
     """An assignment's rules. It is stored as JSON, with a version."""
 
     version: Literal[1] = 1
-    counted: Literal["best", "latest"] = "best"
+    counted: CountedAttempt = "best"
     max_attempts: Annotated[int, Field(ge=1)] | None = None
     group_size: Annotated[int, Field(ge=1, le=20)] = 1
     grace_minutes: Annotated[int, Field(ge=0)] = 0
     penalty_per_day: Percent = 0
     max_penalty: Percent = 100
 
-    def penalty(self, submitted_at: datetime, due_at: datetime | None) -> float:
-        """The share of the score that is lost. Each day that has begun counts."""
-        return min(self.penalty_per_day * self.days_late(submitted_at, due_at), self.max_penalty) / 100
-
-    def days_late(self, submitted_at: datetime, due_at: datetime | None) -> int:
-        if due_at is None:
+    def days_late(self, submitted_at: datetime | None, due_at: datetime | None, zone: tzinfo) -> int:
+        """Each day that has begun counts. Undated work is not late."""
+        if submitted_at is None or due_at is None:
             return 0
-        late = submitted_at.astimezone(UTC) - deadline(due_at) - timedelta(minutes=self.grace_minutes)
-        return 0 if late < timedelta(0) else math.floor(late / timedelta(days=1)) + 1
+        return days_begun(deadline(due_at) + timedelta(minutes=self.grace_minutes), submitted_at, zone)
 
-
-def deadline(shown: datetime) -> datetime:
-    """The first instant that is too late. Work due at 23:59 is on time while the clock shows 23:59."""
-    return shown.astimezone(UTC).replace(second=0, microsecond=0) + timedelta(minutes=1)
-
-
-class Dates(NamedTuple):
-    opens_at: datetime | None = None
-    due_at: datetime | None = None
-    closes_at: datetime | None = None
-
-    def overridden_by(self, other: "Dates") -> "Dates":
-        """Apply a section's dates. A later due date keeps the assignment open until then."""
-        opens_at, due_at, closes_at = (theirs or ours for ours, theirs in zip(self, other, strict=True))
-        return Dates(opens_at, due_at, max(closes_at, due_at) if closes_at and due_at else closes_at)
-
-    def extended_to(self, due_at: datetime | None) -> "Dates":
-        """An extension only gives time: a deadline that has since moved past it stands."""
-        if due_at and self.expected_by and due_at <= self.expected_by:
-            return self
-        return self.overridden_by(Dates(due_at=due_at))
-
-    @property
-    def expected_by(self) -> datetime | None:
-        """After this, work that is not in is missing."""
-        return self.due_at or self.closes_at
-
-    def state(self, now: datetime) -> Literal["upcoming", "open", "late", "closed"]:
-        if self.opens_at and now < self.opens_at:
-            return "upcoming"
-        if self.closes_at and now >= deadline(self.closes_at):
-            return "closed"
-        return "late" if self.due_at and now >= deadline(self.due_at) else "open"
+    def penalty(self, days_late: int) -> float:
+        """The share of the score that is lost."""
+        return min(self.penalty_per_day * days_late, self.max_penalty) / 100
 
 
 def attempt_score(criteria: Criteria, evaluation: Evaluation, manual: float | None = None) -> float | None:
@@ -82,36 +49,29 @@ def attempt_score(criteria: Criteria, evaluation: Evaluation, manual: float | No
     return round(score * (1 - criteria.construct_penalty * bool(evaluation.broken_rules)), 9)
 
 
-class Scored(NamedTuple):
-    attempt_id: int
-    submitted_at: datetime
-    score: float
+class Score(NamedTuple):
+    """What an attempt earned, and the share of that which it loses for being late."""
+
+    value: float | None
+    penalty: float = 0
+    provisional: bool = False
+    """The value is a stand-in, such as the tests' result while a marker is awaited."""
+
+    @property
+    def after_penalty(self) -> float:
+        return round((self.value or 0) * (1 - self.penalty), 9)
 
 
-class Counted(NamedTuple):
-    """The attempt that counts. ``score`` is after the penalty."""
+def counting(scores: Iterable[Score], counted: CountedAttempt) -> list[bool]:
+    """For a student's attempts at an exercise, oldest first: whether each took over as the one that counts.
 
-    attempt_id: int
-    score: float
-    penalty: float
-
-
-def counted_attempt(attempts: Iterable[Scored], policy: Policy, due_at: datetime | None) -> Counted | None:
-    """The best attempt after penalties (the later of equals), or the latest one."""
-    candidates = []
-    for attempt in sorted(
-        attempts, key=lambda attempt: (attempt.submitted_at, attempt.attempt_id), reverse=True
-    ):
-        penalty = policy.penalty(attempt.submitted_at, due_at)
-        candidates.append(Counted(attempt.attempt_id, round(attempt.score * (1 - penalty), 9), penalty))
-    if policy.counted == "best":
-        return max(candidates, key=lambda candidate: candidate.score, default=None)
-    return next(iter(candidates), None)
-
-
-def assignment_score(exercises: Sequence[tuple[float, float | None]]) -> float | None:
-    """Combine ``(points, score)`` pairs. An exercise with no score earns nothing, but no work is no mark."""
-    total = sum(points for points, _ in exercises)
-    if not total or all(score is None for _, score in exercises):
-        return None
-    return round(sum(points * (score or 0) for points, score in exercises) / total, 9)
+    That is the best after penalties (the later of equals) or the latest, so the last True counts now. An
+    attempt that waits for its score never displaces one that has it.
+    """
+    leader, took_over = (False, False, 0.0), []
+    for score in scores:
+        known = score.value is not None
+        rank = (known, known and not score.provisional, score.after_penalty if counted == "best" else 0.0)
+        took_over.append(rank >= leader)
+        leader = max(leader, rank)
+    return took_over

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import cache
 from gettext import NullTranslations
 from io import BytesIO
@@ -65,5 +66,22 @@ def _filled(language: str, field: re.Match[str], values: Mapping[str, Any]) -> s
 def decimal(language: str, value: float, digits: int, *, padded: bool = False) -> str:
     """At most ``digits`` decimals. Only ``padded``, for a column of figures, keeps those that are zero."""
     pattern = "#,##0." + ("0" if padded else "#") * digits if digits else "#,##0"
-    # Adding zero turns the -0.0 that rounding can leave into 0.0.
-    return numbers.format_decimal(round(value, digits) + 0, pattern, locale=locale(language))
+    return numbers.format_decimal(_rounded(value, digits), pattern, locale=locale(language))
+
+
+def percent(language: str, share: float, digits: int = 0) -> str:
+    """A share from 0 to 1 as a percentage, with at most ``digits`` decimals."""
+    exact = _rounded(100 * share, digits) / 100
+    return numbers.format_percent(exact, locale=locale(language), decimal_quantization=False)
+
+
+def whole_percent(share: float) -> int:
+    """The figure that `percent` shows, for a sentence that has its own percent sign."""
+    return int(_rounded(100 * share, 0))
+
+
+def _rounded(value: float, digits: int) -> Decimal:
+    """Halves round up, as by hand. Python and Babel would show 82.5 as 82, but 87.5 as 88."""
+    # The first rounding drops the error of binary fractions, and adding zero turns -0 into 0.
+    with localcontext(rounding=ROUND_HALF_UP):
+        return Decimal(f"{Decimal(f'{value:.{digits + 7}f}'):.{digits}f}") + 0

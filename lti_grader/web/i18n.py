@@ -7,7 +7,7 @@ from gettext import NullTranslations
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from babel import Locale, dates, lists, numbers
+from babel import Locale, dates, lists
 from flask import Flask, g, has_request_context, request
 from flask_babel import Babel, Domain, LazyString
 from jinja2 import pass_context
@@ -99,10 +99,10 @@ def signed(value: float | None, digits: int = 1) -> str:
     return ("+" if value > 0 else "−") + number(abs(value), digits, padded=True)
 
 
-def percent(share: float | None) -> str:
+def percent(share: float | None, digits: int = 0) -> str:
     if share is None or math.isnan(share):
         return NOTHING
-    return numbers.format_percent(share, locale=_locale())
+    return translations.percent(language(), share, digits)
 
 
 def listed(items: Sequence[str]) -> str:

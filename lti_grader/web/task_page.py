@@ -11,7 +11,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.constructs import construct_label
 from lti_grader.messages import Message
 from lti_grader.services.marking import groups, handing_in, overview, receipts
-from lti_grader.services.marking.standings import standings
+from lti_grader.services.marking.grading import mark_of
 from lti_grader.services.marking.terms import criteria_of, is_collected_elsewhere, is_held
 from lti_grader.web.tables import Column, Table
 
@@ -54,7 +54,7 @@ def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str
         group=group,
         group_code=groups.code_of(g.db, assignment, g.member),
         held=held,
-        standing=None if held else standings(g.db, assignment, [g.member.id])[g.member.id],
+        mark=None if held else mark_of(g.db, assignment, g.member),
         problem=problem,
         pasted=pasted,
         text=pasted or (attempts and receipts.editable_text(attempts[0])) or exercise.starter,

@@ -11,9 +11,10 @@ from lti_grader.db.tables.attempts import Result
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.operations import Job
 from lti_grader.marking.criteria import Criteria, Weights
+from lti_grader.marking.results import Evaluation
 from lti_grader.services.launching import people
 from lti_grader.services.marking import attempts, marks
-from lti_grader.services.marking.standings import standings
+from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.submissions import store_attempt
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING, text_of, upload
 
@@ -139,5 +140,6 @@ def test_other_scores_can_be_tried_without_storing_them(new_lab, classroom, site
     attempt = classroom.hand_in(lab.member, lab.exercise, known_score=0.5)
     lab.work()
     with site.database.read() as db:
-        would_be = standings(db, db.get_one(Assignment, lab.assignment.id), scores={attempt.id: 0.9})
+        evaluations = {attempt.id: Evaluation(parts={"tests": 0.9})}
+        would_be = marks_of(db, db.get_one(Assignment, lab.assignment.id), evaluations=evaluations)
     assert (would_be[lab.member.id].score, lab.owed()) == (0.9, 50)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
@@ -78,13 +78,17 @@ class SectionDates(Base):
 
 
 class Accommodation(Base):
-    """One student's extension or excusal."""
+    """One student's own due date, extension or excusal."""
 
     __tablename__ = "accommodations"
 
     assignment_id: Mapped[int] = owned_by("assignments", primary_key=True)
     member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
     due_at: Mapped[datetime | None]
+    """An extension, which only ever gives time."""
+    has_lms_due_at: Mapped[bool] = mapped_column(default=False, server_default=false())
+    lms_due_at: Mapped[datetime | None]
+    """Where the LMS gives this student their own due date: that date, even an earlier one, or none."""
     excused: Mapped[bool] = mapped_column(default=False)
     extra_attempts: Mapped[int] = mapped_column(default=0)
 

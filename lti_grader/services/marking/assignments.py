@@ -12,8 +12,8 @@ from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.deadlines import Dates
 from lti_grader.errors import UserError
-from lti_grader.marking.policy import Dates
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.marking import marks

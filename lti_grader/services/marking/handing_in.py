@@ -12,9 +12,10 @@ from lti_grader.db.locks import lock_students
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
+from lti_grader.deadlines import Dates
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.hand_ins import SourceFile
-from lti_grader.marking.policy import Dates, Policy
+from lti_grader.marking.policy import Policy
 from lti_grader.messages import msg
 from lti_grader.services import audit
 from lti_grader.services.marking import groups

@@ -12,12 +12,14 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Mark, Result
 from lti_grader.db.tables.courses import Member, Role
 from lti_grader.db.tables.gradebook import GradeColumn
+from lti_grader.marking.grading import AssignmentMark
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit, changes, gradebook
-from lti_grader.services.marking.standings import Standing, standings
+from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import is_held
 from lti_grader.services.site import Site
 from lti_grader.services.translation import in_course_language
+from lti_grader.translations import whole_percent
 
 REFRESH = "refresh_marks"
 BATCH = 100
@@ -47,19 +49,27 @@ def refresh_class(site: Site, assignment_id: int, progress: Callable[[int, int],
 def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) -> None:
     """Store these students' marks and, unless they are held, owe them to the gradebook."""
     lock(db, assignment)
-    found = standings(db, assignment, member_ids)
-    found = {member_id: one for member_id, one in found.items() if one.stored or one.score is not None}
-    for member_id, standing in found.items():
-        mark, score = standing.stored or _new_mark(db, assignment, member_id), standing.score
-        if mark.score != score:
+    stored = _stored(db, assignment, member_ids)
+    found = marks_of(db, assignment, member_ids)
+    found = {
+        member_id: one for member_id, one in found.items() if member_id in stored or one.score is not None
+    }
+    for member_id, mark in found.items():
+        row = stored.get(member_id) or _new_mark(db, assignment, member_id)
+        if row.score != mark.score:
             event = msg("The mark for %(assignment)s changed", assignment=assignment.title)
             course_id = assignment.cohort.course_id
-            audit.record(db, course_id, None, event, member_id=member_id, before=mark.score, after=score)
-        mark.score, mark.zeroed = score, standing.is_zeroed
+            audit.record(db, course_id, None, event, member_id=member_id, before=row.score, after=mark.score)
+        row.score, row.zeroed = mark.score, mark.is_zeroed
     # Staff can hand in while they look at the course as a student, but an LMS refuses grades for them.
     graded = select(Member.id).where(Member.id.in_(found), Member.role.in_((Role.STUDENT, Role.TEST_STUDENT)))
     if found and assignment.cohort.archived_at is None:
         _post(db, assignment, {member_id: found[member_id] for member_id in db.scalars(graded)})
+
+
+def _stored(db: Session, assignment: Assignment, member_ids: Collection[int]) -> dict[int, Mark]:
+    query = select(Mark).where(Mark.assignment_id == assignment.id, Mark.member_id.in_(member_ids))
+    return {row.member_id: row for row in db.scalars(query)}
 
 
 def _new_mark(db: Session, assignment: Assignment, member_id: int) -> Mark:
@@ -67,7 +77,7 @@ def _new_mark(db: Session, assignment: Assignment, member_id: int) -> Mark:
     return mark
 
 
-def _post(db: Session, assignment: Assignment, found: Mapping[int, Standing]) -> None:
+def _post(db: Session, assignment: Assignment, found: Mapping[int, AssignmentMark]) -> None:
     held = is_held(assignment)
     if held and assignment.marks_held_until:
         outbox.owe(db, REFRESH, assignment.id, after=(assignment.marks_held_until - now()).total_seconds())
@@ -77,15 +87,15 @@ def _post(db: Session, assignment: Assignment, found: Mapping[int, Standing]) ->
         # A new column counts toward the course total, and imported work has one of its own already.
         return
     column = column if column and column.maximum == assignment.maximum else column_for(db, assignment)
-    counted = [attempt.attempt_id for standing in shown.values() for attempt in standing.counted.values()]
+    counted = [attempt.attempt_id for mark in shown.values() for attempt in mark.counted.values()]
     query = select(Result.attempt_id, Result.summary).where(Result.attempt_id.in_(counted))
     summaries = {attempt_id: summary for attempt_id, summary in db.execute(query) if summary}
     owed = [gradebook.Owed(member_id, None) for member_id in found.keys() - shown.keys()]
-    for member_id, standing in shown.items():
-        points = round((standing.score or 0) * column.maximum, 4)
-        lines = _feedback(assignment, standing, summaries)
+    for member_id, mark in shown.items():
+        points = round((mark.score or 0) * column.maximum, 4)
+        lines = _feedback(assignment, mark, summaries)
         comment = "\n".join(in_course_language(assignment.cohort.course, line) for line in lines)
-        owed.append(gradebook.Owed(member_id, points, comment, standing.submitted_at))
+        owed.append(gradebook.Owed(member_id, points, comment, mark.submitted_at))
     gradebook.owe_grades(db, column, owed)
 
 
@@ -94,21 +104,25 @@ def column_for(db: Session, assignment: Assignment) -> GradeColumn:
     return gradebook.ensure_column(db, cohort, assignment, label=assignment.title, maximum=assignment.maximum)
 
 
-def _feedback(assignment: Assignment, standing: Standing, summaries: Mapping[int, Message]) -> list[Message]:
-    if standing.override is not None:
+def _feedback(
+    assignment: Assignment, mark: AssignmentMark, summaries: Mapping[int, Message]
+) -> list[Message]:
+    if mark.override is not None:
         return [msg("Your teacher set this mark. Open the activity for the details.")]
-    if standing.is_zeroed:
+    if mark.is_zeroed:
         return [msg("Nothing was handed in.")]
     lines = []
     for exercise in assignment.exercises:
-        if counted := standing.counted.get(exercise.id):
-            name = exercise.title or assignment.title
+        name = exercise.title or assignment.title
+        if counted := mark.counted.get(exercise.id):
             lines.append(
-                msg("%(exercise)s: %(percent)s%%", exercise=name, percent=round(counted.score * 100))
+                msg("%(exercise)s: %(percent)s%%", exercise=name, percent=whole_percent(counted.score))
             )
             lines += [summaries[counted.attempt_id]] if counted.attempt_id in summaries else []
             if counted.penalty:
                 lines.append(msg("Late penalty: %(percent)s%%.", percent=f"{counted.penalty * 100:g}"))
+        if exercise.id in mark.awaited:
+            lines.append(msg("%(exercise)s: another attempt waits to be marked.", exercise=name))
     return [*lines, msg("Open the activity for the details.")]
 
 
@@ -121,10 +135,9 @@ def set_override(
     event = msg("Changed the override for %(assignment)s", assignment=assignment.title)
     detail = {"before": mark.override, "after": score, "reason": reason}
     audit.record(db, assignment.cohort.course_id, actor, event, member_id=member.id, **detail)
-    if score is None and mark.override is not None:
-        mark.score = None
     mark.override, mark.override_reason = score, "" if score is None else reason
     refresh(db, assignment, [member.id])
+    changes.students_changed(db, assignment.cohort, [member.id])
 
 
 def set_zeros(
@@ -136,8 +149,9 @@ def set_zeros(
         event = msg("Posted a zero for missing work in %(assignment)s", assignment=assignment.title)
     else:
         event = msg("Took back the zero for %(assignment)s", assignment=assignment.title)
-    for member_id, standing in standings(db, assignment, member_ids).items():
-        if not standing.has_work and standing.is_zeroed != zeroed:
-            (standing.stored or _new_mark(db, assignment, member_id)).zeroed = zeroed
+    stored = _stored(db, assignment, member_ids)
+    for member_id, mark in marks_of(db, assignment, member_ids).items():
+        if not mark.has_work and mark.is_zeroed != zeroed:
+            (stored.get(member_id) or _new_mark(db, assignment, member_id)).zeroed = zeroed
             audit.record(db, assignment.cohort.course_id, actor, event, member_id=member_id)
     refresh_all(db, assignment)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
@@ -11,8 +11,9 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Member
-from lti_grader.marking.policy import Dates
-from lti_grader.services.marking.terms import accommodations, being_prepared, dates_for, is_held, policy_of
+from lti_grader.deadlines import Dates
+from lti_grader.services.marking.grading import marks_of
+from lti_grader.services.marking.terms import being_prepared, dates_for, is_held
 
 
 class ClassRow(NamedTuple):
@@ -40,9 +41,10 @@ class SubmissionRow(NamedTuple):
     exercises: int
     attempts: int
     last_at: datetime | None
-    extended_to: datetime | None
+    own_deadline: datetime | None
     mark: float | None
     overridden: bool
+    waiting: bool
 
 
 def _assignments(db: Session, cohort_id: int) -> Sequence[Assignment]:
@@ -100,54 +102,42 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
 
 
 def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
-    """A row for each student. One is late if an exercise had nothing handed in on time."""
-    per_exercise = (
-        select(
-            Credit.member_id,
-            func.count().label("attempts"),
-            func.min(Attempt.submitted_at).label("first_at"),
-            func.max(Attempt.submitted_at).label("last_at"),
-        )
-        .join(Attempt)
-        .where(Attempt.exercise_id.in_([exercise.id for exercise in assignment.exercises]))
-        .group_by(Credit.member_id, Attempt.exercise_id)
-        .subquery()
+    """A row for each student."""
+    marks = marks_of(db, assignment)
+    people = select(Member.id, Member.name, Member.key, Member.section).where(
+        Member.studies_in(assignment.cohort_id)
     )
-    each = per_exercise.c
-    totals = select(
-        each.member_id, func.count(), func.sum(each.attempts), func.max(each.first_at), func.max(each.last_at)
-    )
-    work: dict[int, Sequence[Any]] = {
-        member_id: rest for member_id, *rest in db.execute(totals.group_by(each.member_id))
-    }
-    people = select(Member.id, Member.name, Member.key, Member.section, Mark.score, Mark.override)
-    people = people.outerjoin(Mark, (Mark.member_id == Member.id) & (Mark.assignment_id == assignment.id))
-    policy, special, moment = policy_of(assignment), accommodations(db, assignment), now()
-    by_section: dict[str | None, Dates] = {}
     rows = []
-    for member_id, name, key, section, score, override in db.execute(
-        people.where(Member.studies_in(assignment.cohort_id))
-    ):
-        own = special.get(member_id)
-        if section not in by_section:
-            by_section[section] = dates_for(assignment, section, None)
-        dates = by_section[section].extended_to(own.due_at) if own else by_section[section]
-        exercises, attempts, all_in_at, last_at = work.get(member_id, (0, 0, None, None))
-        if own and own.excused:
-            status = "excused"
-        elif attempts:
-            status = "late" if all_in_at and policy.days_late(all_in_at, dates.due_at) else "in"
-        else:
-            status = "missing" if policy.days_late(moment, dates.expected_by) else "none"
-        mark, extended_to = _points(assignment, score), None if dates == by_section[section] else dates.due_at
-        row = (status, exercises, int(attempts), last_at, extended_to, mark, override is not None)
-        rows.append(SubmissionRow(member_id, name or key, section, *row))
+    for member_id, name, key, section in db.execute(people):
+        # Someone who enrolled between the two queries is in the next view.
+        if mark := marks.get(member_id):
+            has_own_date = mark.dates != dates_for(assignment, section, None)
+            rows.append(
+                SubmissionRow(
+                    member_id,
+                    name or key,
+                    section,
+                    mark.status,
+                    len(mark.to_review),
+                    mark.attempts,
+                    mark.last_submitted_at,
+                    mark.dates.expected_by if has_own_date else None,
+                    _points(assignment, mark.score),
+                    mark.override is not None,
+                    mark.waiting,
+                )
+            )
     return rows
 
 
 def attempts_of(db: Session, assignment: Assignment, member: Member) -> Sequence[Attempt]:
     """Newest first."""
-    query = select(Attempt).join(Credit).join(Exercise).options(selectinload(Attempt.result))
+    query = (
+        select(Attempt)
+        .join(Credit)
+        .join(Exercise)
+        .options(selectinload(Attempt.result), selectinload(Attempt.review))
+    )
     query = query.where(Credit.member_id == member.id, Exercise.assignment_id == assignment.id)
     return db.scalars(query.order_by(Attempt.submitted_at.desc().nulls_last(), Attempt.id.desc())).all()
 

@@ -16,7 +16,7 @@ from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import Measurement, combine
 from lti_grader.services.marking import attempts, handing_in
-from lti_grader.services.marking.terms import criteria_of, is_held
+from lti_grader.services.marking.terms import criteria_of, is_held, zone_of
 from lti_grader.services.measurements import measurement_of
 
 MAX_SHOWN_CHARACTERS = 100_000
@@ -54,11 +54,8 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
     result, review = (None, None) if held else (attempt.result, attempt.review)
     evaluation = Evaluation.model_validate(result.report) if result else None
     author = viewer if viewer in attempt.members else next(iter(attempt.members), viewer)
-    terms = handing_in.window(db, assignment, author)
-    timing = (
-        attempt.submitted_at or attempt.received_at,
-        terms.dates.due_at if attempt.submitted_at else None,
-    )
+    window = handing_in.window(db, assignment, author)
+    days_late = window.policy.days_late(attempt.submitted_at, window.dates.due_at, zone_of(assignment))
 
     query = select(File).filter_by(attempt_id=attempt.id).options(undefer(File.source))
     files = db.scalars(query.order_by(File.id)).all()
@@ -72,8 +69,8 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
         held=held,
         evaluation=evaluation if is_staff or evaluation is None else evaluation.for_student(),
         score=result.score if result else None,
-        days_late=terms.policy.days_late(*timing),
-        penalty=terms.policy.penalty(*timing),
+        days_late=days_late,
+        penalty=window.policy.penalty(days_late),
         comment=review.comment if review else "",
         points=review.points if review else {},
     )

@@ -1,5 +1,7 @@
 """The terms on which a student does an assignment: its criteria, its rules and their own dates."""
 
+from zoneinfo import ZoneInfo
+
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
@@ -8,8 +10,9 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Member, Role
 from lti_grader.db.tables.links import Link
+from lti_grader.deadlines import Dates
 from lti_grader.marking.criteria import Criteria
-from lti_grader.marking.policy import Dates, Policy
+from lti_grader.marking.policy import Policy
 
 
 def criteria_of(exercise: Exercise) -> Criteria:
@@ -25,12 +28,17 @@ def policy_of(assignment: Assignment) -> Policy:
     return Policy.model_validate(assignment.policy)
 
 
+def zone_of(assignment: Assignment) -> ZoneInfo:
+    return ZoneInfo(assignment.cohort.course.settings.time_zone)
+
+
 def dates_for(assignment: Assignment, section: str | None, accommodation: Accommodation | None) -> Dates:
-    dates = Dates(assignment.opens_at, assignment.due_at, assignment.closes_at)
-    for own in assignment.section_dates:
-        if own.section == section:
-            dates = dates.overridden_by(Dates(own.opens_at, own.due_at, own.closes_at))
-    return dates.extended_to(accommodation.due_at if accommodation else None)
+    of_section = next((row for row in assignment.section_dates if row.section == section), None)
+    return Dates(assignment.opens_at, assignment.due_at, assignment.closes_at).for_student(
+        of_section and Dates(of_section.opens_at, of_section.due_at, of_section.closes_at),
+        Dates(due_at=accommodation.lms_due_at) if accommodation and accommodation.has_lms_due_at else None,
+        accommodation and accommodation.due_at,
+    )
 
 
 def accommodations(db: Session, assignment: Assignment) -> dict[int, Accommodation]:

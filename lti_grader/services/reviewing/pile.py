@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit, Result, Review
+from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Member
-from lti_grader.marking.policy import Scored, counted_attempt
-from lti_grader.services.marking.terms import accommodations, criteria_of, dates_for, policy_of
+from lti_grader.marking.criteria import RubricItem
+from lti_grader.marking.manual import predates_rubric
+from lti_grader.services.marking.grading import marks_of
+from lti_grader.services.marking.terms import criteria_of
 
 
 @dataclass
@@ -22,6 +24,7 @@ class Script:
     test_score: float | None
     manual_score: float | None
     is_reviewed: bool
+    predates_rubric: bool
 
     @property
     def names(self) -> str:
@@ -33,38 +36,33 @@ class Script:
 
 
 def pile(db: Session, exercise: Exercise, section: str | None = None) -> list[Script]:
-    """In order of name, the attempt of each student that counts, or is likeliest to once it is marked."""
+    """In order of name, each student's attempt that counts, or is likeliest to once it is marked."""
     assignment = exercise.assignment
-    query = select(
-        Member, Attempt.id, Attempt.submitted_at, Attempt.received_at, Result.test_score, Result.score
+    query = select(Member).where(Member.studies_in(assignment.cohort_id))
+    members = db.scalars(query.where(Member.section == section) if section else query).all()
+    marks = marks_of(db, assignment, [member.id for member in members])
+    authors: dict[int, list[Member]] = defaultdict(list)
+    for member in sorted(members, key=lambda member: (member.label.casefold(), member.id)):
+        if attempt_id := marks[member.id].to_review.get(exercise.id):
+            authors[attempt_id].append(member)
+
+    attempts = select(Attempt).where(Attempt.id.in_(authors))
+    attempts = attempts.options(joinedload(Attempt.result), joinedload(Attempt.review))
+    by_id, rubric = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise).manual_rubric
+    return [_script(by_id[attempt_id], members, rubric) for attempt_id, members in authors.items()]
+
+
+def _script(attempt: Attempt, members: list[Member], rubric: list[RubricItem]) -> Script:
+    result, review = attempt.result, attempt.review
+    return Script(
+        attempt.id,
+        members,
+        attempt.submitted_at or attempt.received_at,
+        result.test_score if result else None,
+        review.score if review else None,
+        is_reviewed=review is not None,
+        predates_rubric=review is not None and predates_rubric(rubric, review.points, review.score),
     )
-    query = query.select_from(Member).join(Credit).join(Attempt).outerjoin(Result)
-    query = query.where(Attempt.exercise_id == exercise.id, Member.studies_in(assignment.cohort_id))
-    if section:
-        query = query.where(Member.section == section)
-    reviews = select(Review.attempt_id, Review.score).join(Attempt).where(Attempt.exercise_id == exercise.id)
-    reviewed = dict(db.execute(reviews).all())
-    awaits_teacher = "manual" in criteria_of(exercise).shares()
-
-    scripts: dict[int, Script] = {}
-    candidates: dict[Member, list[Scored]] = defaultdict(list)
-    for member, attempt_id, submitted_at, received_at, test_score, score in db.execute(query):
-        moment = submitted_at or received_at
-        scripts[attempt_id] = Script(
-            attempt_id, [], moment, test_score, reviewed.get(attempt_id), attempt_id in reviewed
-        )
-        # Leaving the manual part out keeps the choice from jumping to another attempt after marking.
-        promise = test_score if awaits_teacher or score is None else score
-        candidates[member].append(Scored(attempt_id, moment, 1 if promise is None else promise))
-
-    policy, special = policy_of(assignment), accommodations(db, assignment)
-    chosen = {}
-    for member in sorted(candidates, key=lambda member: (member.label.casefold(), member.id)):
-        due_at = dates_for(assignment, member.section, special.get(member.id)).due_at
-        if counted := counted_attempt(candidates[member], policy, due_at):
-            chosen[counted.attempt_id] = scripts[counted.attempt_id]
-            scripts[counted.attempt_id].members.append(member)
-    return list(chosen.values())
 
 
 def place_in(scripts: list[Script], attempt: Attempt) -> int | None:

@@ -12,15 +12,15 @@ from sqlalchemy.orm import Session
 from lti_grader.db import outbox
 from lti_grader.db.database import lock, upsert
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.db.tables.attempts import Attempt, Review
+from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.operations import Job
 from lti_grader.db.tables.regrades import Reappraisal
 from lti_grader.errors import UserError
-from lti_grader.marking.policy import attempt_score
+from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.results import Evaluation
 from lti_grader.services.marking import attempts, authoring
-from lti_grader.services.marking.standings import Standing, standings
+from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import criteria_of, draft_of
 from lti_grader.services.site import Site
 
@@ -46,8 +46,8 @@ class Headway(NamedTuple):
 
 class Change(NamedTuple):
     member: Member
-    before: Standing
-    after: Standing
+    before: AssignmentMark
+    after: AssignmentMark
 
     @property
     def difference(self) -> float | None:
@@ -126,14 +126,8 @@ def _evaluations(db: Session, exercise: Exercise) -> dict[int, Evaluation]:
 def preview(db: Session, exercise: Exercise) -> list[Change]:
     """The assignment's mark now and afterwards, for each student with work."""
     assignment, draft = exercise.assignment, draft_of(exercise)
-    reviews = select(Review.attempt_id, Review.score).where(Review.attempt_id.in_(_attempts(exercise)))
-    manual = dict(db.execute(reviews).all())
-    scores = {
-        attempt_id: attempt_score(draft, evaluation, manual.get(attempt_id))
-        for attempt_id, evaluation in _evaluations(db, exercise).items()
-    }
-    before = standings(db, assignment)
-    after = standings(db, assignment, criteria={exercise.id: draft}, scores=scores)
+    before = marks_of(db, assignment)
+    after = marks_of(db, assignment, criteria={exercise.id: draft}, evaluations=_evaluations(db, exercise))
     members = db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id)))
     return [Change(one, before[one.id], after[one.id]) for one in members if before[one.id].has_work]
 

@@ -2,19 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
 from lti_grader.db.database import lock
-from lti_grader.db.tables.attempts import Attempt, Mark, Review
+from lti_grader.db.tables.attempts import Attempt, Review
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
-from lti_grader.marking.criteria import RubricItem
 from lti_grader.messages import msg
-from lti_grader.services import audit
+from lti_grader.services import audit, changes
 from lti_grader.services.marking import attempts
 
 
@@ -43,13 +41,6 @@ class Remarks(NamedTuple):
 _NONE = Remarks(None, {}, "", {})
 
 
-def rubric_score(rubric: list[RubricItem], points: Mapping[str, float]) -> float | None:
-    """From 0 to 1. A half-filled rubric is no mark yet: a blank is not a zero."""
-    if any(item.title not in points for item in rubric):
-        return None
-    return sum(points[item.title] for item in rubric) / sum(item.points for item in rubric)
-
-
 def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen_version: str) -> None:
     """Store the review, and bring the marks in step. Empty remarks remove it; untouched ones do nothing."""
     assignment = attempt.exercise.assignment
@@ -72,11 +63,6 @@ def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen
     change = {"attempt": attempt.id, "before": before.score, "after": remarks.score}
     for member in attempt.members:
         audit.record(db, assignment.cohort.course_id, reviewer, event, member_id=member.id, **change)
-        # While work waits to be marked the last mark stands, which must not be one that was taken back.
-        if (
-            before.score is not None
-            and remarks.score is None
-            and (mark := db.get(Mark, (assignment.id, member.id)))
-        ):
-            mark.score = None
     attempts.review_changed(db, attempt)
+    if before.score != remarks.score:
+        changes.students_changed(db, assignment.cohort, [member.id for member in attempt.members])

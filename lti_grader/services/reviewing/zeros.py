@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Member
+from lti_grader.marking.grading import AssignmentMark
 from lti_grader.messages import Message, msg
 from lti_grader.services.marking import marks
-from lti_grader.services.marking.standings import Standing, standings
-from lti_grader.services.marking.terms import accommodations, dates_for
+from lti_grader.services.marking.grading import marks_of
 
 
 class Absentee(NamedTuple):
@@ -30,26 +30,26 @@ class Absentee(NamedTuple):
 
 
 def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
-    found, special = standings(db, assignment), accommodations(db, assignment)
+    found = marks_of(db, assignment)
     missing = []
     for member in db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))):
-        standing = found[member.id]
-        if not standing.has_work:
-            due_at = dates_for(assignment, member.section, special.get(member.id)).expected_by
-            reason = _reason_to_spare(member, standing, due_at)
-            has_zero = standing.is_zeroed and not standing.excused and standing.override is None
+        mark = found[member.id]
+        if not mark.has_work:
+            due_at = mark.dates.expected_by
+            reason = _reason_to_spare(member, mark, due_at)
+            has_zero = mark.is_zeroed and not mark.excused and mark.override is None
             missing.append(Absentee(member, due_at, has_zero, reason))
     return missing
 
 
-def _reason_to_spare(member: Member, standing: Standing, due_at: datetime | None) -> Message | None:
-    if standing.excused:
+def _reason_to_spare(member: Member, mark: AssignmentMark, due_at: datetime | None) -> Message | None:
+    if mark.excused:
         return msg("Excused")
-    if standing.override is not None:
+    if mark.override is not None:
         return msg("You set their mark yourself")
     if due_at is None:
         return msg("Has no deadline")
-    if standing.has_time:
+    if mark.has_time:
         return msg("Still has time")
     if member.joined_at and member.joined_at > due_at:
         return msg("Joined after the deadline")

@@ -24,7 +24,8 @@ from wtforms.validators import DataRequired, InputRequired, Length, NumberRange,
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Mark
-from lti_grader.marking.policy import Dates, Policy
+from lti_grader.deadlines import Dates
+from lti_grader.marking.policy import Policy
 from lti_grader.services.marking.terms import policy_of
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import MomentField, NumberField, SourceField

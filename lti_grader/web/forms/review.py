@@ -12,7 +12,8 @@ from wtforms.widgets import TextInput
 
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.marking.criteria import RubricItem
-from lti_grader.services.marking.standings import Standing
+from lti_grader.marking.grading import AssignmentMark
+from lti_grader.marking.manual import rubric_score
 from lti_grader.services.reviewing import reviews
 from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number
@@ -93,7 +94,7 @@ class ReviewForm(FlaskForm):
             points = {
                 item.title: value for item, value in zip(self.rubric, given, strict=True) if value is not None
             }
-            score = reviews.rubric_score(self.rubric, points)
+            score = rubric_score(self.rubric, points)
         else:
             points, score = {}, None if given[0] is None else given[0] / 100
         if score is None and given == [field.default for field in self.point_fields]:
@@ -111,7 +112,7 @@ def _line_count(file: File) -> int:
     return file.text.removesuffix("\n").count("\n") + 1
 
 
-def review_form(attempt: Attempt, rubric: list[RubricItem], standing: Standing) -> ReviewForm:
+def review_form(attempt: Attempt, rubric: list[RubricItem], standing: AssignmentMark) -> ReviewForm:
     remarks, maximum = reviews.Remarks.on(attempt), attempt.exercise.assignment.maximum
     short_enough = [Length(max=LONGEST_COMMENT)]
     fields = {
@@ -122,9 +123,7 @@ def review_form(attempt: Attempt, rubric: list[RubricItem], standing: Standing) 
             default=None if standing.override is None else standing.override * maximum,
             description=_("No regrade or new attempt changes it. Empty the box to remove it."),
         ),
-        "override_reason": StringField(
-            _("Reason"), [Length(max=500)], default=standing.stored.override_reason if standing.stored else ""
-        ),
+        "override_reason": StringField(_("Reason"), [Length(max=500)], default=standing.override_reason),
         "new_file": IntegerField(_("File"), [Optional()]),
         "new_line": IntegerField(_("Line"), [Optional()]),
         "new_comment": TextAreaField(_("Comment on that line"), short_enough),

@@ -12,7 +12,7 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.services import courses
 from lti_grader.services.marking import assignments, attempts, authoring, groups, handing_in, marks, overview
-from lti_grader.services.marking.standings import standings
+from lti_grader.services.marking.grading import mark_of
 from lti_grader.services.marking.terms import being_prepared, is_held, policy_of
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.assignments import OverrideForm, TermsForm, UploadForm
@@ -85,7 +85,7 @@ def _class_page(assignment: Assignment) -> str:
         Column("exercises", _("Exercises"), numeric=True, hidden=len(assignment.exercises) == 1),
         Column("attempts", _("Attempts"), numeric=True),
         Column("last_at", _("Last attempt")),
-        Column("extended_to", _("Extension"), hidden=True),
+        Column("own_deadline", _("Own deadline"), hidden=True),
         Column("mark", _("Mark"), numeric=True),
     ]
     scores = [row.mark for row in rows if row.mark is not None]
@@ -120,18 +120,20 @@ def student(assignment_id: int, member_id: int, _refused: str = "") -> str:
 
 
 def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) -> str:
-    standing = standings(g.db, assignment, [member.id])[member.id]
+    mark = mark_of(g.db, assignment, member)
     window = handing_in.window(g.db, assignment, member)
     forms = {
         "terms": TermsForm(formdata=None, obj=g.db.get(Accommodation, (assignment.id, member.id))),
-        "override": OverrideForm(assignment.maximum, standing.stored, formdata=None),
+        "override": OverrideForm(
+            assignment.maximum, g.db.get(Mark, (assignment.id, member.id)), formdata=None
+        ),
         "upload": UploadForm(assignment, formdata=None),
     }
     return render_template(
         "assignments/student.html",
         assignment=assignment,
         member=member,
-        standing=standing,
+        mark=mark,
         window=window,
         attempts=attempts_table(
             overview.attempts_of(g.db, assignment, member), with_exercise=len(assignment.exercises) > 1

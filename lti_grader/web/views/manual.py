@@ -10,7 +10,7 @@ from lti_grader.marking.hints import hints
 from lti_grader.marking.results import Evaluation
 from lti_grader.services import courses
 from lti_grader.services.marking import marks, overview
-from lti_grader.services.marking.standings import Standing, standings
+from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import criteria_of
 from lti_grader.services.reviewing import pile, reviews
 from lti_grader.web.access import course_blueprint, requires
@@ -51,8 +51,8 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
     attempt = courses.get(g.db, g.cohort, Attempt, attempt_id)
     exercise, section = attempt.exercise, request.args.get("section") or None
     criteria = criteria_of(exercise)
-    found = standings(g.db, exercise.assignment, [member.id for member in attempt.members])
-    standing = found[min(found)] if found else Standing()
+    found = marks_of(g.db, exercise.assignment, [member.id for member in attempt.members])
+    standing = found[min(found)]
     scripts = pile.pile(g.db, exercise, section)
     place = pile.place_in(scripts, attempt)
     form = review_form(attempt, criteria.manual_rubric, standing)

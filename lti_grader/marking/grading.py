@@ -1,0 +1,171 @@
+"""A student's mark for an assignment, as a pure function of the facts. Scores run from 0 to 1."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from typing import Literal, NamedTuple
+
+from lti_grader.deadlines import Dates
+from lti_grader.marking.policy import Policy, Score, counting
+
+Status = Literal["excused", "in", "late", "missing", "none"]
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class Rules(NamedTuple):
+    """What holds for everyone who does the assignment."""
+
+    policy: Policy
+    zone: tzinfo
+    weights: Mapping[int, float]
+    """By id, for the exercises that have criteria. The others are left out of the mark."""
+
+
+class Submission(NamedTuple):
+    """An attempt that is credited to the student."""
+
+    attempt_id: int
+    submitted_at: datetime | None
+    score: float | None
+    """By all criteria, before any late penalty. None while a part is missing."""
+    potential: float
+    """The score if it got full marks for all that is marked by hand, or has yet to be tested."""
+
+
+class StudentFacts(NamedTuple):
+    dates: Dates
+    submissions: Mapping[int, Sequence[Submission]]
+    """By exercise id, for the exercises that have any."""
+    excused: bool = False
+    override: float | None = None
+    override_reason: str = ""
+    zeroed: bool = False
+    """The instructor posted a zero for missing work."""
+
+
+class Counted(NamedTuple):
+    """The attempt that counts. ``score`` is after the penalty."""
+
+    attempt_id: int
+    score: float
+    penalty: float
+    submitted_at: datetime | None
+
+
+@dataclass
+class AssignmentMark:
+    """One student's mark and all that explains it. The dictionaries are by exercise id."""
+
+    dates: Dates
+    excused: bool
+    override: float | None
+    override_reason: str
+    has_time: bool
+    """Their own deadline is still ahead, or they have none."""
+    is_zeroed: bool
+    """A zero for missing work holds: it was posted, and there is neither work nor time."""
+    earned: float | None = None
+    """What the work has earned so far, whatever the teacher has set."""
+    counted: dict[int, Counted] = field(default_factory=dict)
+    awaited: dict[int, int] = field(default_factory=dict)
+    """The attempt that has no score yet, and may count once it has."""
+    to_review: dict[int, int] = field(default_factory=dict)
+    """The attempt that a marker should see, for each exercise with work."""
+    is_late: bool = False
+    """An exercise had nothing in on time, or what counts bears a penalty."""
+    attempts: int = 0
+    last_submitted_at: datetime | None = None
+
+    @property
+    def score(self) -> float | None:
+        """The mark. None leaves the gradebook's cell empty."""
+        if self.excused:
+            return None
+        if self.override is not None:
+            return self.override
+        if self.awaited.keys() - self.counted.keys():
+            # A total would count an exercise that waits for its first score as a zero.
+            return None
+        return 0 if self.is_zeroed else self.earned
+
+    @property
+    def has_work(self) -> bool:
+        return self.attempts > 0
+
+    @property
+    def waiting(self) -> bool:
+        """Some work has yet to be marked, so the mark may still move."""
+        return bool(self.awaited) and self.override is None and not self.excused
+
+    @property
+    def submitted_at(self) -> datetime | None:
+        """When the last of the attempts that count came in."""
+        return max(filter(None, (one.submitted_at for one in self.counted.values())), default=None)
+
+    @property
+    def status(self) -> Status:
+        if self.excused:
+            return "excused"
+        if self.has_work:
+            return "late" if self.is_late else "in"
+        return "none" if self.has_time else "missing"
+
+
+def assignment_mark(rules: Rules, student: StudentFacts, now: datetime) -> AssignmentMark:
+    """Decide which attempts count, what is late, what waits and what the mark is."""
+    has_time = not rules.policy.days_late(now, student.dates.expected_by, rules.zone)
+    mark = AssignmentMark(
+        student.dates,
+        student.excused,
+        student.override,
+        student.override_reason,
+        has_time,
+        is_zeroed=student.zeroed and not (student.submissions or has_time),
+    )
+    for exercise_id, submissions in student.submissions.items():
+        _add_exercise(mark, rules, exercise_id, submissions)
+    # An exercise with nothing handed in earns nothing, but with no score at all there is no mark.
+    if any(rules.weights[exercise_id] for exercise_id in mark.counted):
+        earned = sum(rules.weights[exercise_id] * one.score for exercise_id, one in mark.counted.items())
+        mark.earned = round(earned / sum(rules.weights.values()), 9)
+    return mark
+
+
+def in_order(submitted_at: datetime | None, attempt_id: int) -> tuple[datetime, int]:
+    """The key that sorts attempts oldest first."""
+    return submitted_at or _UNDATED, attempt_id
+
+
+def _add_exercise(
+    mark: AssignmentMark, rules: Rules, exercise_id: int, submissions: Sequence[Submission]
+) -> None:
+    policy = rules.policy
+    ordered = sorted(submissions, key=lambda one: in_order(one.submitted_at, one.attempt_id))
+    days_late = [policy.days_late(one.submitted_at, mark.dates.due_at, rules.zone) for one in ordered]
+    penalties = [policy.penalty(days) for days in days_late]
+
+    def winner(values: list[float | None]) -> tuple[Submission, Score]:
+        scores = list(map(Score, values, penalties))
+        place = max(place for place, took_over in enumerate(counting(scores, policy.counted)) if took_over)
+        return ordered[place], scores[place]
+
+    chosen, score = winner([one.score for one in ordered])
+    # Hand marks play no part in this choice, so that marking one attempt does not bring up another.
+    likeliest, potential = winner([one.potential for one in ordered])
+    mark.to_review[exercise_id] = likeliest.attempt_id
+    if exercise_id in rules.weights:
+        has_score = score.value is not None
+        can_improve = policy.counted == "latest" or potential.after_penalty > score.after_penalty
+        if has_score:
+            counted = Counted(chosen.attempt_id, score.after_penalty, score.penalty, chosen.submitted_at)
+            mark.counted[exercise_id] = counted
+            mark.is_late |= score.penalty > 0
+        if likeliest.score is not None or (has_score and not can_improve):
+            mark.to_review[exercise_id] = chosen.attempt_id
+        elif rules.weights[exercise_id]:
+            mark.awaited[exercise_id] = likeliest.attempt_id
+    mark.is_late |= all(days_late)
+    mark.attempts += len(ordered)
+    mark.last_submitted_at = max(
+        filter(None, (mark.last_submitted_at, ordered[-1].submitted_at)), default=None
+    )
