@@ -28,8 +28,8 @@ class Submission(NamedTuple):
     submitted_at: datetime | None
     score: float | None
     """By all criteria, before any late penalty. None while a part is missing."""
-    potential: float
-    """The score if it got full marks for all that is marked by hand, or has yet to be tested."""
+    expected: float
+    """The score if a marker agreed with the tests. Until they have run, it is full marks."""
 
 
 class StudentFacts(NamedTuple):
@@ -151,16 +151,14 @@ def _add_exercise(
 
     chosen, score = winner([one.score for one in ordered])
     # Hand marks play no part in this choice, so that marking one attempt does not bring up another.
-    likeliest, potential = winner([one.potential for one in ordered])
+    likeliest, _ = winner([one.expected for one in ordered])
     mark.to_review[exercise_id] = likeliest.attempt_id
     if exercise_id in rules.weights:
-        has_score = score.value is not None
-        can_improve = policy.counted == "latest" or potential.after_penalty > score.after_penalty
-        if has_score:
+        if score.value is not None:
             counted = Counted(chosen.attempt_id, score.after_penalty, score.penalty, chosen.submitted_at)
             mark.counted[exercise_id] = counted
             mark.is_late |= score.penalty > 0
-        if likeliest.score is not None or (has_score and not can_improve):
+        if likeliest.score is not None:
             mark.to_review[exercise_id] = chosen.attempt_id
         elif rules.weights[exercise_id]:
             mark.awaited[exercise_id] = likeliest.attempt_id

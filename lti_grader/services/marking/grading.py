@@ -62,23 +62,23 @@ def _submissions(
         select(Attempt.id).select_from(Member).join(Credit).join(Attempt).outerjoin(Result).where(chosen)
     )
     reports: dict[int, Evaluation] = {}
-    # Reports are large, and only a part marked by hand sets an attempt's potential apart from its score.
+    # Reports are large, and only a part marked by hand sets the expected score apart from the real one.
     if by_hand := [exercise_id for exercise_id, one in criteria.items() if "manual" in one.shares()]:
         rows = db.execute(credited.add_columns(Result.report).where(Attempt.exercise_id.in_(by_hand)))
         reports = {attempt_id: Evaluation.model_validate(report) for attempt_id, report in rows if report}
     reports |= evaluations
 
-    query = credited.outerjoin(Review).where(Attempt.exercise_id.in_(criteria))
+    query = credited.outerjoin(Attempt.review).where(Attempt.exercise_id.in_(criteria))
     query = query.add_columns(
         Member.id, Attempt.exercise_id, Attempt.submitted_at, Result.score, Review.score
     )
     found: dict[int, dict[int, list[Submission]]] = defaultdict(dict)
     for attempt_id, member_id, exercise_id, submitted_at, score, manual in db.execute(query):
-        potential = score
+        expected = score
         if evaluation := reports.get(attempt_id):
-            potential = attempt_score(criteria[exercise_id], evaluation, manual=1)
+            expected = attempt_score(criteria[exercise_id], evaluation, evaluation.parts.get("tests", 1))
             if attempt_id in evaluations:
                 score = attempt_score(criteria[exercise_id], evaluation, manual)
-        submission = Submission(attempt_id, submitted_at, score, 1 if potential is None else potential)
+        submission = Submission(attempt_id, submitted_at, score, 1 if expected is None else expected)
         found[member_id].setdefault(exercise_id, []).append(submission)
     return found
