@@ -38,7 +38,10 @@ def run_cases(
 
 
 def run_case(sandbox: Sandbox, program: Program, case: Case, criteria: Criteria) -> Run:
-    given = {**criteria.data_files, **case.files}
+    # A module among the data files serves those who hand in none of that name.
+    given = {
+        name: data for name, data in criteria.data_files.items() if name not in program.files
+    } | case.files
     # A file that the program should write must not arrive ready-made, nor a folder in a data file's place.
     taken = {*given, *case.writes}
     own = {

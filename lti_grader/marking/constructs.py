@@ -4,10 +4,10 @@ A key is one of CONSTRUCTS, or ``call:NAME`` for a function or method of any nam
 """
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
-from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
+from lti_grader.marking.recursion import recursive_call
 from lti_grader.messages import Message, msg
 from lti_grader.metrics.outline import FUNCTIONS, Statement
 from lti_grader.metrics.program import called_names, read_program, without_starter
@@ -65,48 +65,83 @@ _BY_NODE: dict[type, tuple[str, ...]] = {
     **dict.fromkeys((ast.Global, ast.Nonlocal), ("global",)),
 }
 _BY_CALL = {
-    **dict.fromkeys(("list", "append"), "list"),
-    "dict": "dictionary",
-    "set": "set",
+    **dict.fromkeys(("list", "append", "extend", "insert"), "list"),
+    **dict.fromkeys(("dict", "defaultdict", "Counter", "OrderedDict", "ChainMap"), "dictionary"),
+    **dict.fromkeys(("fromkeys", "items", "keys", "setdefault"), "dictionary"),
+    **dict.fromkeys(("set", "frozenset", "union", "intersection", "issubset", "issuperset"), "set"),
+    "slice": "slice",
     **dict.fromkeys(("open", "read_text", "write_text"), "file"),
     **dict.fromkeys(("sorted", "sort"), "sorting"),
     **dict.fromkeys(("eval", "exec"), "eval"),
     **dict.fromkeys(("__import__", "import_module"), "import"),
 }
+# Calls that often mean the construct, but that other types have too.
+_PERHAPS_BY_CALL = {
+    **dict.fromkeys(("get", "values", "update", "load", "loads", "DictReader"), "dictionary"),
+    **dict.fromkeys(("add", "discard", "difference"), "set"),
+    **dict.fromkeys(("product", "combinations", "permutations"), "nested_loop"),
+}
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class Use(NamedTuple):
+    line: int
+    is_certain: bool = True
+
+
+class Findings(NamedTuple):
+    broken: list[Message]
+    """A sentence for each rule that the program breaks."""
+    unclear: list[Message]
+    """A sentence for each rule about which the code does not tell."""
 
 
 def construct_label(key: str) -> Message:
     return CONSTRUCTS.get(key) or msg("%(name)s()", name=key.removeprefix(CALL))
 
 
-def broken_rules(
+def check_rules(
     source: str,
     required: Collection[str],
     forbidden: Collection[str],
     starter: str = "",
     tests: Iterable[str] = (),
     filename: str = "",
-) -> list[Message]:
-    """A sentence for each rule that the program breaks. `tests` is code that may call its functions.
+) -> Findings:
+    """Judge the program by an exercise's rules. `tests` is code that may call its functions.
 
     A required construct must do some work. A forbidden one must not be anywhere that could run, unless the
     starter code put it there. A student's own ``sort`` is not the one that is forbidden.
     """
+    findings = Findings([], [])
     if not required and not forbidden:
-        return []
+        return findings
     program = read_program(source, entry_points=called_names([starter, *tests]))
-    working = constructs_used(program.live)
-    own = {(one.scope, one.node.name) for one in program.statements if one.kind in FUNCTIONS}
-    present = constructs_used(without_starter(reachable(program.statements), starter), own)
-    missing = [
-        msg(
-            "This exercise asks you to use %(construct)s, and no working part of your program does.",
-            construct=construct_label(key),
-        )
-        for key in required
-        if key not in working
-    ]
-    return missing + [_forbidden(key, present[key], filename) for key in forbidden if key in present]
+    whole = program.statements
+    working = constructs_used(program.live, whole)
+    own = {(one.scope, one.node.name) for one in whole if one.kind in FUNCTIONS}
+    present = constructs_used(without_starter(reachable(whole), starter), whole, own)
+    for key in required:
+        if key not in working:
+            findings.broken.append(_missing(key))
+        elif not working[key].is_certain:
+            findings.unclear.append(
+                msg("Does it use %(construct)s, as it must?", construct=construct_label(key))
+            )
+    for key in filter(present.__contains__, forbidden):
+        if present[key].is_certain:
+            findings.broken.append(_forbidden(key, present[key].line, filename))
+        else:
+            question = msg("Does it do without %(construct)s, as it must?", construct=construct_label(key))
+            findings.unclear.append(question)
+    return findings
+
+
+def _missing(key: str) -> Message:
+    return msg(
+        "This exercise asks you to use %(construct)s, and no working part of your program does.",
+        construct=construct_label(key),
+    )
 
 
 def _forbidden(key: str, line: int, filename: str) -> Message:
@@ -120,31 +155,36 @@ def _forbidden(key: str, line: int, filename: str) -> Message:
     return msg("This exercise asks you not to use %(construct)s, and line %(line)s does.", **found)
 
 
-def constructs_used(statements: list[Statement], own: _Functions = ()) -> dict[str, int]:
-    """Each construct, with the first line that uses it. Calls of ``own`` functions are left out."""
-    lines: dict[str, int] = {}
-    calls: dict[str, dict[str, int]] = {}
+def constructs_used(
+    statements: list[Statement], whole: list[Statement], own: _Functions = ()
+) -> dict[str, Use]:
+    """Each construct in these statements of a program, at its first use. Calls of ``own`` are left out."""
+    imports = [one.node for one in whole if one.kind is ast.ImportFrom]
+    aliases = {alias.asname: alias.name for one in imports for alias in one.names if alias.asname}
+    defined = {one.node.name for one in whole if one.kind in FUNCTIONS}
+    certain: dict[str, Use] = {}
+    possible: dict[str, Use] = {}
     for statement in statements:
-        line = statement.line
-        for key in _keys(statement, own):
-            lines.setdefault(key, line)
-        if statement.scope and statement.scope.kind in FUNCTIONS:
-            callees = calls.setdefault(statement.scope.node.name, {})
-            callees.update(dict.fromkeys(filter(None, map(_own_callee, statement.nodes)), line))
-    if line := _recursive_call(calls):
-        lines["recursion"] = line
-    return lines
+        for key in _keys(statement, own, aliases):
+            certain.setdefault(key, Use(statement.line))
+        for key in _possible_keys(statement, defined):
+            possible.setdefault(key, Use(statement.line, is_certain=False))
+    if call := recursive_call(statements, whole):
+        certain["recursion"] = Use(*call)
+    return possible | certain
 
 
-def _keys(statement: Statement, own: _Functions) -> Iterator[str]:
+def _keys(statement: Statement, own: _Functions, aliases: Mapping[str, str]) -> Iterator[str]:
     if statement.kind is ast.If and fixed_outcome(statement) is not None:
         return
     for node in statement.nodes:
         keys = _BY_NODE.get(type(node), ())
         yield from keys
-        if "loop" in keys and statement.loop:
+        if ("loop" in keys and statement.loop) or _is_nested_comprehension(node):
             yield "nested_loop"
         match node:
+            case ast.comprehension(ifs=[_, *_]):
+                yield "conditional"
             case ast.Call(ast.Name(name)) if (None, name) in own:
                 pass
             case ast.Call(ast.Attribute(ast.Name("self"), name)) if (
@@ -154,23 +194,27 @@ def _keys(statement: Statement, own: _Functions) -> Iterator[str]:
             case ast.Assign([ast.Name()], ast.Call(ast.Attribute(attr="split" | "splitlines" | "readlines"))):
                 yield "list"
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+                name = aliases.get(name, name)
                 yield CALL + name
                 if name in _BY_CALL:
                     yield _BY_CALL[name]
 
 
-def _own_callee(node: Any) -> str | None:
-    match node:
-        case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("self"), name)):
-            return name
-    return None
+def _possible_keys(statement: Statement, defined: Collection[str]) -> Iterator[str]:
+    for node in statement.nodes:
+        match node:
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name)) if name not in defined:
+                if name in _PERHAPS_BY_CALL:
+                    yield _PERHAPS_BY_CALL[name]
+            case ast.Subscript(slice=ast.Constant(str())):
+                yield "dictionary"
 
 
-def _recursive_call(calls: dict[str, dict[str, int]]) -> int:
-    """The line of a call by which a function comes back to itself, or 0."""
-    try:
-        TopologicalSorter(calls).prepare()
-    except CycleError as error:
-        callee, caller = error.args[1][:2]
-        return calls[caller][callee]
-    return 0
+def _is_nested_comprehension(node: ast.AST) -> bool:
+    """One with two loops, or with another that it runs for each item."""
+    if not isinstance(node, _COMPREHENSIONS):
+        return False
+    first, *others = node.generators
+    repeated = [*first.ifs, *([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])]
+    inner = (one for part in repeated for one in ast.walk(part))
+    return bool(others) or any(isinstance(one, _COMPREHENSIONS) for one in inner)

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 
 from lti_grader.marking.cases import run_cases, weighted_score
-from lti_grader.marking.constructs import broken_rules
+from lti_grader.marking.constructs import Findings, check_rules
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.program import arrange
 from lti_grader.marking.results import Evaluation
 from lti_grader.marking.rubric import rubric_mark
 from lti_grader.marking.sandbox import Sandbox
 from lti_grader.marking.structure import structure_mark
-from lti_grader.messages import Message
 
 
 def evaluate(
@@ -37,16 +36,17 @@ def evaluate(
         parts["structure"] = structure_mark(source, criteria.references, starter)
         parts["rubric"] = rubric.score
         advice = rubric.advice if criteria.weights.rubric else []
-    return Evaluation(
-        cases=cases, parts=parts, advice=advice, broken_rules=_rules(sources, criteria, starter)
-    )
+    broken, unclear = _rules(sources, criteria, starter)
+    return Evaluation(cases=cases, parts=parts, advice=advice, broken_rules=broken, unclear_rules=unclear)
 
 
-def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> list[Message]:
+def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> Findings:
     texts = list(sources.values())
     callers = [*criteria.references, *(case.code for case in criteria.cases), *texts[:-1]]
-    broken = broken_rules("\n".join(texts), criteria.required, (), starter, callers)
+    found = [check_rules("\n".join(texts), criteria.required, (), starter, callers)]
     # File by file, so that each line number is the student's own.
     for name, text in sources.items():
-        broken += broken_rules(text, (), criteria.forbidden, starter, filename=name if len(texts) > 1 else "")
-    return broken
+        found.append(check_rules(text, (), criteria.forbidden, starter, filename=name if texts[1:] else ""))
+    return Findings(
+        [one for each in found for one in each.broken], [one for each in found for one in each.unclear]
+    )

@@ -47,12 +47,19 @@ class CaseResult(Record):
     def passed(self) -> bool:
         return self.verdict == "passed"
 
+    @property
+    def test_count(self) -> int:
+        return len(self.tests) or 1
+
     def for_student(self) -> "CaseResult":
         """A hidden case tells only what it earned. Even the kind of failure could spell out its input."""
         if not self.hidden:
             return self
         verdict: Verdict = "passed" if self.passed else "wrong"
-        return CaseResult(name="", verdict=verdict, score=self.score, weight=self.weight, hidden=True)
+        tests = [PytestResult(name="")] * len(self.tests)
+        return CaseResult(
+            name="", verdict=verdict, score=self.score, weight=self.weight, hidden=True, tests=tests
+        )
 
 
 class Evaluation(Record):
@@ -63,10 +70,17 @@ class Evaluation(Record):
     parts: dict[str, float] = Field(default_factory=dict)
     advice: list[Message] = Field(default_factory=list)
     broken_rules: list[Message] = Field(default_factory=list)
+    unclear_rules: list[Message] = Field(default_factory=list)
+    """Questions for the teacher, about constructs that the code may or may not use."""
 
     @property
     def passed(self) -> int:
-        return sum(case.passed for case in self.cases)
+        """How many tests passed, of ``total``. Each test of a pytest file is one."""
+        return sum(round(case.score * case.test_count) for case in self.cases)
+
+    @property
+    def total(self) -> int:
+        return sum(case.test_count for case in self.cases)
 
     def for_student(self) -> "Evaluation":
         return self.model_copy(update={"cases": [case.for_student() for case in self.cases]})

@@ -2,6 +2,7 @@ import pytest
 
 from lti_grader.errors import UserError
 from lti_grader.marking.criteria import Case, Comparison, Criteria, Limits
+from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.reference import complete, lacks_expectation, validate_case
 
 pytestmark = pytest.mark.sandbox
@@ -299,3 +300,18 @@ def test_a_written_file_comes_from_the_reference_even_beside_typed_output(sandbo
 def test_a_mistyped_case_is_refused(change):
     with pytest.raises(UserError):
         validate_case(CALL.model_copy(update=change))
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_each_test_of_a_pytest_file_is_counted(sandbox, hidden):
+    criteria = Criteria(cases=[CHECKS.model_copy(update={"hidden": hidden}), CALL])
+    shown = evaluate(sandbox, {"main.py": "def double(x): return 0"}, criteria).for_student()
+    assert (shown.passed, shown.total) == (1, 3)
+    assert ("test_two" in shown.model_dump_json()) is not hidden
+
+
+@pytest.mark.parametrize(("own", "score"), [({"bank.py": "TOTAL = 0"}, 0), ({}, 1)])
+def test_a_students_module_is_tested_in_place_of_the_teachers(sandbox, own, score):
+    criteria = Criteria(cases=[DOUBLE], data_files={"bank.py": b"TOTAL = 42"})
+    files = {"main.py": "import bank\nprint(bank.TOTAL)", **own}
+    assert evaluate(sandbox, files, criteria).parts == {"tests": score}

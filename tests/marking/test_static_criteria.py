@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from lti_grader.marking.constructs import CONSTRUCTS, broken_rules
+from lti_grader.marking.constructs import CONSTRUCTS, check_rules
 from lti_grader.marking.control_flow import flow_graph
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.evaluation import evaluate
@@ -122,11 +122,52 @@ EXAMPLES = {
 }
 
 
+def broken_rules(*arguments, **options):
+    return check_rules(*arguments, **options).broken
+
+
 @pytest.mark.parametrize("key", [*CONSTRUCTS, "call:sum"])
 def test_each_construct_can_be_required_and_forbidden(key):
     assert broken_rules(EXAMPLES[key], [key], []) == []
     assert broken_rules("print(1)", [], [key]) == []
     assert len(broken_rules("print(1)", [key], [])) == len(broken_rules(EXAMPLES[key], [], [key])) == 1
+
+
+def method(body, start="None", name="size"):
+    return (
+        f"class Node:\n def __init__(self, given):\n  self.next = {start}\n"
+        f" def {name}(self):\n  return {body}\nprint(Node(1).{name}())"
+    )
+
+
+@pytest.mark.parametrize(
+    ("key", "source", "answer"),
+    [
+        ("recursion", method("1 + self.next.size()"), "yes"),
+        ("recursion", method("sum(child.size() for child in self.next)", "[]"), "yes"),
+        ("recursion", method("self.next.pop()", "Node(given)", "pop"), "yes"),
+        ("recursion", method("self.next.pop()", "[]", "pop"), "no"),
+        ("recursion", method("len(self.next)", "[]", "__len__"), "no"),
+        ("recursion", method("super().size()"), "no"),
+        ("recursion", method("size(self.next)") + "\ndef size(x): return 1", "no"),
+        ("recursion", method("self.next.pop()", "given", "pop"), "unclear"),
+        ("recursion", "import math\n" + method("math.sqrt(2)", name="sqrt"), "no"),
+        ("recursion", "def f(x): return sum(map(f, x))\nprint(f([]))", "yes"),
+        ("recursion", "def f(x):\n f = 1\n return max(f, x)\nprint(f(1))", "no"),
+        ("recursion", "f = lambda n: n and f(n - 1)\nprint(f(3))", "yes"),
+        ("dictionary", "from collections import defaultdict as dd\nprint(dd(int))", "yes"),
+        ("dictionary", "import collections\nprint(collections.Counter(input()))", "yes"),
+        ("dictionary", "import json\nprint(json.loads(input())['a'])", "unclear"),
+        ("nested_loop", "print([[a * b for a in range(3)] for b in range(3)])", "yes"),
+        ("nested_loop", "print([a * b for a in range(3) for b in range(3)])", "yes"),
+        ("nested_loop", "print([a for a in [b for b in range(3)]])", "no"),
+        ("conditional", "print([a for a in range(3) if a])", "yes"),
+    ],
+)
+def test_a_construct_is_known_in_its_other_forms_or_put_to_the_teacher(key, source, answer):
+    required, forbidden = check_rules(source, [key], []), check_rules(source, [], [key])
+    assert (bool(required.broken), bool(forbidden.broken)) == (answer == "no", answer == "yes")
+    assert bool(required.unclear) == bool(forbidden.unclear) == (answer == "unclear")
 
 
 def test_dead_code_does_not_meet_a_requirement():
