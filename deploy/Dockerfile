@@ -13,6 +13,8 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home --home-dir /var/lib/lti-grader lti-grader
+# The base image has no compiled files and the sandbox cannot write any, so imports would use students' CPU time.
+RUN python -m compileall -q -x '/(test|tests|lib2to3|idlelib)/' "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 COPY --from=build /opt/lti-grader /opt/lti-grader
 ENV PATH=/opt/lti-grader/bin:$PATH LTI_GRADER_DATA=/var/lib/lti-grader
 USER 10001

@@ -1,6 +1,7 @@
 """The signed answer to a deep-linking request."""
 
 import secrets
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +14,7 @@ from pylti1p3.registration import Registration as LibraryRegistration
 from lti_grader.errors import UserError
 from lti_grader.lti.claims import DeepLinkRequest
 from lti_grader.lti.keys import SigningKey
+from lti_grader.lti.launch import CLOCK_SKEW_SECONDS
 from lti_grader.lti.platform import Registration
 
 
@@ -45,7 +47,9 @@ def sign_response(
     message = DeepLink(sender, request.deployment_id, settings).get_message_jwt(links)
     # pylti1p3 sends a null for absent data, and its nonce holds the server's MAC address.
     claims = {name: value for name, value in message.items() if value is not None}
-    return key.sign({**claims, "nonce": secrets.token_hex(24)})
+    # Moodle refuses a token from its own future, and a launch allows its clock to be this far behind.
+    issued_at = int(time.time()) - CLOCK_SKEW_SECONDS
+    return key.sign({**claims, "iat": issued_at, "nonce": secrets.token_hex(24)})
 
 
 class _Link(DeepLinkResource):

@@ -29,6 +29,7 @@ class Offer(Record):
     token_endpoint: str
     jwks_uri: str
     registration_endpoint: str
+    authorization_server: str | None = None
     scopes_supported: tuple[str, ...] = SCOPES
     family: Annotated[
         Name, Field(validation_alias=AliasPath(PLATFORM_CONFIGURATION, "product_family_code"))
@@ -83,6 +84,8 @@ def register(offer: Offer, token: str, tool: Tool) -> Registration:
         auth_url=offer.authorization_endpoint,
         token_url=offer.token_endpoint,
         jwks_url=offer.jwks_uri,
+        # Brightspace wants this audience. Canvas states a bare host here, and wants its token address.
+        token_audience=None if offer.family == "canvas" else offer.authorization_server,
         deployment_ids=(client.deployment_id,) if client.deployment_id else (),
         any_deployment=offer.family == "canvas" or not client.deployment_id,
         family=offer.family,

@@ -157,3 +157,9 @@ def test_marks_follow_an_activity_whose_column_the_lms_made_anew(in_moodle, site
     in_moodle.launch(in_moodle.student)
     run_owed(site, gradebook.DELIVER)
     assert anew.grade(in_moodle.student) == 8
+
+
+@pytest.mark.parametrize("skew", [-45, -2, 45])
+def test_an_activity_is_added_to_an_lms_whose_clock_is_off(connected, skew):
+    connected.lms.faults.clock_skew = skew
+    assert [link.title for link in connected.choose(titles="Lists")] == ["Lists"]

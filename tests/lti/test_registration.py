@@ -196,3 +196,12 @@ def test_the_database_alone_does_not_reveal_a_private_key(site, in_moodle):
     with site.database.read() as db:
         secret_line = signing_keys.current(db, site).pem.splitlines()[5]
     assert not any(secret_line in file.read_bytes() for file in site.settings.data.glob("*.sqlite*"))
+
+
+def test_grades_and_roster_use_the_token_audience_that_the_platform_states(command, tool_url, any_lms):
+    if any_lms.rules.family != "canvas":
+        any_lms.faults.token_audience = "https://api.lms.example/auth/token"
+    requests.get(any_lms.registration_url(command("platform", "invite").stdout.strip()))
+    launch_as_teacher(any_lms)
+    checked = command("platform", "doctor", "1")
+    assert checked.exit_code == 0, checked.output

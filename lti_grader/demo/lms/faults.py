@@ -32,6 +32,8 @@ class Faults:
     clock_skew: float = 0
     """Seconds by which the LMS's clock is ahead, in everything that it signs, checks and stores."""
     token_lifetime: int = 3600
+    token_audience: str | None = None
+    """The audience that token requests must name, where it is not the token address, as in Brightspace."""
     key_set_down: bool = False
     """The LMS's own key set answers 503."""
     tool_keys_blocked: bool = False

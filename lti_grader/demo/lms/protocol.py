@@ -93,7 +93,7 @@ def _client(assertion: str) -> Tool:
         tool = lms.tools[jwt.decode(assertion, options={"verify_signature": False})["sub"]]
     except (jwt.PyJWTError, KeyError):
         raise BadSignature("Unknown client") from None
-    jti = _verified(assertion, tool, audience=request.base_url).get("jti")
+    jti = _verified(assertion, tool, audience=lms.faults.token_audience or request.base_url).get("jti")
     if jti is None or jti in lms.used_assertions:
         raise BadSignature("The assertion has no jti, or was used before")
     lms.used_assertions.add(jti)
@@ -150,8 +150,10 @@ def _add_activity(course: Course, tool: Tool, item: Json) -> None:
 @blueprint.get("/openid-configuration")
 def configuration() -> ResponseReturnValue:
     lms = current_lms()
+    stated = request.host if lms.rules.family == "canvas" else lms.faults.token_audience
     return {
         "issuer": lms.issuer,
+        **({"authorization_server": stated} if stated else {}),
         "authorization_endpoint": f"{lms.url}/lti/auth",
         "token_endpoint": f"{lms.url}/lti/token",
         "jwks_uri": f"{lms.url}/lti/keys",
