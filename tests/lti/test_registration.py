@@ -203,5 +203,5 @@ def test_grades_and_roster_use_the_token_audience_that_the_platform_states(comma
         any_lms.faults.token_audience = "https://api.lms.example/auth/token"
     requests.get(any_lms.registration_url(command("platform", "invite").stdout.strip()))
     launch_as_teacher(any_lms)
-    checked = command("platform", "doctor", "1")
+    checked = command("platform", "diagnose", "1")
     assert checked.exit_code == 0, checked.output
