@@ -15,6 +15,7 @@ from lti_grader.web import (
     errors,
     headers,
     i18n,
+    mark_changes,
     navigation,
     rate_limits,
     rendering,
@@ -57,7 +58,7 @@ def create_app(site: Site) -> Flask:
     access.init_app(app)
     rate_limits.init_app(app)
     csrf.init_app(app)
-    for part in (errors, i18n, rendering, navigation, tables, resending):
+    for part in (errors, i18n, rendering, navigation, tables, resending, mark_changes):
         part.init_app(app)
     for name in find_modules("lti_grader.web.views"):
         app.register_blueprint(import_string(name).blueprint)

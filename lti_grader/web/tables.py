@@ -74,6 +74,8 @@ class Table:
         found = self._sorted(self._matching(everything))
         if request.args.get("export") == name:
             abort(self._export(found))
+        #: The rows that the search leaves, on every page.
+        self.found = found
         self.count = len(found)
         self.pages = max(1, math.ceil(self.count / size))
         self.page = min(max(request.args.get(f"{name}-page", 1, type=int), 1), self.pages)

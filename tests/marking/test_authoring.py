@@ -90,10 +90,9 @@ def test_an_extension_costs_nothing_once_the_deadline_moves_past_it(new_lab, cla
 def test_a_closing_date_alone_serves_as_the_deadline_for_zeros(new_lab, later):
     lab = new_lab(closes_at=datetime(2020, 1, 1, tzinfo=UTC), due_at=None)
     assert "Preview zeros" in lab.teacher.get(lab.url).text
-    lab.teacher.post(
-        f"{lab.classroom.url}/marking/assignments/{lab.assignment.id}/zeros", data={"members": lab.member.id}
+    lab.as_teacher(
+        f"{lab.classroom.url}/marking/assignments/{lab.assignment.id}/zeros", members=lab.member.id
     )
-    lab.work()
     assert lab.owed() == 0
     lab.as_teacher(f"{lab.url}/edit", **RULES | later)
     assert lab.owed() is None
@@ -150,10 +149,9 @@ def test_the_attempts_table_works_on_the_page_that_refused_a_form(new_lab):
 
 def test_a_zero_is_lifted_by_an_extension_that_gives_time_again(new_lab):
     lab = new_lab(due_at=datetime(2020, 1, 1, tzinfo=UTC))
-    lab.teacher.post(
-        f"{lab.classroom.url}/marking/assignments/{lab.assignment.id}/zeros", data={"members": lab.member.id}
+    lab.as_teacher(
+        f"{lab.classroom.url}/marking/assignments/{lab.assignment.id}/zeros", members=lab.member.id
     )
-    lab.work()
     assert lab.owed() == 0
     lab.as_teacher(f"{lab.student_url}/terms", due_at="2020-01-05T12:00")
     assert lab.owed() == 0

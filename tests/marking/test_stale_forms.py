@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from lti_grader.db.tables.assignments import Assignment
-from tests.support.forms import form_in
+from lti_grader.db.tables.operations import AuditEntry, Job
+from tests.support.forms import confirmed, form_in
 from tests.support.marking import text_of
 
 DUE = datetime(2030, 3, 1, 23, 59, 59, tzinfo=UTC)
@@ -51,7 +52,7 @@ def test_fields_left_alone_keep_what_the_browser_does_not_show(new_lab, classroo
 def test_a_stale_form_says_what_changed_and_keeps_what_was_typed(new_lab, page, button, theirs, mine, words):
     lab = new_lab()
     first, second = (form_in(lab.teacher, page.format(lab=lab), button) for _ in range(2))
-    assert first.send(**theirs).status_code == 303
+    assert confirmed(lab.teacher, first.send(**theirs)).status_code == 303
     refused = second.send(**mine)
     assert refused.status_code == 400
     assert words in text_of(refused)
@@ -59,3 +60,11 @@ def test_a_stale_form_says_what_changed_and_keeps_what_was_typed(new_lab, page, 
     assert {name: shown[name] for name in theirs | mine} == {
         name: str(value) for name, value in (theirs | mine).items()
     }
+
+
+@pytest.mark.parametrize(("page", "button"), [row[:2] for row in FORMS])
+def test_an_untouched_form_changes_nothing(new_lab, classroom, page, button):
+    lab = new_lab(due_at=DUE)
+    sent = form_in(lab.teacher, page.format(lab=lab), button).send()
+    assert "Nothing was changed." in lab.teacher.get(sent.location).text
+    assert classroom.rows(AuditEntry) == classroom.rows(Job) == []

@@ -6,9 +6,13 @@ import pytest
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Result
 from lti_grader.db.tables.regrades import Reappraisal
+from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Weights
 from lti_grader.marking.results import Evaluation
 from lti_grader.marking.structure import structure_mark
+from lti_grader.services.reviewing import regrades
+from tests.support.forms import confirmed, form_in
+from tests.support.marking import text_of
 from tests.support.programs import PROGRAMS, SUM_OF_EVENS
 from tests.support.site import on_each_database
 
@@ -53,7 +57,12 @@ def test_a_regrade_does_what_its_preview_showed_and_keeps_overrides(classroom, w
         ("Cy", 3, 3, 0),
     ]
     assert [work.grade(one) for one in (ana, bo, cy)] == [0, 10, 3]
-    teacher.post(f"{work.url}/regrade/apply", data=hidden(page, "digest"))
+    applied = form_in(teacher, page, "Apply the regrade").send()
+    # No worker has run yet.
+    shown = text_of(teacher.get(applied.location))
+    assert "The new criteria are in effect. 2 marks changed." in shown
+    sheet = teacher.get(f"{applied.location}?export=submissions").text
+    assert [float(line.rpartition(",")[2]) for line in sheet.splitlines()[1:]] == [5, 5, 3]
     assert [work.grade(one) for one in (ana, bo, cy)] == [5, 5, 3]
     assert classroom.rows(Reappraisal) == []
 
@@ -63,7 +72,7 @@ def test_a_changed_test_is_run_again_for_the_preview(classroom, work, visit):
     work.hand_in(ana, "print('Total: 6')", tests=None)
     work.edit(cases=[CASE, Case(name="two", stdin="2")])
     assert work.grade(ana) == 10
-    teacher.post(f"{work.url}/regrade/apply", data=hidden(previewed(teacher, work), "digest"))
+    form_in(teacher, previewed(teacher, work), "Apply the regrade").send()
     assert work.grade(ana) == 5
 
 
@@ -79,7 +88,12 @@ def test_a_preview_of_other_criteria_cannot_be_applied(classroom, work, visit):
         in teacher.post(f"{work.url}/regrade/apply", data=hidden(page, "digest")).text
     )
 
-    assert "Nothing to regrade" in teacher.post(f"{work.url}/regrade/discard", follow_redirects=True).text
+    drop = "Yes, go ahead"
+    assert "changed after you opened the page" in form_in(teacher, page, drop).send().text
+    assert (
+        "Nothing to regrade"
+        in teacher.get(form_in(teacher, f"{work.url}/regrade", drop).send().location).text
+    )
     assert work.grade(ana) == 0
 
 
@@ -90,7 +104,8 @@ def test_work_that_arrives_after_the_preview_is_regraded_too(classroom, work, vi
     page = previewed(teacher, work)
     work.hand_in(bo, tests=0)
     assert "1 attempt came in after this preview" in teacher.get(f"{work.url}/regrade").text
-    teacher.post(f"{work.url}/regrade/apply", data=hidden(page, "digest"))
+    applied = form_in(teacher, page, "Apply the regrade").send()
+    assert "1 attempt came in after the preview, and is being regraded" in teacher.get(applied.location).text
     assert work.grade(ana) == work.grade(bo) == 5
 
 
@@ -120,3 +135,36 @@ def test_a_broken_rule_costs_its_penalty_and_is_explained(classroom, lab):
     with work.site.database.read() as db:
         (rule,) = Evaluation.model_validate(db.query(Result).one().report).broken_rules
     assert "asks you to use a for loop" in str(rule)
+
+
+def test_a_new_exercise_counts_only_after_a_preview_of_the_totals(new_lab, classroom):
+    lab = new_lab()
+    classroom.hand_in(lab.member, lab.exercise, known_score=1)
+    second = lab.as_teacher(f"{lab.url}/exercises").location.removesuffix("/task")
+    lab.as_teacher(f"{second}/case/io", name="one", weight=1, stdin="1", stdout="2")
+    assert lab.owed() == 100
+    assert "not in effect yet" in lab.teacher.get(f"{second}/tests").text
+
+    regrade = form_in(lab.teacher, f"{second}/tests", "Preview the regrade").send().location
+    run_owed(classroom.site, regrades.PREVIEW)
+    assert f"{lab.member.name} 100 50 −50" in text_of(lab.teacher.get(regrade))
+    assert form_in(lab.teacher, regrade, "Apply the regrade").send().status_code == 302
+    lab.work()
+    assert lab.owed() == 50
+
+    preview = lab.teacher.post(f"{second}/delete")
+    assert "50 / 100 100 / 100" in text_of(preview)
+    confirmed(lab.teacher, preview)
+    lab.work()
+    assert lab.owed() == 100
+
+
+def test_a_regrade_is_shown_again_if_it_would_now_do_something_else(classroom, work, visit):
+    ana, teacher = classroom.member(), visit(classroom.teacher)
+    work.hand_in(ana, tests=0)
+    work.edit(weights=HALVES)
+    page = previewed(teacher, work)
+    work.hand_in(ana, SUM_OF_EVENS + "# again", tests=0.25)
+    again = form_in(teacher, page, "Apply the regrade").send()
+    assert "The marks moved while you were looking" in again.text
+    assert work.grade(ana) == 2.5

@@ -65,3 +65,16 @@ def form_in(client, page, button):
     matches = [form for form in parser.found if any(button in label for label in form.buttons)]
     assert matches, f"no {button!r} among {[form.buttons for form in parser.found]}"
     return matches[0]
+
+
+def confirmed(client, response):
+    """The reply after accepting a preview of changed marks, if this response is one."""
+    if 'name="confirmed_changes"' not in response.text:
+        return response
+    parser = _Forms(client, response.request.full_path.rstrip("?"))
+    parser.feed(response.text)
+    return next(form for form in parser.found if "confirmed_changes" in form.fields).send()
+
+
+def post_and_confirm(client, url, **data):
+    return confirmed(client, client.post(url, data=data))

@@ -10,6 +10,7 @@ from lti_grader.db.tables.gradebook import Grade
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Criteria, Limits
 from lti_grader.services.marking import attempts, authoring, marks
+from tests.support.forms import post_and_confirm
 
 DOUBLE = "print(int(input('Number? ')) * 2)\n"
 ADD_TWO = "print(int(input()) + 2)\n"
@@ -59,7 +60,7 @@ class Lab:
         return text_of((client or self.student).get(sent.location))
 
     def as_teacher(self, url, **data):
-        response = self.teacher.post(url, data=data)
+        response = post_and_confirm(self.teacher, url, **data)
         assert response.status_code == 303, text_of(response)
         self.work()
         return response

@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import exists, func, select, update
 from sqlalchemy.orm import Session
 
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Cohort, Member
@@ -17,6 +16,7 @@ from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.marking import marks
+from lti_grader.services.marking.terms import dates_for
 
 
 def create(
@@ -42,7 +42,6 @@ def change(
     db: Session, assignment: Assignment, actor: Member, by_section: Mapping[str, Dates], **columns: Any
 ) -> None:
     """Save the assignment's columns and its dates by section, then redo the marks that rest on them."""
-    lock(db, assignment)
     changed = _assign(assignment, columns)
     wanted = {section: dates for section, dates in by_section.items() if any(dates)}
     before = {row.section: Dates(row.opens_at, row.due_at, row.closes_at) for row in assignment.section_dates}
@@ -72,7 +71,6 @@ def remove(db: Session, row: Assignment | Exercise, actor: Member) -> None:
     """Delete an assignment or an exercise, unless that would delete anyone's work."""
     assignment = row if isinstance(row, Assignment) else row.assignment
     exercise_ids = [one.id for one in assignment.exercises] if row is assignment else [row.id]
-    lock(db, assignment)
     if db.scalar(select(exists().where(Attempt.exercise_id.in_(exercise_ids)))):
         raise UserError("Work has been handed in for this, so it cannot be deleted.")
     if row is not assignment and len(assignment.exercises) == 1:
@@ -80,11 +78,13 @@ def remove(db: Session, row: Assignment | Exercise, actor: Member) -> None:
     audit.record(db, assignment.cohort.course_id, actor, msg("Deleted %(title)s", title=row.title or row.key))
     marks.refresh_all(db, assignment)
     changes.class_changed(db, assignment.cohort)
-    db.delete(row)
+    if isinstance(row, Exercise):
+        assignment.exercises.remove(row)
+    else:
+        db.delete(row)
 
 
 def add_exercise(db: Session, assignment: Assignment) -> Exercise:
-    lock(db, assignment)
     keys = {exercise.key for exercise in assignment.exercises}
     key = next(str(number) for number in range(len(keys) + 1, 2 * len(keys) + 2) if str(number) not in keys)
     position = max((exercise.position for exercise in assignment.exercises), default=0) + 1
@@ -95,7 +95,6 @@ def add_exercise(db: Session, assignment: Assignment) -> Exercise:
 
 def move_exercise(db: Session, exercise: Exercise, place: int) -> None:
     """``place`` counts from 1."""
-    lock(db, exercise.assignment)
     ordered = [other for other in exercise.assignment.exercises if other is not exercise]
     ordered.insert(place - 1, exercise)
     for position, one in enumerate(ordered):
@@ -121,7 +120,6 @@ def accommodate(
     db: Session, assignment: Assignment, member: Member, actor: Member | None, **columns: Any
 ) -> None:
     """Set a student's ``due_at``, ``excused`` or ``extra_attempts``."""
-    lock(db, assignment)
     row = db.get(Accommodation, (assignment.id, member.id))
     if row is None:
         db.add(row := Accommodation(assignment_id=assignment.id, member_id=member.id))
@@ -131,3 +129,14 @@ def accommodate(
         audit.record(db, assignment.cohort.course_id, actor, event, member_id=member.id, **changed)
         marks.refresh(db, assignment, [member.id])
         changes.students_changed(db, assignment.cohort, [member.id])
+
+
+def check_extension(db: Session, assignment: Assignment, member: Member) -> None:
+    """Refuse the student's extension if it gives them no time."""
+    own = db.get_one(Accommodation, (assignment.id, member.id))
+    dates = dates_for(assignment, member.section, own)
+    if own.due_at is None or own.due_at in (dates.due_at, dates.closes_at):
+        return
+    if dates.expected_by is None:
+        raise UserError("This student has no deadline, so there is none to extend.")
+    raise UserError("An extension only gives time. Choose a date after this student's deadline.")

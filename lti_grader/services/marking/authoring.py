@@ -8,7 +8,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload, undefer
 
 from lti_grader.db import outbox
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
@@ -27,7 +26,8 @@ from lti_grader.marking.results import Evaluation
 from lti_grader.marking.sandbox import Sandbox, SandboxBusy, SandboxUnavailable
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit, changes
-from lti_grader.services.marking import attempts, marks
+from lti_grader.services.marking import attempts, mark_changes, marks
+from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import criteria_of, draft_of, has_work
 from lti_grader.services.site import Site
 
@@ -74,23 +74,25 @@ def check_job(db: Session, exercise: Exercise) -> attempts.Backlog:
     return attempts.Backlog(int(job is not None), job.cause if job else None)
 
 
-def _latest_draft(db: Session, exercise: Exercise) -> Criteria:
-    lock(db, exercise.assignment)
-    db.refresh(exercise, ["criteria", "draft", "draft_check", "revision"])
-    return draft_of(exercise)
-
-
 def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) -> None:
     """Change some fields of the draft, and have the references run on it."""
-    draft = Criteria.model_validate(dict(_latest_draft(db, exercise)) | changed)
+    before = draft_of(exercise)
+    draft = Criteria.model_validate(dict(before) | changed)
     check_size(len(draft.model_dump_json()) * 3 // 4)
+    if draft == before:
+        return
     if draft == criteria_of(exercise):
         discard_draft(exercise)
         return
-    exercise.draft, exercise.draft_check = draft.model_dump(mode="json"), None
-    outbox.owe(db, CHECK, exercise.id, priority=_CHECK_PRIORITY)
+    exercise.draft = draft.model_dump(mode="json")
+    check_again(db, exercise)
     event = msg("Edited how %(assignment)s is marked", assignment=exercise.assignment.title)
     audit.record(db, exercise.assignment.cohort.course_id, actor, event, fields=sorted(changed))
+
+
+def check_again(db: Session, exercise: Exercise) -> None:
+    exercise.draft_check = None
+    outbox.owe(db, CHECK, exercise.id, priority=_CHECK_PRIORITY)
 
 
 def check_size(size: int) -> None:
@@ -116,7 +118,7 @@ def save_case(
 ) -> None:
     """``place`` counts from 1. With none, the case stays where it is, or goes last."""
     validate_case(case)
-    cases = _latest_draft(db, exercise).cases
+    cases = draft_of(exercise).cases
     if case.name != replacing and any(other.name == case.name for other in cases):
         raise UserError("Another test is already named %(name)s.", name=case.name)
     cases = list(({other.name: other for other in cases} | {replacing or case.name: case}).values())
@@ -130,7 +132,7 @@ def add_pairs(
     db: Session, exercise: Exercise, actor: Member, texts: Mapping[str, str | None], *, hidden: bool
 ) -> None:
     """Add or update cases from ``.in`` and ``.out`` files. A hidden case never becomes visible this way."""
-    cases = _latest_draft(db, exercise).cases
+    cases = draft_of(exercise).cases
     added = [
         one.model_copy(update={"hidden": hidden or one.hidden}) for one in cases_from_pairs(texts, cases)
     ]
@@ -138,12 +140,12 @@ def add_pairs(
 
 
 def remove_case(db: Session, exercise: Exercise, actor: Member, name: str) -> None:
-    _set_cases(db, exercise, actor, [case for case in _latest_draft(db, exercise).cases if case.name != name])
+    _set_cases(db, exercise, actor, [case for case in draft_of(exercise).cases if case.name != name])
 
 
 def forget_expectations(db: Session, exercise: Exercise, actor: Member, names: Sequence[str]) -> None:
     """Have these cases expect whatever the first reference does."""
-    cases = _latest_draft(db, exercise).cases
+    cases = draft_of(exercise).cases
     _set_cases(db, exercise, actor, [case.unanswered() if case.name in names else case for case in cases])
 
 
@@ -176,7 +178,7 @@ def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, C
 
 
 def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> None:
-    """Run the references on the draft. With no work to regrade, a draft that passes takes effect at once."""
+    """Run the references on the draft. One that passes takes effect at once, unless it needs a preview."""
     with site.database.read() as db:
         exercise = db.get(Exercise, exercise_id)
         if exercise is None or exercise.draft is None:
@@ -188,14 +190,23 @@ def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]
         raise attempts.try_later(error) from error
     with site.database.write() as db:
         exercise = db.get(Exercise, exercise_id)
-        if exercise is None or _latest_draft(db, exercise) != draft or exercise.draft is None:
+        if exercise is None or draft_of(exercise) != draft or exercise.draft is None:
             return
         exercise.draft = completed.model_dump(mode="json")
         exercise.draft_check = check.model_dump(mode="json")
         if exercise.draft == exercise.criteria:
             discard_draft(exercise)
-        elif check.passed and not has_work(db, exercise):
+        elif check.passed and not _needs_preview(db, exercise):
             apply_draft(db, exercise, None)
+
+
+def _needs_preview(db: Session, exercise: Exercise) -> bool:
+    """Even with no work of its own, an exercise that starts or ceases to count moves the totals."""
+    if has_work(db, exercise):
+        return True
+    assignment = exercise.assignment
+    drafted = marks_of(db, assignment, criteria={exercise.id: draft_of(exercise)})
+    return bool(mark_changes.between(assignment, marks_of(db, assignment), drafted))
 
 
 def apply_draft(
@@ -203,7 +214,7 @@ def apply_draft(
 ) -> None:
     """Put the draft into effect, and regrade. ``evaluations``, by attempt id, are those of a preview of this
     very draft; the other attempts are marked again in the background."""
-    criteria = _latest_draft(db, exercise)
+    criteria = draft_of(exercise)
     if not (check := check_of(exercise)) or not check.passed:
         raise UserError("These changes cannot take effect until the reference solution passes every test.")
     exercise.criteria, exercise.revision = exercise.draft, exercise.revision + 1

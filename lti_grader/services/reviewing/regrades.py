@@ -3,14 +3,14 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
-from lti_grader.db.database import lock, upsert
+from lti_grader.db.database import upsert
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
@@ -19,7 +19,7 @@ from lti_grader.db.tables.regrades import Reappraisal
 from lti_grader.errors import UserError
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.results import Evaluation
-from lti_grader.services.marking import attempts, authoring
+from lti_grader.services.marking import attempts, authoring, mark_changes
 from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import criteria_of, draft_of
 from lti_grader.services.site import Site
@@ -132,18 +132,24 @@ def preview(db: Session, exercise: Exercise) -> list[Change]:
     return [Change(one, before[one.id], after[one.id]) for one in members if before[one.id].has_work]
 
 
+def mark_digest(exercise: Exercise, changes: Sequence[Change]) -> str:
+    """Names the changes to marks that a preview shows."""
+    before = {change.member.id: change.before for change in changes}
+    after = {change.member.id: change.after for change in changes}
+    return mark_changes.digest(mark_changes.between(exercise.assignment, before, after))
+
+
 def apply(db: Session, exercise: Exercise, actor: Member, seen_digest: str) -> None:
     """Put the previewed draft into effect, with the very results that the preview showed."""
-    lock(db, exercise.assignment)
-    db.refresh(exercise, ["draft", "draft_check", "starter"])
     if seen_digest != digest(exercise) or not headway(db, exercise).is_ready:
         raise UserError("The criteria changed after this preview was made. Preview the regrade again.")
     authoring.apply_draft(db, exercise, actor, _evaluations(db, exercise))
     _forget_preview(db, exercise)
 
 
-def discard(db: Session, exercise: Exercise) -> None:
-    lock(db, exercise.assignment)
+def discard(db: Session, exercise: Exercise, seen_digest: str) -> None:
+    if seen_digest != digest(exercise):
+        raise UserError("The criteria changed after you opened the page. Look at them again first.")
     authoring.discard_draft(exercise)
     _forget_preview(db, exercise)
 

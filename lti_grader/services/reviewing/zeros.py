@@ -7,13 +7,13 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.messages import Message, msg
 from lti_grader.services.marking import marks
 from lti_grader.services.marking.grading import marks_of
+from lti_grader.services.marking.terms import being_prepared, is_collected_elsewhere
 
 
 class Absentee(NamedTuple):
@@ -30,16 +30,25 @@ class Absentee(NamedTuple):
 
 
 def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
-    found = marks_of(db, assignment)
+    found, obstacle = marks_of(db, assignment), _obstacle(db, assignment)
     missing = []
     for member in db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))):
         mark = found[member.id]
         if not mark.has_work:
             due_at = mark.dates.expected_by
-            reason = _reason_to_spare(member, mark, due_at)
+            reason = obstacle or _reason_to_spare(member, mark, due_at)
             has_zero = mark.is_zeroed and not mark.excused and mark.override is None
             missing.append(Absentee(member, due_at, has_zero, reason))
     return missing
+
+
+def _obstacle(db: Session, assignment: Assignment) -> Message | None:
+    """Why nobody could hand this work in here."""
+    if assignment.id in being_prepared(db, assignment.cohort_id):
+        return msg("Students cannot open this assignment yet")
+    if all(is_collected_elsewhere(db, exercise) for exercise in assignment.exercises):
+        return msg("This work is handed in to the LMS")
+    return None
 
 
 def _reason_to_spare(member: Member, mark: AssignmentMark, due_at: datetime | None) -> Message | None:
@@ -58,7 +67,6 @@ def _reason_to_spare(member: Member, mark: AssignmentMark, due_at: datetime | No
 
 def post(db: Session, assignment: Assignment, actor: Member, previewed: Collection[int]) -> int:
     """Post zeros for the previewed students who are still owed one, and return how many those are."""
-    lock(db, assignment)
     owed = {one.member.id for one in absentees(db, assignment) if one.is_owed_zero}.intersection(previewed)
     marks.set_zeros(db, assignment, owed, actor, True)
     return len(owed)

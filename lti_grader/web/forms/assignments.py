@@ -1,5 +1,6 @@
 """An assignment's dates and rules, and the exceptions for one student."""
 
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -23,8 +24,9 @@ from wtforms.validators import DataRequired, InputRequired, Length, NumberRange,
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
-from lti_grader.db.tables.attempts import Mark
+from lti_grader.db.tables.courses import Member
 from lti_grader.deadlines import Dates
+from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.policy import Policy
 from lti_grader.services.marking.terms import policy_of
 from lti_grader.web.forms.editing import EditForm
@@ -127,6 +129,10 @@ class TermsForm(EditForm):
     extra_attempts = IntegerField(_l("Extra attempts"), [Optional(), NumberRange(0, 1000)])
     excused = BooleanField(_l("Excused: no mark, and the work is not expected"))
 
+    def columns(self) -> dict[str, Any]:
+        extra_attempts = self.extra_attempts.data or 0
+        return {"due_at": self.due_at.data, "excused": self.excused.data, "extra_attempts": extra_attempts}
+
 
 class OverrideForm(EditForm):
     points = NumberField(
@@ -136,15 +142,26 @@ class OverrideForm(EditForm):
     )
     reason = TextAreaField(_l("Reason"), [Length(max=2000)], description=_l("The student sees this."))
 
-    def __init__(self, maximum: float, mark: Mark | None, **options: Any) -> None:
-        self.maximum = maximum
-        if mark and mark.override is not None:
+    def __init__(self, maximum: float, mark: AssignmentMark, **options: Any) -> None:
+        self.maximum, self.is_excused = maximum, mark.excused
+        if mark.override is not None:
             options |= {"points": mark.override * maximum, "reason": mark.override_reason}
         super().__init__(depends_on={_("Full marks"): maximum}, **options)
 
     def validate_points(self, field: NumberField) -> None:
         if field.data is not None and field.data > self.maximum:
             raise ValidationError(_("That is more than full marks."))
+        if field.data is not None and self.is_excused and self.touched:
+            raise ValidationError(_("This student is excused, and so gets no mark. End the excusal first."))
+
+
+class GroupForm(EditForm):
+    partner = SelectField(_l("Put in the group of"), coerce=lambda value: int(value or 0))
+
+    def __init__(self, partners: Sequence[Member], classmates: Mapping[int, str], **options: Any) -> None:
+        super().__init__(partner=partners[0].id if partners else 0, **options)
+        labels = {"": _("Nobody: works alone")} | {str(key): name for key, name in classmates.items()}
+        self.partner.choices = [SelectChoice(value, label) for value, label in labels.items()]
 
 
 class UploadForm(FlaskForm):

@@ -7,7 +7,7 @@ from textwrap import shorten
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from flask import request
+from flask import flash, request
 from flask_babel import gettext as _
 from flask_wtf import FlaskForm
 from wtforms import BooleanField, Field, FieldList, FormField, SelectField, SelectMultipleField
@@ -85,6 +85,10 @@ class EditForm(FlaskForm):
             return _("%(what)s: changed.", what=field.label.text)
         value = _in_words(field, self._stored_data[name]) or _("empty")
         return _("%(what)s: changed to %(value)s", what=field.label.text, value=value)
+
+
+def announce_no_change() -> None:
+    flash(_("Nothing was changed."), "info")
 
 
 def _digest(value: object) -> str:

@@ -1,13 +1,14 @@
 """The list of assignments, one assignment, and one student's work on it."""
 
-from flask import flash, g, redirect, render_template, request, url_for
+from typing import Any
+
+from flask import g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_wtf import FlaskForm
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
-from lti_grader.db.tables.attempts import Mark
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.services import courses
@@ -15,8 +16,10 @@ from lti_grader.services.marking import assignments, attempts, authoring, groups
 from lti_grader.services.marking.grading import mark_of
 from lti_grader.services.marking.terms import being_prepared, is_held, policy_of
 from lti_grader.web.access import course_blueprint, requires
-from lti_grader.web.forms.assignments import OverrideForm, TermsForm, UploadForm
+from lti_grader.web.forms.assignments import GroupForm, OverrideForm, TermsForm, UploadForm
+from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.i18n import translate
+from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
 from lti_grader.web.task_page import attempts_table, task_page
@@ -112,7 +115,7 @@ def _find(assignment_id: int, member_id: int) -> tuple[Assignment, Member]:
 
 
 @blueprint.get("/<int:assignment_id>/students/<int:member_id>")
-@blueprint.get("/<int:assignment_id>/students/<int:member_id>/<any(terms, override, upload):_refused>")
+@blueprint.get("/<int:assignment_id>/students/<int:member_id>/<any(terms, override, group, upload):_refused>")
 @requires("view_class")
 def student(assignment_id: int, member_id: int, _refused: str = "") -> str:
     """A refused form is shown at its own address, so the table's links lead there too."""
@@ -122,13 +125,13 @@ def student(assignment_id: int, member_id: int, _refused: str = "") -> str:
 def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) -> str:
     mark = mark_of(g.db, assignment, member)
     window = handing_in.window(g.db, assignment, member)
-    forms = {
+    forms: dict[str, FlaskForm] = {
         "terms": TermsForm(formdata=None, obj=g.db.get(Accommodation, (assignment.id, member.id))),
-        "override": OverrideForm(
-            assignment.maximum, g.db.get(Mark, (assignment.id, member.id)), formdata=None
-        ),
+        "override": OverrideForm(assignment.maximum, mark, formdata=None),
         "upload": UploadForm(assignment, formdata=None),
     }
+    if window.policy.group_size > 1:
+        forms["group"] = _group_form(assignment, member, formdata=None)
     return render_template(
         "assignments/student.html",
         assignment=assignment,
@@ -138,55 +141,81 @@ def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) 
         attempts=attempts_table(
             overview.attempts_of(g.db, assignment, member), with_exercise=len(assignment.exercises) > 1
         ),
-        partners=[one for one in groups.group_of(g.db, assignment, member) if one is not member],
-        classmates=overview.students(g.db, g.cohort) if window.policy.group_size > 1 else [],
+        partners=_partners(assignment, member),
         **forms | refused,
     )
 
 
-def _saved(assignment: Assignment, member: Member, text: str) -> ResponseReturnValue:
-    flash(text, "success")
-    return redirect(url_for(".student", assignment_id=assignment.id, member_id=member.id), 303)
+def _partners(assignment: Assignment, member: Member) -> list[Member]:
+    return [one for one in groups.group_of(g.db, assignment, member) if one is not member]
+
+
+def _group_form(assignment: Assignment, member: Member, **options: Any) -> GroupForm:
+    classmates = {key: name for key, name in overview.students(g.db, g.cohort) if key != member.id}
+    return GroupForm(_partners(assignment, member), classmates, **options)
+
+
+def _student_url(assignment: Assignment, member: Member) -> str:
+    return url_for(".student", assignment_id=assignment.id, member_id=member.id)
+
+
+def _unchanged(back: str) -> ResponseReturnValue:
+    announce_no_change()
+    return redirect(back, 303)
 
 
 @blueprint.post("/<int:assignment_id>/students/<int:member_id>/terms")
 @requires("mark")
 def terms(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
+    back = _student_url(assignment, member)
     if not (form := TermsForm(obj=g.db.get(Accommodation, (assignment.id, member.id)))).validate():
         return _student_page(assignment, member, terms=form), 400
-    extra = form.extra_attempts.data or 0
-    assignments.accommodate(
-        g.db,
-        assignment,
-        member,
-        g.member,
-        due_at=form.due_at.data,
-        excused=form.excused.data,
-        extra_attempts=extra,
-    )
-    return _saved(assignment, member, _("The exceptions are saved."))
+    if not form.touched:
+        return _unchanged(back)
+    try:
+        with previewed(assignment, _("Save the exceptions"), back=back, member_ids=[member.id]) as changes:
+            assignments.accommodate(g.db, assignment, member, g.member, **form.columns())
+            if "due_at" in form.touched:
+                assignments.check_extension(g.db, assignment, member)
+    except UserError as error:
+        g.db.rollback()
+        form.due_at.errors.append(translate(error))
+        return _student_page(assignment, member, terms=form), 400
+    announce(_("The exceptions are saved."), changes)
+    return redirect(back, 303)
 
 
 @blueprint.post("/<int:assignment_id>/students/<int:member_id>/override")
 @requires("mark")
 def override(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
-    if not (form := OverrideForm(assignment.maximum, g.db.get(Mark, (assignment.id, member.id)))).validate():
+    back = _student_url(assignment, member)
+    if not (form := OverrideForm(assignment.maximum, mark_of(g.db, assignment, member))).validate():
         return _student_page(assignment, member, override=form), 400
+    if not form.touched:
+        return _unchanged(back)
     score = None if form.points.data is None else form.points.data / assignment.maximum
-    marks.set_override(g.db, assignment, member, g.member, score, form.reason.data or "")
-    return _saved(assignment, member, _("The mark is saved."))
+    with previewed(assignment, _("Save the mark"), back=back, member_ids=[member.id]) as changes:
+        marks.set_override(g.db, assignment, member, g.member, score, form.reason.data or "")
+    announce(_("The earned mark counts.") if score is None else _("Your mark is saved."), changes)
+    return redirect(back, 303)
 
 
 @blueprint.post("/<int:assignment_id>/students/<int:member_id>/group")
 @requires("mark")
 def group(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
-    partner_id = request.form.get("partner", type=int)
-    partner = courses.get(g.db, g.cohort, Member, partner_id) if partner_id else None
-    groups.assign(g.db, assignment, member, partner, g.member)
-    return _saved(assignment, member, _("The group is saved."))
+    back = _student_url(assignment, member)
+    if not (form := _group_form(assignment, member)).validate():
+        return _student_page(assignment, member, group=form), 400
+    if not form.touched:
+        return _unchanged(back)
+    partner = courses.get(g.db, g.cohort, Member, form.partner.data) if form.partner.data else None
+    with previewed(assignment, _("Save the group"), back=back) as changes:
+        groups.assign(g.db, assignment, member, partner, g.member)
+    announce(_("The group is saved."), changes)
+    return redirect(back, 303)
 
 
 @blueprint.post("/<int:assignment_id>/students/<int:member_id>/upload")

@@ -18,11 +18,14 @@ from lti_grader.marking.pairs import is_case_file
 from lti_grader.services import courses
 from lti_grader.services.marking import assignments, authoring, overview
 from lti_grader.services.marking.terms import draft_of
+from lti_grader.services.reviewing import regrades
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.context import current_site
 from lti_grader.web.forms.assignments import AssignmentForm
+from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.forms.exercises import CaseForm, MarkingForm, ReferencesForm, TaskForm
 from lti_grader.web.i18n import translate
+from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.tables import Column, Table
 from lti_grader.web.uploads import uploaded
 
@@ -46,6 +49,7 @@ def _page(name: str, exercise: Exercise, form: FlaskForm, **context: Any) -> Res
         form=form,
         draft=draft_of(exercise),
         check=authoring.check_of(exercise),
+        digest=regrades.digest(exercise),
         job=authoring.check_job(g.db, exercise),
         **context,
     )
@@ -71,9 +75,14 @@ def edit(assignment_id: int) -> ResponseReturnValue:
     assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
     form = AssignmentForm(assignment, overview.sections(g.db, assignment))
     if form.validate_on_submit():
-        assignments.change(g.db, assignment, g.member, form.by_section(), **form.columns())
-        flash(_("The assignment is saved."), "success")
-        return _go("assignments.show", assignment_id=assignment.id)
+        back = url_for("assignments.show", assignment_id=assignment.id)
+        if form.touched:
+            with previewed(assignment, _("Save the assignment"), back=back) as changes:
+                assignments.change(g.db, assignment, g.member, form.by_section(), **form.columns())
+            announce(_("The assignment is saved."), changes)
+        else:
+            announce_no_change()
+        return redirect(back, 303)
     html = render_template("authoring/assignment.html", form=form, assignment=assignment)
     return html, 400 if form.errors else 200
 
@@ -81,7 +90,11 @@ def edit(assignment_id: int) -> ResponseReturnValue:
 @blueprint.post("/assignments/<int:assignment_id>/delete")
 @requires("configure")
 def delete(assignment_id: int) -> ResponseReturnValue:
-    assignments.remove(g.db, courses.get(g.db, g.cohort, Assignment, assignment_id), g.member)
+    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    back = url_for("assignments.show", assignment_id=assignment.id)
+    with previewed(assignment, _("Delete the assignment"), back=back) as changes:
+        assignments.remove(g.db, assignment, g.member)
+    announce(_("The assignment is deleted. If it has an activity in the LMS, delete that too."), changes)
     return _go("assignments.index")
 
 
@@ -96,8 +109,11 @@ def add_exercise(assignment_id: int) -> ResponseReturnValue:
 @requires("configure")
 def delete_exercise(exercise_id: int) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
-    assignments.remove(g.db, exercise, g.member)
-    return _go("assignments.show", assignment_id=exercise.assignment_id)
+    back = url_for("assignments.show", assignment_id=exercise.assignment_id)
+    with previewed(exercise.assignment, _("Delete the exercise"), back=back) as changes:
+        assignments.remove(g.db, exercise, g.member)
+    announce(_("The exercise is deleted."), changes)
+    return redirect(back, 303)
 
 
 @blueprint.route("/exercises/<int:exercise_id>/task", methods=GET_AND_POST)
@@ -106,10 +122,14 @@ def task(exercise_id: int) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
     form = TaskForm(exercise, g.course.settings)
     if form.validate_on_submit():
-        assignments.change_exercise(g.db, exercise, g.member, **form.columns())
-        if form.place.data:
-            assignments.move_exercise(g.db, exercise, form.place.data)
-        flash(_("The task is saved."), "success")
+        if form.touched:
+            with previewed(exercise.assignment, _("Save the task"), back=request.path) as changes:
+                assignments.change_exercise(g.db, exercise, g.member, **form.columns())
+                if form.place.data:
+                    assignments.move_exercise(g.db, exercise, form.place.data)
+            announce(_("The task is saved."), changes)
+        else:
+            announce_no_change()
         return _go(".task" if draft_of(exercise).cases else ".tests", exercise_id=exercise.id)
     return _page("task", exercise, form)
 
@@ -121,9 +141,16 @@ def tests(exercise_id: int) -> ResponseReturnValue:
     draft = draft_of(exercise)
     form = ReferencesForm(data={"references": [*draft.references, ""], "filename": draft.filename})
     if form.validate_on_submit():
-        authoring.edit(g.db, exercise, g.member, **form.wanted())
+        _edit_draft(exercise, form)
         return _go(".tests", exercise_id=exercise.id)
     return _page("tests", exercise, form, table=_cases_table(draft.cases))
+
+
+def _edit_draft(exercise: Exercise, form: ReferencesForm | MarkingForm) -> None:
+    if form.touched:
+        authoring.edit(g.db, exercise, g.member, **form.wanted())
+    else:
+        announce_no_change()
 
 
 def _cases_table(cases: list[Case]) -> Table:
@@ -146,7 +173,7 @@ def marking(exercise_id: int) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
     form = MarkingForm(draft_of(exercise))
     if form.validate_on_submit():
-        authoring.edit(g.db, exercise, g.member, **form.wanted())
+        _edit_draft(exercise, form)
         return _go(".marking", exercise_id=exercise.id)
     return _page("marking", exercise, form)
 
@@ -168,9 +195,11 @@ def case(exercise_id: int, kind: Any = None) -> ResponseReturnValue:
     if form.validate_on_submit():
         try:
             wanted = form.wanted(_changed_files(before.files))
-            authoring.save_case(
-                g.db, exercise, g.member, wanted, None if kind else before.name, form.place.data
-            )
+            if kind or form.touched or wanted.files != before.files:
+                replacing = None if kind else before.name
+                authoring.save_case(g.db, exercise, g.member, wanted, replacing, form.place.data)
+            else:
+                announce_no_change()
         except UserError as error:
             form.form_errors.append(translate(error))
         else:
@@ -206,9 +235,9 @@ def change_tests(exercise_id: int, action: str) -> ResponseReturnValue:
         case "regenerate":
             authoring.forget_expectations(g.db, exercise, g.member, request.form.getlist("name"))
         case "recheck":
-            authoring.edit(g.db, exercise, g.member)
+            authoring.check_again(g.db, exercise)
         case "discard":
-            authoring.discard_draft(exercise)
+            regrades.discard(g.db, exercise, request.form.get("digest", ""))
     return _go(".tests", exercise_id=exercise.id)
 
 

@@ -3,12 +3,14 @@
 from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
+from flask_babel import ngettext
 
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.services import courses
 from lti_grader.services.marking import authoring
 from lti_grader.services.reviewing import regrades
 from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("regrade", "/marking/exercises/<int:exercise_id>/regrade")
@@ -43,6 +45,7 @@ def index(exercise_id: int) -> ResponseReturnValue:
         changed_fields=regrades.changed_fields(exercise),
         headway=headway,
         digest=regrades.digest(exercise),
+        mark_digest=regrades.mark_digest(exercise, changes),
         differences=[change.difference for change in changes],
         table=Table("changes", changes, columns),
         points=points,
@@ -60,14 +63,26 @@ def preview(exercise_id: int) -> ResponseReturnValue:
 @requires("configure")
 def apply(exercise_id: int) -> ResponseReturnValue:
     exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
-    regrades.apply(g.db, exercise, g.member, request.form.get("digest", ""))
-    flash(_("The new criteria are in effect, and the marks follow them."), "success")
+    headway, back = regrades.headway(g.db, exercise), url_for(".index", exercise_id=exercise_id)
+    with previewed(exercise.assignment, _("Apply the regrade"), back=back) as changes:
+        regrades.apply(g.db, exercise, g.member, request.form.get("digest", ""))
+    announce(_("The new criteria are in effect."), changes)
+    if later := headway.total - headway.judged:
+        flash(
+            ngettext(
+                "%(num)d attempt came in after the preview, and is being regraded now.",
+                "%(num)d attempts came in after the preview, and are being regraded now.",
+                later,
+            ),
+            "info",
+        )
     return redirect(url_for("assignments.show", assignment_id=exercise.assignment_id))
 
 
 @blueprint.post("/discard")
 @requires("configure")
 def discard(exercise_id: int) -> ResponseReturnValue:
-    regrades.discard(g.db, courses.get(g.db, g.cohort, Exercise, exercise_id))
+    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    regrades.discard(g.db, exercise, request.form.get("digest", ""))
     flash(_("The changes are dropped. The marks are as they were."), "success")
     return redirect(url_for(".index", exercise_id=exercise_id))

@@ -9,8 +9,11 @@ from flask_babel import ngettext
 
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.services import courses
+from lti_grader.services.marking.terms import is_held
 from lti_grader.services.reviewing import zeros
 from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.i18n import when
+from lti_grader.web.mark_changes import previewed
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("zeros", "/marking/assignments/<int:assignment_id>/zeros")
@@ -35,25 +38,44 @@ def index(assignment_id: int) -> ResponseReturnValue:
         owed=Table("owed", owed, [*columns, actions], sort="student"),
         zeroed=Table("zeroed", zeroed, [*columns, actions], sort="student"),
         spared=Table("spared", spared, [*columns, Column("spared_because", _("Why not"))], sort="student"),
-        owed_ids=" ".join(str(one.member.id) for one in owed),
-        zeroed_ids=" ".join(str(one.member.id) for one in zeroed),
+        held=is_held(assignment),
     )
 
 
 @blueprint.post("")
 @requires("release")
 def post(assignment_id: int) -> ResponseReturnValue:
-    count = zeros.post(g.db, courses.get(g.db, g.cohort, Assignment, assignment_id), g.member, _chosen())
-    flash(ngettext("%(num)d zero is posted.", "%(num)d zeros are posted.", count), "success")
-    return redirect(url_for(".index", assignment_id=assignment_id))
+    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    back = url_for(".index", assignment_id=assignment_id)
+    with previewed(assignment, _("Post the zeros"), back=back):
+        count = zeros.post(g.db, assignment, g.member, _chosen())
+    if not count:
+        flash(_("No zero was posted: none of those students is owed one now."), "info")
+    elif is_held(assignment):
+        saved = ngettext(
+            "%(num)d zero is saved. Marks are held, so it reaches the gradebook on %(date)s.",
+            "%(num)d zeros are saved. Marks are held, so they reach the gradebook on %(date)s.",
+            count,
+            date=when(assignment.marks_held_until),
+        )
+        flash(saved, "success")
+    else:
+        flash(ngettext("%(num)d zero is posted.", "%(num)d zeros are posted.", count), "success")
+    return redirect(back, 303)
 
 
 @blueprint.post("/take-back")
 @requires("release")
 def take_back(assignment_id: int) -> ResponseReturnValue:
-    count = zeros.take_back(g.db, courses.get(g.db, g.cohort, Assignment, assignment_id), g.member, _chosen())
-    flash(ngettext("%(num)d zero is taken back.", "%(num)d zeros are taken back.", count), "success")
-    return redirect(url_for(".index", assignment_id=assignment_id))
+    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    back = url_for(".index", assignment_id=assignment_id)
+    with previewed(assignment, _("Take the zeros back"), back=back):
+        count = zeros.take_back(g.db, assignment, g.member, _chosen())
+    if count:
+        flash(ngettext("%(num)d zero is taken back.", "%(num)d zeros are taken back.", count), "success")
+    else:
+        flash(_("Nothing was taken back: none of those students has a zero now."), "info")
+    return redirect(back, 303)
 
 
 def _chosen() -> set[int]:
