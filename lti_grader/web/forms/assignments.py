@@ -111,7 +111,7 @@ class AssignmentForm(EditForm):
 
     def validate_sections(self, _field: FieldList) -> None:
         for section, own in self.by_section().items():
-            if any(own) and not (_in_order(own) and _in_order(self._dates().overridden_by(own))):
+            if any(own) and not (_in_order(own) and _in_order(self._dates().for_student(own))):
                 raise ValidationError(
                     _("The dates of section %(section)s are not in order.", section=section)
                 )
