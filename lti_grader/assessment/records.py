@@ -61,6 +61,8 @@ class Work(NamedTuple):
     """Whether it became the attempt that counts when it came in. At a cut, the last such attempt counts."""
     error: str | None = None
     """The name of the error that stopped the program, if one did."""
+    solved: bool | None = None
+    """Where the source says. Otherwise only a full score solves an exercise."""
 
 
 class Run(NamedTuple):

@@ -131,16 +131,11 @@ def assignment_mark(rules: Rules, student: StudentFacts, now: datetime) -> Assig
     return mark
 
 
-def in_order(submitted_at: datetime | None, attempt_id: int) -> tuple[datetime, int]:
-    """The key that sorts attempts oldest first."""
-    return submitted_at or _UNDATED, attempt_id
-
-
 def _add_exercise(
     mark: AssignmentMark, rules: Rules, exercise_id: int, submissions: Sequence[Submission]
 ) -> None:
     policy = rules.policy
-    ordered = sorted(submissions, key=lambda one: in_order(one.submitted_at, one.attempt_id))
+    ordered = sorted(submissions, key=lambda one: (one.submitted_at or _UNDATED, one.attempt_id))
     days_late = [policy.days_late(one.submitted_at, mark.dates.due_at, rules.zone) for one in ordered]
     penalties = [policy.penalty(days) for days in days_late]
 

@@ -12,6 +12,7 @@ from lti_grader.marking.results import Evaluation
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 CountedAttempt = Literal["best", "latest"]
+_SOLVED_FROM = 0.8
 
 
 class Policy(Record):
@@ -47,6 +48,11 @@ def attempt_score(criteria: Criteria, evaluation: Evaluation, manual: float | No
         return None
     score = sum(share * parts[name] for name, share in shares.items())
     return round(score * (1 - criteria.construct_penalty * bool(evaluation.broken_rules)), 9)
+
+
+def is_solved(score: float | None, test_score: float | None) -> bool:
+    """Every test passes, if there are any. Style and a marker's points may cost a little, but not much."""
+    return score is not None and score >= _SOLVED_FROM and (test_score is None or test_score >= 1)
 
 
 class Score(NamedTuple):

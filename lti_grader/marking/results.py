@@ -82,5 +82,11 @@ class Evaluation(Record):
     def total(self) -> int:
         return sum(case.test_count for case in self.cases)
 
+    @property
+    def error(self) -> str | None:
+        """The name of the first error that stopped the program."""
+        problems = (case.problem for case in self.cases if case.verdict == "error")
+        return next((problem.error for problem in problems if problem and problem.error), None)
+
     def for_student(self) -> "Evaluation":
         return self.model_copy(update={"cases": [case.for_student() for case in self.cases]})

@@ -1,13 +1,13 @@
 """A cohort's rows as the plain records that the assessment reads."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
 from sqlalchemy import ColumnElement, case, func, select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session
 
 from lti_grader.assessment import records
 from lti_grader.db.base import now
@@ -18,6 +18,8 @@ from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.imports import Import, ImportChange
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
 from lti_grader.services import untested
+from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
+from lti_grader.services.marking.terms import dates_for, is_held
 
 
 def learned_from(cohort_id: int) -> ColumnElement[bool]:
@@ -43,28 +45,23 @@ class CohortRecords:
         ).all()
         self.member_ids = {member.key: member.id for member in members}
         self._keys = {member.id: member.key for member in members}
-        assignments = db.scalars(
-            select(Assignment)
-            .filter_by(cohort_id=cohort.id)
-            .order_by(Assignment.position, Assignment.id)
-            .options(selectinload(Assignment.exercises), selectinload(Assignment.section_dates))
-        ).all()
+        assignments = assignments_of(db, cohort.id)
         exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
-        self._held = {one.key for one in assignments if one.marks_held_until and one.marks_held_until > now()}
+        self._held = {one.key for one in assignments if is_held(one)}
         self._unshown = {exam.key for exam in exams if not exam.shown}
         exercises = {
             exercise.id: _exercise(assignment, exercise)
             for assignment in assignments
             for exercise in assignment.exercises
         }
-        excused, deadlines = self._accommodations(db)
+        excused, deadlines = self._accommodations(db, assignments)
         self.course = records.Course(
             students=[
                 records.Student(key, section or "", joined_at, frozenset(excused[key]), deadlines[key])
                 for _, key, section, joined_at in members
             ],
             exercises=list(exercises.values()),
-            work=list(self._work(db, exercises)),
+            work=list(self._work(db, assignments, exercises)),
             exams=[self._exam(db, exam) for exam in exams],
             cohort=cohort_name(cohort),
         )
@@ -99,20 +96,23 @@ class CohortRecords:
         ]
         self.course = replace(self.course, exams=exams, work=work)
 
-    def _accommodations(self, db: Session) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime]]]:
+    def _accommodations(
+        self, db: Session, assignments: Sequence[Assignment]
+    ) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime]]]:
+        """What each student is excused from, and their own deadlines."""
         excused: dict[str, set[str]] = defaultdict(set)
         deadlines: dict[str, dict[str, datetime]] = defaultdict(dict)
-        query = (
-            select(Member.key, Assignment.key, Accommodation.excused, Accommodation.due_at)
-            .select_from(Accommodation)
-            .join(Member, Member.id == Accommodation.member_id)
-            .join(Assignment, Assignment.id == Accommodation.assignment_id)
-        )
-        for student, assignment, is_excused, due_at in db.execute(query.where(self._chosen)):
-            if is_excused:
-                excused[student].add(assignment)
-            if due_at:
-                deadlines[student][assignment] = due_at
+        by_id = {one.id: one for one in assignments}
+        query = select(Member.key, Member.section, Accommodation).join(Accommodation)
+        for student, section, own in db.execute(
+            query.where(self._chosen, Accommodation.assignment_id.in_(by_id))
+        ):
+            assignment = by_id[own.assignment_id]
+            if own.excused:
+                excused[student].add(assignment.key)
+            due_at = dates_for(assignment, section, own).due_at
+            if due_at and due_at != dates_for(assignment, section, None).due_at:
+                deadlines[student][assignment.key] = due_at
         return excused, deadlines
 
     def _teams(self, db: Session) -> dict[int, list[str]]:
@@ -127,11 +127,29 @@ class CohortRecords:
             teams[attempt_id].append(key)
         return teams
 
-    def _work(self, db: Session, exercises: dict[int, records.Exercise]) -> Iterator[records.Work]:
+    def _work(
+        self, db: Session, assignments: Sequence[Assignment], exercises: dict[int, records.Exercise]
+    ) -> Iterator[records.Work]:
         teams, waiting = self._teams(db), set(db.scalars(untested.attempts(self._cohort.id)))
-        score = func.coalesce(Result.test_score, Attempt.known_score)
+        set_at = {one.key: one.created_at for one in assignments}
+        scores = {}
+        for member_id, exercise_id, attempts in exercise_scores(db, assignments, self._chosen):
+            scores |= {(member_id, one.attempt_id): one for one in attempts}
+            if attempts[0].attempt_id is None and member_id in self._keys:
+                marked = exercises[exercise_id]
+                due_at = marked.window.due_at
+                yield records.Work(
+                    self._keys[member_id],
+                    marked.assignment,
+                    marked.name,
+                    score=attempts[0].score,
+                    solved=attempts[0].solved,
+                    existed_by=due_at if due_at and due_at < now() else set_at[marked.assignment],
+                )
         rows = db.connection().execute(
-            select(Credit.member_id, Credit.attempt_id, Attempt.exercise_id, Attempt.submitted_at, score)
+            select(
+                Credit.member_id, Credit.attempt_id, Attempt.exercise_id, Attempt.submitted_at, Result.error
+            )
             .add_columns(Attempt.known_tries, File.metrics_version, File.measurement)
             .add_columns(case((Attempt.submitted_at.is_(None), Attempt.received_at)))
             .select_from(Credit)
@@ -144,23 +162,27 @@ class CohortRecords:
         )
         for (member_id, attempt_id), group in groupby(rows, key=lambda row: row[:2]):
             files = list(group)
-            _, _, exercise_id, submitted_at, attempt_score, tries, version, _, received_at = files[0]
+            _, _, exercise_id, submitted_at, error, tries, version, _, received_at = files[0]
             measured = [Measurement.from_bytes(file[7]) for file in files if file[6] == METRICS_VERSION]
             student, exercise = self._keys.get(member_id), exercises.get(exercise_id)
             # What is not measured or tested yet, or came in during this read, has a reassessment coming.
             unready = attempt_id in waiting or (version is not None and len(measured) < len(files))
-            if student is None or exercise is None or unready:
+            scored = scores.get((member_id, attempt_id))
+            if student is None or exercise is None or scored is None or unready:
                 continue
             yield records.Work(
                 student,
                 exercise.assignment,
                 exercise.name,
                 submitted_at,
-                attempt_score,
+                scored.score,
                 tries,
                 combine(measured) if measured else None,
                 tuple(partner for partner in teams.get(attempt_id, ()) if partner != student),
                 existed_by=received_at and min(received_at, exercise.window.due_at or received_at),
+                counts=scored.counts,
+                solved=scored.solved,
+                error=error,
             )
 
     def _exam(self, db: Session, exam: Exam) -> records.Exam:

@@ -31,11 +31,14 @@ def attempts_table(attempts: Sequence[Attempt], *, held: bool = False, with_exer
     return Table("attempts", attempts, columns, size=20)
 
 
-def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str = "") -> str:
+def task_page(
+    exercise: Exercise, *, problem: Message | None = None, pasted: str = "", typed_code: str = ""
+) -> str:
     assignment, criteria = exercise.assignment, criteria_of(exercise)
     everything = overview.attempts_of(g.db, assignment, g.member)
     attempts = [attempt for attempt in everything if attempt.exercise_id == exercise.id]
     group = groups.group_of(g.db, assignment, g.member)
+    credited = groups.credited(g.db, assignment, g.member, now())
     held, window = is_held(assignment), handing_in.window(g.db, assignment, g.member)
     visible = [case for case in criteria.cases if not case.hidden and case.kind != "pytest"]
     return render_template(
@@ -50,7 +53,10 @@ def task_page(exercise: Exercise, *, problem: Message | None = None, pasted: str
         elsewhere=is_collected_elsewhere(g.db, exercise),
         attempts=attempts_table(attempts, held=held),
         started={attempt.exercise_id for attempt in everything},
-        attempts_left=handing_in.attempts_left(g.db, exercise, group),
+        commented=[] if held else [one for one in everything if one.review and one.review.has_comments],
+        attempts_left=handing_in.attempts_left(g.db, exercise, credited),
+        closed_for=[member for member in group if member not in credited],
+        typed_code=typed_code,
         group=group,
         group_code=groups.code_of(g.db, assignment, g.member),
         held=held,

@@ -70,9 +70,11 @@ class Result(Base):
 
     attempt_id: Mapped[int] = owned_by("attempts", primary_key=True)
     test_score: Mapped[float | None]
-    """The weighted share of tests passed: the evidence that the continuous assessment reads."""
+    """The weighted share of tests passed."""
     score: Mapped[float | None]
     """All criteria together, before any late penalty. None while a part of it is missing."""
+    error: Mapped[str | None]
+    """The name of the first error that stopped the program in a test."""
     summary: Mapped[Message | None]
     report: Mapped[Json] = mapped_column(default=dict, deferred=True)
     marked_at: Mapped[datetime] = mapped_column(default=now)
@@ -93,6 +95,10 @@ class Review(Base):
     """By file name, then by line number as text."""
     reviewer_id: Mapped[int | None] = refers_to("members")
     reviewed_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def has_comments(self) -> bool:
+        return bool(self.comment or self.line_comments)
 
 
 class Mark(Base):

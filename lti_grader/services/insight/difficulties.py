@@ -18,6 +18,7 @@ from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import METRICS_VERSION, Measurement
 from lti_grader.services import concepts
+from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
 from lti_grader.services.site import Site
 
 TEST_SCORE = func.coalesce(Result.test_score, Attempt.known_score)
@@ -49,16 +50,20 @@ def _work(cohort_id: int, *columns: Any) -> Select[*tuple[Any, ...]]:
 
 
 def _exercise_tallies(db: Session, cohort_id: int) -> list[ExerciseTally]:
-    query = _work(cohort_id, func.max(TEST_SCORE), func.count(), func.max(Attempt.known_tries))
+    query = _work(cohort_id, func.count(), func.max(Attempt.known_tries))
     tallies: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     grouped = query.group_by(Attempt.exercise_id, Member.section, Member.id)
-    for exercise_id, section, _member, best, attempts, stated_tries in db.execute(grouped):
+    counted = {
+        (one.member_id, one.exercise_id): one.counted
+        for one in exercise_scores(db, assignments_of(db, cohort_id), Member.studies_in(cohort_id))
+    }
+    for exercise_id, section, member_id, attempts, stated_tries in db.execute(grouped):
         tally = tallies[exercise_id, section]
         tally["tried"] += 1
         tally["tries"] += max(attempts, stated_tries or 0)
-        if best is not None:
+        if (attempt := counted.get((member_id, exercise_id))) and attempt.score is not None:
             tally["scored"] += 1
-            tally["solved"] += best >= 1
+            tally["solved"] += attempt.solved
     return [
         ExerciseTally(exercise_id=exercise_id, section=section, **tally)
         for (exercise_id, section), tally in tallies.items()

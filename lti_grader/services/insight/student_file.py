@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import and_, func, or_, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload, undefer
 
 from lti_grader.assessment.results import Assessment
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
+from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.estimates import Purpose, Standing, TrendPoint
@@ -18,7 +18,8 @@ from lti_grader.db.tables.releases import Override
 from lti_grader.errors import NotFound
 from lti_grader.services import courses
 from lti_grader.services.insight.difficulties import TEST_SCORE, ExerciseName, exercise_names
-from lti_grader.services.marking.terms import being_prepared
+from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
+from lti_grader.services.marking.terms import being_prepared, dates_for, is_held
 
 SUGGESTIONS = 5
 
@@ -117,23 +118,22 @@ def changes(before: Sequence[File], after: Sequence[File]) -> list[FileChange]:
 
 def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assessment) -> list[ExerciseName]:
     """Unsolved exercises that have opened: first those that still take work, by the weakest concept."""
-    tried = select(Attempt.exercise_id).join(Credit).outerjoin(Result).where(Credit.member_id == student.id)
-    done = tried.group_by(Attempt.exercise_id).having(func.coalesce(func.max(TEST_SCORE), 1) >= 1)
-    excused = select(Accommodation.assignment_id).filter_by(member_id=student.id, excused=True)
-    own_dates = and_(SectionDates.assignment_id == Assignment.id, SectionDates.section == student.section)
-    opens_at = func.coalesce(SectionDates.opens_at, Assignment.opens_at)
-    held_until = Assignment.marks_held_until
-    query = (
-        select(Exercise.id, func.coalesce(SectionDates.closes_at, Assignment.closes_at) < now())
-        .join(Exercise.assignment)
-        .outerjoin(SectionDates, own_dates)
-        .where(Assignment.cohort_id == cohort.id, Exercise.id.not_in(done), Assignment.id.not_in(excused))
-        .where(or_(opens_at.is_(None), opens_at <= now()))
-        .where(Assignment.id.not_in(being_prepared(db, cohort.id)))
-        # To suggest what they have tried would give away a mark that is being held back.
-        .where(or_(held_until.is_(None), held_until <= now(), Exercise.id.not_in(tried)))
-    )
-    closed = {exercise_id: bool(is_closed) for exercise_id, is_closed in db.execute(query)}
+    assignments, shut = assignments_of(db, cohort.id), being_prepared(db, cohort.id)
+    counted = {
+        one.exercise_id: one.counted for one in exercise_scores(db, assignments, Member.id == student.id)
+    }
+    done = {exercise_id for exercise_id, one in counted.items() if one.score is None or one.solved}
+    exceptions = {
+        row.assignment_id: row for row in db.scalars(select(Accommodation).filter_by(member_id=student.id))
+    }
+    closed = {}
+    for assignment in assignments:
+        own = exceptions.get(assignment.id)
+        state = dates_for(assignment, student.section, own).state(now())
+        if state != "upcoming" and assignment.id not in shut and not (own and own.excused):
+            # To suggest what they have tried would give away a mark that is being held back.
+            left_out = counted.keys() if is_held(assignment) else done
+            closed |= {one.id: state == "closed" for one in assignment.exercises if one.id not in left_out}
     levels = {one.concept: one.level for one in assessment.concepts if one.level is not None}
     names = [name for name in exercise_names(db, cohort).values() if name.id in closed]
     names.sort(

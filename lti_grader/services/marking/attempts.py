@@ -164,6 +164,7 @@ def store_result(attempt: Attempt, criteria: Criteria, evaluation: Evaluation) -
     summary = msg(
         "%(passed)s of %(total)s tests passed.", passed=evaluation.passed, total=len(evaluation.cases)
     )
+    result.error = evaluation.error
     result.summary = summary if evaluation.cases else None
     result.report, result.marked_at = evaluation.model_dump(mode="json"), now()
 

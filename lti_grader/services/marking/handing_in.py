@@ -78,7 +78,7 @@ def hand_in(
     ``arrived_at`` is from before any wait for the database, so that a busy server makes nobody late.
     """
     assignment = exercise.assignment
-    group = groups.group_of(db, assignment, student)
+    group = groups.credited(db, assignment, student, arrived_at)
     lock_students(db, [member.id for member in group])
     previous = db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
     if previous and set(previous.members) == set(group) and _has_files(db, previous, files):

@@ -12,6 +12,7 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.hints import hints
+from lti_grader.marking.manual import predates_rubric
 from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import Measurement, combine
@@ -60,19 +61,22 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
     query = select(File).filter_by(attempt_id=attempt.id).options(undefer(File.source))
     files = db.scalars(query.order_by(File.id)).all()
     measured = [measurement for file in files if (measurement := measurement_of(file))]
+    criteria = criteria_of(attempt.exercise)
+    # Points that were given under another rubric would be shown out of the wrong totals.
+    is_itemised = review and not predates_rubric(criteria.manual_rubric, review.points, review.score)
     return Receipt(
         listings=_listings(files, review.line_comments if review else {}),
         measurement=combine(measured) if measured and len(measured) == len(files) else None,
         is_measuring=len(measured) < len(files),
         backlog=attempts.backlog(db, attempt),
-        criteria=criteria_of(attempt.exercise),
+        criteria=criteria,
         held=held,
         evaluation=evaluation if is_staff or evaluation is None else evaluation.for_student(),
         score=result.score if result else None,
         days_late=days_late,
         penalty=window.policy.penalty(days_late),
         comment=review.comment if review else "",
-        points=review.points if review else {},
+        points=review.points if review and is_itemised else {},
     )
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.tables.attempts import Attempt, Review
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
@@ -44,7 +43,7 @@ _NONE = Remarks(None, {}, "", {})
 def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen_version: str) -> None:
     """Store the review, and bring the marks in step. Empty remarks remove it; untouched ones do nothing."""
     assignment = attempt.exercise.assignment
-    lock(db, assignment)
+    db.flush()
     db.expire(attempt, ["review"])
     before = Remarks.on(attempt)
     if remarks.version in (seen_version, before.version):

@@ -1,19 +1,22 @@
 """The form on which staff mark one attempt. Its fields follow the exercise's rubric."""
 
+import hashlib
+import json
 import re
+from collections.abc import Collection
 from typing import Any, cast
 
 from flask import request
 from flask_babel import gettext as _
 from flask_wtf import FlaskForm
-from wtforms import HiddenField, IntegerField, StringField, TextAreaField
+from wtforms import HiddenField, IntegerField, TextAreaField
 from wtforms.validators import Length, NumberRange, Optional
 from wtforms.widgets import TextInput
 
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.marking.criteria import RubricItem
 from lti_grader.marking.grading import AssignmentMark
-from lti_grader.marking.manual import rubric_score
+from lti_grader.marking.manual import predates_rubric, rubric_score
 from lti_grader.services.reviewing import reviews
 from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number
@@ -40,6 +43,23 @@ class PointsField(NumberField):
         except ValueError:
             self.data = None
 
+    @property
+    def is_touched(self) -> bool:
+        return _figure(self.data) != _figure(self.default)
+
+
+def _figure(value: Any) -> str:
+    """A number as its box shows it."""
+    return "" if value is None else f"{value:.10g}"
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16]
+
+
+def _override_state(points: float | None, reason: str | None) -> str:
+    return "" if points is None else _digest(_figure(points), _typed(reason))
+
 
 def _typed(text: str | None) -> str:
     return (text or "").replace("\r\n", "\n").replace("\0", "").strip()
@@ -48,15 +68,20 @@ def _typed(text: str | None) -> str:
 class ReviewForm(FlaskForm):
     comment: TextAreaField
     override: PointsField
-    override_reason: StringField
+    override_reason: TextAreaField
     new_file: IntegerField
     new_line: IntegerField
     new_comment: TextAreaField
     version = HiddenField()
     shown_override = HiddenField()
+    shown_rubric = HiddenField()
 
     attempt: Attempt
     rubric: list[RubricItem]
+    predates_rubric: bool
+    """The attempt's mark was given under another rubric. It stands until every line is filled in."""
+    stored_override: str | None
+    """As ``override_state`` puts it. None if the partners' overrides differ, so that the form has none."""
 
     @property
     def point_fields(self) -> list[PointsField]:
@@ -64,10 +89,33 @@ class ReviewForm(FlaskForm):
 
     @property
     def override_state(self) -> str:
-        """To compare with ``shown_override``: an override that was not touched is left as it is by now."""
-        return (
-            "" if self.override.data is None else f"{self.override.data:g} {self.override_reason.data or ''}"
-        )
+        return _override_state(self.override.data, self.override_reason.data)
+
+    @property
+    def changes_override(self) -> bool:
+        """An override that was not touched is left as it is by now."""
+        return self.override_state not in (self.shown_override.data or "", self.stored_override)
+
+    @property
+    def rubric_version(self) -> str:
+        return _digest(*((item.title, item.points) for item in self.rubric))
+
+    def validate(self, extra_validators: Any = None) -> bool:
+        is_valid = super().validate(extra_validators)
+        given = [field.data for field in self.point_fields]
+        if self.shown_rubric.data not in (None, "", self.rubric_version):
+            self.form_errors.append(
+                _("The rubric changed while you had this open. Check your marks, then save again.")
+            )
+        elif self.predates_rubric and None in given and any(one is not None for one in given):
+            self.form_errors.append(_("Fill in every line to replace the earlier mark, or none to keep it."))
+        if self.changes_override and self.stored_override != (self.shown_override.data or ""):
+            self.form_errors.append(
+                _("Someone else changed the override while you had this open. Check it, then save again.")
+            )
+            self.shown_override.data = self.stored_override
+        self.shown_rubric.data = self.rubric_version
+        return is_valid and not self.form_errors
 
     def validate_new_comment(self, field: TextAreaField) -> None:
         file = next((file for file in self.attempt.files if file.id == self.new_file.data), None)
@@ -90,16 +138,17 @@ class ReviewForm(FlaskForm):
 
     def remarks(self) -> reviews.Remarks:
         given = [field.data for field in self.point_fields]
-        if self.rubric:
+        stored = reviews.Remarks.on(self.attempt)
+        if stored.score is not None and not any(field.is_touched for field in self.point_fields):
+            score: float | None = stored.score
+            points = stored.points
+        elif self.rubric:
             points = {
                 item.title: value for item, value in zip(self.rubric, given, strict=True) if value is not None
             }
             score = rubric_score(self.rubric, points)
         else:
             points, score = {}, None if given[0] is None else given[0] / 100
-        if score is None and given == [field.default for field in self.point_fields]:
-            # A mark given under an earlier rubric stands until someone marks the attempt again.
-            score, points = reviews.Remarks.on(self.attempt)[:2]
         line_comments = self.line_comments()
         if added := _typed(self.new_comment.data):
             name = next(file.name for file in self.attempt.files if file.id == self.new_file.data)
@@ -112,30 +161,40 @@ def _line_count(file: File) -> int:
     return file.text.removesuffix("\n").count("\n") + 1
 
 
-def review_form(attempt: Attempt, rubric: list[RubricItem], standing: AssignmentMark) -> ReviewForm:
+def review_form(attempt: Attempt, rubric: list[RubricItem], marks: Collection[AssignmentMark]) -> ReviewForm:
+    """``marks`` are those of the attempt's students."""
     remarks, maximum = reviews.Remarks.on(attempt), attempt.exercise.assignment.maximum
+    overrides = {(mark.override, _typed(mark.override_reason)) for mark in marks}
+    is_shared = len(overrides) == 1
+    override, reason = overrides.pop() if is_shared else (None, "")
+    override_points = None if override is None else override * maximum
+    is_outdated = predates_rubric(rubric, remarks.points, remarks.score)
     short_enough = [Length(max=LONGEST_COMMENT)]
     fields = {
         "comment": TextAreaField(_("Comment for the student"), short_enough, default=remarks.comment),
         "override": PointsField(
             _("Mark for the assignment, out of %(maximum)s", maximum=number(maximum, 2)),
             maximum,
-            default=None if standing.override is None else standing.override * maximum,
+            default=override_points,
             description=_("No regrade or new attempt changes it. Empty the box to remove it."),
         ),
-        "override_reason": StringField(_("Reason"), [Length(max=500)], default=standing.override_reason),
+        "override_reason": TextAreaField(
+            _("Reason"), [Length(max=2000)], default=reason, description=_("The student sees this.")
+        ),
         "new_file": IntegerField(_("File"), [Optional()]),
         "new_line": IntegerField(_("Line"), [Optional()]),
         "new_comment": TextAreaField(_("Comment on that line"), short_enough),
     }
     for index, item in enumerate(rubric):
         label = _("%(title)s, out of %(maximum)s", title=item.title, maximum=number(item.points, 2))
-        fields[f"points_{index}"] = PointsField(label, item.points, default=remarks.points.get(item.title))
+        given = None if is_outdated else remarks.points.get(item.title)
+        fields[f"points_{index}"] = PointsField(label, item.points, default=given)
     if not rubric:
         percent = None if remarks.score is None else remarks.score * 100
         fields["points_0"] = PointsField(_("Your mark, out of 100"), 100, default=percent)
-    members = {"attempt": attempt, "rubric": rubric, **fields}
+    members = {"attempt": attempt, "rubric": rubric, "predates_rubric": is_outdated, **fields}
     form = cast(ReviewForm, type("ReviewForm", (ReviewForm,), members)(version=remarks.version))
+    form.stored_override = _override_state(override_points, reason) if is_shared else None
     if not form.is_submitted():
-        form.shown_override.data = form.override_state
+        form.shown_override.data, form.shown_rubric.data = form.override_state, form.rubric_version
     return form

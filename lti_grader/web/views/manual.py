@@ -52,10 +52,9 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
     exercise, section = attempt.exercise, request.args.get("section") or None
     criteria = criteria_of(exercise)
     found = marks_of(g.db, exercise.assignment, [member.id for member in attempt.members])
-    standing = found[min(found)]
     scripts = pile.pile(g.db, exercise, section)
     place = pile.place_in(scripts, attempt)
-    form = review_form(attempt, criteria.manual_rubric, standing)
+    form = review_form(attempt, criteria.manual_rubric, found.values())
     if form.validate_on_submit() and _save(form, attempt):
         return redirect(_destination(attempt, scripts, place, section))
     return render_template(
@@ -64,7 +63,7 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         exercise=exercise,
         criteria=criteria,
         form=form,
-        standing=standing,
+        marks=found,
         evaluation=Evaluation.model_validate(attempt.result.report) if attempt.result else None,
         hints={file.id: _hints_by_line(file.text) for file in attempt.files},
         others=pile.attempts_beside(g.db, attempt),
@@ -81,7 +80,7 @@ def _save(form: ReviewForm, attempt: Attempt) -> bool:
         form.form_errors.append(translate(error))
         form.version.data = reviews.Remarks.on(attempt).version
         return False
-    if form.override_state != (form.shown_override.data or ""):
+    if form.changes_override:
         assignment, points = attempt.exercise.assignment, form.override.data
         score = None if points is None else points / assignment.maximum
         for member in attempt.members:

@@ -93,14 +93,25 @@ def _download(name: str, content: bytes) -> Response:
     )
 
 
-@blueprint.post("/assignments/<int:assignment_id>/group/<any(start, join, leave):action>")
+@blueprint.route(
+    "/assignments/<int:assignment_id>/group/<any(start, join, leave):action>", methods=["GET", "POST"]
+)
 @requires("submit")
 def group(assignment_id: int, action: str) -> ResponseReturnValue:
+    """A refusal is shown at this address, so its table's links lead here."""
     assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
-    if action == "start":
-        groups.start(g.db, assignment, g.member)
-    elif action == "join":
-        groups.join(g.db, assignment, g.member, request.form.get("code", ""))
-    else:
-        groups.leave(g.db, assignment, g.member)
-    return redirect(url_for("assignments.show", assignment_id=assignment.id, _anchor="group"), 303)
+    chosen, code = request.args.get("exercise", type=int), request.form.get("code", "")
+    exercise = next((one for one in assignment.exercises if one.id == chosen), assignment.exercises[0])
+    if request.method != "POST":
+        return task_page(exercise)
+    try:
+        if action == "start":
+            groups.start(g.db, assignment, g.member)
+        elif action == "join":
+            groups.join(g.db, assignment, g.member, code)
+        else:
+            groups.leave(g.db, assignment, g.member)
+    except UserError as error:
+        return task_page(exercise, problem=error.message, typed_code=code), 400
+    page = url_for("assignments.show", assignment_id=assignment.id, exercise=exercise.id, _anchor="group")
+    return redirect(page, 303)
