@@ -7,7 +7,6 @@ from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from lti_grader.db.course_settings import SETTINGS, CourseSettings
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Cohort, Course, Member
@@ -42,7 +41,6 @@ def _within_cohort(table: type[Row]) -> Select[Row]:
 
 def configure(db: Session, course: Course, actor: Member | None, **wanted: Any) -> list[str]:
     """Change some settings, record who did, and redo what rests on them. Returns the names that changed."""
-    lock(db, course)
     before = course.settings.model_dump(mode="json")
     course.settings = CourseSettings.model_validate(before | wanted)
     after = course.settings.model_dump(mode="json")

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from sqlalchemy import select
+from sqlalchemy.orm import joinedload
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
-from lti_grader.db.tables.estimates import ClassStanding
-from lti_grader.services import changes
+from lti_grader.db.tables.estimates import ClassStanding, Purpose
+from lti_grader.services import changes, releases
 from lti_grader.services.marking import marks
 from lti_grader.services.measurements import cohorts_waiting
 from lti_grader.services.site import Site
@@ -22,19 +23,28 @@ DORMANT_AFTER = timedelta(days=60)
 
 
 def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
-    """Assignments open, held marks are shown and silences grow, so each class is reassessed daily."""
+    """Reassess each class daily, or as seldom as it asks, and read its released estimates back.
+
+    Assignments open, held marks are shown and silences grow, and teachers edit the gradebook.
+    """
     in_use = select(Member).where(Member.cohort_id == Cohort.id, Member.launched_at > now() - DORMANT_AFTER)
-    stale = select(ClassStanding.cohort_id).where(ClassStanding.assessed_at < now() - STALE_AFTER)
+    classes = select(Cohort, ClassStanding.assessed_at).join(ClassStanding).options(joinedload(Cohort.course))
+    classes = classes.where(
+        ClassStanding.purpose == Purpose.FORECAST, Cohort.archived_at.is_(None), in_use.exists()
+    )
     with site.database.read() as db:
-        to_assess = db.scalars(
-            select(Cohort).where(Cohort.archived_at.is_(None), Cohort.id.in_(stale), in_use.exists())
-        ).all()
+        live = db.execute(classes).all()
+        released = [cohort for cohort, _ in live if releases.history(db, cohort, limit=1)]
         to_measure = cohorts_waiting(db)
     with site.database.write_unlocked() as db:
-        for cohort in to_assess:
-            changes.class_changed(db, cohort)
+        for cohort, assessed_at in live:
+            if now() - assessed_at > max(STALE_AFTER, timedelta(hours=cohort.course.settings.reassess_hours)):
+                changes.class_changed(db, cohort)
         for cohort_id in to_measure:
             changes.files_added(db, cohort_id)
+    for cohort in released:
+        with site.database.write(cohort.course_id) as db:
+            releases.look_for_edits(db, cohort)
 
 
 def rewrite_comments(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
@@ -43,5 +53,6 @@ def rewrite_comments(site: Site, cohort_id: int, progress: Callable[[int, int], 
         cohort = db.get(Cohort, cohort_id)
         if cohort is None or cohort.archived_at:
             return
+        releases.rewrite_column(db, cohort)
         for assignment in db.scalars(select(Assignment).filter_by(cohort_id=cohort_id)):
             marks.refresh_all(db, assignment)

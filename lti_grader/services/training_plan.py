@@ -15,7 +15,8 @@ from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.courses import Cohort, Course
 from lti_grader.db.tables.estimates import Purpose, TrainedModel
 from lti_grader.db.tables.exams import Exam, ExamMark
-from lti_grader.services import models
+from lti_grader.services import models, scales
+from lti_grader.services.scales import GradeScale
 
 AMPLE_MARKS = 30
 """With this many marks, a newer term is a better teacher than a larger one."""
@@ -42,10 +43,12 @@ Sittings = dict[str, Sitting]
 @dataclass(frozen=True)
 class Plan:
     cohort: Cohort
-    """The class to learn from."""
+    """The newest class to learn from."""
+    earlier: Sequence[Cohort]
+    """The other classes that have marks for the target, newest first."""
     target: dict[str, float]
     exam_title: str
-    scale: tuple[float, float]
+    scale: GradeScale
     known: Sequence[Exam]
     """This term's exams that count as evidence."""
     settings: CourseSettings
@@ -58,15 +61,15 @@ class Plan:
             known=tuple(exam.key for exam in self.known if for_staff or exam.shown),
             without=without if for_staff or settings.release_all_evidence else without | SUSPICION,
             kind=Kind(settings.model_kind or Kind.FULL),
-            pass_mark=self.scale[0] + settings.pass_share * (self.scale[1] - self.scale[0]),
+            pass_mark=self.scale.pass_mark,
+            released=not for_staff,
         )
 
 
 def plan(db: Session, course: Course) -> Plan | None:
-    """Learn from the latest term whose target has enough marks, else from this term's earlier
-    exams. None with nothing to learn from, or nothing better than a borrowed model."""
-    newest_first = (Cohort.archived_at.is_not(None), Cohort.starts_at.desc().nulls_last(), Cohort.id.desc())
-    cohorts = db.scalars(select(Cohort).filter_by(course_id=course.id).order_by(*newest_first))
+    """Learn from every term that has marks for the target, led by the latest that has enough, else from
+    this term's earlier exams. None with nothing to learn from, or nothing better than a borrowed model."""
+    cohorts = db.scalars(select(Cohort).filter_by(course_id=course.id).order_by(*scales.NEWEST_TERM_FIRST))
     terms = [(cohort, _sittings(db, cohort)) for cohort in cohorts]
     current = terms[0][1]
     borrowed = model if (model := models.in_use(db, course)) and model.cohort_id is None else None
@@ -84,9 +87,9 @@ def plan(db: Session, course: Course) -> Plan | None:
     if not target.keys() <= sittings.keys() or not (marked or known):
         return None
     exams = [(current.get(key) or sittings[key]).exam for key in target]
-    maximum = course.settings.scale_maximum
-    scale = (0.0, maximum) if maximum else (exams[0].minimum, exams[0].maximum)
-    return Plan(cohort, dict(target), " + ".join(exam.title for exam in exams), scale, known, course.settings)
+    earlier = [one for one, held in terms[1:] if one is not cohort and _marks_in(held, target)]
+    title, scale = " + ".join(exam.title for exam in exams), scales.for_exam(course.settings, exams[0])
+    return Plan(cohort, earlier, dict(target), title, scale, known, course.settings)
 
 
 def _sittings(db: Session, cohort: Cohort) -> Sittings:

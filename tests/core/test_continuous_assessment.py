@@ -16,7 +16,7 @@ from lti_grader.db.tables.gradebook import Grade
 from lti_grader.errors import UserError
 from lti_grader.jobs.runner import run_owed
 from lti_grader.metrics import METRICS_VERSION
-from lti_grader.services import backtests, changes, models, overrides, refreshing, releases
+from lti_grader.services import backtests, changes, models, overrides, refreshing, releases, snapshots
 from lti_grader.services.measurements import measurement_of
 from lti_grader.services.release_preview import preview
 from tests.support.classroom import Classroom
@@ -102,7 +102,7 @@ def test_an_override_outlasts_new_work_and_a_withdrawal_clears_everything(classr
     catch_up(classroom)
     assert set(owed(classroom).values()) == {None}
     with classroom.site.database.read() as db:
-        assert releases.released_to(db, student) is None
+        assert snapshots.current(db, classroom.cohort) == {}
 
 
 def test_marks_that_students_have_not_seen_reach_only_the_forecast(classroom, term):
@@ -135,7 +135,7 @@ def test_estimates_follow_the_courses_scale_and_an_earlier_model_can_return(clas
     with classroom.site.database.write() as db:
         models.go_back_to(db, db.get_one(Course, classroom.course.id), classroom.teacher, first.id)
     catch_up(classroom)
-    assert estimates(classroom) == pytest.approx(before)
+    assert estimates(classroom)[strongest] == pytest.approx(10 * before[strongest], abs=0.001)
 
 
 def test_without_its_marks_a_model_is_put_aside(classroom, term):

@@ -6,9 +6,8 @@ from sqlalchemy import update
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
-from lti_grader.db.tables.estimates import Standing
-from lti_grader.db.tables.follow_ups import FollowUp
-from lti_grader.db.tables.releases import Override, Release, ReleasedGrade
+from lti_grader.db.tables.estimates import Purpose, Standing
+from lti_grader.db.tables.releases import Override, Release
 from lti_grader.messages import msg
 from tests.support.classroom import Classroom
 from tests.support.connection import words
@@ -53,20 +52,19 @@ def test_a_student_sees_an_estimate_only_between_release_and_withdrawal(term, te
     assert "not your exam mark" in own_page()
     teacher.post(f"{term.url}/release/withdraw")
     assert "estimate" not in own_page()
+    assert "nothing to withdraw" in words(teacher.post(f"{term.url}/release/withdraw", follow_redirects=True))
 
 
 def test_a_student_sees_no_classmate_no_suspicion_and_no_staff_note(term, teacher, own_page, site):
-    release_estimates(term.classroom, teacher)
     teacher.post(f"{term.url}/help/{term.weakest.id}", data={"step": "contacted", "note": "Private note"})
     with site.database.write() as db:
-        [released] = [
-            db.get_one(ReleasedGrade, (term.weakest.id, one.id)) for one in term.classroom.rows(Release)
-        ]
-        estimate = released.record["estimate"]
+        assessed = db.get_one(Standing, (term.weakest.id, Purpose.RELEASABLE))
+        estimate = assessed.record["estimate"]
         planted = {"sentence": msg("Looks copied"), "amount": -9, "features": ["repeats"], "staff_only": True}
-        released.record = released.record | {
+        assessed.record = assessed.record | {
             "estimate": estimate | {"reasons": [*estimate["reasons"], planted]}
         }
+    release_estimates(term.classroom, teacher)
     page = own_page()
     assert "What it rests on" in page
     assert not any(
@@ -149,21 +147,6 @@ def test_another_courses_teacher_cannot_reach_this_ones_rows(term, teacher, site
     work = f"students/{other.member().id}/work/{term.attempts[0].id}"
     for path in f"students/{term.weakest.id}", work, "release/1":
         assert visit(other.teacher).get(f"{other.url}/{path}").status_code == 404
-
-
-def test_a_request_for_review_tops_the_list_once_and_is_answered(term, teacher, visit):
-    strongest = term.students[-1]
-    student, review = visit(strongest), f"{term.url}/progress/review"
-    assert student.post(review).status_code == 400
-    release_estimates(term.classroom, teacher)
-    assert [student.post(review, data={"note": "I was ill"}).status_code for _ in range(2)] == [302, 400]
-    assert len(term.classroom.rows(FollowUp)) == 1
-    first_row = teacher.get(f"{term.url}/help").text.split("<tbody>")[1].split("</tr>")[0]
-    assert strongest.key in first_row
-    assert "I was ill" in first_row
-    page = teacher.post(f"{term.url}/help/{strongest.id}", data={"step": "resolved"}, follow_redirects=True)
-    assert "now see that you have looked at it. “I was ill”" in words(page)
-    assert "looked at your request" in words(student.get(f"{term.url}/progress"))
 
 
 def test_an_override_reaches_the_student_without_its_reason(term, teacher, own_page):

@@ -42,8 +42,7 @@ def release(classroom):
 
 @pytest.fixture
 def term(classroom):
-    """Trained, with the index alone: these tests are about what surrounds the model."""
-    classroom.configure(model_kind="index")
+    """Trained, under the default settings."""
     term = Term(classroom)
     term.exam()
     catch_up(classroom)

@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from enum import StrEnum
 
+from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
@@ -22,7 +23,9 @@ class TrainedModel(Numbered):
 
     course_id: Mapped[int] = owned_by("courses")
     cohort_id: Mapped[int | None] = refers_to("cohorts")
-    """The class it learned from. None if that is another course's, or was erased."""
+    """The newest class that it learned from. None if that is another course's, or was erased."""
+    earlier_cohort_ids: Mapped[list[int]] = mapped_column(JSON, default=list)
+    """The other classes that it learned from."""
     name: Mapped[str]
     """Derived from its content."""
     target: Mapped[Json]
@@ -70,8 +73,12 @@ class Standing(Base):
     low: Mapped[float | None]
     high: Mapped[float | None]
     fail_chance: Mapped[float | None]
+    """Of failing the exam, or not sitting it."""
+    absent_chance: Mapped[float | None]
+    """The part of ``fail_chance`` that is not sitting."""
     progress: Mapped[float | None]
     set: Mapped[int]
+    due: Mapped[int]
     handed_in: Mapped[int]
     solved: Mapped[int]
     last_work_at: Mapped[datetime | None]

@@ -28,7 +28,7 @@ class Exam(Numbered):
 
 
 class ExamMark(Base):
-    """A mark as an interval, since a letter is one. An absent student has no row."""
+    """A mark as an interval, since a letter is one."""
 
     __tablename__ = "exam_marks"
 
@@ -37,3 +37,12 @@ class ExamMark(Base):
     low: Mapped[float]
     high: Mapped[float]
     import_id: Mapped[int | None] = refers_to("imports")
+
+
+class ExamAbsence(Base):
+    """That a student did not sit an exam. A mark outweighs it; with neither, the mark is not entered yet."""
+
+    __tablename__ = "exam_absences"
+
+    exam_id: Mapped[int] = owned_by("exams", primary_key=True)
+    member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)

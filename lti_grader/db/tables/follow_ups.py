@@ -3,6 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
+from sqlalchemy import Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Numbered, now, owned_by, refers_to
@@ -13,8 +14,6 @@ class Step(StrEnum):
     CONTACTED = "contacted"
     RESOLVED = "resolved"
     REOPENED = "reopened"
-    REVIEW_ASKED = "review_asked"
-    """The student's own request that a person look at their estimate."""
 
 
 class FollowUp(Numbered):
@@ -33,3 +32,27 @@ class FollowUp(Numbered):
     flags: Mapped[list[str]] = mapped_column(default=list)
 
     author: Mapped[Member | None] = relationship(foreign_keys="FollowUp.author_id")
+
+
+class ReviewRequest(Numbered):
+    """A student's request that a person look at their estimate, and the answer. The student reads both."""
+
+    __tablename__ = "review_requests"
+    __table_args__ = (
+        Index(
+            "one_unanswered_review_request",
+            "member_id",
+            unique=True,
+            sqlite_where=text("answered_at IS NULL"),
+            postgresql_where=text("answered_at IS NULL"),
+        ),
+    )
+
+    member_id: Mapped[int] = owned_by("members")
+    asked_at: Mapped[datetime] = mapped_column(default=now)
+    message: Mapped[str]
+    answered_at: Mapped[datetime | None]
+    answered_by_id: Mapped[int | None] = refers_to("members")
+    answer: Mapped[str] = mapped_column(default="")
+
+    answered_by: Mapped[Member | None] = relationship(foreign_keys="ReviewRequest.answered_by_id")

@@ -1,8 +1,9 @@
 """Estimates as they were released to students, and the teacher's own grades."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Index, text
+from sqlalchemy import JSON, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
@@ -30,7 +31,9 @@ class Release(Numbered):
     """None for an automatic release."""
     model_id: Mapped[int | None] = refers_to("models")
     exam_title: Mapped[str]
+    minimum: Mapped[float]
     maximum: Mapped[float]
+    pass_mark: Mapped[float]
     changes: Mapped[int]
     withdrawn_at: Mapped[datetime | None]
 
@@ -38,7 +41,7 @@ class Release(Numbered):
 
 
 class ReleasedGrade(Base):
-    """A snapshot of one grade that a release changed. With no grade, the release cleared it."""
+    """A snapshot of all that one student reads after a release. With no grade, the release cleared it."""
 
     __tablename__ = "released_grades"
     __table_args__ = (
@@ -59,7 +62,9 @@ class ReleasedGrade(Base):
     high: Mapped[float | None]
     overridden: Mapped[bool]
     as_of: Mapped[datetime]
+    reasons: Mapped[list[Any]] = mapped_column(JSON)
+    """Those that the student reads, as pairs of a sentence and its amount."""
     record: Mapped[Json] = mapped_column(deferred=True)
-    """The releasable ``Assessment`` at the time."""
+    """The releasable ``Assessment`` at the time, for a data export. No page reads it."""
 
     release: Mapped[Release] = relationship()

@@ -39,4 +39,4 @@ def backtest(site: Site, course_id: int, progress: Progress) -> None:
     backtesting.backtest_course(site, course_id, progress)
 
 
-task(changes.REWRITE_COMMENTS, Queue.SLOW)(refreshing.rewrite_comments)
+task(changes.REWRITE_COMMENTS, Queue.SLOW, about=Cohort)(refreshing.rewrite_comments)

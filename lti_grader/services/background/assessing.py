@@ -13,16 +13,17 @@ from lti_grader.assessment.assessing import ClassStatistics, assess, class_stati
 from lti_grader.assessment.model import Model
 from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.packing import pack, unpack
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Result
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel
-from lti_grader.services import changes, models, releases
+from lti_grader.services import changes, models, releases, scales
 from lti_grader.services.background import standings
 from lti_grader.services.cohort_records import CohortRecords
+from lti_grader.services.insight import class_list
 from lti_grader.services.measurements import measure_waiting
+from lti_grader.services.scales import GradeScale
 from lti_grader.services.site import Site
 
 Progress = Callable[[int, int], None]
@@ -35,11 +36,16 @@ class Assessor:
     """The model in use, or none, and the evidence that each purpose may see."""
 
     def __init__(
-        self, db: Session, cohort: Cohort, model: TrainedModel | None, members: list[int] | None
+        self,
+        db: Session,
+        cohort: Cohort,
+        model: TrainedModel | None,
+        scale: GradeScale | None,
+        members: list[int] | None,
     ) -> None:
         self.started = now()
-        self.model_id = model.id if model else None
-        self.models = _parse_models(model.documents) if model else {}
+        self.model_id, self.scale = model.id if model else None, scale
+        self.models = _parse_models(model.documents, scale) if model and scale else {}
         loaded = CohortRecords(db, cohort, members)
         if model:
             loaded.aim_at(db, model.target, (model.minimum, model.maximum))
@@ -65,11 +71,13 @@ def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
             return
         pending = _changed_members(db, cohort_id)
         model = models.in_use(db, cohort.course)
-        assessor = Assessor(db, cohort, model, None)
-        before = db.get(ClassStanding, (cohort_id, Purpose.FORECAST))
-        retrain = model and before and _has_more_to_learn(db, model, before, assessor)
+        assessor = Assessor(db, cohort, model, model and scales.for_model(db, cohort.course, model), None)
+        before = class_list.outlook(db, cohort)
+        retrain = model and before and _has_more_to_learn(db, cohort, model, before.assessed_at, assessor)
         trend_is_stale = (
-            before is None or before.model_id != assessor.model_id or not standings.has_trend(db, cohort_id)
+            before is None
+            or (before.model, before.scale) != (model, assessor.scale)
+            or not standings.has_trend(db, cohort_id)
         )
     classes, outcomes = [], []
     for done, purpose in enumerate(Purpose):
@@ -92,7 +100,6 @@ def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
     rows = standings.rows(outcomes, assessor.started)
     with site.database.write() as db:
         cohort = db.get_one(Cohort, cohort_id)
-        lock(db, cohort)
         # Those assessed alone since we read their work are about to be overwritten with less.
         newer = select(Standing.member_id).join(Member).where(Member.cohort_id == cohort_id)
         overtaken = db.scalars(newer.where(Standing.assessed_at > assessor.started).distinct()).all()
@@ -120,19 +127,20 @@ def assess_students(site: Site, cohort_id: int, _: Progress) -> None:
             select(ClassStanding).filter_by(cohort_id=cohort_id).options(undefer(ClassStanding.statistics))
         )
         classes = db.scalars(query).all()
-        assessor = Assessor(db, cohort, classes[0].model, list(pending)) if classes else None
+        statistics = {one.purpose: parsed for one in classes if (parsed := _parse_statistics(one.statistics))}
+        outlook = class_list.outlook(db, cohort) if statistics else None
+        assessor = Assessor(db, cohort, outlook.model, outlook.scale, list(pending)) if outlook else None
     if assessor is None:
         with site.database.write() as db:
             changes.class_changed(db, cohort)
         return
-    statistics = {standing.purpose: _parse_statistics(standing.statistics) for standing in classes}
     outcomes = [assessor.run(purpose, assessor.started, each) for purpose, each in statistics.items()]
     rows = standings.rows(outcomes, assessor.started)
     worked_on = {(work.assignment, work.exercise) for work in assessor.courses[Purpose.FORECAST].work}
     with site.database.write() as db:
         cohort = db.get_one(Cohort, cohort_id)
-        lock(db, cohort)
-        if db.get_one(ClassStanding, (cohort_id, classes[0].purpose)).assessed_at == classes[0].assessed_at:
+        latest = db.get(ClassStanding, (cohort_id, classes[0].purpose))
+        if latest and latest.assessed_at == classes[0].assessed_at:
             standings.store(db, rows)
             _settle(db, pending)
             releases.release_if_automatic(db, cohort, list(pending))
@@ -143,14 +151,16 @@ def assess_students(site: Site, cohort_id: int, _: Progress) -> None:
             outbox.owe(db, changes.ASSESS_CLASS, cohort_id)
 
 
-def _has_more_to_learn(db: Session, model: TrainedModel, before: ClassStanding, assessor: Assessor) -> bool:
+def _has_more_to_learn(
+    db: Session, cohort: Cohort, model: TrainedModel, assessed_at: datetime, assessor: Assessor
+) -> bool:
     """Whether work from before the exam that taught the model has come in, or been tested, since."""
-    if model.cohort_id != before.cohort_id:
+    if model.cohort_id != cohort.id:
         return False
     sat = [exam for exam in assessor.courses[Purpose.FORECAST].exams if exam.marks]
     taught = [exam for exam in sat if exam.name in model.target] or sat
     dates = [date for exam in taught for date in (exam.held_at, *exam.section_dates.values()) if date]
-    since = max(model.created_at, before.assessed_at)
+    since = max(model.created_at, assessed_at)
     query = select(Attempt.id).join(Exercise).join(Assignment).outerjoin(Result)
     query = query.where(
         Assignment.cohort_id == model.cohort_id,
@@ -169,12 +179,8 @@ def _changed_members(db: Session, cohort_id: int, limit: int | None = None) -> d
 
 def _settle(db: Session, pending: dict[int, datetime | None]) -> None:
     """Mark as assessed those whose evidence has not changed again meanwhile."""
-    query = select(Member.id, Member.changed_at).where(Member.id.in_(pending)).order_by(Member.id)
-    same = [
-        member_id
-        for member_id, at in db.execute(query.with_for_update(key_share=True))
-        if at == pending[member_id]
-    ]
+    query = select(Member.id, Member.changed_at).where(Member.id.in_(pending))
+    same = [member_id for member_id, at in db.execute(query) if at == pending[member_id]]
     db.execute(update(Member).where(Member.id.in_(same)).values(changed_at=None))
 
 
@@ -196,10 +202,16 @@ def _redraw_trend(
 
 
 @lru_cache(maxsize=16)
-def _parse_models(documents: bytes) -> dict[str, Model]:
-    return {purpose: Model.from_json(json.dumps(document)) for purpose, document in unpack(documents).items()}
+def _parse_models(documents: bytes, scale: GradeScale) -> dict[str, Model]:
+    return {
+        purpose: Model.from_json(json.dumps(document)).graded_on(scale.ends, scale.pass_mark)
+        for purpose, document in unpack(documents).items()
+    }
 
 
 @lru_cache(maxsize=32)
-def _parse_statistics(packed: bytes) -> ClassStatistics:
-    return ClassStatistics.model_validate(unpack(packed))
+def _parse_statistics(packed: bytes) -> ClassStatistics | None:
+    """None for those of an earlier release, which are computed again."""
+    stored = unpack(packed)
+    is_current = stored["version"] == ClassStatistics.model_fields["version"].default
+    return ClassStatistics.model_validate(stored) if is_current else None

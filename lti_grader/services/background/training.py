@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 from lti_grader.assessment.model import Model
 from lti_grader.assessment.training import train
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.packing import pack
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import Purpose, TrainedModel
@@ -34,7 +33,7 @@ def prepare(site: Site, course_id: int, progress: Progress) -> tuple[Plan, Cohor
     measure_waiting(site, plan.cohort.id, progress)
     with site.database.read() as db:
         records = CohortRecords(db, plan.cohort, leavers=True)
-        records.aim_at(db, plan.target, plan.scale)
+        records.aim_at(db, plan.target, plan.scale.ends)
     return plan, records
 
 
@@ -47,7 +46,6 @@ def train_course(site: Site, course_id: int, progress: Progress) -> None:
         if course is None:
             return
         if prepared and trained:
-            lock(db, course)
             remaining = db.scalars(select(Member.id).filter_by(cohort_id=trained.cohort_id))
             if not set(remaining).issuperset(prepared[1].member_ids.values()):
                 # It learned from someone who was erased meanwhile.
@@ -78,8 +76,8 @@ def _train(plan: Plan, records: CohortRecords, progress: Progress) -> TrainedMod
         name=hashlib.sha256(f"{forecast.id} {releasable.id}".encode()).hexdigest()[:12],
         target=plan.target,
         exam_title=plan.exam_title,
-        minimum=plan.scale[0],
-        maximum=plan.scale[1],
+        minimum=plan.scale.minimum,
+        maximum=plan.scale.maximum,
         all_evidence=plan.settings.release_all_evidence,
         cards={purpose: model.card.model_dump(mode="json") for purpose, model in pair.items()},
         documents=pack({purpose: json.loads(model.to_json()) for purpose, model in pair.items()}),

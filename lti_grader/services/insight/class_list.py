@@ -10,6 +10,7 @@ from lti_grader.assessment.results import ClassAssessment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel, TrendPoint
 from lti_grader.services import concepts
+from lti_grader.services.scales import GradeScale
 
 TREND_SPAN = timedelta(days=14)
 MEMBER_LABEL = func.coalesce(
@@ -29,8 +30,10 @@ class Student(NamedTuple):
     low: float | None
     high: float | None
     fail_chance: float | None
+    absent_chance: float | None
     progress: float | None
     set: int | None
+    due: int | None
     handed_in: int | None
     solved: int | None
     last_work_at: datetime | None
@@ -38,6 +41,10 @@ class Student(NamedTuple):
     concepts: dict[str, float | None] | None
     earlier_grade: float | None
     earlier_progress: float | None
+
+    @property
+    def sit_and_fail_chance(self) -> float | None:
+        return None if self.fail_chance is None else round(self.fail_chance - (self.absent_chance or 0), 4)
 
     @property
     def weakest_concept(self) -> str | None:
@@ -66,8 +73,10 @@ class Outlook(NamedTuple):
     assessed_at: datetime
 
     @property
-    def pass_mark(self) -> float | None:
-        return self.summary.card.pass_mark if self.summary.card else None
+    def scale(self) -> GradeScale | None:
+        """The scale that the class was assessed on. None without a model."""
+        card = self.summary.card
+        return GradeScale(*card.scale, card.pass_mark) if card and self.model else None
 
 
 def outlook(db: Session, cohort: Cohort, purpose: Purpose = Purpose.FORECAST) -> Outlook | None:
@@ -103,8 +112,11 @@ def students(
     query = (
         select(Member.id, MEMBER_LABEL, Member.email, Member.section)
         .add_columns(and_(Member.user_id.is_not(None), Member.launched_at.is_(None)))
-        .add_columns(Standing.grade, Standing.low, Standing.high, Standing.fail_chance, Standing.progress)
-        .add_columns(Standing.set, Standing.handed_in, Standing.solved, Standing.last_work_at)
+        .add_columns(
+            Standing.grade, Standing.low, Standing.high, Standing.fail_chance, Standing.absent_chance
+        )
+        .add_columns(Standing.progress, Standing.set, Standing.due)
+        .add_columns(Standing.handed_in, Standing.solved, Standing.last_work_at)
         .add_columns(Standing.flags, Standing.concepts, TrendPoint.grade, TrendPoint.progress)
         .select_from(Member)
         .outerjoin(Standing, forecast)

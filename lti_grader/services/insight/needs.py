@@ -10,17 +10,14 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, joinedload
 
 from lti_grader.assessment.results import Flag
-from lti_grader.db.database import lock
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import Purpose, Standing, TrendPoint
-from lti_grader.db.tables.follow_ups import FollowUp, Step
-from lti_grader.errors import UserError
+from lti_grader.db.tables.follow_ups import FollowUp, ReviewRequest, Step
 from lti_grader.messages import Message, msg
-from lti_grader.services import releases
+from lti_grader.services import review_requests
 from lti_grader.services.insight import class_list
 from lti_grader.services.insight.class_list import Student
 
-MAX_NOTE_LENGTH = 2000
 HIGH_FAIL_CHANCE, WATCHED_FAIL_CHANCE = 0.5, 0.25
 # Without an estimate, the share of the work set that has earned credit stands in for it.
 LOW_PROGRESS, WATCHED_PROGRESS = 0.4, 0.6
@@ -54,6 +51,8 @@ class LastStep(NamedTuple):
 class Need(NamedTuple):
     student: Student
     last: LastStep | None
+    review: ReviewRequest | None
+    """Their request for a review, until it is answered."""
     reason: Message | None = None
 
     @property
@@ -61,14 +60,10 @@ class Need(NamedTuple):
         return level_of(self.student)
 
     @property
-    def asked(self) -> bool:
-        return self.last is not None and self.last.step == Step.REVIEW_ASKED
-
-    @property
     def returned(self) -> bool:
         """Whether things have got worse since staff last dealt with it."""
         now, then = self.student, self.last
-        if then is None or then.step not in (Step.CONTACTED, Step.RESOLVED) or self.level == Level.FINE:
+        if then is None or then.step == Step.REOPENED or self.level == Level.FINE:
             return False
         # A note from week one, or from before the model, holds no figure that today's can be compared with.
         first_figure = then.fail_chance is None and (then.progress is None or now.fail_chance is not None)
@@ -83,9 +78,11 @@ class Need(NamedTuple):
     @property
     def state(self) -> State | None:
         """None for a student who is on no list."""
+        if self.review:
+            return State.OPEN
         if self.last is None:
             return None if self.level == Level.FINE else State.OPEN
-        if self.returned or self.last.step in (Step.REOPENED, Step.REVIEW_ASKED):
+        if self.returned or self.last.step == Step.REOPENED:
             return State.OPEN
         return State(self.last.step)
 
@@ -103,6 +100,9 @@ def urgency_of(student: Student) -> tuple[bool, bool, float, float]:
 
 def level_of(student: Student) -> Level:
     level = _level(student.fail_chance, student.progress)
+    if level == Level.HIGH and not student.due:
+        # Nobody is behind before any of their work is due.
+        return Level.WATCH
     absent = student.progress is None and student.never_launched and not student.handed_in
     return Level.WATCH if level == Level.FINE and (student.flags or absent) else level
 
@@ -120,8 +120,8 @@ def _level(fail_chance: float | None, progress: float | None) -> Level:
 
 def ranked(db: Session, cohort: Cohort, students: Sequence[Student]) -> list[Need]:
     """Those of the students who are on a list, the most urgent first, each with a reason."""
-    last = _last_steps(db, cohort)
-    needs = [need for student in students if (need := Need(student, last.get(student.id))).state]
+    last, reviews = _last_steps(db, cohort), review_requests.unanswered(db, cohort)
+    needs = [need for one in students if (need := Need(one, last.get(one.id), reviews.get(one.id))).state]
     typical = round(median([student.solved or 0 for student in students] or [0]))
     plain = {need.student.id: _plain_reason(need, typical) for need in needs}
     modelled = _model_reasons(db, [member_id for member_id, reason in plain.items() if reason is None])
@@ -131,7 +131,7 @@ def ranked(db: Session, cohort: Cohort, students: Sequence[Student]) -> list[Nee
         )
         for need in needs
     ]
-    return sorted(reasoned, key=lambda need: (need.asked, urgency_of(need.student)), reverse=True)
+    return sorted(reasoned, key=lambda need: (bool(need.review), urgency_of(need.student)), reverse=True)
 
 
 def _last_steps(db: Session, cohort: Cohort) -> dict[int, LastStep]:
@@ -148,7 +148,7 @@ def _last_steps(db: Session, cohort: Cohort) -> dict[int, LastStep]:
 def _plain_reason(need: Need, typical_solved: int) -> Message | None:
     """What a teacher can check for themselves, which is worth more than a model's term."""
     student, flags = need.student, need.student.flags or ()
-    if need.asked:
+    if need.review:
         return msg("Asked for a person to review their estimate.")
     if student.never_launched and not student.handed_in:
         return msg("Has never opened the tool.")
@@ -202,47 +202,15 @@ def follow_ups(db: Session, student: Member) -> Sequence[FollowUp]:
 
 def record(db: Session, cohort: Cohort, author: Member, student: Member, step: Step, note: str) -> None:
     """Note a step, with how the student stands now."""
-    note = note.replace("\r\n", "\n").strip()
-    if len(note) > MAX_NOTE_LENGTH:
-        raise UserError(
-            "A note can have %(limit)d characters. Go back and shorten it.", limit=MAX_NOTE_LENGTH
-        )
     [standing] = class_list.students(db, cohort, only=student.id)
     db.add(
         FollowUp(
             member_id=student.id,
             author_id=author.id,
             step=step,
-            note=note,
+            note=review_requests.clean_note(note),
             fail_chance=standing.fail_chance,
             progress=standing.progress,
             flags=standing.flags or [],
         )
     )
-
-
-class ReviewRequest(NamedTuple):
-    """All that a student sees of follow-ups: the staff's notes are not theirs to read."""
-
-    at: datetime
-    note: str
-    answered_at: datetime | None
-
-
-def review_request(db: Session, student: Member) -> ReviewRequest | None:
-    answered_at = None
-    for entry in follow_ups(db, student):
-        if entry.step == Step.REVIEW_ASKED:
-            return ReviewRequest(entry.at, entry.note, answered_at)
-        if entry.step != Step.REOPENED:
-            answered_at = entry.at
-    return None
-
-
-def ask_for_review(db: Session, cohort: Cohort, student: Member, note: str) -> None:
-    lock(db, student)
-    if releases.released_to(db, student) is None:
-        raise UserError("You have no estimate to review at present.")
-    if (earlier := review_request(db, student)) and earlier.answered_at is None:
-        raise UserError("You have already asked for a review. It is on your teacher's list.")
-    record(db, cohort, student, student, Step.REVIEW_ASKED, note)

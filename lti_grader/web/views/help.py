@@ -1,7 +1,6 @@
 """Who needs help."""
 
 from collections import Counter
-from textwrap import shorten
 from urllib.parse import parse_qsl, urlencode
 
 from flask import abort, flash, g, redirect, render_template, request, url_for
@@ -9,15 +8,12 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from lti_grader.db.tables.follow_ups import Step
-from lti_grader.services import models
+from lti_grader.services import models, review_requests
 from lti_grader.services.insight import class_list, needs, student_file
 from lti_grader.services.insight.needs import State
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import chosen_section, concept_names, section_links, student_columns
 from lti_grader.web.tables import Column, Table
-
-# A flashed message travels in the cookie.
-QUOTED_LENGTH = 200
 
 blueprint = course_blueprint("help", "/help")
 
@@ -37,6 +33,9 @@ def index() -> ResponseReturnValue:
         shared["trend"],
         shared["weakest"],
         Column("note", _("Note"), lambda need: need.last and need.last.note, hidden=True),
+        Column(
+            "review", _("Request for review"), lambda need: need.review and need.review.message, hidden=True
+        ),
         Column("follow_up", _("Follow up"), plain=True),
     ]
     return render_template(
@@ -65,13 +64,25 @@ def follow_up(member_id: int) -> ResponseReturnValue:
     step = request.form.get("step", type=Step)
     if step is None or step not in done:
         abort(400)
-    review = needs.review_request(g.db, student)
     needs.record(g.db, g.cohort, g.member, student, step, request.form.get("note", ""))
     flash(done[step], "success")
     # The request may have come after the teacher's page was drawn.
-    if review and not review.answered_at and step != Step.REOPENED:
-        answered = _("They had asked for a review, and now see that you have looked at it.")
-        flash(f"{answered} “{shorten(review.note, QUOTED_LENGTH)}”" if review.note else answered, "info")
+    if student.id in review_requests.unanswered(g.db, g.cohort):
+        flash(_("They have asked for a review, and stay on the list until it is answered."), "info")
+    return _back(student.id)
+
+
+@blueprint.post("/<int:member_id>/reviews/<int:request_id>")
+@requires("mark")
+def answer(member_id: int, request_id: int) -> ResponseReturnValue:
+    student = student_file.find(g.db, g.cohort, member_id)
+    review_requests.answer(g.db, g.member, student, request_id, request.form.get("answer", ""))
+    flash(_("Your answer is on %(name)s's progress page.", name=student.label), "success")
+    return _back(student.id)
+
+
+def _back(member_id: int) -> ResponseReturnValue:
+    """To the list as it was filtered, or to the student's page."""
     if "query" in request.form:
         return redirect(f"{url_for('.index')}?{urlencode(parse_qsl(request.form['query']))}")
-    return redirect(url_for("students.show", member_id=student.id))
+    return redirect(url_for("students.show", member_id=member_id))

@@ -7,9 +7,8 @@ from flask_babel import ngettext
 
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
-from lti_grader.services import gradebook, models, release_preview, releases
-from lti_grader.services.delivery.status import tally
-from lti_grader.services.insight import class_list, past_releases
+from lti_grader.services import gradebook, models, release_preview, releases, scales
+from lti_grader.services.insight import class_list, estimate_column, past_releases
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
@@ -24,7 +23,7 @@ def index() -> ResponseReturnValue:
     column = gradebook.find_column(g.db, g.cohort)
     history = releases.history(g.db, g.cohort)
     changes = preview.changes
-    first = all(line.before is None for line in changes)
+    first = not any(one.now.snapshot for one in changes)
     preview_columns = [
         Column("name", _("Student")),
         Column("section", _("Section"), hidden=True),
@@ -34,6 +33,7 @@ def index() -> ResponseReturnValue:
         Column("high", _("High end"), hidden=True),
         Column("move", _("Change"), numeric=True, hidden=first),
         Column("remarks", _("Worth a look"), plain=True),
+        Column("reads", _("Their page"), plain=True),
     ]
     history_columns = [
         Column("released_at", _("When")),
@@ -42,6 +42,13 @@ def index() -> ResponseReturnValue:
         Column("changes", _("Grades changed"), numeric=True),
         Column("withdrawn_at", _("Withdrawn")),
     ]
+    report = estimate_column.report(g.db, g.cohort, column) if column and history else None
+    is_out = releases.is_out(g.db, g.cohort)
+    difference_columns = [
+        Column("name", _("Student")),
+        Column("released", _("Released"), numeric=True, hidden=not is_out),
+        Column("why", _("Details")),
+    ]
     return render_template(
         "release/index.html",
         preview=preview,
@@ -49,11 +56,12 @@ def index() -> ResponseReturnValue:
         all_first=first,
         table=Table("preview", changes, preview_columns, size=25),
         history=Table("history", history, history_columns, size=10),
-        is_out=any(release.withdrawn_at is None for release in history),
+        is_out=is_out,
         outlook=class_list.outlook(g.db, g.cohort, Purpose.RELEASABLE),
         pending=models.pending_work(g.db, g.course),
         column=column,
-        deliveries=tally(g.db, g.cohort, column) if column else None,
+        gradebook=report,
+        exceptions=Table("cells", report.differences if report else [], difference_columns, size=10),
     )
 
 
@@ -80,17 +88,17 @@ def create_column() -> ResponseReturnValue:
     model = models.in_use(g.db, g.course)
     if model is None:
         raise UserError("There is no estimate to release yet. Import exam marks first.")
-    releases.create_column(g.db, g.cohort, model.maximum)
+    releases.create_column(g.db, g.cohort, scales.for_model(g.db, g.course, model).maximum)
     return redirect(url_for(".index"))
 
 
 @blueprint.post("/weight")
 @requires("release")
 def confirm_weight() -> ResponseReturnValue:
-    if request.form.get("confirmed"):
-        releases.confirm_weight(g.db, g.cohort, g.member)
-    else:
+    if not request.form.get("confirmed"):
         flash(_("Tick the box once you have set the column's weight."), "warning")
+    elif made := releases.confirm_weight(g.db, g.cohort, g.member):
+        flash(ngettext("Released %(num)d grade.", "Released %(num)d grades.", made.changes), "success")
     return redirect(url_for(".index"))
 
 
@@ -110,6 +118,10 @@ def publish() -> ResponseReturnValue:
 @blueprint.post("/withdraw")
 @requires("release")
 def withdraw() -> ResponseReturnValue:
-    releases.withdraw(g.db, g.cohort, g.member)
-    flash(_("The estimates are withdrawn, and the gradebook's column is being cleared."), "success")
+    try:
+        releases.withdraw(g.db, g.cohort, g.member)
+    except UserError as error:
+        flash(translate(error), "warning")
+    else:
+        flash(_("Students no longer see their estimates here. Release is manual again."), "success")
     return redirect(url_for(".index"))

@@ -1,12 +1,12 @@
 """A course's settings."""
 
-from flask import flash, g, redirect, render_template, request, url_for
+from flask import flash, g, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from lti_grader.db.database import lock
+from lti_grader.db.course_settings import SETTINGS
 from lti_grader.db.tables.courses import Role
-from lti_grader.services import concepts, courses
+from lti_grader.services import concepts, courses, releases
 from lti_grader.services.insight import targets
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.settings import SettingsForm
@@ -17,8 +17,6 @@ blueprint = course_blueprint("settings", "/settings")
 @blueprint.route("", methods=["GET", "POST"])
 @requires("configure")
 def index() -> ResponseReturnValue:
-    if request.method == "POST":
-        lock(g.db, g.course)
     form = SettingsForm(
         g.course.settings, targets.exam_titles(g.db, g.course), concepts.editable(g.db, g.cohort)
     )
@@ -28,9 +26,18 @@ def index() -> ResponseReturnValue:
     if "release" not in g.rights:
         del form.release, form.release_all_evidence
     if form.validate_on_submit():
-        if courses.configure(g.db, g.course, g.member, **form.wanted()):
-            flash(_("The settings are saved."), "success")
-        else:
-            flash(_("Nothing was changed."), "info")
+        changed = courses.configure(g.db, g.course, g.member, **form.wanted())
+        flash(
+            *((_("The settings are saved."), "success") if changed else (_("Nothing was changed."), "info"))
+        )
+        retrains, by_hand = (
+            any(SETTINGS[name].retrains for name in changed),
+            not g.course.settings.automatic_release,
+        )
+        if retrains and by_hand and releases.is_out(g.db, g.cohort):
+            flash(
+                _("Students keep the estimates and the pass mark that they have until you release again."),
+                "info",
+            )
         return redirect(url_for(".index"))
     return render_template("settings/index.html", form=form), 400 if form.errors else 200

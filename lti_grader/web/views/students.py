@@ -8,11 +8,12 @@ from lti_grader.assessment.results import FLAG_LABELS
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
-from lti_grader.services import concepts, models, overrides, releases
+from lti_grader.services import concepts, models, overrides, release_preview, review_requests, snapshots
 from lti_grader.services.insight import class_list, needs, student_file
 from lti_grader.services.measurements import measurement_of
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import chosen_section, concept_names, section_links, student_columns
+from lti_grader.web.forms.overrides import OverrideForm
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
 from lti_grader.web.trend_chart import trend_chart
@@ -51,7 +52,7 @@ def show(member_id: int) -> ResponseReturnValue:
     return _page(student_file.find(g.db, g.cohort, member_id))
 
 
-def _page(student: Member, override_error: str | None = None) -> str:
+def _page(student: Member, override_form: OverrideForm | None = None) -> str:
     [summary] = class_list.students(g.db, g.cohort, only=student.id)
     forecast = student_file.assessed(g.db, student, Purpose.FORECAST)
     outlook = class_list.outlook(g.db, g.cohort)
@@ -70,6 +71,10 @@ def _page(student: Member, override_error: str | None = None) -> str:
         Column("high", _("High end"), numeric=True, hidden=True),
         Column("progress", _("Progress"), numeric=True),
     ]
+    preview = release_preview.preview(g.db, g.cohort, [student.id])
+    override = student_file.override(g.db, student)
+    if override_form is None and preview.scale:
+        override_form = OverrideForm(override, preview.scale)
     work = student_file.hand_ins(g.db, g.cohort, student)
     return render_template(
         "students/show.html",
@@ -79,10 +84,12 @@ def _page(student: Member, override_error: str | None = None) -> str:
         flag_labels=FLAG_LABELS,
         forecast=forecast,
         levels=concepts.ordered_levels(g.course.settings, forecast.assessment.concepts if forecast else ()),
-        releasable=student_file.assessed(g.db, student, Purpose.RELEASABLE),
-        released=releases.released_to(g.db, student),
-        override=student_file.override(g.db, student),
-        override_error=override_error,
+        view=snapshots.view_of(g.db, student),
+        proposal=next(iter(preview.students), None),
+        proposal_scale=preview.scale,
+        override=override,
+        override_form=override_form,
+        reviews=review_requests.of_student(g.db, student),
         outlook=outlook,
         history=Table("history", points, over_time, sort="-day"),
         chart=trend_chart(points, estimate),
@@ -97,32 +104,44 @@ def _page(student: Member, override_error: str | None = None) -> str:
 @requires("release")
 def override(member_id: int) -> ResponseReturnValue:
     student = student_file.find(g.db, g.cohort, member_id)
+    scale = release_preview.preview(g.db, g.cohort, [student.id]).scale
+    if scale is None:
+        raise UserError("There is no estimate to override yet. Import exam marks first.")
+    form = OverrideForm(student_file.override(g.db, student), scale)
+    if not form.validate():
+        return _page(student, form), 400
+    if not form.touched:
+        flash(_("Nothing was changed."), "info")
+        return redirect(url_for(".show", member_id=student.id))
     try:
-        overrides.set_override(
-            g.db, g.cohort, g.member, student, _typed_grade(), request.form.get("reason", "")
-        )
+        overrides.set_override(g.db, g.cohort, g.member, student, form.grade.data, form.reason.data)
     except UserError as error:
-        return _page(student, translate(error)), 400
-    if g.course.settings.automatic_release:
-        flash(_("The override is saved."), "success")
-    else:
-        flash(_("The override is saved. It reaches the student with your next release."), "success")
+        form.form_errors.append(translate(error))
+        return _page(student, form), 400
+    flash(f"{_('The override is saved.')} {_when_it_shows(student)}", "success")
     return redirect(url_for(".show", member_id=student.id))
-
-
-def _typed_grade() -> float:
-    try:
-        return float(request.form.get("grade", "").replace(",", "."))
-    except ValueError:
-        raise UserError("Give the grade as a number.") from None
 
 
 @blueprint.post("/<int:member_id>/override/remove")
 @requires("release")
 def remove_override(member_id: int) -> ResponseReturnValue:
-    overrides.remove_override(g.db, g.cohort, g.member, student_file.find(g.db, g.cohort, member_id))
-    flash(_("The override is removed."), "success")
+    student = student_file.find(g.db, g.cohort, member_id)
+    stored, seen = student_file.override(g.db, student), request.form.get("set_at")
+    if stored and seen and seen != stored.set_at.isoformat():
+        flash(_("The override was changed after you opened the page, so it was not removed."), "warning")
+    elif overrides.remove_override(g.db, g.cohort, g.member, student):
+        flash(f"{_('The override is removed.')} {_when_it_shows(student)}", "success")
+    else:
+        flash(_("Nothing was changed."), "info")
     return redirect(url_for(".show", member_id=member_id))
+
+
+def _when_it_shows(student: Member) -> str:
+    if snapshots.view_of(g.db, student).cell.edited:
+        return _("The student keeps what was entered in the gradebook.")
+    if any(one.differences for one in release_preview.preview(g.db, g.cohort, [student.id]).students):
+        return _("It reaches the student with your next release.")
+    return _("What the student reads is up to date.")
 
 
 @blueprint.get("/<int:member_id>/work/<int:attempt_id>")

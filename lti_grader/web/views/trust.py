@@ -40,7 +40,12 @@ def index() -> ResponseReturnValue:
         outlook=outlook,
         card=card,
         tables=_card_tables(card) if card else {},
-        history=Table("models", trust.history(g.db, g.course, _purpose()), history_columns, size=10),
+        history=Table(
+            "models",
+            trust.history(g.db, g.course, _purpose(), outlook and outlook.scale),
+            history_columns,
+            size=10,
+        ),
         in_use=models.in_use(g.db, g.course),
         steps=checklist.checklist(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
