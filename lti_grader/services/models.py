@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, undefer
 
 from lti_grader.assessment.results import Card
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Course, Member
-from lti_grader.db.tables.estimates import ClassStanding, Purpose, TrainedModel
+from lti_grader.db.tables.estimates import METHOD_VERSION, ClassStanding, Purpose, TrainedModel
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import NotFound, UserError
 from lti_grader.messages import msg
@@ -52,6 +52,15 @@ def pending_work(db: Session, course: Course) -> Job | None:
     )
 
 
+def outdated(db: Session) -> Sequence[Course]:
+    """The courses whose own models were all trained by an earlier method."""
+    own = select(TrainedModel.course_id).where(
+        TrainedModel.cohort_id.is_not(None), TrainedModel.chosen_at.is_not(None)
+    )
+    old = own.group_by(TrainedModel.course_id).having(func.max(TrainedModel.method_version) < METHOD_VERSION)
+    return db.scalars(select(Course).where(Course.id.in_(old))).all()
+
+
 def go_back_to(db: Session, course: Course, actor: Member, model_id: int) -> None:
     """Use an earlier model, until new marks or settings train another."""
     model = db.scalar(select(TrainedModel).filter_by(id=model_id, course_id=course.id))
@@ -69,7 +78,17 @@ def reuse(db: Session, original: Course, copy: Course, actor: Member | None) -> 
     model = in_use(db, original)
     if model is None:
         return False
-    kept = ("name", "target", "exam_title", "minimum", "maximum", "all_evidence", "cards", "documents")
+    kept = (
+        "name",
+        "target",
+        "exam_title",
+        "minimum",
+        "maximum",
+        "all_evidence",
+        "cards",
+        "documents",
+        "method_version",
+    )
     db.add(TrainedModel(course_id=copy.id, chosen_at=now(), **{name: getattr(model, name) for name in kept}))
     audit.record(db, copy.id, actor, msg("Reused the model %(name)s of the original course", name=model.name))
     changes.class_changed(db, copy.cohort)

@@ -1,4 +1,4 @@
-"""What goes stale with no one's doing: as days pass, and when the metrics' definitions change."""
+"""What goes stale with no one's doing: as days pass, and when an upgrade changes the metrics or the model."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -10,7 +10,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose
-from lti_grader.services import changes, releases
+from lti_grader.services import changes, models, releases
 from lti_grader.services.marking import marks
 from lti_grader.services.measurements import cohorts_waiting
 from lti_grader.services.site import Site
@@ -36,10 +36,19 @@ def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
         live = db.execute(classes).all()
         released = [cohort for cohort, _ in live if releases.history(db, cohort, limit=1)]
         to_measure = cohorts_waiting(db)
+        # Under automatic release, a new model would change the grades of a course that is over.
+        opened = {cohort.course_id for cohort, _ in live}
+        to_train = [
+            one.cohort
+            for one in models.outdated(db)
+            if one.id in opened or not one.settings.automatic_release
+        ]
     with site.database.write_unlocked() as db:
         for cohort, assessed_at in live:
             if now() - assessed_at > max(STALE_AFTER, timedelta(hours=cohort.course.settings.reassess_hours)):
                 changes.class_changed(db, cohort)
+        for cohort in to_train:
+            changes.marks_changed(db, cohort)
         for cohort_id in to_measure:
             changes.files_added(db, cohort_id)
     for cohort in released:

@@ -147,7 +147,6 @@ def test_without_its_marks_a_model_is_put_aside(classroom, term):
 
 
 def test_last_years_model_serves_this_year_and_a_copy_of_the_course(site, classroom):
-    classroom.configure(model_kind="index")
     past = classroom.add(Cohort(course_id=classroom.course.id, name="Last year", archived_at=now()))
     Term(classroom, cohort=past).exam()
     copy = Classroom(site)

@@ -1,10 +1,13 @@
 """A trained term, and the steps from there to a release."""
 
 import pytest
+from sqlalchemy import delete, select
 
+from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Cohort
-from lti_grader.db.tables.estimates import Purpose, Standing
+from lti_grader.db.tables.estimates import Purpose, Standing, TrainedModel
 from lti_grader.db.tables.gradebook import Grade
+from lti_grader.db.tables.operations import Job
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes, releases
 from lti_grader.services.release_preview import preview
@@ -40,10 +43,25 @@ def release(classroom):
     act(classroom, releases.release, classroom.teacher, act(classroom, preview).token)
 
 
+@pytest.fixture(scope="session")
+def shared_model():
+    """The columns of the default model that ``term`` teaches, once a test has trained it."""
+    return {}
+
+
 @pytest.fixture
-def term(classroom):
-    """Trained, under the default settings."""
+def term(classroom, shared_model):
+    """Trained under the default settings. The term is the same each time, so only the first test trains."""
     term = Term(classroom)
     term.exam()
+    if shared_model:
+        with classroom.site.database.write() as db:
+            db.execute(delete(Job).filter_by(kind=changes.TRAIN))
+            db.add(TrainedModel(**shared_model, created_at=now()))
+            changes.class_changed(db, classroom.cohort)
     catch_up(classroom)
+    if not shared_model:
+        with classroom.site.database.read() as db:
+            shared_model.update(db.execute(select(TrainedModel.__table__)).mappings().one())
+        del shared_model["id"], shared_model["created_at"]
     return term

@@ -8,6 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
 
+METHOD_VERSION = 2
+"""Raise it when a release of the tool learns differently. Workers then train every course again."""
+
 
 class Purpose(StrEnum):
     FORECAST = "forecast"
@@ -35,6 +38,7 @@ class TrainedModel(Numbered):
     maximum: Mapped[float]
     all_evidence: Mapped[bool]
     """Whether the instructor had opted in to releasing all evidence."""
+    method_version: Mapped[int] = mapped_column(default=METHOD_VERSION)
     created_at: Mapped[datetime] = mapped_column(default=now)
     chosen_at: Mapped[datetime | None]
     """The model chosen last is the one in use."""

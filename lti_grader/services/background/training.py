@@ -12,7 +12,7 @@ from lti_grader.assessment.training import train
 from lti_grader.db.base import now
 from lti_grader.db.packing import pack
 from lti_grader.db.tables.courses import Cohort, Course, Member
-from lti_grader.db.tables.estimates import Purpose, TrainedModel
+from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, TrainedModel
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, training_plan
 from lti_grader.services.cohort_records import CohortRecords
@@ -93,7 +93,8 @@ def _adopt(db: Session, trained: TrainedModel) -> None:
     if (
         latest
         and latest.chosen_at
-        and (latest.name, latest.all_evidence) == (trained.name, trained.all_evidence)
+        and (latest.name, latest.all_evidence, latest.method_version)
+        == (trained.name, trained.all_evidence, METHOD_VERSION)
     ):
         latest.exam_title = trained.exam_title
         return

@@ -1,6 +1,5 @@
 """Keep snapshots whole, and store absences and answers."""
 
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -73,6 +72,7 @@ def upgrade() -> None:
         )
 
     op.add_column("models", sa.Column("earlier_cohort_ids", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("models", sa.Column("method_version", sa.Integer(), nullable=False, server_default="1"))
     op.add_column("released_grades", sa.Column("reasons", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("releases", sa.Column("minimum", sa.Double(), nullable=False, server_default="0"))
     op.add_column("releases", sa.Column("pass_mark", sa.Double(), nullable=False, server_default="0"))
@@ -81,7 +81,6 @@ def upgrade() -> None:
     op.execute('UPDATE standings SET due = "set"')
     _fill_snapshots()
     _move_review_requests()
-    _owe_training()
 
 
 def _table(name: str) -> sa.Table:
@@ -128,19 +127,3 @@ def _move_review_requests() -> None:
             values |= {"answered_at": answer.at, "answered_by_id": answer.author_id}
         db.execute(requests.insert().values(values))
     db.execute(steps.delete().where(asked))
-
-
-def _owe_training() -> None:
-    """Retrain every course that has a model, unless that would send new grades to a course that is over."""
-    db, now = op.get_bind(), datetime.now(UTC).replace(tzinfo=None)
-    courses, cohorts, members, models, outbox = map(
-        _table, ("courses", "cohorts", "members", "models", "outbox")
-    )
-    opened = sa.select(cohorts.c.course_id).join(members, members.c.cohort_id == cohorts.c.id)
-    live = set(db.scalars(opened.where(members.c.launched_at > now - timedelta(days=60)).distinct()))
-    trained = courses.c.id.in_(sa.select(models.c.course_id).where(models.c.chosen_at.is_not(None)))
-    for course_id, settings in db.execute(sa.select(courses.c.id, courses.c.settings).where(trained)).all():
-        if course_id in live or not settings["automatic_release"]:
-            job = {"kind": "train", "subject": course_id}
-            db.execute(outbox.delete().filter_by(**job))
-            db.execute(outbox.insert().values(**job, due_at=now, priority=0, failures=0, done=0, total=0))
