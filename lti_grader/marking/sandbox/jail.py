@@ -6,7 +6,6 @@ import json
 import marshal
 import math
 import os
-import platform
 import shutil
 import signal
 import subprocess
@@ -23,7 +22,7 @@ from lti_grader.marking.criteria import Limits
 from lti_grader.marking.sandbox.interpreter import PACKAGES, Interpreter, find_interpreter, package_mounts
 from lti_grader.marking.sandbox.records import Job, Run, SandboxBusy, SandboxUnavailable
 from lti_grader.marking.sandbox.runner import NOBODY, TEST_FILE, WORK
-from lti_grader.marking.sandbox.seccomp import MACHINES, syscall_filter
+from lti_grader.marking.sandbox.seccomp import syscall_filter
 from lti_grader.marking.sandbox.watch import busy, watch
 from lti_grader.messages import Message
 
@@ -108,8 +107,8 @@ class Sandbox:
 
     @cached_property
     def _command(self) -> list[str]:
-        if sys.platform != "linux" or platform.machine() not in MACHINES:
-            raise SandboxUnavailable("The sandbox needs Linux on x86-64 or ARM64.")
+        if sys.platform != "linux":
+            raise SandboxUnavailable("The sandbox needs Linux.")
         if not (bwrap := shutil.which("bwrap")):
             raise SandboxUnavailable("The sandbox needs bubblewrap, which is not installed on the server.")
         mounts = _with_folders(self._interpreter.mounts(self.private) + _DEVICES)
@@ -131,7 +130,7 @@ class Sandbox:
             with ExitStack() as theirs:
                 stdout, stderr, report, info = (_pipe(ours, theirs) for _ in range(4))
                 payload = _memory_file(theirs, self._payload(job, limits, report[1].fileno()))
-                seccomp = _memory_file(theirs, syscall_filter(platform.machine()))
+                seccomp = _memory_file(theirs, syscall_filter())
                 # With no /proc to link to, /dev/stdin is a copy of the input.
                 copy = _memory_file(theirs, typed)
                 command += ["--perms", "0444", "--file", str(copy), "/dev/stdin", "--remount-ro", "/"]
