@@ -89,7 +89,7 @@ class Gradebook:
 
     def mark_columns(self) -> list[Column]:
         """Every column that could be an exam. One of words may be, once the teacher gives their values."""
-        columns = []
+        columns: list[Column] = []
         for index, header in enumerate(self.table.header):
             is_other = read_heading(header).holds in (Holds.SCALE, Holds.OTHER)
             if not (index in self.identity_columns or field_of(header) or is_other):

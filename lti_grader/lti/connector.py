@@ -54,6 +54,7 @@ class Connector(ServiceConnector):
         return datetime.now(UTC) + self._client.clock_offset
 
     def get_access_token(self, scopes: Sequence[str]) -> str:
+        # pylti1p3 keeps a token past its expiry, and parses the private key for each new one.
         wanted = frozenset(scopes)
         with self._client.lock:
             token, good_until = self._client.tokens.get(wanted, ("", 0.0))
@@ -88,6 +89,7 @@ class Connector(ServiceConnector):
         accept: str = "application/json",
         case_insensitive_headers: bool = False,
     ) -> Any:
+        # pylti1p3 has no timeout, reports a redirect as success, and lower-cases the next page's address.
         if is_post:
             reply = self.request("POST", url, scopes, {"Accept": accept, "Content-Type": content_type}, data)
         else:

@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from typing import Any, Self
+from contextlib import suppress
+from typing import Any, Self, cast
 
 import jwt
 from pydantic import ValidationError
@@ -42,6 +43,7 @@ class _Validation(MessageLaunch[Any, Any, Any, Any]):
         # The caller owns state and sessions, and the key set has its own transport.
         unused: Any = self
         super().__init__(None, None, session_service=unused, cookie_service=unused, requests_session=unused)
+        self.set_auto_validation(False)
         self._platform = registration
         self._id_token = id_token
         self._nonce = nonce
@@ -59,36 +61,33 @@ class _Validation(MessageLaunch[Any, Any, Any, Any]):
 
     @property
     def _claims(self) -> Any:
-        return self._jwt["body"]
+        return self.get_launch_data()
 
     def _get_request_param(self, key: str) -> str:
+        # Abstract in pylti1p3, which only asks for the token.
         return self._id_token
 
     def validate(self) -> Self:
-        """The signature comes first, so that nothing unsigned is ever acted on."""
-        self._validated = True
-        self.validate_jwt_format()
+        # pylti1p3 acts on the nonce and the issuer before it has checked who signed them.
         self.validate_jwt_signature()
         self.validate_registration()
         self.validate_nonce()
         self.validate_message()
         return self.validate_deployment()
 
-    def validate_jwt_format(self) -> Self:
-        try:
-            if len(self._id_token) <= MAX_TOKEN_CHARACTERS:
-                super().validate_jwt_format()
-        except LtiException:
-            self._jwt = {}
-        if not all(isinstance(self._jwt.get(part), dict) for part in ("header", "body")):
-            raise BadLaunch("The launch carries no readable token.")
-        return self
+    def _header(self) -> dict[str, Any]:
+        if len(self._id_token) <= MAX_TOKEN_CHARACTERS:
+            with suppress(jwt.PyJWTError, ValueError):
+                return jwt.decode_complete(self._id_token, options={"verify_signature": False})["header"]
+        raise BadLaunch("The launch carries no readable token.")
 
     def validate_jwt_signature(self) -> Self:
-        kid = self._jwt["header"].get("kid")
+        # pylti1p3 fetches the keys for each launch, allows no skew, and takes a token that never expires.
+        header = self._header()
+        kid = header.get("kid")
         if not kid or not isinstance(kid, str):
             raise BadLaunch("The launch's token does not name the key that signed it.")
-        if self._jwt["header"].get("alg") not in ALGORITHMS:
+        if header.get("alg") not in ALGORITHMS:
             raise BadLaunch("The launch's token is not signed with RSA.")
         for doubted in (False, True):
             key = key_set_at(self._platform.jwks_url).find(kid, doubted=doubted)
@@ -119,10 +118,11 @@ class _Validation(MessageLaunch[Any, Any, Any, Any]):
             raise BadLaunch(
                 "The launch's token is not valid: %(reason)s.", reason=str(error)[:200]
             ) from error
-        self._jwt["body"] = claims  # type: ignore[typeddict-item]
+        self.set_jwt({"body": cast(Any, claims)})
         return True
 
     def validate_registration(self) -> Self:
+        # pylti1p3 reads only the first audience, and ignores the authorised party.
         client_id = self._platform.client_id
         if self._claims.get("iss") != self._platform.issuer:
             raise SignedLaunchRefused("The launch comes from another issuer than its login did.")
@@ -134,12 +134,14 @@ class _Validation(MessageLaunch[Any, Any, Any, Any]):
         return self
 
     def validate_nonce(self) -> Self:
+        # pylti1p3 takes any nonce that it ever issued, and never uses one up.
         nonce = self._claims.get("nonce")
         if not (isinstance(nonce, str) and nonce.isascii() and secrets.compare_digest(nonce, self._nonce)):
             raise BadLaunch("The launch does not answer this browser's login.")
         return self
 
     def validate_message(self) -> Self:
+        # pylti1p3 also takes privacy launches, and lets a claim of the wrong type escape as a crash.
         if self._claims.get(LTI + "message_type") not in MESSAGE_TYPES:
             raise SignedLaunchRefused("The token is not a kind of LTI message that this tool takes.")
         if not self._claims.get("sub"):
@@ -157,6 +159,7 @@ class _Validation(MessageLaunch[Any, Any, Any, Any]):
         return self
 
     def validate_deployment(self) -> Self:
+        # pylti1p3 knows only listed deployments, and Canvas makes one for each account that installs us.
         deployment_id = self._claims.get(LTI + "deployment_id")
         if not deployment_id:
             raise SignedLaunchRefused("The launch names no deployment.")
