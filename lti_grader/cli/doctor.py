@@ -20,3 +20,14 @@ def doctor() -> None:
         click.echo(f"{click.style(f'{state:8}', fg=_COLOURS[state])}{check:11}{detail}")
         failed |= state == "failed"
     sys.exit(failed)
+
+
+@cli.command("retry-jobs")
+def retry_jobs() -> None:
+    """Run again the jobs that paused or failed because their workers died."""
+    from lti_grader.db import outbox
+    from lti_grader.services.site import open_existing
+
+    with open_existing().database.write_unlocked() as db:
+        count = outbox.retry_fatal(db)
+    click.echo(f"Jobs to be run again: {count}.", err=True)

@@ -61,6 +61,9 @@ def _workers(site: Site) -> Finding:
         backlogs = monitoring.backlogs(db)
     if stalled := [backlog.kind for backlog in backlogs if backlog.oldest_seconds > STALLED_SECONDS]:
         return Finding("workers", "failed", f"Jobs are overdue ({', '.join(stalled)}). Is a worker running?")
+    if fatal := [backlog.kind for backlog in backlogs if backlog.fatal]:
+        advice = "Check that they have enough memory, then run lti-grader retry-jobs."
+        return Finding("workers", "warning", f"Workers died in jobs ({', '.join(fatal)}). {advice}")
     if failing := [backlog.kind for backlog in backlogs if backlog.failing]:
         return Finding(
             "workers", "warning", f"Jobs are failing ({', '.join(failing)}). See the workers' log."

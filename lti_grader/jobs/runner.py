@@ -4,6 +4,7 @@ If a power cut undoes this bookkeeping, the job only runs again.
 """
 
 import logging
+import threading
 import time
 from collections.abc import Mapping
 from datetime import timedelta
@@ -28,6 +29,7 @@ class Runner:
         self.tasks = tasks
         self.lease = timedelta(seconds=site.settings.lease_seconds)
         self.running: dict[int, Job] = {}
+        self._starting = threading.Lock()
 
     def run(self, job_id: int) -> Exception | None:
         """Run the job if it is free. An unforeseen error is returned, once its retry is recorded."""
@@ -37,12 +39,23 @@ class Runner:
             job = outbox.claim(db, job_id, self.lease)
         if job is None:
             return None
-        self.running[job_id] = job
+        if not self._start(job):
+            with self.site.database.write_unlocked(durable=False) as db:
+                outbox.put_back(db, job)
+            return None
         try:
             error = self._attempt(job)
         finally:
             del self.running[job_id]
         return self._settle(job, error)
+
+    def _start(self, job: Job) -> bool:
+        """Jobs that were running when a worker died take turns, so that only the one that kills it fails."""
+        with self._starting:
+            if job.deaths and any(other.deaths for other in list(self.running.values())):
+                return False
+            self.running[job.id] = job
+            return True
 
     def renew_leases(self) -> None:
         """Keep the running jobs ours, and publish their progress."""
@@ -57,6 +70,8 @@ class Runner:
         def progress(done: int, total: int) -> None:
             job.done, job.total = done, total
 
+        if job.deaths:
+            log.warning("retrying a job whose worker died", extra={"kind": job.kind, "subject": job.subject})
         started = time.perf_counter()
         try:
             if site := self._site_of(job):

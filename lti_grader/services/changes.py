@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
@@ -28,11 +28,7 @@ def files_added(db: Session, cohort_id: int) -> None:
 
 def students_changed(db: Session, cohort: Cohort, member_ids: Collection[int]) -> None:
     """Their work, scores, deadlines or excusals changed: reassess them, and later the class."""
-    # Locking in id order keeps two such updates from deadlocking.
-    locked = (
-        select(Member.id).where(Member.id.in_(member_ids)).order_by(Member.id).with_for_update(key_share=True)
-    )
-    db.execute(update(Member).where(Member.id.in_(locked)).values(changed_at=now()))
+    db.execute(update(Member).where(Member.id.in_(member_ids)).values(changed_at=now()))
     wait = cohort.course.settings.reassess_hours * 3600
     outbox.owe(db, ASSESS_CLASS, cohort.id, after=max(wait, CLASS_REFRESH_SECONDS))
     if not wait:

@@ -49,21 +49,26 @@ def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], N
 
     for start in range(0, len(waiting), BATCH):
         ids = waiting[start : start + BATCH]
+        inputs = select(File.id, File.attempt_id, Exercise.starter).join(File.attempt).join(Attempt.exercise)
+        inputs = inputs.where(File.id.in_(ids))
         with site.database.read() as db:
-            query = select(File.id, File.source, Exercise.starter).join(File.attempt).join(Attempt.exercise)
-            files = db.execute(query.where(File.id.in_(ids))).all()
+            files = db.execute(inputs.add_columns(File.source)).all()
         measured = measure_many(
             [file.source.decode() for file in files],
             [file.starter for file in files],
             partial(report, start),
         )
-        rows = [
-            {"id": file.id, **measurement_columns(one)} for file, one in zip(files, measured, strict=True)
-        ]
         with site.database.write() as db:
-            cohort = db.get(Cohort, cohort_id)
-            if cohort is None:
-                return
+            # Meanwhile a file may have been erased, and its id reused, or its starter code changed.
+            current = set(map(tuple, db.execute(inputs)))
+            rows = [
+                {"id": file.id, **measurement_columns(one)}
+                for file, one in zip(files, measured, strict=True)
+                if (file.id, file.attempt_id, file.starter) in current
+            ]
+            if not rows:
+                continue
             db.execute(update(File), rows)
+            cohort = db.get_one(Cohort, cohort_id)
             authors = select(Credit.member_id).join(File, File.attempt_id == Credit.attempt_id)
             changes.students_changed(db, cohort, db.scalars(authors.where(File.id.in_(ids)).distinct()).all())

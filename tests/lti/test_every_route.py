@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from lti_grader.db.base import Base, now
-from lti_grader.db.tables.courses import Course, Role
+from lti_grader.db.tables.courses import Cohort, Course, Role
 from lti_grader.db.tables.estimates import TrainedModel
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Chooser
@@ -73,6 +73,7 @@ class Furnished(Classroom):
             "file_id": attempt.files[0],
             "exam_id": self.exam("final", {self.student: 7}),
             "column_id": column,
+            "cohort_id": self.add(Cohort(course_id=course.id, name=secret, archived_at=now())),
             "grade_id": self.add(
                 Grade(column_id=column.id, member_id=self.student.id, score=7, maximum=10, comment=secret)
             ),

@@ -6,7 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from lti_grader.db.base import Numbered, Record, now, owned_by, refers_to
+from lti_grader.db.base import Base, Numbered, Record, now, owned_by, refers_to
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.platforms import Platform
 
@@ -62,6 +62,14 @@ class Cohort(Numbered):
             unique=True,
             sqlite_where=text("archived_at IS NULL"),
             postgresql_where=text("archived_at IS NULL"),
+        ),
+        Index(
+            "one_past_cohort_per_name",
+            "course_id",
+            "name",
+            unique=True,
+            sqlite_where=text("archived_at IS NOT NULL"),
+            postgresql_where=text("archived_at IS NOT NULL"),
         ),
         {"sqlite_autoincrement": True},
     )
@@ -122,3 +130,13 @@ class Member(Numbered):
     def studies_in(cls, cohort_id: int) -> ColumnElement[bool]:
         """The class proper: no staff, no test student, nobody who left."""
         return and_(cls.cohort_id == cohort_id, cls.role == Role.STUDENT, cls.left_at.is_(None))
+
+
+class RosterExclusion(Base):
+    """Someone whom the LMS still lists, but whom its roster must not add: erased, or of last term's class."""
+
+    __tablename__ = "roster_exclusions"
+
+    course_id: Mapped[int] = owned_by("courses", primary_key=True)
+    person: Mapped[str] = mapped_column(primary_key=True)
+    """A hash of their LTI ``sub``."""

@@ -26,6 +26,10 @@ class Job(Numbered):
     lease: Mapped[str | None]
     lease_until: Mapped[datetime | None] = mapped_column(index=True)
     failures: Mapped[int] = mapped_column(default=0)
+    deaths: Mapped[int] = mapped_column(default=0, server_default="0")
+    """How many workers in a row stopped while they ran it."""
+    not_before: Mapped[datetime | None]
+    """The end of the pause after such a death, which owing the job again does not shorten."""
     cause: Mapped[Message | None]
     done: Mapped[int] = mapped_column(default=0)
     total: Mapped[int] = mapped_column(default=0)

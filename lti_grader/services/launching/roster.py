@@ -15,7 +15,7 @@ from lti_grader.errors import UserError
 from lti_grader.lti import transport
 from lti_grader.lti.roster import Enrolment, fetch_roster
 from lti_grader.services import changes, gradebook, platforms
-from lti_grader.services.launching import members
+from lti_grader.services.launching import exclusions, members
 from lti_grader.services.site import Site
 
 SYNC = "sync_roster"
@@ -59,7 +59,7 @@ def sync(site: Site, course_id: int, timeout: float = transport.REPLY_SECONDS) -
     with site.database.write(course_id) as db:
         course = db.get_one(Course, course_id)
         if course.roster_synced_at is None or course.roster_synced_at < asked_at:
-            _apply(db, course, enrolments, asked_at)
+            _apply(db, course, exclusions.apply(db, course, enrolments), asked_at)
 
 
 def _apply(db: Session, course: Course, enrolments: Sequence[Enrolment], asked_at: datetime) -> None:

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
+from itertools import chain, count
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupPlace
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
@@ -21,8 +21,9 @@ from lti_grader.db.tables.releases import ReleasedGrade
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, gradebook
-from lti_grader.services.launching import cloning, members, roster
+from lti_grader.services.launching import cloning, exclusions, members, roster
 
+LONGEST_NAME = 255
 LONGEST_SHIFT = timedelta(days=20 * 366)
 NOTICED_WITHIN = timedelta(days=1)
 """Rosters are read daily, so a reset may be this much older than the reading that showed it."""
@@ -67,7 +68,6 @@ def reset_at(db: Session, cohort: Cohort) -> datetime | None:
 
 def move_start(db: Session, course: Course, actor: Member, first_day: date) -> timedelta:
     """Change the term's first day, and move every date with it. Only before work comes in."""
-    lock(db, course)
     cohort = course.cohort
     if has_work(db, cohort):
         raise UserError(
@@ -85,30 +85,59 @@ def move_start(db: Session, course: Course, actor: Member, first_day: date) -> t
 def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, ending_name: str) -> Cohort:
     """Archive the class. The staff, the settings and the model stay, and the assignments get new dates."""
     course = ending.course
-    lock(db, course)
-    db.refresh(ending)
     if ending.archived_at:
         raise UserError("A new term has been started already.")
     starts_at, shift = _shift_to(db, course, first_day)
     reset = reset_at(db, ending)
+    ending.name = _checked_name(db, ending, ending_name.strip() or suggested_name(db, ending))
     ending.starts_at, ending.archived_at = start_of(db, ending), now()
-    ending.name = ending_name or ending.name
     db.flush()
     cohort = Cohort(course=course, starts_at=starts_at)
     db.add(cohort)
     course.settings = course.settings.model_copy(update={"automatic_release": False})
     course.roster_synced_at = None
-    lock(db, course)
+    db.flush()
+    db.expire(course, ["cohort"])
 
     copies = cloning.clone_plan(db, ending, cohort, shift)
     _carry_links(db, ending, cohort, copies)
     _carry_staff(db, ending, cohort)
     if reset:
         _undo_reset(db, ending, cohort, copies, reset)
-    audit.record(db, course.id, actor, msg("Started a new term"), days=shift.days)
+    else:
+        # The LMS has yet to be reset, so its roster still lists this class.
+        exclusions.add(db, course, db.scalars(select(Member).where(Member.studies_in(ending.id))).all())
+    audit.record(db, course.id, actor, msg("Started a new term"), archived=ending.name, days=shift.days)
     roster.request_sync(db, course)
     changes.class_changed(db, cohort)
     return cohort
+
+
+def suggested_name(db: Session, cohort: Cohort) -> str:
+    """The year in which the term began, with a number if an earlier term has that name."""
+    stem = cohort.name or str(start_of(db, cohort).astimezone(ZoneInfo(cohort.course.settings.time_zone)).year)
+    taken = _other_names(db, cohort)
+    names = chain([stem], (f"{stem} ({number})" for number in count(2)))
+    return next(name for name in names if name.casefold() not in taken)
+
+
+def rename(db: Session, cohort: Cohort, actor: Member, name: str) -> None:
+    before, cohort.name = cohort.name, _checked_name(db, cohort, name)
+    if cohort.name != before:
+        audit.record(db, cohort.course_id, actor, msg("Renamed a term"), before=before, after=cohort.name)
+
+
+def _checked_name(db: Session, cohort: Cohort, name: str) -> str:
+    name = " ".join(name.replace("\0", "").split())
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise UserError("Give the term a name of at most %(limit)s characters.", limit=LONGEST_NAME)
+    if name.casefold() in _other_names(db, cohort):
+        raise UserError("Another term is called “%(name)s”. Choose a different name.", name=name)
+    return name
+
+
+def _other_names(db: Session, cohort: Cohort) -> set[str]:
+    return {other.name.casefold() for other in past(db, cohort.course) if other is not cohort}
 
 
 def _shift_to(db: Session, course: Course, first_day: date) -> tuple[datetime, timedelta]:

@@ -1,5 +1,6 @@
 """Marking attempts, in fair order, and storing the results."""
 
+import logging
 import time
 from collections.abc import Callable, Collection
 from functools import cache
@@ -27,9 +28,12 @@ from lti_grader.services.marking import marks
 from lti_grader.services.marking.terms import criteria_of
 from lti_grader.services.site import Site
 
+log = logging.getLogger(__name__)
+
 MARK = "mark"
 MARK_SLOW = "mark_slow"
 KINDS = (MARK, MARK_SLOW)
+SWEEP = "sweep_attempts"
 
 TURN_SECONDS = 3
 """How long an attempt may hold a worker while others wait, before it goes to the back of the queue."""
@@ -44,6 +48,8 @@ class Backlog(NamedTuple):
 
     waiting: int
     cause: Message | None
+    failed: bool
+    """Whether marking has been given up for any of them."""
 
 
 class _TurnIsOver(Exception):
@@ -72,16 +78,28 @@ def owe_unmarked(db: Session, assignment: Assignment) -> None:
     marks.refresh_all(db, assignment)
 
 
+def sweep(site: Site, _: int, progress: Progress) -> None:
+    """Have any attempt marked that has criteria, and neither a result nor a job."""
+    job = select(Job).where(Job.kind.in_(KINDS), Job.subject == Attempt.id)
+    forgotten = select(Attempt.id).join(Exercise).where(Exercise.criteria.is_not(None))
+    with site.database.read() as db:
+        attempt_ids = db.scalars(forgotten.where(~Attempt.result.has(), ~job.exists())).all()
+    if attempt_ids:
+        log.warning("attempts had neither a result nor a job", extra={"count": len(attempt_ids)})
+        with site.database.write_unlocked() as db:
+            owe_in_bulk(db, attempt_ids)
+
+
 def _attempts_of(assignment: Assignment) -> Select[int]:
     return select(Attempt.id).join(Exercise).where(Exercise.assignment_id == assignment.id)
 
 
 def backlog(db: Session, of: Assignment | Attempt) -> Backlog:
     subjects = [of.id] if isinstance(of, Attempt) else _attempts_of(of)
-    jobs = db.execute(
-        select(Job.subject, Job.cause).where(Job.kind.in_(KINDS), Job.subject.in_(subjects))
-    ).all()
-    return Backlog(len({job.subject for job in jobs}), next((job.cause for job in jobs if job.cause), None))
+    jobs = db.scalars(select(Job).where(Job.kind.in_(KINDS), Job.subject.in_(subjects))).all()
+    failed = [job for job in jobs if job.failed]
+    cause = next((job.cause for job in failed or jobs if job.cause), None)
+    return Backlog(len({job.subject for job in jobs}), cause, bool(failed))
 
 
 def sandbox_of(site: Site) -> Sandbox:

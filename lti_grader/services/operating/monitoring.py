@@ -16,6 +16,8 @@ class Backlog(NamedTuple):
     due: int
     oldest_seconds: float
     failing: int
+    fatal: int
+    """Of the failing, those that were running when a worker died."""
 
 
 def ping(db: Session) -> None:
@@ -27,16 +29,17 @@ def backlogs(db: Session) -> list[Backlog]:
     # A job whose worker died has been due since its lease ran out.
     due_since = func.coalesce(Job.lease_until, Job.due_at)
     is_due = due_since <= moment
-    failing = or_(Job.failures > 0, due_since.is_(None))
+    failing = or_(Job.failures > 0, Job.deaths > 0, due_since.is_(None))
     query = select(
         Job.kind,
         func.count().filter(is_due),
         func.min(due_since).filter(is_due),
         func.count().filter(failing),
+        func.count().filter(Job.deaths > 0),
     )
     return [
-        Backlog(kind, due, (moment - oldest).total_seconds() if oldest else 0, failed)
-        for kind, due, oldest, failed in db.execute(query.group_by(Job.kind).order_by(Job.kind))
+        Backlog(kind, due, (moment - oldest).total_seconds() if oldest else 0, *failures)
+        for kind, due, oldest, *failures in db.execute(query.group_by(Job.kind).order_by(Job.kind))
     ]
 
 

@@ -7,7 +7,6 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session, aliased, joinedload
 
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import Backtest, ClassStanding, TrainedModel
@@ -16,6 +15,8 @@ from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, models
 from lti_grader.services.importing import links
+from lti_grader.services.launching import exclusions
+from lti_grader.services.privacy import export, subjects
 from lti_grader.services.site import Site
 
 ENFORCE_RETENTION = "enforce_retention"
@@ -23,8 +24,8 @@ ENFORCE_RETENTION = "enforce_retention"
 
 def erase_student(db: Session, course: Course, actor: Member | None, enrolments: Sequence[Member]) -> None:
     """Work shared with a partner stays theirs. Models that learned from the class are trained anew."""
-    lock(db, course)
     member_ids = [member.id for member in enrolments]
+    reference = subjects.reference(enrolments)
     partner = aliased(Credit)
     shared = select(partner).where(
         partner.attempt_id == Credit.attempt_id, partner.member_id.not_in(member_ids)
@@ -32,6 +33,8 @@ def erase_student(db: Session, course: Course, actor: Member | None, enrolments:
     alone = select(Credit.attempt_id).where(Credit.member_id.in_(member_ids), ~shared.exists())
     db.execute(delete(Attempt).where(Attempt.id.in_(alone)))
     _drop_models(db, course, {member.cohort_id for member in enrolments})
+    _keep_trail(db, member_ids, reference)
+    exclusions.add(db, course, enrolments)
     db.execute(delete(Member).where(Member.id.in_(member_ids)))
     _drop_copies(db, course)
     # A row that matched nobody is noted by its name, which may be this student's in another spelling.
@@ -40,7 +43,7 @@ def erase_student(db: Session, course: Course, actor: Member | None, enrolments:
     db.execute(
         delete(Import).where(Import.id.in_(imports.correlate(None)), Import.state == ImportState.CONFIRMED)
     )
-    audit.record(db, course.id, actor, msg("Erased a student"))
+    audit.record(db, course.id, actor, msg("Erased a student"), reference=reference)
     changes.marks_changed(db, course.cohort)
     changes.class_changed(db, course.cohort)
 
@@ -51,14 +54,15 @@ def enforce_retention(site: Site, _: int, progress: Callable[[int, int], None]) 
         past = db.scalars(
             select(Cohort).where(Cohort.archived_at.is_not(None)).options(joinedload(Cohort.course))
         )
-        expired = [cohort.id for cohort in past if _has_expired(cohort)]
-    with site.database.write() as db:
-        ended = select(Cohort.id).where(Cohort.archived_at.is_not(None))
-        for link in db.scalars(select(LmsLink).where(LmsLink.cohort_id.in_(ended))).all():
-            links.disconnect(db, link.cohort, None)
-    for done, cohort_id in enumerate(expired):
+        expired = [(cohort.course_id, cohort.id) for cohort in past if _has_expired(cohort)]
+        linked = db.scalars(select(Cohort).join(LmsLink).where(Cohort.archived_at.is_not(None))).all()
+    for ended in linked:
+        with site.database.write(ended.course_id) as db:
+            if link := db.get(LmsLink, ended.id):
+                links.disconnect(db, link.cohort, None)
+    for done, (course_id, cohort_id) in enumerate(expired):
         progress(done, len(expired))
-        with site.database.write() as db:
+        with site.database.write(course_id) as db:
             cohort = db.get(Cohort, cohort_id)
             if cohort and _has_expired(cohort):
                 event = msg("Erased the term %(name)s, as its retention had run out", name=cohort.name)
@@ -76,6 +80,16 @@ def _drop_models(db: Session, course: Course, cohort_ids: set[int]) -> None:
         db.execute(own.values(chosen_at=None))
     db.execute(delete(TrainedModel).where(TrainedModel.cohort_id.in_(cohort_ids)))
     db.execute(delete(ClassStanding).where(ClassStanding.cohort_id.in_([*cohort_ids, course.cohort.id])))
+
+
+def _keep_trail(db: Session, member_ids: Sequence[int], reference: str) -> None:
+    """That their data left the tool, and what they did to a partner's, stay on record under the reference."""
+    for entry in db.scalars(select(AuditEntry).where(AuditEntry.member_id.in_(member_ids))).all():
+        if entry.event == export.EXPORTED:
+            entry.member_id, entry.detail = None, {"reference": reference}
+    for entry in db.scalars(select(AuditEntry).where(AuditEntry.actor_id.in_(member_ids))).all():
+        entry.detail = entry.detail | {audit.ACTOR_ERASED: reference}
+    db.flush()
 
 
 def _keep_authorship(db: Session, cohort: Cohort) -> None:

@@ -19,8 +19,10 @@ from lti_grader.db.tables.grants import InterruptedFile, Interruption
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit
 from lti_grader.services.measurements import measurement_of
+from lti_grader.services.privacy import subjects
 
 FORMAT_VERSION = 1
+EXPORTED = msg("Exported a student's data")
 # A session's id, and test reports, which hold the hidden cases.
 _WITHHELD = {"grants.browser", "interruptions.browser", "results.report", "reappraisals.report"}
 
@@ -44,7 +46,7 @@ def export_student(db: Session, course: Course, actor: Member | None, enrolments
         ):
             archive.writestr(f"interrupted/{kept.id}-{secure_filename(kept.name)}", kept.content)
         archive.writestr("data.json", json.dumps(document, indent=1, ensure_ascii=False, default=str))
-    audit.record(db, course.id, actor, msg("Exported a student's data"), member_id=member_ids[0])
+    audit.record(db, course.id, actor, EXPORTED, member_id=member_ids[0], reference=subjects.reference(enrolments))
     return packed.getvalue()
 
 

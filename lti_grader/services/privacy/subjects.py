@@ -1,5 +1,6 @@
 """Finding the people whose data a course holds."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlalchemy import select
@@ -28,3 +29,16 @@ def enrolments(db: Session, course: Course, member_id: int) -> Sequence[Member]:
         return [member]
     same_person = in_course.where(Member.user_id == member.user_id, Member.role.in_(_STUDENT_ROLES))
     return db.scalars(same_person.order_by(Member.id)).all()
+
+
+def reference(enrolments: Sequence[Member]) -> str:
+    """What the audit trail calls a student, so that it can show their export and erasure without a name."""
+    return f"S{min(member.id for member in enrolments)}"
+
+
+def references(students: Sequence[Member]) -> dict[int, str]:
+    """Each one's reference, by their id."""
+    people = defaultdict(list)
+    for student in students:
+        people[student.user_id or student.id].append(student)
+    return {member.id: reference(enrolled) for enrolled in people.values() for member in enrolled}

@@ -1,6 +1,5 @@
 """The audit trail, retention, and exporting or erasing one student."""
 
-import json
 from io import BytesIO
 
 from flask import flash, g, redirect, render_template, request, send_file, url_for
@@ -11,11 +10,11 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField
 from wtforms.validators import NumberRange, Optional
 
-from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.services import audit, courses
 from lti_grader.services.privacy import erasure, export, subjects
+from lti_grader.web import audit_wording
 from lti_grader.web.access import course_blueprint, require, requires
-from lti_grader.web.tables import Column, Table, cell_text
+from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("privacy", "/privacy")
 
@@ -41,8 +40,11 @@ def index() -> ResponseReturnValue:
         courses.configure(g.db, g.course, g.member, retention_days=form.retention_days.data)
         flash(_("Retention is saved."), "success")
         return redirect(url_for(".index"))
+    students = subjects.students(g.db, g.course)
+    references = subjects.references(students)
     columns = [
         Column("label", _("Student")),
+        Column("reference", _("Reference"), lambda member: references[member.id]),
         Column("email", _("Email")),
         Column(
             "term",
@@ -51,8 +53,9 @@ def index() -> ResponseReturnValue:
         ),
         Column("actions", _("Actions"), plain=True),
     ]
-    table = Table("students", subjects.students(g.db, g.course), columns, size=20)
-    return render_template("privacy/index.html", form=form, table=table), 422 if form.errors else 200
+    table = Table("students", students, columns, size=20)
+    page = render_template("privacy/index.html", form=form, table=table, references=references)
+    return page, 422 if form.errors else 200
 
 
 @blueprint.get("/audit")
@@ -60,10 +63,10 @@ def index() -> ResponseReturnValue:
 def trail() -> str:
     columns = [
         Column("at", _("When")),
-        Column("actor", _("Who"), _actor),
+        Column("actor", _("Who"), audit_wording.actor),
         Column("event", _("What")),
-        Column("member", _("Student"), lambda entry: entry.member and entry.member.label),
-        Column("detail", _("Details"), _details),
+        Column("member", _("Student"), audit_wording.student),
+        Column("detail", _("Details"), audit_wording.details),
     ]
     everything = request.args.get("export") or request.args.get("audit-q")
     entries = audit.trail(g.db, g.course.id, None if everything else ENTRIES_SHOWN)
@@ -75,37 +78,25 @@ def trail() -> str:
 @requires("configure")
 def export_student(member_id: int) -> ResponseReturnValue:
     require("export")
-    packed = export.export_student(g.db, g.course, g.member, subjects.enrolments(g.db, g.course, member_id))
-    return send_file(BytesIO(packed), as_attachment=True, download_name=f"student-{member_id}.zip")
+    enrolments = subjects.enrolments(g.db, g.course, member_id)
+    packed = export.export_student(g.db, g.course, g.member, enrolments)
+    return send_file(BytesIO(packed), as_attachment=True, download_name=f"student-{subjects.reference(enrolments)}.zip")
+
+
+@blueprint.get("/students/<int:member_id>/erase")
+@requires("configure")
+def confirm_erasure(member_id: int) -> str:
+    enrolments = subjects.enrolments(g.db, g.course, member_id)
+    return render_template(
+        "privacy/erase.html", student=enrolments[-1], enrolments=enrolments, reference=subjects.reference(enrolments)
+    )
 
 
 @blueprint.post("/students/<int:member_id>/erase")
 @requires("configure")
 def erase_student(member_id: int) -> ResponseReturnValue:
-    erasure.erase_student(g.db, g.course, g.member, subjects.enrolments(g.db, g.course, member_id))
-    flash(_("The student is erased. Their grades in the LMS's own gradebook are not affected."), "success")
+    enrolments = subjects.enrolments(g.db, g.course, member_id)
+    done = _("The student is erased. The audit trail calls them %(reference)s.", reference=subjects.reference(enrolments))
+    erasure.erase_student(g.db, g.course, g.member, enrolments)
+    flash(done, "success")
     return redirect(url_for(".index"))
-
-
-def _actor(entry: AuditEntry) -> str:
-    if entry.actor:
-        return entry.actor.label
-    return _("Former staff") if audit.ACTOR_ERASED in entry.detail else _("The tool")
-
-
-def _details(entry: AuditEntry) -> str:
-    # The numbers in an entry about a student are marks, stored as shares.
-    plainly = _plainly if entry.member_id is None else _as_mark
-    shown = {name: plainly(value) for name, value in entry.detail.items() if name != audit.ACTOR_ERASED}
-    change = [f"{shown.pop('before')} → {shown.pop('after')}"] if {"before", "after"} <= shown.keys() else []
-    return "; ".join([*change, *(f"{name}: {value}" for name, value in shown.items())])
-
-
-def _as_mark(value: object) -> str:
-    return f"{100 * value:.4g}%" if isinstance(value, float) else _plainly(value)
-
-
-def _plainly(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else cell_text(value)

@@ -1,5 +1,6 @@
-"""Terms and copies: this term's first day, the next term, and courses copied from this one."""
+"""Terms and copies: this term's first day, the next term, earlier terms, and courses copied from this one."""
 
+from collections.abc import Mapping
 from datetime import date
 
 from flask import flash, g, redirect, render_template, request, url_for
@@ -7,12 +8,36 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
-from lti_grader.services.launching import copies, terms
+from lti_grader.services.launching import copies, exclusions, past_terms, terms
 from lti_grader.web.access import course_blueprint, requires
-from lti_grader.web.i18n import time_zone
+from lti_grader.web.i18n import number, time_zone
+from lti_grader.web.navigation import can
+from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("term", "/term")
+
+_AREAS_WITH_A_PAST = ("students", "assignments", "work")
+_ROW_ARGUMENTS: dict[str, type[Member | Assignment | Exercise | Attempt]] = {
+    "member_id": Member,
+    "assignment_id": Assignment,
+    "exercise_id": Exercise,
+    "attempt_id": Attempt,
+}
+
+
+@blueprint.before_app_request
+def enter_past_term() -> None:
+    """The pages of an earlier term's students, assignments and work keep their addresses, for reading only."""
+    if request.method != "GET" or request.blueprint not in _AREAS_WITH_A_PAST or not can("configure"):
+        return
+    arguments = request.view_args or {}
+    name = next((name for name in _ROW_ARGUMENTS if name in arguments), None)
+    if name and (cohort := past_terms.holding(g.db, g.course, _ROW_ARGUMENTS[name], arguments[name])):
+        g.cohort, g.rights = cohort, g.rights & {"view_class", "export"}
 
 
 @blueprint.get("")
@@ -24,10 +49,44 @@ def index() -> ResponseReturnValue:
         today=now().astimezone(time_zone()).date(),
         has_work=terms.has_work(g.db, g.cohort),
         past=terms.past(g.db, g.course),
+        suggested_name=terms.suggested_name(g.db, g.cohort),
+        excluded=exclusions.count(g.db, g.course),
         original=copies.source_of(g.db, g.course),
         model_on_offer=copies.model_on_offer(g.db, g.course),
         waiting=copies.waiting_for(g.db, g.course),
     )
+
+
+@blueprint.get("/<int:cohort_id>")
+@requires("configure")
+def past(cohort_id: int) -> ResponseReturnValue:
+    cohort = past_terms.get(g.db, g.course, cohort_id)
+    sheet = past_terms.mark_sheet(g.db, cohort)
+    columns = [
+        Column("label", _("Student")),
+        Column("id_number", _("ID number"), hidden=True),
+        Column("email", _("Email"), hidden=True),
+        Column("section", _("Section"), hidden=True),
+        Column("left_at", _("Left"), hidden=True),
+        *(_marks(f"a{one.id}", one.title, one.maximum, sheet.assignment_marks[one.id]) for one in sheet.assignments),
+        *(_marks(f"e{one.id}", one.title, one.maximum, sheet.exam_marks[one.id]) for one in sheet.exams),
+    ]
+    table = Table("marks", sheet.students, columns, sort="label")
+    return render_template("term/past.html", cohort=cohort, assignments=sheet.assignments, table=table)
+
+
+def _marks(key: str, title: str, maximum: float, marks: Mapping[int, float | str]) -> Column:
+    heading = _("%(title)s (out of %(maximum)s)", title=title, maximum=number(maximum))
+    return Column(key, heading, lambda student: marks.get(student.id), numeric=True)
+
+
+@blueprint.post("/<int:cohort_id>")
+@requires("configure")
+def rename(cohort_id: int) -> ResponseReturnValue:
+    cohort = past_terms.get(g.db, g.course, cohort_id)
+    terms.rename(g.db, cohort, g.member, request.form.get("name", ""))
+    flash(_("The term is called “%(name)s”.", name=cohort.name), "success")
+    return redirect(url_for(".past", cohort_id=cohort.id), 303)
 
 
 @blueprint.get("/not-ready")
@@ -49,7 +108,7 @@ def start_new() -> ResponseReturnValue:
     # A second click, or an old tab, must not archive the term that the first one started.
     if request.form.get("ending") != str(g.cohort.id):
         raise UserError("A new term has been started already.")
-    terms.start_new(g.db, g.cohort, g.member, _first_day(), request.form.get("name", "").strip()[:255])
+    terms.start_new(g.db, g.cohort, g.member, _first_day(), request.form.get("name", ""))
     return _done(_("The new term has started. Check the assignments' dates. Release is manual again."))
 
 
