@@ -12,7 +12,7 @@ from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.messages import Message
 
 ACTOR_ERASED = "actor_erased"
-"""In an entry's detail: a person did this who has since been erased. True for staff, or a student's reference."""
+"""In an entry's detail: its actor has been erased. True for staff, or a student's reference."""
 MESSAGE = "_message"
 """The only key of a value that is a message."""
 

@@ -156,4 +156,4 @@ def record_export(db: Session, cohort: Cohort, actor: Member | None, pseudonymou
     event = (
         msg("Exported the course with pseudonyms") if pseudonymous else msg("Exported the course with names")
     )
-    audit.record(db, cohort.course_id, actor, event, cohort=cohort.id)
+    audit.record(db, cohort.course_id, actor, event, term=cohort.name)

@@ -3,15 +3,18 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import UserError
+from lti_grader.jobs import doctor
 from lti_grader.jobs.registry import Queue, Task
-from lti_grader.jobs.runner import Runner
+from lti_grader.jobs.runner import Runner, run_owed
+from lti_grader.marking.criteria import Case
 from lti_grader.messages import msg
+from lti_grader.services.marking import attempts
 from tests.support.site import on_each_database
 
 pytestmark = on_each_database
@@ -167,3 +170,69 @@ def test_work_that_was_rolled_back_is_not_owed_by_the_next_commit(site):
         outbox.owe(db, "work", 7)
         db.rollback()
     assert job(site) is None
+
+
+def die(site):
+    """A worker takes the job, once any pause is over, and is killed. Another finds the lease run out."""
+    with site.database.write() as db:
+        db.execute(update(Job).values(due_at=now(), not_before=None, lease="killed", lease_until=now()))
+    return claim(site, job(site).id)
+
+
+def test_a_job_that_keeps_killing_its_worker_backs_off_and_then_fails(site):
+    owe(site)
+    assert die(site).deaths == 1
+    for pause in (MINUTE, 5 * MINUTE):
+        assert die(site) is None
+        assert job(site).due_at > now() + pause / 2
+        assert "will be tried again" in str(job(site).cause)
+    die(site)
+    assert (job(site).failed, ready(site)) == (True, [])
+    assert "lack of memory" in str(job(site).cause)
+    (finding,) = (one for one in doctor.examine(site.settings) if one.check == "workers")
+    assert "Workers died in jobs (work)" in finding.detail
+
+
+def test_owing_a_job_again_does_not_cut_short_its_pause_but_the_administrator_can(site):
+    job_id = owe(site)
+    die(site)
+    die(site)
+    owe(site)
+    assert ready(site) == []
+    with site.database.write() as db:
+        assert outbox.retry_fatal(db) == 1
+    assert ready(site) == [job_id]
+    run(site, lambda *_: owe(site))
+    assert (job(site).deaths, ready(site)) == (0, [job_id])
+
+
+def test_jobs_that_died_together_take_turns_while_the_rest_go_on(site):
+    with site.database.write() as db:
+        db.add_all(Job(id=id, kind="work", subject=id, lease="killed", lease_until=now()) for id in (1, 2))
+        db.add(Job(id=3, kind="work", subject=3, due_at=now()))
+    ran = []
+
+    def handler(_, subject, progress):
+        if subject == 1:
+            runner.run(2)
+            runner.run(3)
+        ran.append(subject)
+
+    runner = Runner(site, {"work": Task(handler, Queue.QUICK, None)})
+    runner.run(1)
+    assert (ran, job(site).deaths) == ([3, 1], 1)
+    runner.run(2)
+    assert (ran, job(site)) == ([3, 1, 2], None)
+
+
+def test_the_sweep_finds_an_attempt_with_neither_a_result_nor_a_job(site, lab, classroom):
+    marked = lab(cases=[Case(name="one", stdout="1")])
+    marked.hand_in(classroom.member())
+    forgotten = classroom.hand_in(classroom.member(), marked.exercise, known_score=0.5)
+    classroom.hand_in(classroom.member(), classroom.assignment(exercises=[{"criteria": None}]).exercises[0])
+    with site.database.write() as db:
+        db.execute(delete(Job))
+        outbox.owe(db, attempts.SWEEP, 0)
+    run_owed(site, attempts.SWEEP)
+    assert [job.subject for job in classroom.rows(Job, kind=attempts.MARK_SLOW)] == [forgotten.id]
+    assert marked.grade(forgotten.members[0]) == 5

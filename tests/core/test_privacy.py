@@ -1,5 +1,6 @@
+import csv
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -10,7 +11,7 @@ from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.attempts import Attempt, Credit
-from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.courses import Cohort, Member, RosterExclusion
 from lti_grader.db.tables.exams import ExamMark
 from lti_grader.db.tables.grants import InterruptedFile, Interruption
 from lti_grader.db.tables.imports import Import, ImportFile, ImportState, LmsLink
@@ -19,6 +20,7 @@ from lti_grader.jobs.runner import run_owed
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.privacy.erasure import ENFORCE_RETENTION, enforce_retention
+from tests.support.connection import words
 from tests.support.site import on_each_database
 
 
@@ -70,7 +72,34 @@ def test_erasing_leaves_no_trace_but_keeps_a_partners_work(site, classroom, visi
     assert "asking" not in everything_stored(site)
     assert len(classroom.rows(Attempt)) == 2
     assert [mark.low for mark in classroom.rows(ExamMark)] == [3.75]
-    assert "Erased a student" in teacher.get(f"{classroom.url}/privacy/audit").text
+
+
+def test_the_trail_shows_an_export_and_an_erasure_by_a_reference_with_no_name(classroom, visit, pair):
+    teacher, reference = visit(classroom.teacher), f"S{pair[0].id}"
+    assert f"<td>{reference}</td>" in teacher.get(f"{classroom.url}/privacy/").text
+    teacher.post(f"{classroom.url}/privacy/students/{pair[0].id}/export")
+    teacher.post(f"{classroom.url}/privacy/students/{pair[0].id}/erase")
+    trail = teacher.get(f"{classroom.url}/privacy/audit?export=audit").text
+    assert f"teacher,Exported a student's data,Erased student {reference}," in trail
+    assert f"teacher,Erased a student,Erased student {reference}," in trail
+    assert "asking" not in trail
+
+
+def test_the_roster_does_not_bring_back_an_erased_student_and_the_teacher_is_told_what_does(in_moodle):
+    teacher = in_moodle.launch(in_moodle.teacher)
+    in_moodle.sync_roster()
+    erased = in_moodle.member(in_moodle.student)
+    told = words(teacher.get(in_moodle.url(f"/privacy/students/{erased.id}/erase")))
+    assert "What would bring them back Their opening one of this tool's activities" in told
+    teacher.submit("/erase").raise_for_status()
+    in_moodle.sync_roster()
+    assert in_moodle.member(in_moodle.student) is None
+    assert erased.name not in everything_stored(in_moodle.site)
+
+    in_moodle.launch(in_moodle.student)
+    in_moodle.sync_roster()
+    assert in_moodle.member(in_moodle.student).left_at is None
+    assert in_moodle.rows(RosterExclusion) == []
 
 
 def test_a_repeating_student_is_erased_from_every_term(classroom, visit):
@@ -135,3 +164,27 @@ def test_the_trail_says_who_changed_a_setting_and_from_what(classroom, visit):
     export = visit(classroom.teacher).get(f"{classroom.url}/privacy/audit?export=audit").text
     assert 'teacher,"Changed the setting “Pass mark, as a share of the scale”",,0.5 → 0.6' in export
     assert "87.5% → 100%" in export
+
+
+DUE = datetime(2027, 3, 1, 23, 59, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("detail", "shown"),
+    [
+        ({"due_at": (None, DUE)}, "Due: none → 1 Mar 2027, 23:59"),
+        ({"due_at": ["None", str(DUE)]}, "Due: none → 1 Mar 2027, 23:59"),
+        ({"policy": ["{}", "{'version': 1, 'counted': 'last'}"]}, "Attempt that counts: The best → The last"),
+        ({"sections": ["{}", "{'A': Dates(opens_at=None)}"]}, "Dates by section: changed"),
+        ({"before": ["view_class", "mark"], "after": []}, "See the class and Mark → none"),
+        ({"before": {}, "after": {"final": 1.0}}, "none → final (1)"),
+        ({"fields": ["cases", "limits"], "exercise": "1"}, "Changed: Tests and Limits"),
+        ({"title": ["mark", "[1]"], "attempt": 17}, "Title: “mark” → “[1]”"),
+        ({"after": msg("Tests")}, "Tests"),
+    ],
+)
+def test_the_trail_puts_details_in_words(classroom, visit, detail, shown):
+    with classroom.site.database.write() as db:
+        audit.record(db, classroom.course.id, None, msg("Changed"), **detail)
+    export = visit(classroom.teacher).get(f"{classroom.url}/privacy/audit?export=audit").text
+    assert list(csv.reader(export.splitlines()))[1][-1] == shown

@@ -37,7 +37,9 @@ def apply(db: Session, course: Course, enrolments: Sequence[Enrolment]) -> list[
         else:
             admitted.append(one)
     if ended := excluded - in_force:
-        db.execute(delete(RosterExclusion).filter_by(course_id=course.id).where(RosterExclusion.person.in_(ended)))
+        db.execute(
+            delete(RosterExclusion).filter_by(course_id=course.id).where(RosterExclusion.person.in_(ended))
+        )
     return admitted
 
 

@@ -115,7 +115,9 @@ def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, endin
 
 def suggested_name(db: Session, cohort: Cohort) -> str:
     """The year in which the term began, with a number if an earlier term has that name."""
-    stem = cohort.name or str(start_of(db, cohort).astimezone(ZoneInfo(cohort.course.settings.time_zone)).year)
+    stem = cohort.name or str(
+        start_of(db, cohort).astimezone(ZoneInfo(cohort.course.settings.time_zone)).year
+    )
     taken = _other_names(db, cohort)
     names = chain([stem], (f"{stem} ({number})" for number in count(2)))
     return next(name for name in names if name.casefold() not in taken)

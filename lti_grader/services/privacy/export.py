@@ -46,7 +46,9 @@ def export_student(db: Session, course: Course, actor: Member | None, enrolments
         ):
             archive.writestr(f"interrupted/{kept.id}-{secure_filename(kept.name)}", kept.content)
         archive.writestr("data.json", json.dumps(document, indent=1, ensure_ascii=False, default=str))
-    audit.record(db, course.id, actor, EXPORTED, member_id=member_ids[0], reference=subjects.reference(enrolments))
+    audit.record(
+        db, course.id, actor, EXPORTED, member_id=member_ids[0], reference=subjects.reference(enrolments)
+    )
     return packed.getvalue()
 
 

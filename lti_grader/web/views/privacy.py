@@ -80,7 +80,9 @@ def export_student(member_id: int) -> ResponseReturnValue:
     require("export")
     enrolments = subjects.enrolments(g.db, g.course, member_id)
     packed = export.export_student(g.db, g.course, g.member, enrolments)
-    return send_file(BytesIO(packed), as_attachment=True, download_name=f"student-{subjects.reference(enrolments)}.zip")
+    return send_file(
+        BytesIO(packed), as_attachment=True, download_name=f"student-{subjects.reference(enrolments)}.zip"
+    )
 
 
 @blueprint.get("/students/<int:member_id>/erase")
@@ -88,7 +90,10 @@ def export_student(member_id: int) -> ResponseReturnValue:
 def confirm_erasure(member_id: int) -> str:
     enrolments = subjects.enrolments(g.db, g.course, member_id)
     return render_template(
-        "privacy/erase.html", student=enrolments[-1], enrolments=enrolments, reference=subjects.reference(enrolments)
+        "privacy/erase.html",
+        student=enrolments[-1],
+        enrolments=enrolments,
+        reference=subjects.reference(enrolments),
     )
 
 
@@ -96,7 +101,10 @@ def confirm_erasure(member_id: int) -> str:
 @requires("configure")
 def erase_student(member_id: int) -> ResponseReturnValue:
     enrolments = subjects.enrolments(g.db, g.course, member_id)
-    done = _("The student is erased. The audit trail calls them %(reference)s.", reference=subjects.reference(enrolments))
+    done = _(
+        "The student is erased. The audit trail calls them %(reference)s.",
+        reference=subjects.reference(enrolments),
+    )
     erasure.erase_student(g.db, g.course, g.member, enrolments)
     flash(done, "success")
     return redirect(url_for(".index"))

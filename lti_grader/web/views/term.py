@@ -31,7 +31,7 @@ _ROW_ARGUMENTS: dict[str, type[Member | Assignment | Exercise | Attempt]] = {
 
 @blueprint.before_app_request
 def enter_past_term() -> None:
-    """The pages of an earlier term's students, assignments and work keep their addresses, for reading only."""
+    """The pages of an earlier term's students, assignments and work keep their addresses, read-only."""
     if request.method != "GET" or request.blueprint not in _AREAS_WITH_A_PAST or not can("configure"):
         return
     arguments = request.view_args or {}
@@ -68,7 +68,10 @@ def past(cohort_id: int) -> ResponseReturnValue:
         Column("email", _("Email"), hidden=True),
         Column("section", _("Section"), hidden=True),
         Column("left_at", _("Left"), hidden=True),
-        *(_marks(f"a{one.id}", one.title, one.maximum, sheet.assignment_marks[one.id]) for one in sheet.assignments),
+        *(
+            _marks(f"a{one.id}", one.title, one.maximum, sheet.assignment_marks[one.id])
+            for one in sheet.assignments
+        ),
         *(_marks(f"e{one.id}", one.title, one.maximum, sheet.exam_marks[one.id]) for one in sheet.exams),
     ]
     table = Table("marks", sheet.students, columns, sort="label")

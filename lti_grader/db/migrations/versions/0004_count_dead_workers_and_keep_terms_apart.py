@@ -36,7 +36,6 @@ def upgrade() -> None:
         batch_op.add_column(sa.Column("not_before", sa.DateTime(), nullable=True))
 
 
-
 def _name_past_terms_apart() -> None:
     """The first of a name keeps it. The others are numbered, and one with no name gets its year."""
     names = ("id", "course_id", "name")
