@@ -127,18 +127,20 @@ class _Index:
 
 
 def _doubt_double_claims(matches: dict[str, Match]) -> None:
-    """Two rows cannot both be one student. Only a claim stronger than all the others stands."""
+    """Two rows cannot both be one student. Only a claim stronger than all the others stands.
+
+    A choice displaces no row: the caller must see that both claim the student.
+    """
     strength = {basis: rank for rank, basis in enumerate(Basis)}
     claims = defaultdict(list)
     for key, match in matches.items():
-        if match.basis and len(match.students) == 1:
+        if match.basis and match.basis is not Basis.CHOICE:
             claims[match.students].append((strength[match.basis], key))
     for student, rows in claims.items():
         rows.sort()
         stands = len(rows) == 1 or rows[0][0] < rows[1][0]
         for _, key in rows[stands:]:
-            if matches[key].basis is not Basis.CHOICE:
-                matches[key] = Match(candidates=student, ambiguous=True)
+            matches[key] = Match(candidates=student, ambiguous=True)
 
 
 def _suggest_near_misses(

@@ -39,3 +39,8 @@ class Person(NamedTuple):
 def name_key(name: str) -> str:
     """Equal for names that differ only in accents, case, punctuation or order."""
     return " ".join(sorted(words(name)))
+
+
+def title_key(title: str) -> str:
+    """Equal for titles that differ only in accents, case or punctuation."""
+    return "-".join(words(title)) or title

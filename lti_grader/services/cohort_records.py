@@ -15,7 +15,6 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamMark
-from lti_grader.db.tables.imports import Import, ImportChange
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
 from lti_grader.services import untested
 from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
@@ -48,6 +47,7 @@ class CohortRecords:
         assignments = assignments_of(db, cohort.id)
         exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
         self._held = {one.key for one in assignments if is_held(one)}
+        self._marked_at = {exam.key: exam.marked_at for exam in exams}
         self._unshown = {exam.key for exam in exams if not exam.shown}
         exercises = {
             exercise.id: _exercise(assignment, exercise)
@@ -81,7 +81,7 @@ class CohortRecords:
         exams, dates = [], list[datetime]()
         for exam in self.course.exams:
             if exam.name in target:
-                held_at = exam.held_at or marks_came_in(db, self._cohort, exam.name)
+                held_at = exam.held_at or self._marked_at[exam.name]
                 exam = _rescaled(replace(exam, held_at=held_at), scale)
                 dates += filter(None, [held_at, *exam.section_dates.values()])
             exams.append(exam)
@@ -199,17 +199,6 @@ class CohortRecords:
 
 def cohort_name(cohort: Cohort) -> str:
     return f"cohort {cohort.id}"
-
-
-def marks_came_in(db: Session, cohort: Cohort, exam_key: str) -> datetime | None:
-    """When most of the exam's marks were imported: neither an early sitter nor a correction moves that."""
-    exam_id = db.scalar(select(Exam.id).filter_by(cohort_id=cohort.id, key=exam_key))
-    query = select(Import.finished_at).join(ImportChange).where(Import.cohort_id == cohort.id)
-    query = query.where(
-        ImportChange.table_name == ExamMark.__tablename__,
-        ImportChange.row_key.startswith(f'{{"exam_id": {exam_id},'),
-    )
-    return db.scalar(query.group_by(Import.id).order_by(func.count().desc(), Import.id).limit(1))
 
 
 def _exercise(assignment: Assignment, exercise: Exercise) -> records.Exercise:

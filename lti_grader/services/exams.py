@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, and_, func, select
 from sqlalchemy.orm import Session
 
-from lti_grader.db.database import lock
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.imports import LmsLink
 from lti_grader.errors import NotFound, UserError
+from lti_grader.formats.course_folder import PERSONAL_COLUMNS
+from lti_grader.formats.people import title_key
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, courses
-from lti_grader.services.importing.known import load_known
 
 
 class Listed(NamedTuple):
@@ -52,17 +54,62 @@ def sections_of(db: Session, cohort_id: int) -> list[str]:
     return sorted(filter(None, db.scalars(query)))
 
 
+def of_every_term(db: Session, course_id: int, cohort_id: int | None) -> list[Exam]:
+    """This cohort's exams, then the other terms', newest first."""
+    order = ((Cohort.id == cohort_id).desc(), Cohort.archived_at.is_not(None), Cohort.id.desc(), Exam.id)
+    return list(db.scalars(select(Exam).join(Cohort).filter_by(course_id=course_id).order_by(*order)))
+
+
+def called(title: str, among: Sequence[Exam]) -> Exam | None:
+    return next((exam for exam in among if title_key(exam.title) == title_key(title)), None)
+
+
+def key_for(title: str, among: Sequence[Exam], cohort_id: int | None) -> str:
+    """The key that a cohort's exam of this name has or gets. A shared key pairs exams across terms."""
+    namesake = called(title, among)
+    own = {exam.key for exam in among if exam.cohort_id == cohort_id}
+    if namesake and (namesake.cohort_id == cohort_id or namesake.key not in own):
+        return namesake.key
+    # The key heads the exam's column in grades.csv.
+    key = f"{title} mark" if title_key(title) in ("student", *PERSONAL_COLUMNS) else title
+    taken = {title_key(exam.key) for exam in among}
+    candidates = (key if number == 1 else f"{key} ({number})" for number in count(1))
+    return next(each for each in candidates if title_key(each) not in taken)
+
+
+def paired_terms(db: Session, exam: Exam) -> Sequence[Cohort]:
+    """The other terms that have a sitting of this exam."""
+    course_id = db.get_one(Cohort, exam.cohort_id).course_id
+    query = select(Cohort).filter_by(course_id=course_id).join(Exam).where(Exam.key == exam.key)
+    return db.scalars(query.where(Exam.id != exam.id).order_by(Cohort.id)).all()
+
+
+def _free_key(db: Session, cohort: Cohort, title: str, renamed: Exam | None = None) -> str:
+    others = [exam for exam in of_every_term(db, cohort.course_id, cohort.id) if exam is not renamed]
+    if (namesake := called(title, others)) and namesake.cohort_id == cohort.id:
+        raise UserError("This term already has an exam called “%(title)s”.", title=title)
+    return key_for(title, others, cohort.id)
+
+
+def _follow_name(db: Session, cohort: Cohort, exam: Exam, title: str, actor: Member) -> None:
+    """Give a renamed exam its new name's key. The target and the pull follow it."""
+    old, new = exam.key, _free_key(db, cohort, title, exam)
+    target = dict(cohort.course.settings.target)
+    # The target is this term's exam, whatever it is called, or else the last that bears the name.
+    if old in target and (cohort.archived_at is None or not paired_terms(db, exam)):
+        weight = target.pop(old)
+        courses.configure(db, cohort.course, actor, target=target | {new: target.get(new, 0) + weight})
+    if link := db.get(LmsLink, cohort.id):
+        link.chosen = {
+            item: use | {"key": new} if (use["use"], use["key"]) == ("exam", old) else use
+            for item, use in link.chosen.items()
+        }
+    exam.key = new
+
+
 def add(db: Session, cohort: Cohort, actor: Member, title: str) -> Exam:
     """An exam that has no marks yet. With an earlier term's name, it is this term's sitting of that exam."""
-    lock(db, cohort.course)
-    exam = Exam(
-        cohort_id=cohort.id,
-        key=load_known(db, cohort.course, cohort).exam_key(title),
-        title=title,
-        maximum=10.0,
-    )
-    if db.scalar(select(Exam.id).filter_by(cohort_id=cohort.id, key=exam.key)):
-        raise UserError("This term already has an exam called “%(title)s”.", title=title)
+    exam = Exam(cohort_id=cohort.id, key=_free_key(db, cohort, title), title=title, maximum=10.0)
     db.add(exam)
     db.flush()
     audit.record(db, cohort.course_id, actor, msg("Added the exam %(title)s", title=title))
@@ -89,9 +136,11 @@ def change(
     if not changed:
         return
     detail: dict[str, Any] = {name: [str(getattr(exam, name)), str(value)] for name, value in changed.items()}
+    cohort = db.get_one(Cohort, exam.cohort_id)
+    if title_key(title := changed.get("title", exam.title)) != title_key(exam.title):
+        _follow_name(db, cohort, exam, title, actor)
     for name, value in changed.items():
         setattr(exam, name, value)
-    cohort = db.get_one(Cohort, exam.cohort_id)
     audit.record(db, cohort.course_id, actor, msg("Changed the exam %(title)s", title=exam.title), **detail)
     changes.marks_changed(db, cohort)
 

@@ -1,7 +1,7 @@
 """A cohort as a course folder, which imports to the same assessments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from sqlalchemy import func, select
@@ -18,8 +18,8 @@ from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
 from lti_grader.services import audit, models
-from lti_grader.services.cohort_records import learned_from, marks_came_in
-from lti_grader.services.importing.write_plan import PORTABLE_SETTINGS
+from lti_grader.services.cohort_records import learned_from
+from lti_grader.services.importing.statements import PORTABLE_SETTINGS
 
 
 def course_contents(
@@ -47,7 +47,7 @@ def course_contents(
         assignments=[_assignment_plan(db, assignment, members) for assignment in assignments],
         exams=[_exam_plan(exam) for exam in exams],
         target=settings.target,
-        marked_at=_marked_at(db, cohort, {exam.key for exam in exams if exam.held_at is None}),
+        marked_at=_marked_at(db, cohort, exams),
         started={member.key: member.joined_at for member in members.values() if member.joined_at},
         left={member.key: member.left_at for member in members.values() if member.left_at},
         settings=settings.model_dump(mode="json", include=set(PORTABLE_SETTINGS)),
@@ -70,10 +70,10 @@ def course_contents(
     return pseudonymise(contents) if pseudonymous else contents
 
 
-def _marked_at(db: Session, cohort: Cohort, undated: set[str]) -> datetime | None:
+def _marked_at(db: Session, cohort: Cohort, exams: Sequence[Exam]) -> datetime | None:
     if (model := models.in_use(db, cohort.course)) is None:
         return None
-    dates = (marks_came_in(db, cohort, key) for key in undated.intersection(model.target))
+    dates = (exam.marked_at for exam in exams if exam.held_at is None and exam.key in model.target)
     return max(filter(None, dates), default=None)
 
 

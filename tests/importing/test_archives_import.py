@@ -51,8 +51,11 @@ def test_last_years_archives_and_gradebook_meet_in_the_same_students(classroom, 
     )
     assert (marks.counts["matched"], len(classroom.rows(ExamMark))) == (2, 2)
     assert classroom.rows(Member, name="Ana Ibáñez")[0].email == "ana@example.edu"
-    assert importer.archives(archives, "2024").counts["changes"] == 0
+    again = importer.archives(archives, "2024")
+    assert again.counts["changes"] == 0
 
+    importer.undo(again)
+    assert len(work(classroom)) == 3
     importer.undo(files)
     assert (work(classroom), classroom.rows(Assignment), len(classroom.rows(ExamMark))) == ([], [], 2)
     importer.undo(marks)

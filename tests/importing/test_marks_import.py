@@ -49,7 +49,9 @@ def test_marks_are_previewed_then_written_once_and_can_be_undone(classroom, stud
     assert classroom.rows(Job, kind="train")
     assert not classroom.rows(ImportFile)
 
-    assert importer.marks(sheet).counts["changes"] == 0
+    again = importer.marks(sheet)
+    assert again.counts["changes"] == 0
+    importer.undo(again)
     importer.undo(first)
     assert (stored(classroom), classroom.rows(Exam)) == ({}, [])
 

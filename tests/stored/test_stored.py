@@ -49,6 +49,8 @@ def test_its_database_keeps_every_row_and_gives_the_same_grades(release, expecte
     site = open_site(settings)
     with site.database.write() as db:
         for name, rows in expected["rows"].items():
+            if name == "import_changes":  # They became statements, which the test of undoing relies on.
+                continue
             assert len(db.execute(select(Base.metadata.tables[name])).all()) == rows, name
         course, teacher = db.scalar(select(Course)), db.scalar(select(Member).filter_by(role=Role.TEACHER))
         student_id = db.scalar(select(func.max(Standing.member_id)).where(Standing.grade.is_not(None)))

@@ -20,6 +20,8 @@ class Exam(Numbered):
     held_at: Mapped[datetime | None]
     held_at_by_section: Mapped[Json] = mapped_column(default=dict)
     """ISO datetimes by section."""
+    marked_at: Mapped[datetime | None]
+    """When its marks came in, which ends the evidence if it has no date."""
     minimum: Mapped[float] = mapped_column(default=0.0)
     maximum: Mapped[float]
     shown: Mapped[bool] = mapped_column(default=False)

@@ -56,18 +56,28 @@ class ImportFile(Numbered):
     data: Mapped[bytes] = mapped_column(deferred=True)
 
 
-class ImportChange(Numbered):
-    """A row that an import set, with what it held before. None stands for no row."""
+class Statement(Numbered):
+    """What an import said about one row. A row's statements, in order, add up to its columns."""
 
-    __tablename__ = "import_changes"
+    __tablename__ = "statements"
+    __table_args__ = ({"sqlite_autoincrement": True},)
 
-    import_id: Mapped[int] = owned_by("imports")
+    cohort_id: Mapped[int] = owned_by("cohorts")
+    import_id: Mapped[int | None] = owned_by("imports")
+    """None for what was set by hand or by the LMS, before or between imports."""
+    subject: Mapped[str]
+    """The row's table. The references that follow identify the row, which takes its statements along."""
     member_id: Mapped[int | None] = owned_by("members")
-    """The student concerned, whose erasure takes the old values along."""
-    table_name: Mapped[str]
-    row_key: Mapped[str]
-    before: Mapped[Json | None]
-    after: Mapped[Json | None]
+    exam_id: Mapped[int | None] = owned_by("exams")
+    assignment_id: Mapped[int | None] = owned_by("assignments")
+    exercise_id: Mapped[int | None] = owned_by("exercises")
+    attempt_id: Mapped[int | None] = owned_by("attempts")
+    section: Mapped[str | None]
+    sets: Mapped[Json | None]
+    """The columns that it sets. None says that there is no such row, as for an absent student's mark."""
+    defaults: Mapped[Json]
+    """The columns that it fills in where they are blank."""
+    stated_at: Mapped[datetime]
 
 
 class ImportNote(Numbered):
@@ -87,6 +97,8 @@ class RememberedMatch(Numbered):
     __tablename__ = "remembered_matches"
 
     cohort_id: Mapped[int] = owned_by("cohorts")
+    import_id: Mapped[int] = owned_by("imports")
+    """Where it was said. The latest import's word holds."""
     person: Mapped[str]
     """A hash of how the file names them."""
     member_id: Mapped[int | None] = owned_by("members")

@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.imports import Import, ImportFile, ImportKind, ImportState
 from lti_grader.errors import NotFound, UserError
@@ -25,6 +24,7 @@ from lti_grader.services.importing.from_archives import incoming_archives, read_
 from lti_grader.services.importing.from_folder import incoming_course
 from lti_grader.services.importing.from_gradebook import incoming_marks, incoming_sections
 from lti_grader.services.importing.incoming import Incoming, Progress
+from lti_grader.services.importing.kinds import describe
 from lti_grader.services.importing.known import Known, load_known
 from lti_grader.services.importing.options import Options
 from lti_grader.services.importing.write_plan import folder_settings
@@ -98,10 +98,10 @@ def start(
         record = new_import(
             db, db.get_one(Cohort, cohort_id), kind, ", ".join(name for name, _ in files), past_term
         )
-        known = known_for(db, record)
+        known, course_id = known_for(db, record), db.get_one(Cohort, cohort_id).course_id
     Upload(kind, files, known, Options(), site.settings.legacy_encoding).incoming()
     record.files = [ImportFile(name=name, data=data) for name, data in files]
-    with site.database.write() as db:
+    with site.database.write(course_id) as db:
         db.add(record)
     return record
 
@@ -136,7 +136,6 @@ def is_open(db: Session, record: Import) -> bool:
 
 
 def save_options(db: Session, record: Import, options: Options) -> None:
-    lock(db, record)
     if not is_open(db, record):
         raise UserError("This import was already confirmed.")
     record.options, record.state = options.model_dump(mode="json"), ImportState.DRAFT
@@ -145,12 +144,11 @@ def save_options(db: Session, record: Import, options: Options) -> None:
 def confirm(db: Session, record: Import, options: Options, actor: Member | None) -> None:
     save_options(db, record, options)
     record.state = ImportState.CONFIRMED
-    audit.record(db, record.cohort.course_id, actor, msg("Confirmed import %(number)s", number=record.id))
+    audit.record(db, record.cohort.course_id, actor, msg("Confirmed: %(what)s", what=describe(record)))
     outbox.owe(db, IMPORT, record.id, priority=1)
 
 
 def discard(db: Session, record: Import) -> None:
-    lock(db, record)
     if not is_open(db, record):
         raise UserError("This import was already confirmed.")
     db.delete(record)
@@ -166,10 +164,8 @@ def run_import(site: Site, import_id: int, progress: Progress) -> None:
     incoming = upload.incoming(progress)
     work = incoming.read_work(progress)
     with site.database.write() as db:
-        if record := db.get(Import, import_id):
-            lock(db, record)
-            if record.state == ImportState.CONFIRMED:
-                write_import(db, record, incoming, work, upload.options)
+        if (record := db.get(Import, import_id)) and record.state == ImportState.CONFIRMED:
+            write_import(db, record, incoming, work, upload.options)
 
 
 @collector_paused()
@@ -178,11 +174,13 @@ def import_now(
 ) -> Import:
     """Write an unsaved import at once, for commands, which need no draft."""
     work = incoming.read_work(progress)
-    with site.database.write() as db:
+    with site.database.read() as db:
+        course_id = db.get_one(Cohort, record.cohort_id).course_id
+    with site.database.write(course_id) as db:
         db.add(record)
         db.flush()
         write_import(db, record, incoming, work, options)
-        audit.record(db, record.cohort.course_id, None, msg("Confirmed import %(number)s", number=record.id))
+        audit.record(db, record.cohort.course_id, None, msg("Confirmed: %(what)s", what=describe(record)))
     return record
 
 

@@ -71,7 +71,7 @@ def incoming_archives(archive: Archive, known: Known, options: Options, legacy_e
                 occasion = [key, bundle.number]
             owner = person_key(person, *occasion)
             incoming.people.setdefault(owner, person)
-            incoming.hand_ins[owner] = incoming.hand_ins.get(owner, 0) + 1
+            incoming.hand_ins.setdefault(owner, []).append(key)
             bundles.append((owner, bundle, plan, choice.use_times))
     incoming.plan.assignments = list(plans.values())
     if all(plan.due_at for plan in plans.values()):

@@ -46,8 +46,8 @@ class Incoming:
     marks: dict[str, dict[str, Mark | None]] = field(default_factory=dict)
     """By exam, then person. None is a stated absence, which removes an earlier mark."""
     notes: list[Note] = field(default_factory=list)
-    hand_ins: dict[str, int] = field(default_factory=dict)
-    """How many each person has, where that is known without reading them."""
+    hand_ins: dict[str, list[str]] = field(default_factory=dict)
+    """The assignment of each hand-in that a person has, where that is known without reading them."""
     read_work: Callable[[Progress], list[Work]] = lambda progress: []
     """The slow part, which a preview leaves out."""
 

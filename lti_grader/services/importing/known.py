@@ -1,6 +1,6 @@
 """What a course already holds, as far as reading and matching an import need it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -12,9 +12,8 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.imports import RememberedMatch
-from lti_grader.formats.course_folder import PERSONAL_COLUMNS
-from lti_grader.formats.headers import words
-from lti_grader.formats.people import Person, name_key
+from lti_grader.formats.people import Person, name_key, title_key
+from lti_grader.services import exams
 
 
 @dataclass
@@ -50,26 +49,16 @@ class Known:
         return {name for name, count in counts.items() if count > 1}
 
     def exam(self, title: str) -> Exam | None:
-        wanted = _spelling(title)
-        return next(
-            (each for each in self.exams if wanted in (_spelling(each.title), _spelling(each.key))), None
-        )
+        return exams.called(title, self.exams)
 
     def assignment(self, title: str) -> Assignment | None:
-        return next((each for each in self.assignments if _spelling(each.title) == _spelling(title)), None)
+        return next((each for each in self.assignments if title_key(each.title) == title_key(title)), None)
 
     def exam_key(self, title: str) -> str:
-        """An exam's key heads its column in grades.csv."""
-        if exam := self.exam(title):
-            return exam.key
-        return f"{title} mark" if _spelling(title) in ("student", *PERSONAL_COLUMNS) else title
+        return exams.key_for(title, self.exams, self.cohort_id)
 
     def assignment_key(self, title: str) -> str:
-        return assignment.key if (assignment := self.assignment(title)) else _spelling(title)
-
-
-def _spelling(title: str) -> str:
-    return "-".join(words(title)) or title
+        return assignment.key if (assignment := self.assignment(title)) else title_key(title)
 
 
 def load_known(db: Session, course: Course, cohort: Cohort | None) -> Known:
@@ -78,7 +67,7 @@ def load_known(db: Session, course: Course, cohort: Cohort | None) -> Known:
     known = Known(
         zone=ZoneInfo(course.settings.time_zone),
         is_past=cohort is None or cohort.archived_at is not None,
-        exams=list(db.scalars(select(Exam).join(Cohort).filter_by(course_id=course.id).order_by(*order))),
+        exams=exams.of_every_term(db, course.id, cohort_id),
         assignments=list(
             db.scalars(
                 select(Assignment)
@@ -93,10 +82,13 @@ def load_known(db: Session, course: Course, cohort: Cohort | None) -> Known:
         select(Member).filter_by(cohort_id=cohort_id, role=Role.STUDENT).order_by(Member.name, Member.key)
     )
     known.members = {member.id: member for member in db.scalars(students)}
-    remembered = defaultdict(list)
-    for match in db.scalars(select(RememberedMatch).filter_by(cohort_id=cohort_id)):
-        remembered[match.person].append(match.member_id)
-    known.remembered = {
-        person: tuple(each for each in ids if each in known.members) for person, ids in remembered.items()
-    }
+    latest: dict[str, tuple[int, list[int]]] = {}
+    matches = select(RememberedMatch.person, RememberedMatch.import_id, RememberedMatch.member_id)
+    for person, import_id, member_id in db.execute(
+        matches.filter_by(cohort_id=cohort_id).order_by(RememberedMatch.id.desc())
+    ):
+        said_in, members = latest.setdefault(person, (import_id, []))
+        if said_in == import_id and member_id in known.members:
+            members.insert(0, member_id)
+    known.remembered = {person: tuple(members) for person, (_, members) in latest.items()}
     return known

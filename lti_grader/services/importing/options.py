@@ -7,8 +7,9 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 from lti_grader.formats.archives import Nesting
 
 NEW_STUDENT: Literal["new"] = "new"
-Choice = list[int] | Literal["new"]
-"""The members whom a row means, none to leave it out, or a student to add."""
+THIS_TIME_NOBODY: Literal["omit"] = "omit"
+Choice = list[int] | Literal["new", "omit"]
+"""The members whom a row means, none to leave it out for good, a student to add, or to leave it out once."""
 
 
 class ExamChoice(BaseModel):
@@ -43,5 +44,7 @@ class Options(BaseModel):
 
     add_unmatched: bool | None = None
     """None adds them to a past cohort, and leaves them out of this term's."""
+    add_name_only: bool = False
+    """Whether the teacher confirmed that rows with no id and no work are students too."""
     choices: dict[str, Choice] = {}
     """By the row's key."""

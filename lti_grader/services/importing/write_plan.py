@@ -1,26 +1,25 @@
 """Writing an import's assignments, exercises, dates and settings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import count
 
 from pydantic import ValidationError
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
+from lti_grader.db.base import Json
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
-from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.errors import UserError
 from lti_grader.formats.archives import natural_order
 from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExercisePlan
 from lti_grader.formats.people import Person
 from lti_grader.services.importing.incoming import Work
-from lti_grader.services.importing.journal import Journal
+from lti_grader.services.importing.statements import PORTABLE_SETTINGS, Statements
 
-# What shapes the estimates. Who sees them and when they are released is never set by a file.
-PORTABLE_SETTINGS = ("concepts", "scale_maximum", "pass_share", "families_off", "model_kind")
 FIRST_EXERCISE = "1"
 
 ExerciseIds = dict[tuple[str, str | None], int]
@@ -76,41 +75,43 @@ def _add_deadlines(assignment: AssignmentPlan, work: Sequence[Work], people: Map
 
 
 def write_assignments(
-    db: Session, journal: Journal, cohort: Cohort, plan: CoursePlan, members: Mapping[str, tuple[int, ...]]
+    db: Session,
+    statements: Statements,
+    cohort: Cohort,
+    plan: CoursePlan,
+    members: Mapping[str, tuple[int, ...]],
 ) -> ExerciseIds:
     query = select(Assignment).filter_by(cohort_id=cohort.id)
     query = query.options(selectinload(Assignment.exercises), selectinload(Assignment.section_dates))
     existing = {assignment.key: assignment for assignment in db.scalars(query)}
-    position = max((assignment.position for assignment in existing.values()), default=-1)
+    positions = count(statements.next_position(existing.values()))
+    stated: list[tuple[Assignment | Exercise, Json, Json]] = []
     for planned in plan.assignments:
+        values = {"opens_at": planned.opens_at, "due_at": planned.due_at}
+        defaults = {"title": planned.title or planned.id, "position": next(positions)}
         if planned.id not in existing:
-            position += 1
-            existing[planned.id] = Assignment(
-                cohort_id=cohort.id,
-                key=planned.id,
-                title=planned.title or planned.id,
-                position=position,
-                opens_at=planned.opens_at,
-                due_at=planned.due_at,
-                section_dates=[],  # Saves a query for each.
-            )
-            journal.add(existing[planned.id])
-        _write_exercises(db, journal, existing[planned.id], planned)
+            # Giving section_dates saves a query for each.
+            new = Assignment(cohort_id=cohort.id, key=planned.id, section_dates=[], **values, **defaults)
+            statements.add(existing.setdefault(planned.id, new))
+        stated.append((existing[planned.id], values, defaults))
+        stated += _exercises(statements, existing[planned.id], planned)
     db.flush()
+    for row, values, defaults in stated:
+        statements.state(row, values, defaults)
 
     ids: ExerciseIds = {}
     for planned in plan.assignments:
         assignment = existing[planned.id]
-        # The dates of an assignment that was written here decide real marks, so no file moves them.
-        if assignment.import_id is not None:
-            journal.update(assignment, opens_at=planned.opens_at, due_at=planned.due_at)
-            _write_dates(db, journal, assignment, planned, members)
+        _write_dates(db, statements, assignment, planned, members)
         ids |= {(planned.id, exercise.key): exercise.id for exercise in assignment.exercises}
         ids[planned.id, None] = assignment.exercises[0].id
     return ids
 
 
-def _write_exercises(db: Session, journal: Journal, assignment: Assignment, planned: AssignmentPlan) -> None:
+def _exercises(
+    statements: Statements, assignment: Assignment, planned: AssignmentPlan
+) -> Iterator[tuple[Exercise, Json, Json]]:
+    """Each planned exercise, added if need be, with what is stated of it."""
     existing = {exercise.key: exercise for exercise in assignment.exercises}
     for wanted in planned.exercises or [ExercisePlan(id=next(iter(existing), FIRST_EXERCISE))]:
         values = {
@@ -121,30 +122,20 @@ def _write_exercises(db: Session, journal: Journal, assignment: Assignment, plan
         if (exercise := existing.get(wanted.id)) is None:
             exercise = Exercise(key=wanted.id, position=len(assignment.exercises), **values)
             assignment.exercises.append(exercise)
-            journal.add(exercise)
-        elif exercise.import_id is not None:
-            starter = exercise.starter
-            journal.update(exercise, **values)
-            if exercise.starter != starter:
-                measure_again(db, exercise.id)
-
-
-def measure_again(db: Session, exercise_id: int) -> None:
-    attempts = select(Attempt.id).filter_by(exercise_id=exercise_id)
-    db.execute(update(File).where(File.attempt_id.in_(attempts)).values(metrics_version=0))
+            statements.add(exercise)
+        yield exercise, values, {}
 
 
 def _write_dates(
     db: Session,
-    journal: Journal,
+    statements: Statements,
     assignment: Assignment,
     planned: AssignmentPlan,
     members: Mapping[str, tuple[int, ...]],
 ) -> None:
     sections = {dates.section: dates for dates in assignment.section_dates}
     for section, dates in planned.sections.items():
-        key = {"assignment_id": assignment.id, "section": section}
-        journal.put(SectionDates, key, sections.get(section), dates.model_dump())
+        statements.put(SectionDates, (assignment.id, section), sections.get(section), dates.model_dump())
     wanted = {
         member: person
         for person in (*planned.extensions, *planned.excused)
@@ -155,9 +146,7 @@ def _write_dates(
     for member, person in wanted.items():
         stated = {"due_at": planned.extensions.get(person), "excused": person in planned.excused}
         values = {name: value for name, value in stated.items() if value}
-        journal.put(
-            Accommodation, {"assignment_id": assignment.id, "member_id": member}, existing.get(member), values
-        )
+        statements.put(Accommodation, (assignment.id, member), existing.get(member), values)
 
 
 def folder_settings(plan: CoursePlan) -> dict[str, object]:
@@ -170,10 +159,9 @@ def folder_settings(plan: CoursePlan) -> dict[str, object]:
     if "time_zone" in plan.model_fields_set:
         wanted["time_zone"] = plan.time_zone
     try:
-        CourseSettings.model_validate(wanted)
+        return CourseSettings.model_validate(wanted).model_dump(mode="json", include=set(wanted))
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(
             "course.json, at %(place)s: %(cause)s", place=f"settings.{first['loc'][0]}", cause=first["msg"]
         ) from error
-    return wanted

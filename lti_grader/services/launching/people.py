@@ -10,6 +10,7 @@ from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import ExamMark
+from lti_grader.db.tables.imports import ImportNote, RememberedMatch, Statement
 from lti_grader.errors import UserError
 from lti_grader.formats.people import name_key
 from lti_grader.messages import msg
@@ -101,6 +102,13 @@ def link(db: Session, imported: Member, enrolled: Member, actor: Member) -> None
                 "look like two people. Nothing was changed."
             )
         db.execute(update(table).filter_by(member_id=imported.id).values(member_id=enrolled.id))
+    # What imports said of the one is now said of the other, so that undoing them still takes it back.
+    moved = (
+        update(Statement).filter_by(member_id=imported.id).where(Statement.subject != Member.__tablename__)
+    )
+    db.execute(moved.values(member_id=enrolled.id))
+    for kept in (RememberedMatch, ImportNote):
+        db.execute(update(kept).filter_by(member_id=imported.id).values(member_id=enrolled.id))
     enrolled.section = enrolled.section or imported.section
     enrolled.joined_at = imported.joined_at
     db.delete(imported)

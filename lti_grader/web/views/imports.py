@@ -15,7 +15,7 @@ from lti_grader.formats.course_folder import write_course_zip
 from lti_grader.services import exporting, grants
 from lti_grader.services.importing import drafts, history, previews, undoing
 from lti_grader.services.importing.options import Options
-from lti_grader.services.importing.placing import adds_unmatched, place_people
+from lti_grader.services.importing.placing import adds_unmatched, place_people, refuse_clashes
 from lti_grader.services.rights import rights_of
 from lti_grader.web.access import browser_id, course_blueprint, requires
 from lti_grader.web.context import current_site
@@ -161,7 +161,9 @@ def confirm(import_id: int) -> ResponseReturnValue:
         record, files = _open(import_id)
         files.options.choices = posted_choices(request.form)
         files.options.add_unmatched = "add_unmatched" in request.form
-        place_people(record.kind, files.incoming(), files.known, files.options)
+        files.options.add_name_only = files.options.add_unmatched
+        incoming = files.incoming()
+        refuse_clashes(incoming, place_people(record.kind, incoming, files.known, files.options), files.known)
         drafts.confirm(g.db, record, files.options, g.member)
     return redirect(url_for(".show", import_id=import_id), 303)
 
