@@ -72,7 +72,8 @@ class AssignmentPlan(Dates):
     def dates_for(self, section: str | None, student: str | None = None) -> deadlines.Dates:
         own = self.sections.get(section or "")
         return deadlines.Dates(self.opens_at, self.due_at).for_student(
-            own and deadlines.Dates(own.opens_at, own.due_at), extension=self.extensions.get(student or "")
+            deadlines.Dates(own.opens_at, own.due_at) if own else None,
+            extension=self.extensions.get(student or ""),
         )
 
 

@@ -37,14 +37,19 @@ class Policy(Record):
         return min(self.penalty_per_day * days_late, self.max_penalty) / 100
 
 
+def needs_ruling(criteria: Criteria, evaluation: Evaluation) -> bool:
+    """Whether the score hangs on a question about constructs that only a teacher can answer."""
+    return bool(criteria.construct_penalty and evaluation.unclear_rules and not evaluation.broken_rules)
+
+
 def attempt_score(criteria: Criteria, evaluation: Evaluation, manual: float | None = None) -> float | None:
-    """The weighted score. There is none without criteria, or while a part that counts is missing."""
+    """The weighted score. There is none without criteria, or while a part or a ruling is missing."""
     parts = evaluation.parts if manual is None else {**evaluation.parts, "manual": manual}
     if evaluation.parts.keys() == {"tests"}:
         # A score that came with no code stands in for the criteria that would read the code.
         parts = dict.fromkeys(("structure", "rubric"), parts["tests"]) | parts
     shares = criteria.shares()
-    if not shares or not shares.keys() <= parts.keys():
+    if not shares or not shares.keys() <= parts.keys() or needs_ruling(criteria, evaluation):
         return None
     score = sum(share * parts[name] for name, share in shares.items())
     return round(score * (1 - criteria.construct_penalty * bool(evaluation.broken_rules)), 9)
@@ -53,6 +58,12 @@ def attempt_score(criteria: Criteria, evaluation: Evaluation, manual: float | No
 def is_solved(score: float | None, test_score: float | None) -> bool:
     """Every test passes, if there are any. Style and a marker's points may cost a little, but not much."""
     return score is not None and score >= _SOLVED_FROM and (test_score is None or test_score >= 1)
+
+
+def expected_score(criteria: Criteria, evaluation: Evaluation) -> float | None:
+    """The score if a marker agreed with the tests, and gave the benefit of any doubt."""
+    settled = evaluation.model_copy(update={"unclear_rules": []})
+    return attempt_score(criteria, settled, evaluation.parts.get("tests", 1))
 
 
 class Score(NamedTuple):

@@ -1,11 +1,14 @@
 """What marking found about one attempt. It is stored as JSON, with a version."""
 
+import hashlib
+import json
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import Field
 
 from lti_grader.marking.criteria import Record
-from lti_grader.messages import Message
+from lti_grader.messages import Message, msg
 
 Verdict = Literal["passed", "wrong", "error", "time", "memory", "output"]
 
@@ -62,6 +65,11 @@ class CaseResult(Record):
         )
 
 
+def finding_key(finding: Message) -> str:
+    """Names a broken rule or a question, so that a teacher's ruling on it survives a regrade."""
+    return hashlib.sha256(json.dumps(finding, sort_keys=True).encode()).hexdigest()[:16]
+
+
 class Evaluation(Record):
     """``parts`` holds a score from 0 to 1 for each automatic criterion that could be judged."""
 
@@ -87,6 +95,17 @@ class Evaluation(Record):
         """The name of the first error that stopped the program."""
         problems = (case.problem for case in self.cases if case.verdict == "error")
         return next((problem.error for problem in problems if problem and problem.error), None)
+
+    def ruled(self, kept: Mapping[str, bool]) -> "Evaluation":
+        """With a teacher's rulings applied: by `finding_key`, whether the attempt keeps that rule."""
+        broken = [rule for rule in self.broken_rules if not kept.get(finding_key(rule))]
+        unclear = []
+        for question in self.unclear_rules:
+            if finding_key(question) not in kept:
+                unclear.append(question)
+            elif not kept[finding_key(question)]:
+                broken.append(msg("%(question)s Your teacher found that it does not.", question=question))
+        return self.model_copy(update={"broken_rules": broken, "unclear_rules": unclear})
 
     def for_student(self) -> "Evaluation":
         return self.model_copy(update={"cases": [case.for_student() for case in self.cases]})

@@ -17,7 +17,7 @@ from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
 from lti_grader.services import untested
-from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
+from lti_grader.services.marking.exercise_scores import AttemptScore, assignments_of, exercise_scores
 from lti_grader.services.marking.terms import dates_for, is_held
 
 
@@ -132,7 +132,7 @@ class CohortRecords:
     ) -> Iterator[records.Work]:
         teams, waiting = self._teams(db), set(db.scalars(untested.attempts(self._cohort.id)))
         set_at = {one.key: one.created_at for one in assignments}
-        scores = {}
+        scores: dict[tuple[int, int | None], AttemptScore] = {}
         for member_id, exercise_id, attempts in exercise_scores(db, assignments, self._chosen):
             scores |= {(member_id, one.attempt_id): one for one in attempts}
             if attempts[0].attempt_id is None and member_id in self._keys:

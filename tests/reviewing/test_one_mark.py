@@ -76,6 +76,40 @@ def test_the_marker_is_offered_the_attempt_that_keeps_the_rules(classroom, lab, 
     assert "1 of 1 marked" in teacher.get(work.url).text
 
 
+@pytest.mark.parametrize(("answer", "grade"), [("kept", 10), ("broken", 5)])
+def test_where_the_code_cannot_tell_the_attempt_waits_for_the_teachers_answer(
+    classroom, lab, visit, answer, grade
+):
+    ana, work, teacher = (
+        classroom.member(),
+        lab(cases=TESTS, required=["dictionary"]),
+        visit(classroom.teacher),
+    )
+    url = work.hand_in(ana, "import json\nprint(json.loads(input())['a'])\n")
+    assert work.grade(ana) is None
+    assert "It waits for a teacher" in text_of(visit(ana).get(url.replace("/marking", "")))
+    assert "waits for a marker" in teacher.get(task_url(work)).text
+    assert "A question for you" in teacher.get(work.url).text
+
+    form = form_in(teacher, url, "Save")
+    form.send(**{name: answer for name in form.fields if name.startswith("rule_")})
+    assert work.grade(ana) == grade
+    assert "A question for you" not in teacher.get(work.url).text
+    assert ("found that it does not" in visit(ana).get(url.replace("/marking", "")).text) == (
+        answer == "broken"
+    )
+
+
+def test_overruling_a_broken_rule_outlasts_a_regrade_but_does_not_cover_a_new_rule(classroom, lab, visit):
+    ana, work = classroom.member(), lab(weights=Weights(manual=1), required=["recursion"])
+    form = form_in(visit(classroom.teacher), work.hand_in(ana, LOOP), "Save")
+    form.send(points_0="100", **{name: "kept" for name in form.fields if name.startswith("rule_")})
+    put_into_effect(classroom, work.exercise, construct_penalty=0.4)
+    assert work.grade(ana) == 10
+    put_into_effect(classroom, work.exercise, required=["recursion", "dictionary"])
+    assert work.grade(ana) == 6
+
+
 def test_a_comment_on_a_groups_attempt_leaves_each_partners_override_alone(classroom, lab, visit):
     work, teacher = lab(cases=TESTS, assignment={"policy": {"group_size": 2}}), visit(classroom.teacher)
     ana, bo = classroom.member(), classroom.member()

@@ -93,6 +93,8 @@ class Review(Base):
     comment: Mapped[str] = mapped_column(default="")
     line_comments: Mapped[Json] = mapped_column(default=dict)
     """By file name, then by line number as text."""
+    rulings: Mapped[Json] = mapped_column(default=dict, server_default="{}")
+    """Whether the attempt keeps a rule on constructs, by the key of what the automatic check found."""
     reviewer_id: Mapped[int | None] = refers_to("members")
     reviewed_at: Mapped[datetime] = mapped_column(default=now)
 

@@ -126,7 +126,7 @@ def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assess
     exceptions = {
         row.assignment_id: row for row in db.scalars(select(Accommodation).filter_by(member_id=student.id))
     }
-    closed = {}
+    closed: dict[int, bool] = {}
     for assignment in assignments:
         own = exceptions.get(assignment.id)
         state = dates_for(assignment, student.section, own).state(now())

@@ -178,10 +178,9 @@ def store_result(attempt: Attempt, criteria: Criteria, evaluation: Evaluation) -
     """The caller then refreshes the marks."""
     result = attempt.result = attempt.result or Result()
     result.test_score = evaluation.parts.get("tests")
-    result.score = attempt_score(criteria, evaluation, attempt.review.score if attempt.review else None)
-    summary = msg(
-        "%(passed)s of %(total)s tests passed.", passed=evaluation.passed, total=len(evaluation.cases)
-    )
+    manual, rulings = (attempt.review.score, attempt.review.rulings) if attempt.review else (None, {})
+    result.score = attempt_score(criteria, evaluation.ruled(rulings), manual)
+    summary = msg("%(passed)s of %(total)s tests passed.", passed=evaluation.passed, total=evaluation.total)
     result.error = evaluation.error
     result.summary = summary if evaluation.cases else None
     result.report, result.marked_at = evaluation.model_dump(mode="json"), now()

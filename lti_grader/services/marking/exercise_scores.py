@@ -114,7 +114,7 @@ def _attempts(
     rows = db.connection().execute(query)
     for (member_id, exercise_id), group in groupby(rows, key=lambda row: row[:2]):
         if exercise_id in exercise_ids:
-            yield (member_id, exercise_id), [_Attempt(*row[2:]) for row in group]
+            yield (member_id, exercise_id), [_Attempt._make(row[2:]) for row in group]
 
 
 def _overrides(
@@ -125,5 +125,5 @@ def _overrides(
     query = select(Mark.member_id, Mark.assignment_id, Mark.override).join(Member)
     found: dict[int, dict[int, float]] = defaultdict(dict)
     for member_id, assignment_id, override in db.execute(query.where(chosen, Mark.override.is_not(None))):
-        found[member_id] |= dict.fromkeys(exercises.get(assignment_id, ()), override)
+        found[member_id] |= dict.fromkeys(exercises.get(assignment_id, ()), override or 0.0)
     return found

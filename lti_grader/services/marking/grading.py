@@ -12,7 +12,7 @@ from lti_grader.db.tables.attempts import Attempt, Credit, Mark, Result, Review
 from lti_grader.db.tables.courses import Member
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.grading import AssignmentMark, Rules, StudentFacts, Submission, assignment_mark
-from lti_grader.marking.policy import attempt_score
+from lti_grader.marking.policy import attempt_score, expected_score
 from lti_grader.marking.results import Evaluation
 from lti_grader.services.marking.terms import accommodations, criteria_of, dates_for, policy_of, zone_of
 
@@ -61,22 +61,30 @@ def _submissions(
     credited = (
         select(Attempt.id).select_from(Member).join(Credit).join(Attempt).outerjoin(Result).where(chosen)
     )
+    # Reports are large, and only a marker's part sets the expected score apart from the real one.
+    by_hand = [exercise_id for exercise_id, one in criteria.items() if "manual" in one.shares()]
+    with_rules = [exercise_id for exercise_id, one in criteria.items() if one.required or one.forbidden]
     reports: dict[int, Evaluation] = {}
-    # Reports are large, and only a part marked by hand sets the expected score apart from the real one.
-    if by_hand := [exercise_id for exercise_id, one in criteria.items() if "manual" in one.shares()]:
-        rows = db.execute(credited.add_columns(Result.report).where(Attempt.exercise_id.in_(by_hand)))
-        reports = {attempt_id: Evaluation.model_validate(report) for attempt_id, report in rows if report}
+    if by_hand or with_rules:
+        for_marker = Attempt.exercise_id.in_(by_hand) | (
+            Attempt.exercise_id.in_(with_rules) & Result.score.is_(None)
+        )
+        stored = db.execute(credited.add_columns(Result.report).where(for_marker))
+        reports = {attempt_id: Evaluation.model_validate(report) for attempt_id, report in stored if report}
     reports |= evaluations
 
     query = credited.outerjoin(Attempt.review).where(Attempt.exercise_id.in_(criteria))
-    query = query.add_columns(
-        Member.id, Attempt.exercise_id, Attempt.submitted_at, Result.score, Review.score
+    rows = db.execute(
+        query.add_columns(
+            Member.id, Attempt.exercise_id, Attempt.submitted_at, Result.score, Review.score, Review.rulings
+        )
     )
     found: dict[int, dict[int, list[Submission]]] = defaultdict(dict)
-    for attempt_id, member_id, exercise_id, submitted_at, score, manual in db.execute(query):
+    for attempt_id, member_id, exercise_id, submitted_at, score, manual, rulings in rows:
         expected = score
         if evaluation := reports.get(attempt_id):
-            expected = attempt_score(criteria[exercise_id], evaluation, evaluation.parts.get("tests", 1))
+            evaluation = evaluation.ruled(rulings or {})
+            expected = expected_score(criteria[exercise_id], evaluation)
             if attempt_id in evaluations:
                 score = attempt_score(criteria[exercise_id], evaluation, manual)
         submission = Submission(attempt_id, submitted_at, score, 1 if expected is None else expected)

@@ -7,7 +7,6 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Mark, Result
 from lti_grader.db.tables.courses import Member, Role
@@ -48,7 +47,6 @@ def refresh_class(site: Site, assignment_id: int, progress: Callable[[int, int],
 
 def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) -> None:
     """Store these students' marks and, unless they are held, owe them to the gradebook."""
-    lock(db, assignment)
     stored = _stored(db, assignment, member_ids)
     found = marks_of(db, assignment, member_ids)
     found = {
@@ -130,7 +128,6 @@ def set_override(
     db: Session, assignment: Assignment, member: Member, actor: Member, score: float | None, reason: str = ""
 ) -> None:
     """Replace the mark with a score from 0 to 1 that no regrade or new attempt changes. None removes it."""
-    lock(db, assignment)
     mark = db.get(Mark, (assignment.id, member.id)) or _new_mark(db, assignment, member.id)
     event = msg("Changed the override for %(assignment)s", assignment=assignment.title)
     detail = {"before": mark.override, "after": score, "reason": reason}
@@ -144,7 +141,6 @@ def set_zeros(
     db: Session, assignment: Assignment, member_ids: Collection[int], actor: Member, zeroed: bool
 ) -> None:
     """Post zeros for missing work, or take them back. A zero ends by itself when work arrives."""
-    lock(db, assignment)
     if zeroed:
         event = msg("Posted a zero for missing work in %(assignment)s", assignment=assignment.title)
     else:

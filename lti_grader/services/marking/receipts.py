@@ -53,7 +53,9 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
     assignment = attempt.exercise.assignment
     held = is_held(assignment) and not is_staff
     result, review = (None, None) if held else (attempt.result, attempt.review)
-    evaluation = Evaluation.model_validate(result.report) if result else None
+    evaluation = (
+        Evaluation.model_validate(result.report).ruled(review.rulings if review else {}) if result else None
+    )
     author = viewer if viewer in attempt.members else next(iter(attempt.members), viewer)
     window = handing_in.window(db, assignment, author)
     days_late = window.policy.days_late(attempt.submitted_at, window.dates.due_at, zone_of(assignment))

@@ -35,9 +35,9 @@ def zone_of(assignment: Assignment) -> ZoneInfo:
 def dates_for(assignment: Assignment, section: str | None, accommodation: Accommodation | None) -> Dates:
     of_section = next((row for row in assignment.section_dates if row.section == section), None)
     return Dates(assignment.opens_at, assignment.due_at, assignment.closes_at).for_student(
-        of_section and Dates(of_section.opens_at, of_section.due_at, of_section.closes_at),
+        Dates(of_section.opens_at, of_section.due_at, of_section.closes_at) if of_section else None,
         Dates(due_at=accommodation.lms_due_at) if accommodation and accommodation.has_lms_due_at else None,
-        accommodation and accommodation.due_at,
+        accommodation.due_at if accommodation else None,
     )
 
 

@@ -38,15 +38,15 @@ def propose(db: Session, exercise: Exercise) -> Proposal:
         select(first_student).join(Credit).where(Credit.attempt_id == Attempt.id, Member.role == Role.STUDENT)
     )
     query = (
-        select(credited.scalar_subquery(), Result.report, Review.score)
+        select(credited.scalar_subquery(), Result.report, Review.score, Review.rulings)
         .select_from(Attempt)
         .join(Result)
         .join(Review)
     )
     examples = []
     with_code = query.where(Attempt.exercise_id == exercise.id, Attempt.files.any())
-    for student, report, mark in db.execute(with_code.order_by(Attempt.id)):
-        evaluation = Evaluation.model_validate(report)
+    for student, report, mark, rulings in db.execute(with_code.order_by(Attempt.id)):
+        evaluation = Evaluation.model_validate(report).ruled(rulings)
         # A broken rule has a penalty of its own, which the weights should not learn as well.
         if student and mark is not None and evaluation.parts and not evaluation.broken_rules:
             examples.append(Example(student, evaluation.parts, mark))

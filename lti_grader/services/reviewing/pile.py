@@ -8,10 +8,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit
+from lti_grader.db.tables.attempts import Attempt, Credit, Result
 from lti_grader.db.tables.courses import Member
-from lti_grader.marking.criteria import RubricItem
+from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.manual import predates_rubric
+from lti_grader.marking.policy import needs_ruling
+from lti_grader.marking.results import Evaluation
 from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import criteria_of
 
@@ -25,6 +27,7 @@ class Script:
     manual_score: float | None
     is_reviewed: bool
     predates_rubric: bool
+    needs_ruling: bool
 
     @property
     def names(self) -> str:
@@ -47,13 +50,16 @@ def pile(db: Session, exercise: Exercise, section: str | None = None) -> list[Sc
             authors[attempt_id].append(member)
 
     attempts = select(Attempt).where(Attempt.id.in_(authors))
-    attempts = attempts.options(joinedload(Attempt.result), joinedload(Attempt.review))
-    by_id, rubric = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise).manual_rubric
-    return [_script(by_id[attempt_id], members, rubric) for attempt_id, members in authors.items()]
+    attempts = attempts.options(joinedload(Attempt.result).undefer(Result.report), joinedload(Attempt.review))
+    by_id, criteria = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise)
+    return [_script(by_id[attempt_id], members, criteria) for attempt_id, members in authors.items()]
 
 
-def _script(attempt: Attempt, members: list[Member], rubric: list[RubricItem]) -> Script:
+def _script(attempt: Attempt, members: list[Member], criteria: Criteria) -> Script:
     result, review = attempt.result, attempt.review
+    evaluation = None
+    if result and result.score is None and (criteria.required or criteria.forbidden):
+        evaluation = Evaluation.model_validate(result.report).ruled(review.rulings if review else {})
     return Script(
         attempt.id,
         members,
@@ -61,7 +67,9 @@ def _script(attempt: Attempt, members: list[Member], rubric: list[RubricItem]) -
         result.test_score if result else None,
         review.score if review else None,
         is_reviewed=review is not None,
-        predates_rubric=review is not None and predates_rubric(rubric, review.points, review.score),
+        predates_rubric=review is not None
+        and predates_rubric(criteria.manual_rubric, review.points, review.score),
+        needs_ruling=evaluation is not None and needs_ruling(criteria, evaluation),
     )
 
 

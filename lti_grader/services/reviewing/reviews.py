@@ -26,18 +26,19 @@ class Remarks(NamedTuple):
     points: dict[str, float]
     comment: str
     line_comments: dict[str, dict[str, str]]
+    rulings: dict[str, bool]
 
     @classmethod
     def on(cls, attempt: Attempt) -> "Remarks":
         review = attempt.review
-        return cls(review.score, review.points, review.comment, review.line_comments) if review else _NONE
+        return cls(*(getattr(review, name) for name in cls._fields)) if review else _NONE
 
     @property
     def version(self) -> str:
         return "" if self == _NONE else hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()
 
 
-_NONE = Remarks(None, {}, "", {})
+_NONE = Remarks(None, {}, "", {}, {})
 
 
 def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen_version: str) -> None:
@@ -56,12 +57,12 @@ def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen
         attempt.review = None
     else:
         review = attempt.review = attempt.review or Review()
-        review.score, review.points, review.comment, review.line_comments = remarks
+        review.score, review.points, review.comment, review.line_comments, review.rulings = remarks
         review.reviewer_id, review.reviewed_at = reviewer.id, now()
     event = msg("Marked an attempt at %(assignment)s by hand", assignment=assignment.title)
     change = {"attempt": attempt.id, "before": before.score, "after": remarks.score}
     for member in attempt.members:
         audit.record(db, assignment.cohort.course_id, reviewer, event, member_id=member.id, **change)
     attempts.review_changed(db, attempt)
-    if before.score != remarks.score:
+    if (before.score, before.rulings) != (remarks.score, remarks.rulings):
         changes.students_changed(db, assignment.cohort, [member.id for member in attempt.members])

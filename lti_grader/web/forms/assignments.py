@@ -156,7 +156,11 @@ class OverrideForm(EditForm):
 
 
 class GroupForm(EditForm):
-    partner = SelectField(_l("Put in the group of"), coerce=lambda value: int(value or 0))
+    partner = SelectField(
+        _l("Put in the group of"),
+        description=_l("They then share what they have handed in, except work done with someone else."),
+        coerce=lambda value: int(value or 0),
+    )
 
     def __init__(self, partners: Sequence[Member], classmates: Mapping[int, str], **options: Any) -> None:
         super().__init__(partner=partners[0].id if partners else 0, **options)

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, cast
 
 from flask import request
 from flask_babel import gettext as _
 from flask_wtf import FlaskForm
-from wtforms import HiddenField, IntegerField, TextAreaField
+from wtforms import HiddenField, IntegerField, SelectChoice, SelectField, TextAreaField
 from wtforms.validators import Length, NumberRange, Optional
 from wtforms.widgets import TextInput
 
@@ -17,9 +17,10 @@ from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.marking.criteria import RubricItem
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.manual import predates_rubric, rubric_score
+from lti_grader.marking.results import Evaluation, finding_key
 from lti_grader.services.reviewing import reviews
 from lti_grader.web.forms.fields import NumberField
-from lti_grader.web.i18n import number
+from lti_grader.web.i18n import number, translate
 
 LONGEST_COMMENT = 10_000
 _LINE_FIELD = re.compile(r"line-(\d{1,18})-(\d{1,7})")
@@ -88,6 +89,10 @@ class ReviewForm(FlaskForm):
         return [field for field in self if field.name.startswith("points_")]
 
     @property
+    def ruling_fields(self) -> list[SelectField]:
+        return [field for field in self if field.name.startswith("rule_")]
+
+    @property
     def override_state(self) -> str:
         return _override_state(self.override.data, self.override_reason.data)
 
@@ -154,11 +159,33 @@ class ReviewForm(FlaskForm):
             name = next(file.name for file in self.attempt.files if file.id == self.new_file.data)
             lines, line = line_comments.setdefault(name, {}), str(self.new_line.data)
             lines[line] = _typed(f"{lines.get(line, '')}\n{added}")
-        return reviews.Remarks(score, points, _typed(self.comment.data), line_comments)
+        answered = {field.name.removeprefix("rule_"): field.data for field in self.ruling_fields}
+        rulings = {key: kept for key, kept in stored.rulings.items() if key not in answered}
+        rulings |= {key: answer == "kept" for key, answer in answered.items() if answer}
+        return reviews.Remarks(score, points, _typed(self.comment.data), line_comments, rulings)
 
 
 def _line_count(file: File) -> int:
     return file.text.removesuffix("\n").count("\n") + 1
+
+
+def _ruling_fields(attempt: Attempt, rulings: Mapping[str, bool]) -> dict[str, SelectField]:
+    """One for each rule on constructs that the automatic check found broken, or could not decide."""
+    evaluation = Evaluation.model_validate(attempt.result.report) if attempt.result else Evaluation()
+    to_answer = [("", _("Not decided")), ("kept", _("Yes")), ("broken", _("No"))]
+    to_overrule = [("", _("The rule is broken")), ("kept", _("Overrule: the rule is kept"))]
+    fields = {}
+    for findings, choices in ((evaluation.unclear_rules, to_answer), (evaluation.broken_rules, to_overrule)):
+        for finding in findings:
+            key = finding_key(finding)
+            stored = "" if key not in rulings else "kept" if rulings[key] else "broken"
+            fields[f"rule_{key}"] = SelectField(
+                translate(finding),
+                [Optional()],
+                choices=[SelectChoice(*one) for one in choices],
+                default=stored,
+            )
+    return fields
 
 
 def review_form(attempt: Attempt, rubric: list[RubricItem], marks: Collection[AssignmentMark]) -> ReviewForm:
@@ -184,6 +211,7 @@ def review_form(attempt: Attempt, rubric: list[RubricItem], marks: Collection[As
         "new_file": IntegerField(_("File"), [Optional()]),
         "new_line": IntegerField(_("Line"), [Optional()]),
         "new_comment": TextAreaField(_("Comment on that line"), short_enough),
+        **_ruling_fields(attempt, remarks.rulings),
     }
     for index, item in enumerate(rubric):
         label = _("%(title)s, out of %(maximum)s", title=item.title, maximum=number(item.points, 2))

@@ -39,7 +39,8 @@ def index(exercise_id: int) -> ResponseReturnValue:
         exercise=exercise,
         criteria=criteria_of(exercise),
         table=Table("pile", scripts, columns),
-        unmarked=[script for script in scripts if script.manual_score is None],
+        unmarked=[one for one in scripts if one.needs_ruling or one.manual_score is None],
+        questions=[one for one in scripts if one.needs_ruling],
         section=section,
         sections=overview.sections(g.db, exercise.assignment),
     )

@@ -1,0 +1,14 @@
+"""Keep rulings on constructs"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    with op.batch_alter_table("reviews") as batch_op:
+        batch_op.add_column(
+            sa.Column("rulings", sa.JSON(none_as_null=True), server_default="{}", nullable=False)
+        )
