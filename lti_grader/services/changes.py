@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
@@ -34,6 +34,12 @@ def students_changed(db: Session, cohort: Cohort, member_ids: Collection[int]) -
     if not wait:
         outbox.owe(db, ASSESS_STUDENTS, cohort.id)
     outbox.owe(db, TALLY, cohort.id, after=TALLY_SECONDS)
+
+
+def restart_if_erased(db: Session, member_ids: Collection[int]) -> None:
+    """For a job about to store what it computed from these students: start it again if one has gone since."""
+    if db.scalar(select(func.count()).where(Member.id.in_(member_ids))) != len(set(member_ids)):
+        raise outbox.TryLater(0)
 
 
 def class_changed(db: Session, cohort: Cohort) -> None:

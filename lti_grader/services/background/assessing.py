@@ -100,6 +100,9 @@ def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
     rows = standings.rows(outcomes, assessor.started)
     with site.database.write() as db:
         cohort = db.get_one(Cohort, cohort_id)
+        changes.restart_if_erased(db, assessor.member_ids.values())
+        if assessor.model_id and db.get(TrainedModel, assessor.model_id) is None:
+            raise outbox.TryLater(0)
         # Those assessed alone since we read their work are about to be overwritten with less.
         newer = select(Standing.member_id).join(Member).where(Member.cohort_id == cohort_id)
         overtaken = db.scalars(newer.where(Standing.assessed_at > assessor.started).distinct()).all()
@@ -139,6 +142,7 @@ def assess_students(site: Site, cohort_id: int, _: Progress) -> None:
     worked_on = {(work.assignment, work.exercise) for work in assessor.courses[Purpose.FORECAST].work}
     with site.database.write() as db:
         cohort = db.get_one(Cohort, cohort_id)
+        changes.restart_if_erased(db, assessor.member_ids.values())
         latest = db.get(ClassStanding, (cohort_id, classes[0].purpose))
         if latest and latest.assessed_at == classes[0].assessed_at:
             standings.store(db, rows)
@@ -198,6 +202,7 @@ def _redraw_trend(
         progress(done, len(weeks))
         points += standings.trend_rows(assessor.run(Purpose.FORECAST, day))
     with site.database.write() as db:
+        changes.restart_if_erased(db, assessor.member_ids.values())
         standings.replace_trend(db, cohort_id, points, before=latest.as_of.date())
 
 

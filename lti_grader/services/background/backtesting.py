@@ -8,6 +8,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.estimates import Backtest, Purpose
 from lti_grader.errors import UserError
+from lti_grader.services import changes
 from lti_grader.services.background.training import prepare
 from lti_grader.services.site import Site
 from lti_grader.services.translation import course_language
@@ -24,4 +25,5 @@ def backtest_course(site: Site, course_id: int, progress: Callable[[int, int], N
         cohort_id = course.cohort.id
     report = render_report(result, course.title, course_language(course))
     with site.database.write() as db:
+        changes.restart_if_erased(db, records.member_ids.values())
         db.merge(Backtest(cohort_id=cohort_id, created_at=now(), report=report.encode()))

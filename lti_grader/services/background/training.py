@@ -11,7 +11,7 @@ from lti_grader.assessment.model import Model
 from lti_grader.assessment.training import train
 from lti_grader.db.base import now
 from lti_grader.db.packing import pack
-from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.courses import Cohort, Course
 from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, TrainedModel
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, training_plan
@@ -46,11 +46,7 @@ def train_course(site: Site, course_id: int, progress: Progress) -> None:
         if course is None:
             return
         if prepared and trained:
-            remaining = db.scalars(select(Member.id).filter_by(cohort_id=trained.cohort_id))
-            if not set(remaining).issuperset(prepared[1].member_ids.values()):
-                # It learned from someone who was erased meanwhile.
-                changes.marks_changed(db, course.cohort)
-                return
+            changes.restart_if_erased(db, prepared[1].member_ids.values())
             trained.created_at = started
             _adopt(db, trained)
         else:

@@ -71,7 +71,7 @@ def summaries(db: Session, assignment: Assignment) -> list[Summary]:
 
 def check_job(db: Session, exercise: Exercise) -> attempts.Backlog:
     job = outbox.status(db, CHECK, exercise.id)
-    return attempts.Backlog(int(job is not None), job.cause if job else None)
+    return attempts.Backlog(int(job is not None), job.cause if job else None, bool(job and job.failed))
 
 
 def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, aliased, joinedload
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
-from lti_grader.db.tables.estimates import Backtest, ClassStanding, TrainedModel
+from lti_grader.db.tables.estimates import Backtest
 from lti_grader.db.tables.imports import Import, ImportNote, ImportState, LmsLink
 from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.messages import msg
@@ -32,7 +32,7 @@ def erase_student(db: Session, course: Course, actor: Member | None, enrolments:
     )
     alone = select(Credit.attempt_id).where(Credit.member_id.in_(member_ids), ~shared.exists())
     db.execute(delete(Attempt).where(Attempt.id.in_(alone)))
-    _drop_models(db, course, {member.cohort_id for member in enrolments})
+    models.drop_taught_by(db, course, {member.cohort_id for member in enrolments})
     _keep_trail(db, member_ids, reference)
     exclusions.add(db, course, enrolments)
     db.execute(delete(Member).where(Member.id.in_(member_ids)))
@@ -70,16 +70,6 @@ def enforce_retention(site: Site, _: int, progress: Callable[[int, int], None]) 
                 _drop_copies(db, cohort.course)
                 _keep_authorship(db, cohort)
                 db.execute(delete(Cohort).filter_by(id=cohort_id))
-
-
-def _drop_models(db: Session, course: Course, cohort_ids: set[int]) -> None:
-    """Models and class statistics hold a hash of each student's id."""
-    if (in_use := models.in_use(db, course)) and in_use.cohort_id in cohort_ids:
-        # No earlier model of its own may step in meanwhile: automatic release would send its grades.
-        own = update(TrainedModel).filter_by(course_id=course.id).where(TrainedModel.cohort_id.is_not(None))
-        db.execute(own.values(chosen_at=None))
-    db.execute(delete(TrainedModel).where(TrainedModel.cohort_id.in_(cohort_ids)))
-    db.execute(delete(ClassStanding).where(ClassStanding.cohort_id.in_([*cohort_ids, course.cohort.id])))
 
 
 def _keep_trail(db: Session, member_ids: Sequence[int], reference: str) -> None:
