@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Accommodation, Assignment
-from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
+from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.formats.course_folder import CourseContents, Student
@@ -20,6 +20,8 @@ from lti_grader.messages import msg
 from lti_grader.services import audit, models
 from lti_grader.services.cohort_records import learned_from
 from lti_grader.services.importing.statements import PORTABLE_SETTINGS
+from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
+from lti_grader.services.marking.terms import policy_of
 
 
 def course_contents(
@@ -32,12 +34,7 @@ def course_contents(
     """Its submissions are read as they are written out, so the session must stay open until then."""
     query = select(Member).where(learned_from(cohort.id)).order_by(Member.key)
     members = {member.id: member for member in db.scalars(query)}
-    assignments = db.scalars(
-        select(Assignment)
-        .filter_by(cohort_id=cohort.id)
-        .order_by(Assignment.position, Assignment.id)
-        .options(selectinload(Assignment.exercises), selectinload(Assignment.section_dates))
-    ).all()
+    assignments = assignments_of(db, cohort.id)
     exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
     settings = cohort.course.settings
     plan = CoursePlan(
@@ -54,8 +51,13 @@ def course_contents(
     )
 
     def submissions() -> Iterator[Submission]:
+        scores = {
+            (one.member_id, attempt.attempt_id): attempt.score
+            for one in exercise_scores(db, assignments, learned_from(cohort.id))
+            for attempt in one.attempts
+        }
         for done, (assignment, planned) in enumerate(zip(assignments, plan.assignments, strict=True), 1):
-            yield from _submissions(db, assignment, planned, members)
+            yield from _submissions(db, assignment, planned, members, scores)
             progress(done, len(assignments))
 
     contents = CourseContents(
@@ -93,6 +95,7 @@ def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, 
             row.section: Dates(opens_at=row.opens_at, due_at=row.due_at) for row in assignment.section_dates
         },
         extensions={student: row.due_at for student, row in own.items() if row.due_at},
+        counted=policy_of(assignment).counted,
         excused=[student for student, row in own.items() if row.excused],
     )
 
@@ -115,10 +118,13 @@ def _marks(db: Session, exam: Exam, members: Mapping[int, Member]) -> dict[str, 
 
 
 def _submissions(
-    db: Session, assignment: Assignment, planned: AssignmentPlan, members: Mapping[int, Member]
+    db: Session,
+    assignment: Assignment,
+    planned: AssignmentPlan,
+    members: Mapping[int, Member],
+    scores: Mapping[tuple[int, int | None], float | None],
 ) -> Iterator[Submission]:
     deadlines = {each.id: planned.dates_for(each.section, each.key).due_at for each in members.values()}
-    score = func.coalesce(Result.test_score, Attempt.known_score)
     for exercise in assignment.exercises:
         of_exercise = Attempt.exercise_id == exercise.id
         authors = defaultdict(list)
@@ -131,11 +137,14 @@ def _submissions(
         sources = select(Attempt.id, File.name, File.source).join(File).where(of_exercise).order_by(File.id)
         for attempt, filename, source in db.execute(sources):
             files[attempt].append((filename, source.decode()))
-        attempts = select(Attempt.id, Attempt.submitted_at, score, Attempt.known_tries).outerjoin(Result)
-        for attempt, submitted_at, passed, tries in db.execute(
+        attempts = select(Attempt.id, Attempt.submitted_at, Attempt.known_tries)
+        for attempt, submitted_at, tries in db.execute(
             attempts.where(of_exercise).order_by(Attempt.id)
         ).all():
-            for member in sorted(authors[attempt]):
+            earned = {member: scores.get((member, attempt)) for member in sorted(authors[attempt])}
+            # A group's lines have one score, so partners whom an override sets apart stand alone.
+            is_shared = len(earned) > 1 and len(set(earned.values())) == 1
+            for member, score in earned.items():
                 for name, text in files[attempt] or [(None, None)]:
                     yield Submission(
                         members[member].key,
@@ -146,9 +155,9 @@ def _submissions(
                         text,
                         submitted_at,
                         deadlines[member],
-                        passed,
+                        score,
                         tries,
-                        f"g{attempt}" if len(authors[attempt]) > 1 else None,
+                        f"g{attempt}" if is_shared else None,
                     )
 
 

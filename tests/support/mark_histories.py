@@ -1,0 +1,314 @@
+"""Random histories of one assignment, driven through the services and checked after every step."""
+
+import re
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.gradebook import Grade, GradeColumn
+from lti_grader.deadlines import Dates
+from lti_grader.errors import UserError
+from lti_grader.formats.hand_ins import SourceFile
+from lti_grader.jobs.runner import run_owed
+from lti_grader.marking.criteria import Case, Criteria, Weights
+from lti_grader.services import changes
+from lti_grader.services.launching import people
+from lti_grader.services.marking import assignments, groups, handing_in, marks
+from lti_grader.services.reviewing import pile, reviews, zeros
+from tests.support.classroom import Classroom
+from tests.support.documented_rules import DocumentedRules, HandIn, Student, Task
+from tests.support.grading import counted_work, put_into_effect, settle
+from tests.support.marking import text_of
+from tests.support.web import visit_as
+
+SECTIONS = "AAB"
+STUDENTS, TASKS = st.sampled_from(range(len(SECTIONS))), st.sampled_from([0, 1])
+DEADLINES = st.sampled_from([-3.3, None, -1.3, -6.3, 2.7])
+TIMES = st.sampled_from([-2, -4, -7, -1, 0])
+SHARES = st.sampled_from([1, 0.5, 0, 0.875])
+POLICIES = st.fixed_dictionaries(
+    {
+        "counted": st.sampled_from(["best", "latest"]),
+        "group_size": st.sampled_from([2, 3, 1]),
+        "max_attempts": st.sampled_from([None, 2]),
+        "grace_minutes": st.sampled_from([0, 720]),
+        "penalty_per_day": st.sampled_from([10, 0, 35]),
+        "max_penalty": st.sampled_from([100, 25]),
+    }
+)
+WEIGHTS = st.sampled_from([(1, 0), (60, 40), (0, 1), (0, 0)])
+PROGRAMS = {
+    True: "def down(n):\n    return down(n - 1) if n else 0\nprint(down(3))\n",
+    False: "for n in range(3):\n    print(n)\n",
+}
+
+
+def refused_if(is_refused):
+    return pytest.raises(UserError) if is_refused else nullcontext()
+
+
+class MarkHistory(RuleBasedStateMachine):
+    """Three students, two exercises and their teacher. ``self.expected`` follows each step by the docs."""
+
+    def __init__(self, app):
+        super().__init__()
+        self.app, self.site, self.started = app, app.extensions["site"], now()
+        self.classroom = room = self.new_classroom()
+        self.members = [room.member(section=section) for section in SECTIONS]
+        criteria = Criteria(cases=[Case(name="one", stdout="1")]).model_dump(mode="json")
+        self.assignment = room.assignment(exercises=[{"criteria": criteria}] * 2, maximum=10)
+        self.url = f"{room.url}/assignments/{self.assignment.id}"
+        self.teacher, *self.students = (visit_as(app, one) for one in (room.teacher, *self.members))
+        self.expected = DocumentedRules([Student(section) for section in SECTIONS], [Task(), Task()])
+
+    def new_classroom(self):
+        return Classroom(self.site)
+
+    @contextmanager
+    def writing(self):
+        """A transaction, with the assignment and the students loaded in it."""
+        with self.site.database.write() as db:
+            yield (
+                db,
+                db.get_one(Assignment, self.assignment.id),
+                [db.get_one(Member, one.id) for one in self.members],
+            )
+
+    def moment(self, days):
+        return None if days is None else self.started + timedelta(days=days)
+
+    def change_assignment(self, **columns):
+        sections = {name: Dates(due_at=self.moment(due)) for name, due in self.expected.section_due.items()}
+        with self.writing() as (db, assignment, _):
+            assignments.change(db, assignment, self.classroom.teacher, sections, **columns)
+
+    @initialize(policy=POLICIES, due=DEADLINES, weights=WEIGHTS)
+    def set_the_assignment(self, policy, due, weights):
+        self.change_rules(policy)
+        self.change_dates(due, None, None)
+        self.regrade(1, weights, False)
+
+    @rule(policy=POLICIES)
+    def change_rules(self, policy):
+        self.expected.policy = policy
+        self.change_assignment(policy=policy)
+
+    @rule(due=DEADLINES, closes_after=st.sampled_from([None, 0, 2]), section_due=st.none() | DEADLINES)
+    def change_dates(self, due, closes_after, section_due):
+        closes = None if closes_after is None else (due or -3.3) + closes_after
+        self.expected.due, self.expected.closes, self.expected.section_due = due, closes, {"B": section_due}
+        self.change_assignment(due_at=self.moment(due), closes_at=self.moment(closes))
+
+    @rule(maximum=st.sampled_from([10, 25]), held=st.sampled_from([False, False, True]))
+    def rescale_or_hold(self, maximum, held):
+        self.expected.maximum, self.expected.held = maximum, held
+        self.change_assignment(maximum=maximum, marks_held_until=self.moment(5) if held else None)
+
+    @rule(task=TASKS, weight=st.sampled_from([3, 1, 0]))
+    def weigh_exercise(self, task, weight):
+        self.expected.tasks[task].weight = weight
+        with self.writing() as (db, assignment, _):
+            assignments.change_exercise(db, assignment.exercises[task], self.classroom.teacher, weight=weight)
+
+    @rule(task=TASKS, weights=WEIGHTS, needs_recursion=st.booleans())
+    def regrade(self, task, weights, needs_recursion):
+        expected = self.expected.tasks[task]
+        (expected.tests, expected.manual), expected.needs_recursion = weights, needs_recursion
+        put_into_effect(
+            self.classroom,
+            self.assignment.exercises[task],
+            weights=Weights(tests=expected.tests, manual=expected.manual),
+            required=["recursion"] * needs_recursion,
+        )
+
+    def files(self, is_recursive):
+        source = PROGRAMS[is_recursive] + "print(1)\n" * len(self.expected.hand_ins)
+        return [SourceFile("main.py", source.encode(), source)]
+
+    @rule(who=STUDENTS, task=TASKS, at=TIMES, tests=SHARES, is_recursive=st.booleans())
+    def hand_in(self, who, task, at, tests, is_recursive):
+        expected = self.expected
+        authors = {one for one in expected.group(who) if not expected.is_closed(one, at)}
+        used = max((sum(one.by_student for one in expected.work(each, task)) for each in authors), default=0)
+        is_refused = who not in authors or used >= (expected.policy["max_attempts"] or used + 1)
+        with refused_if(is_refused), self.writing() as (db, assignment, members):
+            exercise, files = assignment.exercises[task], self.files(is_recursive)
+            attempt, _ = handing_in.hand_in(db, exercise, members[who], files, self.moment(at))
+            # With a known result, no program has to run.
+            attempt.known_score = tests
+            expected.hand_ins.append(HandIn(attempt.id, task, at, tests, is_recursive, authors, True))
+
+    @rule(who=STUDENTS, task=TASKS, at=TIMES, tests=SHARES, is_recursive=st.booleans())
+    def upload_for_student(self, who, task, at, tests, is_recursive):
+        with self.writing() as (db, assignment, members):
+            exercise, files = assignment.exercises[task], self.files(is_recursive)
+            attempt = handing_in.hand_in_for(
+                db, exercise, members[who], self.classroom.teacher, files, self.moment(at), tests
+            )
+        authors = self.expected.group(who)
+        self.expected.hand_ins.append(HandIn(attempt.id, task, at, tests, is_recursive, authors, False))
+
+    @precondition(lambda self: self.expected.hand_ins)
+    @rule(pick=st.integers(0, 20), manual=SHARES | st.none())
+    def mark_by_hand(self, pick, manual):
+        hand_in = self.expected.hand_ins[pick % len(self.expected.hand_ins)]
+        hand_in.manual = manual
+        with self.writing() as (db, _, _):
+            attempt = db.get_one(Attempt, hand_in.id)
+            before = reviews.Remarks.on(attempt)
+            reviews.save(db, attempt, self.classroom.teacher, before._replace(score=manual), before.version)
+
+    @precondition(lambda self: self.expected.hand_ins)
+    @rule(manual=SHARES)
+    def work_through_the_marking_queue(self, manual):
+        with self.writing() as (db, assignment, _):
+            queue = [script for exercise in assignment.exercises for script in pile.pile(db, exercise)]
+        places = {one.id: place for place, one in enumerate(self.expected.hand_ins)}
+        for script in queue:
+            if script.manual_score is None:
+                self.mark_by_hand(places[script.attempt_id], manual)
+        assert not any(map(self.expected.unmarked_tasks, range(len(SECTIONS))))
+
+    @precondition(lambda self: self.expected.policy.get("group_size", 1) > 1)
+    @rule(who=STUDENTS, partner=STUDENTS, by_teacher=st.booleans())
+    def form_group(self, who, partner, by_teacher):
+        expected, students = self.expected, self.expected.students
+        if who in expected.group(partner):
+            return
+        with self.writing() as (db, assignment, members):
+            code = students[partner].group = groups.start(db, assignment, members[partner])
+        group = expected.holders(code) | {who}
+        shared = expected.work_within(group)
+        is_refused = len(group) > expected.policy["group_size"]
+        if not by_teacher:
+            is_refused |= expected.is_closed(who) or self.is_bound(who)
+            is_refused |= any(expected.is_past_due(one) for work in shared for one in group - work.authors)
+        with refused_if(is_refused), self.writing() as (db, assignment, members):
+            if by_teacher:
+                groups.assign(db, assignment, members[who], members[partner], self.classroom.teacher)
+            else:
+                groups.join(db, assignment, members[who], code)
+            students[who].group = code
+            for work in shared:
+                work.authors = set(group)
+
+    def is_bound(self, who):
+        has_shared_work = any(len(one.authors) > 1 for one in self.expected.work(who))
+        return self.expected.students[who].group is not None and has_shared_work
+
+    @precondition(lambda self: any(student.group for student in self.expected.students))
+    @rule(who=STUDENTS, by_teacher=st.booleans())
+    def leave_group(self, who, by_teacher):
+        with refused_if(self.is_bound(who) and not by_teacher), self.writing() as (db, assignment, members):
+            if by_teacher:
+                groups.assign(db, assignment, members[who], None, self.classroom.teacher)
+            else:
+                groups.leave(db, assignment, members[who])
+            self.expected.students[who].group = None
+
+    @rule(
+        who=STUDENTS,
+        extension=DEADLINES,
+        lms_due=st.none() | DEADLINES,
+        excused=st.sampled_from([False] * 3 + [True]),
+    )
+    def make_exception(self, who, extension, lms_due, excused):
+        student = self.expected.students[who]
+        student.extension, student.lms_due, student.excused = extension, lms_due, excused
+        own = {"due_at": self.moment(extension), "lms_due_at": self.moment(lms_due), "excused": excused}
+        with self.writing() as (db, assignment, members):
+            assignments.accommodate(db, assignment, members[who], None, has_lms_due_at=bool(lms_due), **own)
+
+    @rule(who=STUDENTS, section=st.sampled_from("AB"))
+    def move_to_section(self, who, section):
+        self.expected.students[who].section = section
+        with self.writing() as (db, _, members):
+            people.change_section(db, members[who], self.classroom.teacher, section)
+
+    @rule(who=STUDENTS, score=st.none() | SHARES)
+    def override_mark(self, who, score):
+        self.expected.students[who].override = score
+        with self.writing() as (db, assignment, members):
+            marks.set_override(db, assignment, members[who], self.classroom.teacher, score)
+
+    @rule(chosen=st.sets(STUDENTS, min_size=1), take_back=st.sampled_from([False, False, True]))
+    def post_zeros(self, chosen, take_back):
+        with self.writing() as (db, assignment, members):
+            act = zeros.take_back if take_back else zeros.post
+            act(db, assignment, self.classroom.teacher, [members[who].id for who in chosen])
+        for who in chosen:
+            student = self.expected.students[who]
+            if not student.excused and student.override is None:
+                student.zeroed = not take_back
+
+    @invariant()
+    def marks_agree_everywhere(self):
+        settle(self.site)
+        run_owed(self.site, changes.ASSESS_STUDENTS, changes.ASSESS_CLASS)
+        class_page = self.teacher.get(self.url).text
+        for who, student in enumerate(self.expected.students):
+            student.zeroed &= self.expected.is_missing(who)
+            points = self.expected.points(who)
+            shown = None if self.expected.held else points
+            assert self.in_gradebook(who) == pytest.approx(shown, abs=1e-3)
+            assert self.on_class_page(class_page, who) == pytest.approx(points, abs=0.00501)
+            assert self.on_task_page(who) == pytest.approx(shown, abs=0.00501)
+            self.check_progress(who)
+
+    def in_gradebook(self, who):
+        columns = [one.id for one in self.classroom.rows(GradeColumn, assignment_id=self.assignment.id)]
+        grades = self.classroom.rows(Grade, member_id=self.members[who].id)
+        return next((grade.score for grade in grades if grade.column_id in columns), None)
+
+    def on_class_page(self, page, who):
+        row = re.search(rf'/students/{self.members[who].id}".*?</tr>', page, re.DOTALL)[0]
+        cell = re.search(r"([\d.]+|–)\s*</td>\s*</tr>", row)[1]
+        return None if cell == "–" else float(cell)
+
+    def on_task_page(self, who):
+        page = text_of(self.students[who].get(self.url))
+        if self.expected.unmarked_tasks(who) and not (self.expected.held or self.is_set_by_teacher(who)):
+            assert "waits to be marked" in page
+        mark = re.search(rf"Your mark ([\d.]+) / {self.expected.maximum}\b", page)
+        return mark and float(mark[1])
+
+    def is_set_by_teacher(self, who):
+        student = self.expected.students[who]
+        return student.excused or student.override is not None
+
+    def check_progress(self, who):
+        expected = self.expected.progress(who)
+        evidence = {int(key) - 1: one for key, one in counted_work(self.classroom, self.members[who]).items()}
+        assert {task: (pytest.approx(one.score), one.solved) for task, one in evidence.items()} == expected
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--histories", type=int, default=4, help="how many random histories each stateful test tries"
+    )
+
+
+@pytest.fixture
+def run_histories(request, app):
+    """Runs a `MarkHistory`, or a subclass. Each history has a course of its own."""
+    chosen = settings(
+        max_examples=request.config.getoption("--histories"),
+        stateful_step_count=25,
+        suppress_health_check=list(HealthCheck),
+    )
+    return lambda machine: run_state_machine_as_test(lambda: machine(app), settings=chosen)
