@@ -91,7 +91,14 @@ def write_assignments(
         defaults = {"title": planned.title or planned.id, "position": next(positions)}
         if planned.id not in existing:
             # Giving section_dates saves a query for each.
-            new = Assignment(cohort_id=cohort.id, key=planned.id, section_dates=[], **values, **defaults)
+            new = Assignment(
+                cohort_id=cohort.id,
+                key=planned.id,
+                policy={"counted": planned.counted},
+                section_dates=[],
+                **values,
+                **defaults,
+            )
             statements.add(existing.setdefault(planned.id, new))
         stated.append((existing[planned.id], values, defaults))
         stated += _exercises(statements, existing[planned.id], planned)
