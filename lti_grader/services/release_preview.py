@@ -18,11 +18,11 @@ from lti_grader.db.tables.releases import Override
 from lti_grader.services import snapshots, untested
 from lti_grader.services.insight import class_list
 from lti_grader.services.insight.class_list import MEMBER_LABEL
+from lti_grader.services.insight.student_file import MOST_REASONS
 from lti_grader.services.scales import GradeScale
 from lti_grader.services.snapshots import Cell, Part, Snapshot, StudentView
 
 DIGITS = 2
-MOST_REASONS = 5
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,10 @@ class Plan:
     """This term's exams that count as evidence."""
     settings: CourseSettings
 
+    @property
+    def cohorts(self) -> list[Cohort]:
+        return [self.cohort, *self.earlier]
+
     def options(self, purpose: Purpose) -> Options:
         settings, for_staff = self.settings, purpose == Purpose.FORECAST
         without = frozenset(map(Family, settings.families_off))

@@ -13,6 +13,8 @@ from lti_grader.services.insight.class_list import Student
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column
 
+CHANCES = "fail_chance", "sit_and_fail_chance", "absent_chance"
+
 
 def chosen_section() -> str | None:
     return request.args.get("section") or None
@@ -68,7 +70,9 @@ def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> d
         column("grade", _("Forecast")),
         column("low", _("Low end"), hidden=True),
         column("high", _("High end"), hidden=True),
-        column("fail_chance", _("Chance of failing"), hidden=True),
+        column("fail_chance", _("Chance of failing or not sitting"), hidden=True),
+        column("sit_and_fail_chance", _("Chance of sitting and failing"), hidden=True),
+        column("absent_chance", _("Chance of not sitting"), hidden=True),
         column("progress", _("Progress")),
         column("solved", _("Solved"), numeric=True),
         column("last_work_at", _("Last work")),

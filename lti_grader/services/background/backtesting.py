@@ -9,16 +9,16 @@ from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.estimates import Backtest, Purpose
 from lti_grader.errors import UserError
 from lti_grader.services import changes
-from lti_grader.services.background.training import prepare
+from lti_grader.services.background.training import plan_for, records_of
 from lti_grader.services.site import Site
 from lti_grader.services.translation import course_language
 
 
 def backtest_course(site: Site, course_id: int, progress: Callable[[int, int], None]) -> None:
-    prepared = prepare(site, course_id, progress)
-    if prepared is None:
+    plan = plan_for(site, course_id)
+    if plan is None:
         raise UserError("A back-test needs exam marks from this course. Import them first.")
-    plan, records = prepared
+    records = records_of(site, plan, plan.cohort, progress)
     result = backtest(records.as_shown(plan.target), plan.options(Purpose.RELEASABLE), progress)
     with site.database.read() as db:
         course = db.get_one(Course, course_id)

@@ -23,30 +23,31 @@ from lti_grader.services.training_plan import Plan
 Progress = Callable[[int, int], None]
 
 
-def prepare(site: Site, course_id: int, progress: Progress) -> tuple[Plan, CohortRecords] | None:
-    """What the course's model should learn, and the measured work to learn it from."""
+def plan_for(site: Site, course_id: int) -> Plan | None:
     with site.database.read() as db:
         course = db.get(Course, course_id)
-        plan = training_plan.plan(db, course) if course else None
-    if plan is None:
-        return None
-    measure_waiting(site, plan.cohort.id, progress)
+        return training_plan.plan(db, course) if course else None
+
+
+def records_of(site: Site, plan: Plan, cohort: Cohort, progress: Progress) -> CohortRecords:
+    """One term's measured work, with the target's marks on the plan's scale."""
+    measure_waiting(site, cohort.id, progress)
     with site.database.read() as db:
-        records = CohortRecords(db, plan.cohort, leavers=True)
+        records = CohortRecords(db, cohort, leavers=True)
         records.aim_at(db, plan.target, plan.scale.ends)
-    return plan, records
+    return records
 
 
 def train_course(site: Site, course_id: int, progress: Progress) -> None:
-    started = now()
-    prepared = prepare(site, course_id, progress)
-    trained = _train(*prepared, progress) if prepared else None
+    started, plan = now(), plan_for(site, course_id)
+    terms = [records_of(site, plan, cohort, progress) for cohort in plan.cohorts] if plan else []
+    trained = _train(plan, terms, progress) if plan else None
     with site.database.write() as db:
         course = db.get(Course, course_id)
         if course is None:
             return
-        if prepared and trained:
-            changes.restart_if_erased(db, prepared[1].member_ids.values())
+        if trained:
+            changes.restart_if_erased(db, [one for term in terms for one in term.member_ids.values()])
             trained.created_at = started
             _adopt(db, trained)
         else:
@@ -56,20 +57,24 @@ def train_course(site: Site, course_id: int, progress: Progress) -> None:
         changes.class_changed(db, course.cohort)
 
 
-def _train(plan: Plan, records: CohortRecords, progress: Progress) -> TrainedModel:
-    forecast = train(
-        records.course, plan.options(Purpose.FORECAST), lambda done, total: progress(done, 2 * total)
-    )
-    releasable = train(
-        records.as_shown(plan.target),
-        plan.options(Purpose.RELEASABLE),
-        lambda done, total: progress(total + done, 2 * total),
-    )
-    pair: dict[str, Model] = {Purpose.FORECAST: forecast, Purpose.RELEASABLE: releasable}
+def _train(plan: Plan, terms: list[CohortRecords], progress: Progress) -> TrainedModel:
+    def fit(purpose: Purpose, step: int) -> Model:
+        newest, *earlier = (
+            term.course if purpose == Purpose.FORECAST else term.as_shown(plan.target) for term in terms
+        )
+        return train(
+            newest,
+            plan.options(purpose),
+            lambda done, total: progress(step * total + done, len(Purpose) * total),
+            earlier=earlier,
+        )
+
+    pair = {purpose: fit(purpose, step) for step, purpose in enumerate(Purpose)}
     return TrainedModel(
         course_id=plan.cohort.course_id,
         cohort_id=plan.cohort.id,
-        name=hashlib.sha256(f"{forecast.id} {releasable.id}".encode()).hexdigest()[:12],
+        earlier_cohort_ids=[cohort.id for cohort in plan.earlier],
+        name=hashlib.sha256(" ".join(model.id for model in pair.values()).encode()).hexdigest()[:12],
         target=plan.target,
         exam_title=plan.exam_title,
         minimum=plan.scale.minimum,

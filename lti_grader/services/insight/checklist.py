@@ -7,10 +7,11 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
-from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import Standing
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.releases import Release
+from lti_grader.services.scales import NEWEST_TERM_FIRST
 
 
 class Checklist(NamedTuple):
@@ -35,3 +36,11 @@ def checklist(db: Session, cohort: Cohort) -> Checklist:
     done = Checklist._make(map(bool, db.execute(select(*(step.exists() for step in steps))).one()))
     # A copied course has estimates from the original's model, and needs no marks of its own.
     return done._replace(marks=done.marks or done.estimates)
+
+
+def past_term_without_marks(db: Session, course: Course) -> Cohort | None:
+    """The latest past term that has work but no exam marks, and so cannot teach the model yet."""
+    work = select(Attempt.id).join(Exercise).join(Assignment).where(Assignment.cohort_id == Cohort.id)
+    marks = select(ExamMark.exam_id).join(Exam).where(Exam.cohort_id == Cohort.id)
+    past = select(Cohort).where(Cohort.course_id == course.id, Cohort.archived_at.is_not(None))
+    return db.scalar(past.where(work.exists(), ~marks.exists()).order_by(*NEWEST_TERM_FIRST).limit(1))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload, undefer
 
-from lti_grader.assessment.results import Assessment
+from lti_grader.assessment.results import Assessment, Estimate, Reason
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
@@ -16,12 +16,14 @@ from lti_grader.db.tables.estimates import Purpose, Standing, TrendPoint
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.releases import Override
 from lti_grader.errors import NotFound
+from lti_grader.messages import msg
 from lti_grader.services import courses
 from lti_grader.services.insight.difficulties import TEST_SCORE, ExerciseName, exercise_names
 from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
 from lti_grader.services.marking.terms import being_prepared, dates_for, is_held
 
 SUGGESTIONS = 5
+MOST_REASONS = 5
 
 
 class Assessed(NamedTuple):
@@ -54,6 +56,15 @@ def find(db: Session, cohort: Cohort, member_id: int) -> Member:
 def assessed(db: Session, student: Member, purpose: Purpose) -> Assessed | None:
     standing = db.get(Standing, (student.id, purpose), options=[undefer(Standing.record)])
     return Assessed(Assessment.model_validate(standing.record), standing.as_of) if standing else None
+
+
+def main_reasons(estimate: Estimate) -> list[Reason]:
+    """The starting point, the largest reasons, and the remainder that makes them add up to the grade."""
+    start, *others = estimate.reasons
+    named = [one for one in others if (one.features or one.families) and round(one.amount, 2)]
+    shown = [start, *sorted(named, key=lambda one: -abs(one.amount))[:MOST_REASONS]]
+    rest = round(round(estimate.grade, 2) - sum(round(one.amount, 2) for one in shown), 2)
+    return [*shown, Reason(sentence=msg("Everything else"), amount=rest)] if rest else shown
 
 
 def trend(db: Session, student: Member) -> Sequence[TrendPoint]:

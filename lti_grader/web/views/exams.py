@@ -1,13 +1,17 @@
 """The exams whose marks the model learns from."""
 
 from datetime import datetime
+from typing import Any
 
 from flask import flash, g, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from lti_grader.db.tables.exams import Exam
 from lti_grader.errors import UserError
-from lti_grader.services import exams
+from lti_grader.services import absences, exams
+from lti_grader.services.absences import Attendance
+from lti_grader.services.insight import exam_checks
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.exams import ExamForm, shown_as
 from lti_grader.web.i18n import translate
@@ -29,7 +33,11 @@ def index() -> ResponseReturnValue:
         Column("maximum", _("Full marks"), value=lambda row: row.exam.maximum, numeric=True),
         Column("shown", _("Seen by students"), value=lambda row: _("Yes") if row.exam.shown else _("No")),
     ]
-    return render_template("exams/index.html", sittings=Table("sittings", listed, columns))
+    return render_template(
+        "exams/index.html",
+        sittings=Table("sittings", listed, columns),
+        problems=exam_checks.marks_off_the_scale(g.db, g.course),
+    )
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -50,15 +58,37 @@ def edit(exam_id: int | None = None) -> ResponseReturnValue:
         else:
             flash(_("The exam is saved."), "success")
             return redirect(url_for(".index"), 303)
+    page = render_template("exams/edit.html", exam=exam, form=form, **_marks(exam) if exam else {})
+    return page, 400 if form.errors else 200
+
+
+def _marks(exam: Exam) -> dict[str, Any]:
+    """What the exam's page says of each student."""
+    rows, states = exams.marks_of(g.db, exam), absences.attendance(g.db, exam)
+    labels = {
+        Attendance.MARKED: _("Sat it"),
+        Attendance.ABSENT: _("Absent"),
+        Attendance.PRESUMED_ABSENT: _("Absent: the term ended with no mark"),
+        Attendance.NOT_ENTERED: _("Not entered yet"),
+    }
     columns = [
         Column("student", _("Student"), value=lambda row: row.Member.label),
         Column("section", _("Section"), value=lambda row: row.Member.section),
         Column(
             "mark", _("Mark"), lambda row: row.ExamMark and (row.ExamMark.low + row.ExamMark.high) / 2, True
         ),
+        Column("attendance", _("Attendance"), value=lambda row: labels[states[row.Member.id]]),
+        Column("actions", _("Actions"), plain=True),
     ]
-    marks = Table("marks", exams.marks_of(g.db, exam) if exam else [], columns, sort="student")
-    return render_template("exams/edit.html", exam=exam, form=form, marks=marks), 400 if form.errors else 200
+    return {
+        "marks": Table("marks", rows, columns, sort="student"),
+        "states": states,
+        "labels": labels,
+        "unentered": [row.Member.id for row in rows if states[row.Member.id] == Attendance.NOT_ENTERED],
+        "problems": [
+            one for one in exam_checks.marks_off_the_scale(g.db, g.course) if one.exam_id == exam.id
+        ],
+    }
 
 
 @blueprint.post("/<int:exam_id>/delete")

@@ -12,7 +12,7 @@ from lti_grader.services import models, review_requests
 from lti_grader.services.insight import class_list, needs, student_file
 from lti_grader.services.insight.needs import State
 from lti_grader.web.access import course_blueprint, requires
-from lti_grader.web.class_tables import chosen_section, concept_names, section_links, student_columns
+from lti_grader.web.class_tables import CHANCES, chosen_section, concept_names, section_links, student_columns
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("help", "/help")
@@ -24,12 +24,12 @@ def index() -> ResponseReturnValue:
     shown = request.args.get("list", State.OPEN, type=State)
     students = class_list.students(g.db, g.cohort, section=chosen_section())
     listed = needs.ranked(g.db, g.cohort, students)
-    estimated = any(student.grade is not None for student in students)
+    estimated = any(student.fail_chance is not None for student in students)
     shared = student_columns(lambda need: need.student)
     columns = [
         *(shared[key] for key in ("name", "email", "section", "risk")),
         Column("reason", _("Why")),
-        *(shared[key] for key in (("grade", "low", "high", "fail_chance") if estimated else ("progress",))),
+        *(shared[key] for key in (("grade", "low", "high", *CHANCES) if estimated else ("progress",))),
         shared["trend"],
         shared["weakest"],
         Column("note", _("Note"), lambda need: need.last and need.last.note, hidden=True),

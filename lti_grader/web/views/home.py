@@ -27,6 +27,7 @@ def index() -> ResponseReturnValue:
     return render_template(
         "home/index.html",
         steps=checklist.checklist(g.db, g.cohort),
+        unmarked_term=checklist.past_term_without_marks(g.db, g.course),
         pending=models.pending_work(g.db, g.course),
         outlook=class_list.outlook(g.db, g.cohort),
         students=len(students),

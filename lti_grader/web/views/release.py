@@ -8,7 +8,7 @@ from flask_babel import ngettext
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
 from lti_grader.services import gradebook, models, release_preview, releases, scales
-from lti_grader.services.insight import class_list, estimate_column, past_releases
+from lti_grader.services.insight import class_list, estimate_column, past_releases, verdict
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
@@ -58,6 +58,7 @@ def index() -> ResponseReturnValue:
         history=Table("history", history, history_columns, size=10),
         is_out=is_out,
         outlook=class_list.outlook(g.db, g.cohort, Purpose.RELEASABLE),
+        fitness=verdict.fitness(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
         column=column,
         gradebook=report,

@@ -12,7 +12,7 @@ from lti_grader.services import concepts, models, overrides, release_preview, re
 from lti_grader.services.insight import class_list, needs, student_file
 from lti_grader.services.measurements import measurement_of
 from lti_grader.web.access import course_blueprint, requires
-from lti_grader.web.class_tables import chosen_section, concept_names, section_links, student_columns
+from lti_grader.web.class_tables import CHANCES, chosen_section, concept_names, section_links, student_columns
 from lti_grader.web.forms.overrides import OverrideForm
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
@@ -25,14 +25,14 @@ blueprint = course_blueprint("students", "/students")
 @requires("view_class")
 def index() -> ResponseReturnValue:
     students = class_list.students(g.db, g.cohort, section=chosen_section())
-    estimated = any(student.grade is not None for student in students)
+    estimated = any(student.fail_chance is not None for student in students)
     shared = student_columns()
     keys = [
         "name",
         "email",
         "section",
         "risk",
-        *(("grade", "low", "high", "fail_chance") if estimated else ()),
+        *(("grade", "low", "high", *CHANCES) if estimated else ()),
     ]
     columns = [shared[key] for key in (*keys, "progress", "trend", "solved", "last_work_at")]
     return render_template(
@@ -81,6 +81,7 @@ def _page(student: Member, override_form: OverrideForm | None = None) -> str:
         student=student,
         summary=summary,
         level=needs.level_of(summary),
+        main_reasons=student_file.main_reasons,
         flag_labels=FLAG_LABELS,
         forecast=forecast,
         levels=concepts.ordered_levels(g.course.settings, forecast.assessment.concepts if forecast else ()),

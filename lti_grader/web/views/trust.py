@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from lti_grader.assessment.results import Card
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.services import backtests, changes, models
-from lti_grader.services.insight import checklist, class_list, trust
+from lti_grader.services.insight import checklist, class_list, exam_checks, trust, verdict
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.tables import Column, Table
 
@@ -26,6 +26,7 @@ def _purpose() -> Purpose:
 def index() -> ResponseReturnValue:
     outlook = class_list.outlook(g.db, g.cohort, _purpose())
     card = outlook.summary.card if outlook and outlook.model else None
+    in_use = models.in_use(g.db, g.course)
     history_columns = [
         Column("created_at", _("Trained")),
         Column("exam_title", _("Exam")),
@@ -39,6 +40,9 @@ def index() -> ResponseReturnValue:
         purpose=_purpose(),
         outlook=outlook,
         card=card,
+        fitness=verdict.fitness(g.db, g.cohort),
+        comparison=verdict.compare(card) if card else None,
+        unentered=exam_checks.marks_not_entered(g.db, g.cohort, in_use.target if in_use else ()),
         tables=_card_tables(card) if card else {},
         history=Table(
             "models",
@@ -46,7 +50,7 @@ def index() -> ResponseReturnValue:
             history_columns,
             size=10,
         ),
-        in_use=models.in_use(g.db, g.course),
+        in_use=in_use,
         steps=checklist.checklist(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
         backtest=backtests.latest(g.db, g.course),
