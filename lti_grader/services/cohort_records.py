@@ -14,17 +14,23 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
 from lti_grader.db.tables.courses import Cohort, Member, Role
-from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
-from lti_grader.services import untested
+from lti_grader.services import absences, untested
 from lti_grader.services.marking.exercise_scores import AttemptScore, assignments_of, exercise_scores
 from lti_grader.services.marking.terms import dates_for, is_held
 
 
 def learned_from(cohort_id: int) -> ColumnElement[bool]:
-    """The class, and those who sat an exam and then left."""
-    examined = select(ExamMark.member_id).join(Exam).where(Exam.cohort_id == cohort_id).correlate(None)
-    return Member.studies_in(cohort_id) | ((Member.role == Role.STUDENT) & Member.id.in_(examined))
+    """The class, and those who stayed until an exam and then left, whether or not they sat it."""
+    exams = select(Exam.id).filter_by(cohort_id=cohort_id).correlate(None)
+    sat = select(ExamMark.member_id).where(ExamMark.exam_id.in_(exams)).correlate(None)
+    missed = select(ExamAbsence.member_id).where(ExamAbsence.exam_id.in_(exams)).correlate(None)
+    last_exam = exams.with_only_columns(func.max(Exam.held_at)).scalar_subquery()
+    stayed = Member.id.in_(sat) | Member.id.in_(missed) | (Member.left_at > last_exam)
+    return (
+        (Member.cohort_id == cohort_id) & (Member.role == Role.STUDENT) & (Member.left_at.is_(None) | stayed)
+    )
 
 
 class CohortRecords:
@@ -33,7 +39,7 @@ class CohortRecords:
     def __init__(
         self, db: Session, cohort: Cohort, member_ids: Collection[int] | None = None, *, leavers: bool = False
     ) -> None:
-        """``leavers`` adds those who sat an exam and then left: a model can still learn from them."""
+        """``leavers`` is for training: it adds those who left after an exam, and who missed each exam."""
         chosen = learned_from(cohort.id) if leavers else Member.studies_in(cohort.id)
         self._cohort = cohort
         if member_ids is not None:
@@ -62,8 +68,9 @@ class CohortRecords:
             ],
             exercises=list(exercises.values()),
             work=list(self._work(db, assignments, exercises)),
-            exams=[self._exam(db, exam) for exam in exams],
+            exams=[self._exam(db, exam, absences.absent(db, exam) if leavers else ()) for exam in exams],
             cohort=cohort_name(cohort),
+            name=cohort.name or (f"{cohort.archived_at:%Y-%m-%d}" if cohort.archived_at else ""),
         )
 
     def as_shown(self, target: Collection[str]) -> records.Course:
@@ -73,7 +80,10 @@ class CohortRecords:
             course,
             exercises=[exercise for exercise in course.exercises if exercise.assignment not in self._held],
             work=[work for work in course.work if work.assignment not in self._held],
-            exams=[replace(exam, marks={}) if exam.name in hidden else exam for exam in course.exams],
+            exams=[
+                replace(exam, marks={}, absent=frozenset()) if exam.name in hidden else exam
+                for exam in course.exams
+            ],
         )
 
     def aim_at(self, db: Session, target: Collection[str], scale: tuple[float, float]) -> None:
@@ -185,7 +195,7 @@ class CohortRecords:
                 error=error,
             )
 
-    def _exam(self, db: Session, exam: Exam) -> records.Exam:
+    def _exam(self, db: Session, exam: Exam, absent: Collection[int]) -> records.Exam:
         query = select(Member.key, ExamMark.low, ExamMark.high).join(Member).order_by(Member.key)
         marks = db.execute(query.where(ExamMark.exam_id == exam.id, self._chosen))
         return records.Exam(
@@ -194,6 +204,7 @@ class CohortRecords:
             (exam.minimum, exam.maximum),
             exam.held_at,
             {section: datetime.fromisoformat(date) for section, date in exam.held_at_by_section.items()},
+            frozenset(self._keys[one] for one in absent if one in self._keys),
         )
 
 

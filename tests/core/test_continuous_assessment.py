@@ -170,7 +170,7 @@ def test_a_teacher_asks_for_a_backtest_and_reads_it(site, classroom, term, visit
     assert "exercises solved" in report
 
 
-def test_a_class_in_use_is_reassessed_as_days_pass(site, classroom):
+def test_a_class_in_use_is_reassessed_daily_unless_it_asks_for_weekly(site, classroom):
     Term(classroom, size=3)
     catch_up(classroom)
     long_ago = now() - timedelta(2)
@@ -184,6 +184,11 @@ def test_a_class_in_use_is_reassessed_as_days_pass(site, classroom):
 
     assert not refreshed()
     classroom.member(launched_at=now())
+    assert refreshed()
+    classroom.configure(reassess_hours=168)
+    catch_up(classroom)
+    assert not refreshed()
+    long_ago -= timedelta(6)
     assert refreshed()
 
 

@@ -81,7 +81,6 @@ def test_work_after_an_undated_exams_marks_moves_nothing(site, classroom):
     roster = [Student(student.key) for student in term.students]
     final = {student.key: mark for student, mark in term.marks.items()}
     import_course(site, classroom.cohort.id, CourseContents(roster, [], {"final": final}))
-    classroom.configure(model_kind="index")
     catch_up(classroom)
     before = estimates(classroom)
     assert before[term.students[0].id] is not None
@@ -128,7 +127,6 @@ def test_students_who_left_after_the_exam_still_teach_the_model(classroom, term)
 
 
 def test_an_estimate_below_zero_is_posted_as_the_gradebooks_lowest(classroom):
-    classroom.configure(model_kind="index")
     term = Term(classroom, size=20)
     term.exam(marks={student: mark - 5 for student, mark in term.marks.items()}, minimum=-5, maximum=5)
     catch_up(classroom)
@@ -162,7 +160,7 @@ def test_a_model_that_was_training_during_an_erasure_is_not_kept(site, classroom
 
 
 def test_a_first_year_goes_from_its_midterm_to_its_final(classroom):
-    classroom.configure(model_kind="index", automatic_release=True)
+    classroom.configure(automatic_release=True)
     term = Term(classroom, size=20)
     confirm_column(classroom)
     term.exam("midterm", held_at=term.day(45), shown=True)

@@ -113,7 +113,7 @@ def test_a_release_reaches_the_gradebook_and_a_withdrawal_clears_it(tool, framed
 
     tool.get_by_text("Withdraw the estimates").click()
     tool.get_by_role("button", name="Yes, withdraw them").click()
-    expect(tool.get_by_text("The estimates are withdrawn")).to_be_visible()
+    expect(tool.get_by_text("Students no longer see their estimates")).to_be_visible()
     run_owed(site, gradebook.DELIVER)
     assert column.grade(framed.student) is None
 

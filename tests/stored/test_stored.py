@@ -13,11 +13,12 @@ from lti_grader.cli import cli
 from lti_grader.config import Settings
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.courses import Course, Member, Role
-from lti_grader.db.tables.estimates import Purpose, Standing
+from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, Standing
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes
+from lti_grader.services import changes, models, refreshing
 from lti_grader.services.site import open_site
 from lti_grader.web.app import create_app
+from tests.support.connection import words
 from tests.support.site import on_each_database
 from tests.support.web import visit_as
 
@@ -69,3 +70,21 @@ def test_its_model_gives_its_course_folder_the_same_grades(release, expected, tm
     )
     predicted = {row["student"]: float(row["grade"]) if row["grade"] else None for row in rows}
     assert predicted == pytest.approx(expected["predicted"], abs=0.01)
+
+
+def test_its_snapshots_read_the_same_after_the_upgrade_has_retrained(release, expected, tmp_path):
+    settings = Settings(data=tmp_path / "data", database_url=None, secret=expected["secret"])
+    backup = unpacked(release / "database.sqlite.gz", tmp_path)
+    assert CliRunner().invoke(cli, ["restore", backup], env=settings.environment()).exit_code == 0
+    site = open_site(settings)
+    for _ in range(2):
+        refreshing.refresh(site, 0, None)
+        run_owed(site, changes.MEASURE, changes.TRAIN, changes.ASSESS_CLASS)
+    with site.database.read() as db:
+        student = db.scalar(select(Member).filter_by(key="sample25"))
+        assert models.in_use(db, student.cohort.course).method_version == METHOD_VERSION
+        assert (models.outdated(db), len(models.history(db, student.cohort.course))) == ([], 2)
+    page = words(visit_as(create_app(site), student).get("/courses/1/progress"))
+    assert "6.47 (5.7 to 7.3)" in page
+    assert "up to 20 Apr 2025, not your exam mark. Marks go up to 10, and 5 is a pass." in page
+    assert "Scores are higher than is usual in the class +1.6" in page

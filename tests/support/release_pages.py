@@ -1,10 +1,20 @@
-"""Releasing estimates through the pages, where no LMS is there to create the column."""
+"""Releasing estimates through the pages, with a practice LMS or with none."""
 
 import re
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
-from lti_grader.db.tables.gradebook import GradeColumn
+from lti_grader.db.base import now
+from lti_grader.db.tables.courses import Course, Member
+from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
+from lti_grader.db.tables.operations import Job
+from lti_grader.demo.lms import Role
+from lti_grader.jobs.runner import run_owed
+from lti_grader.services import changes, gradebook, platforms, refreshing
+from tests.support.connection import registration_of, words
+from tests.support.forms import form_in
+from tests.support.releasing import catch_up
+from tests.support.web import wait_until
 
 
 def confirm_column(classroom, teacher):
@@ -22,3 +32,81 @@ def release_estimates(classroom, teacher):
     confirm_column(classroom, teacher)
     form = {"token": previewed_token(classroom, teacher)}
     return teacher.post(f"{classroom.url}/release/publish", data=form, follow_redirects=True)
+
+
+class Released:
+    """A trained class in a practice LMS, driven through its pages. The tool's key set must be served."""
+
+    def __init__(self, classroom, lms, visit, students):
+        self.classroom, self.lms, self.visit, self.url = classroom, lms, visit, classroom.url
+        self.site, self.teacher = classroom.site, visit(classroom.teacher, locale="en")
+        tool, self.course = lms.add_tool(self.site.settings.url), lms.add_course()
+        self.users = {one.id: lms.add_user(self.course, Role.STUDENT) for one in students}
+        with self.site.database.write() as db:
+            course = db.get_one(Course, classroom.course.id)
+            course.platform_id = platforms.add(db, self.site, registration_of(lms, tool)).id
+            course.lineitems_url = lms.columns_url(self.course, tool)
+            for member_id, user in self.users.items():
+                db.get_one(Member, member_id).user_id = user.id
+        self.press("/release", "Create the column")
+        self.deliver()
+        (self.column,) = self.course.columns.values()
+
+    def press(self, path, button, **typed):
+        """Send a form of the teacher's, and return the text of the page that it leads to."""
+        response = form_in(self.teacher, self.url + path, button).send(**typed)
+        return words(self.teacher.get(response.location) if response.location else response)
+
+    def confirm_weight(self):
+        return self.press("/release", "Confirm the weight", confirmed="y")
+
+    def release(self):
+        self.press("/release", "Release ")
+        self.deliver()
+
+    def withdraw(self):
+        self.press("/release", "Yes, withdraw them")
+        self.deliver()
+
+    def save_settings(self, **typed):
+        said = self.press("/settings", "Save the settings", **typed)
+        self.catch_up()
+        return said
+
+    def catch_up(self):
+        catch_up(self.classroom)
+        run_owed(self.site, changes.REWRITE_COMMENTS)
+        self.deliver()
+
+    def deliver(self):
+        """Send all that can be sent. An LMS takes one grade a second for each cell."""
+
+        def done():
+            run_owed(self.site, gradebook.DELIVER)
+            return not self.classroom.rows(Grade, state=Delivery.WAITING, tries=0)
+
+        wait_until(done)
+
+    def retry(self):
+        """Let the back-offs end."""
+        with self.site.database.write() as db:
+            for grade in db.scalars(select(Grade).where(Grade.send_at.is_not(None))):
+                gradebook.send_again(grade)
+            db.execute(update(Job).filter_by(kind=gradebook.DELIVER).values(due_at=now()))
+        self.deliver()
+
+    def an_hour_passes(self):
+        refreshing.refresh(self.site, 0, None)
+        self.catch_up()
+
+    def edit_in_lms(self, student, grade):
+        self.lms.edit_grade(self.column, self.users[student.id], grade)
+
+    def cell(self, student):
+        return self.column.grade(self.users[student.id])
+
+    def page(self, path):
+        return words(self.teacher.get(self.url + path))
+
+    def student_reads(self, student):
+        return words(self.visit(student).get(f"{self.url}/progress"))

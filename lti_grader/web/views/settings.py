@@ -1,6 +1,8 @@
 """A course's settings."""
 
-from flask import flash, g, redirect, render_template, url_for
+from contextlib import nullcontext
+
+from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
@@ -10,6 +12,7 @@ from lti_grader.services import concepts, courses, releases
 from lti_grader.services.insight import targets
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.settings import SettingsForm
+from lti_grader.web.mark_changes import previewed
 
 blueprint = course_blueprint("settings", "/settings")
 
@@ -26,18 +29,22 @@ def index() -> ResponseReturnValue:
     if "release" not in g.rights:
         del form.release, form.release_all_evidence
     if form.validate_on_submit():
-        changed = courses.configure(g.db, g.course, g.member, **form.wanted())
-        flash(
-            *((_("The settings are saved."), "success") if changed else (_("Nothing was changed."), "info"))
-        )
-        retrains, by_hand = (
-            any(SETTINGS[name].retrains for name in changed),
-            not g.course.settings.automatic_release,
-        )
-        if retrains and by_hand and releases.is_out(g.db, g.cohort):
-            flash(
-                _("Students keep the estimates and the pass mark that they have until you release again."),
-                "info",
-            )
+        _save(form)
         return redirect(url_for(".index"))
     return render_template("settings/index.html", form=form), 400 if form.errors else 200
+
+
+def _save(form: SettingsForm) -> None:
+    # Days late are counted in the time zone, so changing it can change marks.
+    preview = previewed(g.cohort, _("Save the settings"), back=request.path)
+    with preview if "time_zone" in form.touched else nullcontext():
+        changed = courses.configure(g.db, g.course, g.member, **form.wanted())
+    if not changed:
+        flash(_("Nothing was changed."), "info")
+        return
+    flash(_("The settings are saved."), "success")
+    retrains = any(SETTINGS[name].retrains for name in changed)
+    if retrains and not g.course.settings.automatic_release and releases.is_out(g.db, g.cohort):
+        flash(
+            _("Students keep the estimates and the pass mark that they have until you release again."), "info"
+        )
