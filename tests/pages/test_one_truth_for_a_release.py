@@ -135,7 +135,7 @@ def test_a_withdrawal_while_the_lms_is_down_says_what_is_still_there(course, stu
     assert "30 cells of the gradebook are not cleared" in course.page("/release")
     assert "The gradebook may still show an earlier one" in course.student_reads(student)
     course.lms.faults.error_share = 0
-    course.retry()
+    course.deliver()
     assert course.cell(student) is None
     assert "the gradebook's column is empty" in course.page("/release")
 
@@ -171,7 +171,7 @@ def test_the_columns_name_and_comments_follow_the_language(course, student):
     grade = course.cell(student)
     course.save_settings(language="es")
     assert course.column.label == "Evaluación continua"
-    assert course.column.cells[course.users[student.id].id].comment.startswith("Estimación")
+    assert course.column.cells[course.users[student.id].id].comment.startswith("Una estimación")
     assert course.cell(student) == grade
 
 

@@ -138,7 +138,7 @@ def test_a_student_who_recovered_and_fell_back_returns(weeks):
 
 def test_a_risk_agrees_with_the_percentage_beside_it_and_can_be_searched_for(weeks):
     stand(weeks, fail_chance=0.497)
-    assert "High risk 50% likely to fail" in words(weeks.teacher.get(weeks.url))
+    assert "High risk 50% likely not to pass" in words(weeks.teacher.get(weeks.url))
     assert weeks.listed("?help-q=high+risk") == ["Absent", "Stuck"]
 
 

@@ -2,11 +2,11 @@
 
 import re
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Course, Member
-from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
+from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.operations import Job
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
@@ -79,21 +79,17 @@ class Released:
         self.deliver()
 
     def deliver(self):
-        """Send all that can be sent. An LMS takes one grade a second for each cell."""
+        """Send all that is owed, with no back-offs, or try it once if the LMS is down."""
 
         def done():
+            with self.site.database.write() as db:
+                db.execute(update(Grade).where(Grade.send_at > now(), Grade.tries > 0).values(send_at=now()))
+                db.execute(update(Job).filter_by(kind=gradebook.DELIVER).values(due_at=now()))
             run_owed(self.site, gradebook.DELIVER)
-            return not self.classroom.rows(Grade, state=Delivery.WAITING, tries=0)
+            waiting = [one for one in self.classroom.rows(Grade) if one.send_at]
+            return all(one.tries for one in waiting) if self.lms.faults.error_share else not waiting
 
         wait_until(done)
-
-    def retry(self):
-        """Let the back-offs end."""
-        with self.site.database.write() as db:
-            for grade in db.scalars(select(Grade).where(Grade.send_at.is_not(None))):
-                gradebook.send_again(grade)
-            db.execute(update(Job).filter_by(kind=gradebook.DELIVER).values(due_at=now()))
-        self.deliver()
 
     def an_hour_passes(self):
         refreshing.refresh(self.site, 0, None)
