@@ -23,6 +23,7 @@ pytest_plugins = [
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program it needs")
+    parser.addoption("--race-rounds", type=int, default=0, help="race every pair of writers this many times")
 
 
 @pytest.hookimpl(wrapper=True)

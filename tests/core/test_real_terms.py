@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from lti_grader.db.base import now
+from lti_grader.db.outbox import TryLater
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel
@@ -155,7 +156,8 @@ def test_a_model_that_was_training_during_an_erasure_is_not_kept(site, classroom
         if waiting:
             erase(classroom, waiting.pop())
 
-    training.train_course(site, classroom.course.id, erase_meanwhile)
+    with pytest.raises(TryLater):
+        training.train_course(site, classroom.course.id, erase_meanwhile)
     assert classroom.rows(TrainedModel) == []
 
 

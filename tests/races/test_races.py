@@ -1,0 +1,122 @@
+"""Two writers at once: one is stopped before one of its SQL statements, and the other starts just then.
+
+By default each writer meets one other. ``--race-rounds N`` races every pair N times, stopping at new places.
+"""
+
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import combinations_with_replacement
+
+import pytest
+from sqlalchemy import event
+
+from tests.races.scene import Scene
+from tests.races.writers import WRITERS
+from tests.support.marking import text_of
+from tests.support.site import on_each_database
+
+pytestmark = on_each_database
+
+HEAD_START_SECONDS = 0.25
+"""If the second writer has not finished by then, it is taken to be waiting for the first one's lock."""
+
+
+class Gate:
+    """Counts a database's statements, and holds up the one with a given number until it is opened."""
+
+    def __init__(self, site, stop_at=None):
+        self.engine, self.stop_at, self.count = site.database.engine, stop_at, 0
+        self.reached, self.opened = threading.Event(), threading.Event()
+
+    def __enter__(self):
+        event.listen(self.engine, "before_cursor_execute", self._pass)
+        return self
+
+    def __exit__(self, *_):
+        event.remove(self.engine, "before_cursor_execute", self._pass)
+
+    def _pass(self, *_):
+        self.count += 1
+        if self.count == self.stop_at and not self.reached.is_set():
+            self.reached.set()
+            self.opened.wait()
+
+
+@pytest.fixture(scope="session")
+def statement_counts():
+    return {}
+
+
+@pytest.fixture
+def race(site, tool_url, lms, visit, statement_counts):
+    def statements_of(name):
+        """Alone, a writer must succeed, or its races would prove nothing."""
+        key = site.database.is_sqlite, name
+        if key not in statement_counts:
+            scene = Scene(site, lms, visit)
+            write = WRITERS[name](scene)
+            with Gate(site) as gate:
+                reply = write()
+            assert reply is None or reply.status_code < 400, f"{name}: {text_of(reply)}"
+            assert gate.count > 3, f"{name} had nothing to do"
+            scene.check()
+            statement_counts[key] = gate.count
+        return statement_counts[key]
+
+    def race(first, second, share):
+        """``share`` is how far the first writer gets, from 0 to 1, before the second starts."""
+        stop_at = 1 + int(share * statements_of(first))
+        print(f"{first} stops at statement {stop_at}, and {second}")
+        scene = Scene(site, lms, visit)
+        writes = [WRITERS[name](scene) for name in (first, second)]
+        with Gate(site, stop_at) as gate, ThreadPoolExecutor(2) as pool:
+            stopped = pool.submit(writes[0])
+            stopped.add_done_callback(lambda _: gate.reached.set())
+            gate.reached.wait()
+            overtaking = pool.submit(writes[1])
+            wait([overtaking], HEAD_START_SECONDS)
+            gate.opened.set()
+        for reply in (stopped.result(), overtaking.result()):
+            assert reply is None or reply.status_code < 500, text_of(reply)
+        scene.check()
+
+    return race
+
+
+@pytest.mark.parametrize(
+    ("upload", "other"),
+    [
+        ("ada_uploads_to_the_untested", "the_untested_is_deleted"),
+        ("ada_uploads_to_the_imported", "the_import_is_undone"),
+        ("ada_uploads_to_the_untested", "first_criteria_apply"),
+        ("ada_uploads", "ada_is_erased"),
+    ],
+)
+def test_an_upload_is_kept_and_marked_or_else_refused(race, upload, other):
+    for share in (0.6, 0.99):
+        race(upload, other, share)
+
+
+@pytest.mark.parametrize("job", ["files_are_measured", "the_class_is_assessed", "ada_is_assessed"])
+def test_a_job_survives_the_erasure_of_a_student_whose_work_it_has_read(race, job):
+    race(job, "ada_is_erased", 0.4)
+
+
+def pytest_generate_tests(metafunc):
+    if "pairs" not in metafunc.fixturenames:
+        return
+    names = list(WRITERS)
+    if rounds := metafunc.config.getoption("--race-rounds"):
+        every = list(combinations_with_replacement(names, 2)) * rounds
+        batches = {name: [pair for pair in every if pair[0] == name] for name in names}
+    else:
+        random.Random(0).shuffle(names)
+        batches = {"sample": list(zip(names[::2], names[1::2] + names[:1], strict=False))}
+    metafunc.parametrize("pairs", batches.values(), ids=batches)
+
+
+def test_writers_that_meet_lose_nothing_and_leave_nothing_unmarked(race, pairs):
+    chance = random.Random(pairs[0][0])
+    for pair in pairs:
+        race(*chance.sample(pair, 2), chance.random())

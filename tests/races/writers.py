@@ -1,0 +1,258 @@
+"""The writers of a course. Each opens its form or owes its job in a scene, and returns the write itself."""
+
+from functools import partial
+from itertools import count
+
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.services import changes, gradebook
+from lti_grader.services.importing.drafts import IMPORT
+from lti_grader.services.marking import attempts, authoring, marks
+from lti_grader.services.reviewing import regrades
+from tests.races.scene import CRITERIA, REFERENCE
+from tests.support.forms import confirmed, form_in, post_and_confirm
+from tests.support.marking import upload
+from tests.support.uploads import Importer
+
+WRITERS = {}
+_versions = count()
+
+
+def writer(function):
+    WRITERS[function.__name__] = function
+    return function
+
+
+def _program():
+    return f"{REFERENCE}print(double({next(_versions)}))\n"
+
+
+def _upload(scene, client, url, author, **fields):
+    def send():
+        reply = client.post(url, data={"files": upload(_program()), **fields})
+        if reply.status_code == 303:
+            scene.receipts.append((int(reply.location.rpartition("/")[2]), author))
+        return reply
+
+    return send
+
+
+def _hand_in(scene, student, exercise):
+    return _upload(scene, scene.visit(student), f"{scene.url}/exercises/{exercise.id}/attempts", student)
+
+
+def _form(scene, path, button, **typed):
+    teacher = scene.teacher()
+    form = form_in(teacher, scene.url + path, button)
+    return lambda: confirmed(teacher, form.send(**typed))
+
+
+def _post(scene, path, **data):
+    return partial(post_and_confirm, scene.teacher(), scene.url + path, **data)
+
+
+def _adas(scene):
+    return f"/assignments/{scene.lab.assignment_id}/students/{scene.ada.id}"
+
+
+def _edit(scene, exercise, **changed):
+    with scene.site.database.write(scene.room.course.id) as db:
+        if exercise := db.get(Exercise, exercise.id):
+            authoring.edit(db, exercise, None, **changed)
+
+
+@writer
+def ada_uploads(scene):
+    return _hand_in(scene, scene.ada, scene.lab)
+
+
+@writer
+def ada_uploads_for_her_pair(scene):
+    return _hand_in(scene, scene.ada, scene.paired)
+
+
+@writer
+def bo_uploads_for_his_pair(scene):
+    return _hand_in(scene, scene.bo, scene.paired)
+
+
+@writer
+def ada_uploads_to_the_untested(scene):
+    return _hand_in(scene, scene.ada, scene.untested)
+
+
+@writer
+def ada_uploads_to_the_imported(scene):
+    return _hand_in(scene, scene.ada, scene.imported[1])
+
+
+@writer
+def staff_upload_for_ada(scene):
+    url = f"{scene.url}{_adas(scene)}/upload"
+    return _upload(scene, scene.teacher(), url, scene.ada, exercise=scene.lab.id)
+
+
+@writer
+def cy_joins_the_pair(scene):
+    url = f"{scene.url}/assignments/{scene.paired.assignment_id}/group/join"
+    return partial(scene.visit(scene.cy).post, url, data={"code": "PAIR42"})
+
+
+@writer
+def ada_launches(scene):
+    assert scene.lab
+    return lambda: scene.connection.launch(scene.users[0]).page
+
+
+@writer
+def a_newcomer_launches(scene):
+    assert scene.lab
+    newcomer = scene.connection.enrol()
+    return lambda: scene.connection.launch(newcomer).page
+
+
+@writer
+def the_roster_is_read(scene):
+    scene.connection.enrol()
+    return scene.connection.sync_roster
+
+
+@writer
+def the_rules_change(scene):
+    return _form(
+        scene, f"/assignments/{scene.lab.assignment_id}/edit", "Save the assignment", penalty_per_day=10
+    )
+
+
+@writer
+def an_exercise_is_added(scene):
+    return _post(scene, f"/assignments/{scene.lab.assignment_id}/exercises")
+
+
+@writer
+def the_untested_is_deleted(scene):
+    return _post(scene, f"/assignments/{scene.untested.assignment_id}/delete")
+
+
+@writer
+def first_criteria_apply(scene):
+    exercise = scene.untested
+
+    def write():
+        _edit(scene, exercise, references=CRITERIA.references, weights=CRITERIA.weights)
+        scene.run(authoring.CHECK)
+
+    return write
+
+
+@writer
+def a_regrade_applies(scene):
+    scene.room.hand_in(scene.bo, scene.lab, _program())
+    _edit(scene, scene.lab, forbidden=["print"])
+    scene.run(authoring.CHECK, *attempts.KINDS)
+    page = f"/marking/exercises/{scene.lab.id}/regrade"
+    _post(scene, f"{page}/preview")()
+    scene.run(regrades.PREVIEW)
+    return _form(scene, page, "Apply the regrade")
+
+
+@writer
+def ada_is_excused(scene):
+    return _form(scene, _adas(scene), "Save the exceptions", excused="y")
+
+
+@writer
+def adas_mark_is_overridden(scene):
+    return _form(scene, _adas(scene), "Save the mark", points=3)
+
+
+@writer
+def zeros_are_posted(scene):
+    scene.connection.launch(scene.users[0])
+    return _post(scene, f"/marking/assignments/{scene.lab.assignment_id}/zeros", members=str(scene.ada.id))
+
+
+@writer
+def work_is_marked_by_hand(scene):
+    attempt = scene.room.hand_in(scene.ada, scene.paired, _program())
+    return _form(scene, f"/marking/attempts/{attempt.id}", "Save", points_0=50)
+
+
+@writer
+def settings_change(scene):
+    return _form(scene, "/settings", "Save the settings", time_zone="Europe/Madrid")
+
+
+@writer
+def marks_are_imported(scene):
+    sheet = f"Name,Final\n{scene.ada.name},7\n{scene.bo.name},4\n"
+    importer = Importer(scene.room, scene.teacher()).upload("marks", {"marks.csv": sheet})
+    importer.details({"exams-0-use": "y"})
+    form = form_in(importer.client, importer.page, "Import")
+
+    def write():
+        reply = form.send()
+        scene.run(IMPORT)
+        return reply
+
+    return write
+
+
+@writer
+def the_import_is_undone(scene):
+    return _post(scene, f"/imports/{scene.imported[0].id}/undo")
+
+
+@writer
+def ada_is_exported(scene):
+    return partial(scene.teacher().post, f"{scene.url}/privacy/students/{scene.ada.id}/export")
+
+
+@writer
+def ada_is_erased(scene):
+    return _post(scene, f"/privacy/students/{scene.ada.id}/erase")
+
+
+@writer
+def a_new_term_starts(scene):
+    return _form(scene, "/term", "Archive this class")
+
+
+def _job(scene, *kinds, after=()):
+    """Ada has handed in, and the jobs that come before these have run."""
+    scene.room.hand_in(scene.ada, scene.lab, _program())
+    for kind in after:
+        scene.run(kind)
+    return partial(scene.run, *kinds)
+
+
+@writer
+def an_attempt_is_marked(scene):
+    return _job(scene, attempts.MARK)
+
+
+@writer
+def files_are_measured(scene):
+    return _job(scene, changes.MEASURE)
+
+
+@writer
+def marks_are_refreshed(scene):
+    with scene.site.database.write() as db:
+        marks.refresh_all(db, db.get_one(Exercise, scene.lab.id).assignment)
+    return _job(scene, marks.REFRESH, after=[attempts.MARK])
+
+
+@writer
+def grades_are_delivered(scene):
+    return _job(scene, gradebook.DELIVER, after=[attempts.MARK])
+
+
+@writer
+def the_class_is_assessed(scene):
+    return _job(scene, changes.ASSESS_CLASS, changes.TALLY, after=[attempts.MARK, changes.MEASURE])
+
+
+@writer
+def ada_is_assessed(scene):
+    the_class_is_assessed(scene)()
+    return _job(scene, changes.ASSESS_STUDENTS, after=[attempts.MARK, changes.MEASURE])
