@@ -13,7 +13,7 @@ def deadline(shown: datetime) -> datetime:
 
 def days_begun(start: datetime, moment: datetime, zone: tzinfo) -> int:
     """How many days have begun from ``start`` to ``moment``, by the clocks of a time zone."""
-    if moment.astimezone(UTC) < start.astimezone(UTC):
+    if moment < start.astimezone(UTC):
         return 0
     # Within one zone Python subtracts clock readings, so a day of 23 or 25 hours is one day.
     return max((moment.astimezone(zone) - start.astimezone(zone)).days, 0) + 1

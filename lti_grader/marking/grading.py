@@ -137,16 +137,17 @@ def _add_exercise(
     policy = rules.policy
     ordered = sorted(submissions, key=lambda one: (one.submitted_at or _UNDATED, one.attempt_id))
     days_late = [policy.days_late(one.submitted_at, mark.dates.due_at, rules.zone) for one in ordered]
-    penalties = [policy.penalty(days) for days in days_late]
+    penalties = [days and policy.penalty(days) for days in days_late]
 
-    def winner(values: list[float | None]) -> tuple[Submission, Score]:
+    def winner(values: Sequence[float | None]) -> tuple[Submission, Score]:
         scores = list(map(Score, values, penalties))
-        place = max(place for place, took_over in enumerate(counting(scores, policy.counted)) if took_over)
+        place = -1 - counting(scores, policy.counted)[::-1].index(True)
         return ordered[place], scores[place]
 
-    chosen, score = winner([one.score for one in ordered])
+    actual, expected = [one.score for one in ordered], [one.expected for one in ordered]
+    chosen, score = winner(actual)
     # Hand marks play no part in this choice, so that marking one attempt does not bring up another.
-    likeliest, _ = winner([one.expected for one in ordered])
+    likeliest = chosen if expected == actual else winner(expected)[0]
     mark.to_review[exercise_id] = likeliest.attempt_id
     if exercise_id in rules.weights:
         if score.value is not None:

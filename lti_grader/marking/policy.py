@@ -28,7 +28,7 @@ class Policy(Record):
 
     def days_late(self, submitted_at: datetime | None, due_at: datetime | None, zone: tzinfo) -> int:
         """Each day that has begun counts. Undated work is not late."""
-        if submitted_at is None or due_at is None:
+        if submitted_at is None or due_at is None or submitted_at <= due_at:
             return 0
         return days_begun(deadline(due_at) + timedelta(minutes=self.grace_minutes), submitted_at, zone)
 
@@ -76,7 +76,8 @@ class Score(NamedTuple):
 
     @property
     def after_penalty(self) -> float:
-        return round((self.value or 0) * (1 - self.penalty), 9)
+        value = self.value or 0
+        return round(value * (1 - self.penalty), 9) if self.penalty else value
 
 
 def counting(scores: Iterable[Score], counted: CountedAttempt) -> list[bool]:
@@ -89,6 +90,7 @@ def counting(scores: Iterable[Score], counted: CountedAttempt) -> list[bool]:
     for score in scores:
         known = score.value is not None
         rank = (known, known and not score.provisional, score.after_penalty if counted == "best" else 0.0)
-        took_over.append(rank >= leader)
-        leader = max(leader, rank)
+        took_over.append(takes_over := rank >= leader)
+        if takes_over:
+            leader = rank
     return took_over
