@@ -59,7 +59,7 @@ def ours(site: Site, details: dict[str, str], scores: dict[str, float]) -> Poste
         course = Course(platform_id=platforms.add(db, site, wanted).id, context_id="1", title="Benchmark")
         cohort = Cohort(course=course)
         members = [Member(cohort=cohort, key=user_id, user_id=user_id) for user_id in scores]
-        assignment = Assignment(cohort=cohort, key="lab", title="Lab")
+        assignment = Assignment(cohort=cohort, key="lab", title="Lab", published=True)
         db.add_all([assignment, *members])
     owed = [gradebook.Owed(member.id, scores[member.key]) for member in members]
     # A worker has loaded its tasks long before a grade is owed.

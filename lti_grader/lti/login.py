@@ -9,7 +9,15 @@ from pylti1p3.registration import Registration as LibraryRegistration
 
 from lti_grader.lti.platform import Registration
 
-PARAMETERS = ("iss", "login_hint", "target_link_uri", "lti_message_hint", "client_id", "lti_deployment_id")
+PARAMETERS = (
+    "iss",
+    "login_hint",
+    "target_link_uri",
+    "lti_message_hint",
+    "client_id",
+    "lti_deployment_id",
+    "lti_storage_target",
+)
 
 
 class Challenge(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from lti_grader.deadlines import Dates
 from lti_grader.marking.policy import Policy, Score, counting
 
-Status = Literal["excused", "in", "late", "missing", "none"]
+Status = Literal["excused", "unassigned", "in", "late", "missing", "none"]
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -41,6 +41,8 @@ class StudentFacts(NamedTuple):
     override_reason: str = ""
     zeroed: bool = False
     """The instructor posted a zero for missing work."""
+    unassigned: bool = False
+    """The LMS does not assign it to them, so no work is missing."""
 
 
 class Counted(NamedTuple):
@@ -64,6 +66,7 @@ class AssignmentMark:
     """Their own deadline is still ahead, or they have none."""
     is_zeroed: bool
     """A zero for missing work holds: it was posted, and there is neither work nor time."""
+    unassigned: bool = False
     earned: float | None = None
     """What the work has earned so far, whatever the teacher has set."""
     counted: dict[int, Counted] = field(default_factory=dict)
@@ -108,6 +111,8 @@ class AssignmentMark:
             return "excused"
         if self.has_work:
             return "late" if self.is_late else "in"
+        if self.unassigned:
+            return "unassigned"
         return "none" if self.has_time else "missing"
 
 
@@ -120,7 +125,8 @@ def assignment_mark(rules: Rules, student: StudentFacts, now: datetime) -> Assig
         student.override,
         student.override_reason,
         has_time,
-        is_zeroed=student.zeroed and not (student.submissions or has_time),
+        is_zeroed=student.zeroed and not (student.submissions or has_time or student.unassigned),
+        unassigned=student.unassigned,
     )
     for exercise_id, submissions in student.submissions.items():
         _add_exercise(mark, rules, exercise_id, submissions)

@@ -17,6 +17,7 @@ from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
 from lti_grader.services import absences, untested
+from lti_grader.services.marking import availability
 from lti_grader.services.marking.exercise_scores import AttemptScore, assignments_of, exercise_scores
 from lti_grader.services.marking.terms import dates_for, is_held
 
@@ -61,9 +62,12 @@ class CohortRecords:
             for exercise in assignment.exercises
         }
         excused, deadlines = self._accommodations(db, assignments)
+        never_open = availability.never_open(db, cohort.id)
         self.course = records.Course(
             students=[
-                records.Student(key, section or "", joined_at, frozenset(excused[key]), deadlines[key])
+                records.Student(
+                    key, section or "", joined_at, frozenset(excused[key] | never_open), deadlines[key]
+                )
                 for _, key, section, joined_at in members
             ],
             exercises=list(exercises.values()),
@@ -118,7 +122,7 @@ class CohortRecords:
             query.where(self._chosen, Accommodation.assignment_id.in_(by_id))
         ):
             assignment = by_id[own.assignment_id]
-            if own.excused:
+            if own.exempt:
                 excused[student].add(assignment.key)
             due_at = dates_for(assignment, section, own).due_at
             if due_at and due_at != dates_for(assignment, section, None).due_at:

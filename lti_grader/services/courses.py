@@ -13,14 +13,15 @@ from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam
 from lti_grader.errors import NotFound
 from lti_grader.messages import msg
-from lti_grader.services import audit, changes
+from lti_grader.services import audit, changes, visibility
 
 Row = TypeVar("Row", Member, Assignment, Exercise, Attempt, Exam)
 
 
 def get(db: Session, cohort: Cohort, table: type[Row], row_id: int) -> Row:
-    """The cohort's row with this id. Another course's looks the same as one that does not exist."""
-    row = db.scalar(_within_cohort(table), {"row_id": row_id, "cohort_id": cohort.id})
+    """The cohort's row with this id. Another course's, or a hidden one, looks like none at all."""
+    with visibility.filtered(db):
+        row = db.scalar(_within_cohort(table), {"row_id": row_id, "cohort_id": cohort.id})
     if row is None:
         raise NotFound("This course has nothing at that address. Go back to the course and try again.")
     return row

@@ -5,13 +5,23 @@ from typing import Literal, get_args
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.courses import Role
 
-Right = Literal["submit", "view_class", "mark", "release", "import", "export", "configure"]
+Right = Literal[
+    "submit", "view_class", "view_whole_class", "mark", "release", "import", "export", "configure"
+]
 
 
-def rights_of(role: str, settings: CourseSettings) -> frozenset[Right]:
+_OVER_OWN_STUDENTS: frozenset[Right] = frozenset({"view_class", "mark"})
+
+
+def rights_of(role: str, settings: CourseSettings, *, part_of_class: bool = False) -> frozenset[Right]:
+    """An assistant who sees only ``part_of_class`` has no right that reaches the whole of it."""
     match role:
         case Role.TEACHER:
             return frozenset(get_args(Right)) - {"submit"}
+        case Role.ASSISTANT if part_of_class:
+            return _OVER_OWN_STUDENTS.intersection(settings.ta_rights)
+        case Role.ASSISTANT if "view_class" in settings.ta_rights:
+            return frozenset({"view_whole_class", *settings.ta_rights})
         case Role.ASSISTANT:
             return frozenset(settings.ta_rights)
         case Role.STUDENT | Role.TEST_STUDENT:

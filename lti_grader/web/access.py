@@ -6,22 +6,32 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from flask import Blueprint, Flask, current_app, g, request, session
 from sqlalchemy.orm import Session
 
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotAllowed, UserError
-from lti_grader.services import grants
+from lti_grader.services import courses, grants, visibility
+from lti_grader.services.marking import availability
 from lti_grader.services.rights import Right, rights_of
+from lti_grader.web import frames
 from lti_grader.web.context import current_site
 
+Arguments = ParamSpec("Arguments")
+Drawn = TypeVar("Drawn")
 View = TypeVar("View", bound=Callable[..., Any])
 
 
 class SessionExpired(UserError):
     """This browser has no live grant for the course."""
+
+
+class LaunchNeeded(SessionExpired):
+    """The student has not opened this assignment's activity lately."""
 
 
 def course_blueprint(name: str, prefix: str = "") -> Blueprint:
@@ -53,6 +63,24 @@ def browser_id(*, create: bool = False) -> str | None:
     return hashlib.sha256(session["browser"].encode()).hexdigest() if "browser" in session else None
 
 
+def sender_id() -> str:
+    """Whose interrupted forms these are. A frame that can store nothing has a new id at each launch."""
+    return "frame" if frames.is_cookieless() else str(browser_id())
+
+
+def is_signed_in_as(member: Member) -> bool:
+    """False for a page that the last person at a shared computer left open, with their session in it."""
+    platform, person_tag = _person(member)
+    return bool(session.get(platform) == person_tag)
+
+
+def _person(member: Member) -> tuple[str, str]:
+    """The session's key for the member's platform, and its value for this person."""
+    platform_id = member.cohort.course.platform_id
+    person = f"{platform_id} {member.user_id}".encode()
+    return f"person{platform_id}", hmac.digest(current_site().key_for("person"), person, "sha256")[:9].hex()
+
+
 def sign_in(db: Session, member: Member, *, role: str, locale: str | None) -> None:
     """Give this browser the access that a launch allows."""
     site = current_site()
@@ -61,9 +89,7 @@ def sign_in(db: Session, member: Member, *, role: str, locale: str | None) -> No
     lasts = timedelta(hours=site.settings.session_hours)
     grants.grant(db, browser, member, role=role, locale=locale, lasts=lasts)
     # On a shared computer, a form that the last user left open must not act as this one.
-    person = f"{member.cohort.course.platform_id} {member.user_id}".encode()
-    person_tag = hmac.digest(site.key_for("person"), person, "sha256")[:9].hex()
-    platform = f"person{member.cohort.course.platform_id}"
+    platform, person_tag = _person(member)
     if session.get(platform, person_tag) != person_tag:
         session.pop("csrf_token", None)
         session.pop("_flashes", None)
@@ -80,6 +106,17 @@ def unlocked() -> Iterator[None]:
     finally:
         g.db.expire_all()
         _admit()
+
+
+def as_seen_by_viewer(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
+    """For what reads the class to draw a page that a POST can show too. See ``services.visibility``."""
+
+    @wraps(draw)
+    def filtered(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
+        with visibility.filtered(g.db):
+            return draw(*args, **kwargs)
+
+    return filtered
 
 
 def _refusal() -> NotAllowed:
@@ -102,15 +139,32 @@ def _admit() -> None:
         return
     browser = browser_id()
     grant = grants.find(g.db, browser, g.course_id) if browser else None
-    if grant is None:
+    if grant is None or not is_signed_in_as(grant.member):
         raise SessionExpired("Your session has ended. Open the activity again from your course.")
     g.member, g.role, g.locale = grant.member, grant.role, grant.locale
     g.cohort = grant.member.cohort
     g.course = g.cohort.course
-    g.rights = rights_of(grant.role, g.course.settings)
+    if request.method == "POST" and "submit" in rights_of(grant.role, g.course.settings):
+        _require_recent_launch()
+    visibility.restrict(g.db, grant.member, grant.role)
+    g.sees_part_of_class = visibility.sees_part_of_class(g.db)
+    g.rights = rights_of(grant.role, g.course.settings, part_of_class=g.sees_part_of_class)
     needed = getattr(current_app.view_functions[str(request.endpoint)], "rights", None)
     if needed is None or (needed and not needed & g.rights):
         raise _refusal()
+
+
+def _require_recent_launch() -> None:
+    """Whatever a student sends to an assignment needs one. Without it the form is kept, not refused."""
+    named = request.view_args or {}
+    if "exercise_id" in named:
+        assignment = courses.get(g.db, g.cohort, Exercise, named["exercise_id"]).assignment
+    elif "assignment_id" in named:
+        assignment = courses.get(g.db, g.cohort, Assignment, named["assignment_id"])
+    else:
+        return
+    if availability.needs_launch(g.db, assignment, g.member):
+        raise LaunchNeeded("Open this assignment's activity from your course.")
 
 
 def init_app(app: Flask) -> None:

@@ -13,6 +13,7 @@ from lti_grader.web import (
     context,
     cookies,
     errors,
+    frames,
     headers,
     i18n,
     mark_changes,
@@ -54,6 +55,7 @@ def create_app(site: Site) -> Flask:
     cookies.init_app(app, https=https)
     request_log.init_app(app)
     headers.init_app(app)
+    frames.init_app(app)
     context.init_app(app, site)
     access.init_app(app)
     rate_limits.init_app(app)

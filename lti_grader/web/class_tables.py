@@ -1,17 +1,18 @@
 """What the staff's lists of students have in common: the section filter, and columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 from flask import g, request, url_for
 from flask_babel import gettext as _
 
+from lti_grader.db.tables.courses import Member
 from lti_grader.services import concepts
 from lti_grader.services.insight import class_list, needs
 from lti_grader.services.insight.class_list import Student
 from lti_grader.web.i18n import translate
-from lti_grader.web.tables import Column
+from lti_grader.web.tables import Column, Table
 
 CHANCES = "fail_chance", "sit_and_fail_chance", "absent_chance"
 
@@ -48,6 +49,7 @@ def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> d
         needs.Level.HIGH: _("High risk"),
         needs.Level.WATCH: _("Watch"),
         needs.Level.FINE: _("On track"),
+        needs.Level.UNKNOWN: _("Not seen yet"),
     }
 
     def column(key: str, title: str, **options: Any) -> Column:
@@ -80,3 +82,13 @@ def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> d
         Column("weakest", _("Weakest concept"), lambda row: name_of(student_of(row).weakest_concept)),
     ]
     return {one.key: one for one in columns}
+
+
+def unsure_table(people: Sequence[Member]) -> Table:
+    """Those who may be students or staff. ``people/unsure.html`` draws it."""
+    columns = [
+        Column("label", _("Name")),
+        Column("email", _("Email")),
+        Column("actions", _("Actions"), plain=True),
+    ]
+    return Table("unsure", people, columns, sort="label", size=10)

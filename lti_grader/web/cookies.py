@@ -2,6 +2,9 @@
 
 from flask import Flask, Request, Response
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface, SessionMixin
+from itsdangerous import BadSignature
+
+from lti_grader.web import frames
 
 NAME = "lti-grader"
 
@@ -20,16 +23,41 @@ class _PlainCookie(SecureCookieSessionInterface):
         return None
 
 
-class _WithPlainTwin(SecureCookieSessionInterface):
+class _CookieOrFrame(SecureCookieSessionInterface):
+    """A frame that keeps no cookie sends the same signed value in its request. See ``frames``."""
+
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        sent = frames.session_in(request)
+        if sent is None:
+            return self.open_cookie(app, request)
+        signer = self.get_signing_serializer(app)
+        assert signer
+        try:
+            return self.session_class(signer.loads(sent, int(app.permanent_session_lifetime.total_seconds())))
+        except BadSignature:
+            return self.session_class()
+
+    def save_session(self, app: Flask, session: SessionMixin, response: Response) -> None:
+        if not frames.is_cookieless():
+            self.save_cookie(app, session, response)
+
+    def open_cookie(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return super().open_session(app, request)
+
+    def save_cookie(self, app: Flask, session: SessionMixin, response: Response) -> None:
+        super().save_session(app, session, response)
+
+
+class _WithPlainTwin(_CookieOrFrame):
     """Chromium and Firefox keep a Secure cookie from ``http://localhost``. Many other clients do not."""
 
     _twin = _PlainCookie()
 
-    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        return super().open_session(app, request) or self._twin.open_session(app, request)
+    def open_cookie(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return super().open_cookie(app, request) or self._twin.open_session(app, request)
 
-    def save_session(self, app: Flask, session: SessionMixin, response: Response) -> None:
-        super().save_session(app, session, response)
+    def save_cookie(self, app: Flask, session: SessionMixin, response: Response) -> None:
+        super().save_cookie(app, session, response)
         self._twin.save_session(app, session, response)
 
 
@@ -42,5 +70,4 @@ def init_app(app: Flask, *, https: bool) -> None:
         SESSION_COOKIE_SAMESITE="None",
         SESSION_COOKIE_SECURE=True,
     )
-    if not https:
-        app.session_interface = _WithPlainTwin()
+    app.session_interface = _CookieOrFrame() if https else _WithPlainTwin()

@@ -37,7 +37,7 @@ def menu(area: str | None = None) -> Menu:
         ("reteach", _("What to reteach"), "view_class"),
         ("students", _("Students"), "view_class"),
         ("assignments", _("Assignments"), "view_class"),
-        ("trust", _("Can I trust it"), "view_class"),
+        ("trust", _("Can I trust it"), "view_whole_class"),
         ("release", _("Release"), "release"),
     ]
     more = [

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from lti_grader.db.base import Base, now
 from lti_grader.db.tables.courses import Cohort, Course, Role
 from lti_grader.db.tables.estimates import TrainedModel
+from lti_grader.db.tables.follow_ups import ReviewRequest
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Chooser
 from lti_grader.db.tables.imports import Import
@@ -72,13 +73,14 @@ class Furnished(Classroom):
             "attempt_id": attempt,
             "file_id": attempt.files[0],
             "exam_id": self.exam("final", {self.student: 7}),
+            "request_id": self.add(ReviewRequest(member_id=self.student.id, message=secret)),
             "column_id": column,
             "cohort_id": self.add(Cohort(course_id=course.id, name=secret, archived_at=now())),
             "grade_id": self.add(
                 Grade(column_id=column.id, member_id=self.student.id, score=7, maximum=10, comment=secret)
             ),
             "import_id": self.add(Import(kind="marks", title=secret, **cohort)),
-            "release_id": self.add(Release(changes=1, **scale, **cohort)),
+            "release_id": self.add(Release(changes=1, minimum=0, pass_mark=5, **scale, **cohort)),
             "model_id": self.add(model),
             "copy_id": self.add(
                 Course(

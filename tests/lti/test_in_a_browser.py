@@ -22,6 +22,9 @@ def test_two_tabs_hand_in_to_two_courses(in_moodle, page):
     other = in_moodle.lms.add_course("Statistics")
     in_moodle.lms.enrol(other, in_moodle.student, Role.STUDENT)
     links, tools = (in_moodle.link, in_moodle.lms.add_link(other, "Means")), []
+    in_moodle.lms.enrol(other, in_moodle.teacher, Role.TEACHER)
+    for link in links:
+        in_moodle.open_untested(link)
     for tab, link in zip((page, page.context.new_page()), links, strict=True):
         tools.append(open_activity(tab, in_moodle, in_moodle.student, link))
         expect(tools[-1].get_by_role("heading", name=link.title)).to_be_visible()
@@ -35,8 +38,9 @@ def test_two_tabs_hand_in_to_two_courses(in_moodle, page):
         expect(tool.locator("header")).to_contain_text(link.course.title)
 
 
-def test_where_the_frame_gets_no_cookie_one_click_opens_a_window(in_moodle, strict_page):
+def test_where_the_frame_cannot_prove_its_login_one_click_opens_a_window(in_moodle, strict_page):
     page = strict_page
+    in_moodle.lms.faults.sends_no_referrer = True
     button = open_activity(page, in_moodle, in_moodle.student, in_moodle.link).get_by_role("button")
     expect(button).to_have_text("Open in a new window")
     assert accessibility_faults(page.frame("tool")) == []

@@ -73,8 +73,12 @@ def test_a_moodle_instructor_is_an_assistant_until_the_roster_says_more(in_moodl
     assert opens(in_moodle, browser) == (True, True)
 
 
-def test_without_a_roster_service_a_moodle_instructor_is_a_teacher(in_moodle):
+def test_without_a_roster_service_a_moodle_instructor_is_an_assistant_until_they_reach_the_chooser(in_moodle):
     in_moodle.tool.scopes = GRADE_SCOPES
+    assert opens(in_moodle, in_moodle.launch(in_moodle.enrol(Role.ASSISTANT))) == (True, False)
+    browser = in_moodle.launch(in_moodle.teacher)
+    assert ("Select content" in browser.page.text, opens(in_moodle, browser)) == (True, (True, False))
+    in_moodle.launch(in_moodle.teacher, in_moodle.course)
     assert opens(in_moodle, in_moodle.launch(in_moodle.teacher)) == (True, True)
 
 

@@ -48,13 +48,20 @@ class Classroom:
         )
 
     def assignment(self, key=None, *, exercises=({},), **columns):
-        """``exercises`` holds each exercise's columns."""
+        """It is open to students, with or without tests. ``exercises`` holds each exercise's columns."""
         key = key or f"lab-{next(_numbers)}"
         made = [
             Exercise(**{"key": str(index + 1), "position": index, **one})
             for index, one in enumerate(exercises)
         ]
-        columns = {"cohort_id": self.cohort.id, "key": key, "title": key, **columns}
+        columns = {
+            "cohort_id": self.cohort.id,
+            "key": key,
+            "title": key,
+            "published": True,
+            "opens_untested": True,
+            **columns,
+        }
         return self.add(Assignment(exercises=made, **columns))
 
     def hand_in(self, member, exercise, source="print(input())\n", *, name="main.py", **options):

@@ -14,7 +14,7 @@ from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.claims import VARIABLES
 from lti_grader.lti.platform import Registration
 from lti_grader.services import gradebook, platforms
-from lti_grader.services.launching import roster
+from lti_grader.services.launching import assignees, roster
 from tests.support.browser import TIMEOUT_MS, chromium_program
 from tests.support.classroom import Classroom
 from tests.support.lms import launch
@@ -115,7 +115,13 @@ class Connection:
     def sync_roster(self, course=None):
         with self.site.database.write() as db:
             roster.request_sync(db, self.stored(course))
+            assignees.request_all(db, self.stored(course))
         run_owed(self.site, roster.SYNC)
+        run_owed(self.site, assignees.SYNC)
+
+    def open_untested(self, link=None):
+        """Let an activity collect work although it has no tests."""
+        self.launch(self.teacher, link).submit("/without-tests").raise_for_status()
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from sqlalchemy import UniqueConstraint, false
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
@@ -26,6 +27,12 @@ class Assignment(Numbered):
     maximum: Mapped[float] = mapped_column(default=100)
     """Full marks, in the gradebook's points."""
     policy: Mapped[Json] = mapped_column(default=dict)
+    published: Mapped[bool] = mapped_column(default=False)
+    """Whether the whole class may open it while it has no activity."""
+    opens_untested: Mapped[bool] = mapped_column(default=False)
+    """Whether the teacher chose to collect work that nothing marks."""
+    assignees_read_at: Mapped[datetime | None]
+    """When the LMS last said whom its activity is assigned to."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     import_id: Mapped[int | None] = refers_to("imports")
 
@@ -91,6 +98,13 @@ class Accommodation(Base):
     """Where the LMS gives this student their own due date: that date, even an earlier one, or none."""
     excused: Mapped[bool] = mapped_column(default=False)
     extra_attempts: Mapped[int] = mapped_column(default=0)
+    unassigned: Mapped[bool] = mapped_column(default=False)
+    """The LMS does not assign the activity to them, and they have no work in it."""
+
+    @hybrid_property
+    def exempt(self) -> bool:
+        """Whether no work is expected of them."""
+        return self.excused | self.unassigned
 
 
 class GroupPlace(Base):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, text
+from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, column, exists, false, table, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Numbered, Record, now, owned_by, refers_to
@@ -111,6 +111,12 @@ class Member(Numbered):
     section: Mapped[str | None]
     lms_section: Mapped[str | None]
     """The section that their latest launch named."""
+    lms_groups: Mapped[list[str] | None]
+    """Every Canvas section or Moodle group that they are in. None until the LMS has said."""
+    limited_in_lms: Mapped[bool | None]
+    """Whether the LMS confines them to their own sections. None where it does not say."""
+    sees_whole_class: Mapped[bool] = mapped_column(default=False)
+    """A teacher's word on an assistant, where the LMS does not say."""
     first_seen_at: Mapped[datetime] = mapped_column(default=now)
     joined_at: Mapped[datetime | None]
     """Set only for late joiners: work due before this is not expected of them."""
@@ -130,6 +136,20 @@ class Member(Numbered):
     def studies_in(cls, cohort_id: int) -> ColumnElement[bool]:
         """The class proper: no staff, no test student, nobody who left."""
         return and_(cls.cohort_id == cohort_id, cls.role == Role.STUDENT, cls.left_at.is_(None))
+
+    @classmethod
+    def may_be_staff_in(cls, cohort: Cohort) -> ColumnElement[bool]:
+        """Moodle's roster calls a non-editing teacher a learner, and only a launch tells them apart."""
+        if cohort.course.platform.product != "moodle":
+            return false()
+        credits = table("credits", column("member_id"))
+        return and_(
+            cls.studies_in(cohort.id),
+            cls.roster_role.is_not(None),
+            cls.launched_at.is_(None),
+            ~cls.role_fixed,
+            ~exists().where(credits.c.member_id == cls.id),
+        )
 
 
 class RosterExclusion(Base):

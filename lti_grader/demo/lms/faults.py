@@ -34,6 +34,8 @@ class Faults:
     token_lifetime: int = 3600
     token_audience: str | None = None
     """The audience that token requests must name, where it is not the token address, as in Brightspace."""
+    sends_no_referrer: bool = False
+    """Its pages hide their origin, as Moodle's can be set to."""
     key_set_down: bool = False
     """The LMS's own key set answers 503."""
     tool_keys_blocked: bool = False

@@ -35,7 +35,20 @@ def activity(course_id: str, user_id: str) -> str:
     course, visitor = _visitor(course_id, user_id)
     launch = _launch(course, visitor)
     source = url_for(".launch", course_id=course_id, user_id=user_id) + "?" + request.query_string.decode()
-    return _render("activity.html", course, visitor, link=launch.link, source=source)
+    return _render(
+        "activity.html",
+        course,
+        visitor,
+        link=launch.link,
+        source=source,
+        storage=current_lms().rules.family == "canvas",
+    )
+
+
+@blueprint.get("/storage")
+def storage() -> str:
+    """LTI's platform storage, which Canvas offers in a frame beside the tool's."""
+    return render_template("practice_lms/storage.html")
 
 
 @blueprint.get(AS_USER + "/launch")

@@ -198,6 +198,8 @@ class PracticeLMS:
             "client_id": launch.tool.client_id,
             "lti_deployment_id": launch.tool.deployment_id,
         }
+        if self.rules.family == "canvas":
+            fields["lti_storage_target"] = "post_message_forwarding"
         return Form(launch.tool.login_url, fields)
 
     def columns_url(self, course: Course, tool: Tool) -> str:

@@ -27,6 +27,8 @@ def running(flavour: str = "moodle", port: int = 0) -> Iterator[PracticeLMS]:
     @app.after_request
     def record(response: Response) -> Response:
         lms.exchanges.append(Exchange(request.method, request.path, response.status_code))
+        if lms.faults.sends_no_referrer:
+            response.headers["Referrer-Policy"] = "no-referrer"
         return response
 
     class Handler(WSGIRequestHandler):

@@ -144,7 +144,11 @@ def list_members(course_id: str) -> Response:
         if enrolment.suspended or not listed:
             continue
         user = enrolment.user
-        member = {"status": "Active", "user_id": user.id, "roles": lms.rules.roster_roles(enrolment.role)}
+        member: Json = {
+            "status": "Active",
+            "user_id": user.id,
+            "roles": lms.rules.roster_roles(enrolment.role),
+        }
         if tool.shares_names:
             member |= personal_data(user) | {"lis_person_sourcedid": user.username}
             if lms.rules.family == "moodle":

@@ -1,24 +1,39 @@
 """Reading rosters, and forgetting ended sessions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from lti_grader.db.outbox import TryLater
+from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Course
 from lti_grader.jobs.registry import Progress, Queue, task
 from lti_grader.lti.failures import Unavailable
 from lti_grader.services import grants
-from lti_grader.services.launching import interruptions, roster
+from lti_grader.services.launching import assignees, interruptions, roster
 from lti_grader.services.site import Site
 
 ROSTER_RETRY_SECONDS = 900
 
 
-@task(roster.SYNC, Queue.PLATFORM, about=Course)
-def sync_roster(site: Site, course_id: int, _: Progress) -> None:
+@contextmanager
+def _retried() -> Iterator[None]:
     try:
-        roster.sync(site, course_id)
+        yield
     except Unavailable as error:
         raise TryLater(error.retry_after or ROSTER_RETRY_SECONDS, error.message) from error
+
+
+@task(roster.SYNC, Queue.PLATFORM, about=Course)
+def sync_roster(site: Site, course_id: int, _: Progress) -> None:
+    with _retried():
+        roster.sync(site, course_id)
+
+
+@task(assignees.SYNC, Queue.PLATFORM, about=Assignment)
+def sync_assignees(site: Site, assignment_id: int, _: Progress) -> None:
+    with _retried():
+        assignees.sync(site, assignment_id)
 
 
 @task("sync_rosters", Queue.QUICK, every=timedelta(hours=12))

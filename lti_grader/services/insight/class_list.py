@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased, joinedload, undefer
 from lti_grader.assessment.results import ClassAssessment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import ClassStanding, Purpose, Standing, TrainedModel, TrendPoint
-from lti_grader.services import concepts
+from lti_grader.services import concepts, visibility
 from lti_grader.services.scales import GradeScale
 
 TREND_SPAN = timedelta(days=14)
@@ -26,6 +26,7 @@ class Student(NamedTuple):
     email: str | None
     section: str | None
     never_launched: bool
+    may_be_staff: bool
     grade: float | None
     low: float | None
     high: float | None
@@ -84,7 +85,10 @@ def outlook(db: Session, cohort: Cohort, purpose: Purpose = Purpose.FORECAST) ->
     standing = db.get(ClassStanding, (cohort.id, purpose), options=loading)
     if standing is None:
         return None
-    return Outlook(standing.model, ClassAssessment.model_validate(standing.summary), standing.assessed_at)
+    summary = ClassAssessment.model_validate(standing.summary)
+    if visibility.sees_part_of_class(db):
+        summary = summary.model_copy(update={"pass_rate": None, "warnings": ()})
+    return Outlook(standing.model, summary, standing.assessed_at)
 
 
 def sections(db: Session, cohort: Cohort) -> list[str]:
@@ -112,6 +116,7 @@ def students(
     query = (
         select(Member.id, MEMBER_LABEL, Member.email, Member.section)
         .add_columns(and_(Member.user_id.is_not(None), Member.launched_at.is_(None)))
+        .add_columns(Member.may_be_staff_in(cohort))
         .add_columns(
             Standing.grade, Standing.low, Standing.high, Standing.fail_chance, Standing.absent_chance
         )

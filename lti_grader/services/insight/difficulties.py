@@ -17,7 +17,7 @@ from lti_grader.db.tables.difficulties import Difficulties, ErrorTally, Exercise
 from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import METRICS_VERSION, Measurement
-from lti_grader.services import concepts
+from lti_grader.services import concepts, visibility
 from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
 from lti_grader.services.site import Site
 
@@ -37,10 +37,14 @@ def count(site: Site, cohort_id: int) -> None:
     """Go through the cohort's work, outside any write, and store the tallies."""
     started = now()
     with site.database.read() as db:
-        tallies = Tallies(exercises=_exercise_tallies(db, cohort_id), errors=_error_tallies(db, cohort_id))
+        tallies = _tallies(db, cohort_id)
     with site.database.write() as db:
         if db.get(Cohort, cohort_id):
             db.merge(Difficulties(cohort_id=cohort_id, counted_at=started, tallies=tallies))
+
+
+def _tallies(db: Session, cohort_id: int) -> Tallies:
+    return Tallies(exercises=_exercise_tallies(db, cohort_id), errors=_error_tallies(db, cohort_id))
 
 
 def _work(cohort_id: int, *columns: Any) -> Select[*tuple[Any, ...]]:
@@ -157,9 +161,10 @@ def report(db: Session, cohort: Cohort, section: str | None) -> Report:
     stored = db.get(Difficulties, cohort.id)
     if stored is None:
         return Report(None, [], [])
+    tallies = _tallies(db, cohort.id) if visibility.sees_part_of_class(db) else stored.tallies
     names = exercise_names(db, cohort)
     exercises: dict[int, HardExercise] = {}
-    for tally in stored.tallies.exercises:
+    for tally in tallies.exercises:
         if section in (None, tally.section) and tally.exercise_id in names:
             total = exercises.setdefault(tally.exercise_id, HardExercise(names[tally.exercise_id]))
             total.tried += tally.tried
@@ -167,7 +172,7 @@ def report(db: Session, cohort: Cohort, section: str | None) -> Report:
             total.solved += tally.solved
             total.tries += tally.tries
     kinds = defaultdict(list)
-    for error in stored.tallies.errors:
+    for error in tallies.errors:
         if section in (None, error.section):
             kinds[error.name, error.explanation.template].append(error)
     errors = [_merged(sections, names) for sections in kinds.values()]

@@ -30,6 +30,8 @@ class Level(StrEnum):
     HIGH = "high"
     WATCH = "watch"
     FINE = "fine"
+    UNKNOWN = "unknown"
+    """They may not be a student at all."""
 
 
 class State(StrEnum):
@@ -81,7 +83,7 @@ class Need(NamedTuple):
         if self.review:
             return State.OPEN
         if self.last is None:
-            return None if self.level == Level.FINE else State.OPEN
+            return None if self.level in (Level.FINE, Level.UNKNOWN) else State.OPEN
         if self.returned or self.last.step == Step.REOPENED:
             return State.OPEN
         return State(self.last.step)
@@ -99,6 +101,8 @@ def urgency_of(student: Student) -> tuple[bool, bool, float, float]:
 
 
 def level_of(student: Student) -> Level:
+    if student.may_be_staff:
+        return Level.UNKNOWN
     level = _level(student.fail_chance, student.progress)
     if level == Level.HIGH and not student.due:
         # Nobody is behind before any of their work is due.

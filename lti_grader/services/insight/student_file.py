@@ -19,8 +19,9 @@ from lti_grader.errors import NotFound
 from lti_grader.messages import msg
 from lti_grader.services import courses
 from lti_grader.services.insight.difficulties import TEST_SCORE, ExerciseName, exercise_names
+from lti_grader.services.marking.availability import shut_assignments
 from lti_grader.services.marking.exercise_scores import assignments_of, exercise_scores
-from lti_grader.services.marking.terms import being_prepared, dates_for, is_held
+from lti_grader.services.marking.terms import dates_for, is_held
 
 SUGGESTIONS = 5
 MOST_REASONS = 5
@@ -129,7 +130,7 @@ def changes(before: Sequence[File], after: Sequence[File]) -> list[FileChange]:
 
 def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assessment) -> list[ExerciseName]:
     """Unsolved exercises that have opened: first those that still take work, by the weakest concept."""
-    assignments, shut = assignments_of(db, cohort.id), being_prepared(db, cohort.id)
+    assignments, shut = assignments_of(db, cohort.id), shut_assignments(db, cohort.id)
     counted = {
         one.exercise_id: one.counted for one in exercise_scores(db, assignments, Member.id == student.id)
     }
@@ -141,7 +142,7 @@ def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assess
     for assignment in assignments:
         own = exceptions.get(assignment.id)
         state = dates_for(assignment, student.section, own).state(now())
-        if state != "upcoming" and assignment.id not in shut and not (own and own.excused):
+        if state != "upcoming" and assignment.id not in shut and not (own and own.exempt):
             # To suggest what they have tried would give away a mark that is being held back.
             left_out = counted.keys() if is_held(assignment) else done
             closed |= {one.id: state == "closed" for one in assignment.exercises if one.id not in left_out}

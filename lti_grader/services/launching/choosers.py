@@ -68,6 +68,9 @@ def respond(db: Session, site: Site, cohort: Cohort, request: DeepLinkRequest, c
     if len(existing) + len(new_titles) > MAX_LINKS:
         raise UserError("Add at most %(most)s assignments at a time.", most=MAX_LINKS)
     chosen = [*existing, *(assignments.create(db, cohort, title[:255]) for title in new_titles)]
+    for assignment in chosen:
+        # From here on the activity decides who sees it, even before anyone has launched that.
+        assignment.published = False
     activities = [_activity(db, one) for one in chosen]
     if dashboard_title:
         activities.append(Activity(dashboard_title, DASHBOARD))

@@ -16,7 +16,15 @@ from lti_grader.services.marking import authoring
 
 Row = TypeVar("Row", bound=Base)
 
-_NOT_COPIED = {"id", "created_at", "import_id", "cohort_id", "assignment_id"}
+_NOT_COPIED = {
+    "id",
+    "created_at",
+    "import_id",
+    "cohort_id",
+    "assignment_id",
+    "published",
+    "assignees_read_at",
+}
 
 
 def clone_plan(db: Session, source: Cohort, target: Cohort, shift: timedelta) -> dict[int, Assignment]:

@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
 from sqlalchemy.orm import Session, contains_eager
 
@@ -24,7 +23,7 @@ from lti_grader.lti.gradebook import Gradebook
 from lti_grader.lti.platform import is_secure, origin
 from lti_grader.messages import Message
 from lti_grader.services import changes, gradebook, platforms
-from lti_grader.services.launching import copies, deadlines, links, members, roster
+from lti_grader.services.launching import assignees, copies, deadlines, links, members, roster
 from lti_grader.services.launching.links import NoPlace
 from lti_grader.services.site import Site
 
@@ -32,7 +31,6 @@ log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 8
 """How long a launch waits for each request to the platform."""
-_NAMES = TypeAdapter(list[str])
 
 
 class Entry(NamedTuple):
@@ -99,6 +97,7 @@ def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None
     assignment, notice = links.follow(db, course, launch, maximum, member if role == Role.TEACHER else None)
     if assignment:
         deadlines.follow(db, assignment, member, launch)
+        assignees.follow_launch(db, assignment, member, role)
     reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
     if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):
         roster.request_sync(db, course)
@@ -194,6 +193,7 @@ def _member(db: Session, course: Course, launch: Launch) -> tuple[Member, str]:
     role = _role(course, known, launch)
     member = known or members.Register(db, course.cohort, who).admit(who, role)
     members.describe(member, who)
+    members.describe_groups(member, launch)
     viewing_as_student = role == Role.TEST_STUDENT and member.role == Role.TEACHER
     if not viewing_as_student:
         member.role_fixed = bool(member.role_fixed) and member.role == role
@@ -228,16 +228,14 @@ def _role(course: Course, known: Member | None, launch: Launch) -> str:
     listed = known.roster_role if known else None
     if listed == Role.TEACHER or held == Role.TEACHER:
         return Role.TEACHER
-    # Only those who may edit the course reach the chooser. With no roster service, nothing tells them apart.
-    proven = launch.deep_link is not None or not course.memberships_url
-    return Role.TEACHER if proven and listed is None else Role.ASSISTANT
+    # Only those who may edit the course reach the chooser.
+    return Role.TEACHER if launch.deep_link and listed is None else Role.ASSISTANT
 
 
 def _note_section(db: Session, member: Member, launch: Launch) -> None:
     """Follow the LMS when its section changes. Until then, one that was typed or imported stands."""
     names = [f"Group {group}" for group in sorted(launch.custom_list("groups"), key=lambda id: (len(id), id))]
-    with suppress(ValidationError):
-        names = sorted(_NAMES.validate_json(launch.custom("section_names")))
+    names = members.section_names(launch) or names
     section = names[0][:255] if names else None
     if section and section != member.lms_section:
         if member.section in (None, member.lms_section):

@@ -1,8 +1,10 @@
 """OIDC logins: one row each, bound to a browser, and consumed by one launch."""
 
+import hashlib
 import logging
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
@@ -13,14 +15,16 @@ from lti_grader.errors import UserError
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.failures import PlatformError
 from lti_grader.lti.launch import LOGIN_SECONDS, BadLaunch, SignedLaunchRefused, validate_launch
-from lti_grader.lti.login import begin_login
+from lti_grader.lti.login import Challenge, begin_login
+from lti_grader.lti.platform import origin
 from lti_grader.lti.tool import Tool
-from lti_grader.services import platforms
+from lti_grader.services import framing, platforms
 from lti_grader.services.site import Site
 
 log = logging.getLogger(__name__)
 
 MAX_PARAMETER_CHARACTERS = 8000
+_FRAME = "frame:"
 
 
 class UnknownPlatform(UserError):
@@ -32,6 +36,31 @@ class CookieLost(Exception):
 
     def __init__(self, parameters: Mapping[str, str]) -> None:
         self.parameters = parameters
+
+
+class FrameLogin(NamedTuple):
+    """A login in a frame that keeps no cookie, and so must show a secret instead."""
+
+    state: str
+    parameters: Mapping[str, str]
+    storage_origin: str
+    """The only origin that may be given the secret to keep: that of the platform's authorisation address."""
+    platform_origins: list[str]
+
+
+def frame_with(secret: str) -> str:
+    """What stands for the browser in such a login."""
+    return _FRAME + hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def in_frame(site: Site, state: str) -> FrameLogin | None:
+    """The live login with this state, if it began in such a frame."""
+    with site.database.read() as db:
+        login = db.scalar(select(Login).where(Login.state == state, Login.expires_at > now()))
+        if login is None or not login.browser.startswith(_FRAME):
+            return None
+        platform = db.get_one(Platform, login.platform_id)
+        return FrameLogin(state, login.parameters, origin(platform.auth_url), framing.origins_of(platform))
 
 
 def platform_for(db: Session, parameters: Mapping[str, str]) -> Platform:
@@ -56,8 +85,8 @@ def platform_for(db: Session, parameters: Mapping[str, str]) -> Platform:
     return _enabled(found[0])
 
 
-def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) -> str:
-    """Record a login, and return the platform's address to send the browser to."""
+def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) -> Challenge:
+    """Record a login. The browser goes next to the challenge's address, at the platform."""
     launch_url = Tool(site.settings.url).as_reached_at(host).launch_url
     with site.database.read() as db:
         platform = platform_for(db, parameters)
@@ -74,7 +103,7 @@ def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) ->
                 expires_at=now() + timedelta(seconds=LOGIN_SECONDS),
             )
         )
-    return challenge.url
+    return challenge
 
 
 def finish(site: Site, reply: Mapping[str, str], browser: str | None) -> tuple[Platform, Launch]:

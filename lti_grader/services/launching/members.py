@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import func, or_, select, update
 from sqlalchemy.orm import Session
 
@@ -12,10 +13,12 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.grants import Grant
+from lti_grader.lti.claims import Person
 from lti_grader.services import changes
 from lti_grader.services.marking import marks
 
 STAFF = (Role.TEACHER, Role.ASSISTANT)
+_NAMES = TypeAdapter(list[str])
 
 
 class Identity(NamedTuple):
@@ -101,6 +104,24 @@ def describe(member: Member, who: Identity) -> None:
     for field, value in who._asdict().items():
         if value:
             setattr(member, field, value)
+
+
+def describe_groups(member: Member, person: Person) -> None:
+    """Take their sections or groups from our custom parameters, if the LMS filled those in."""
+    names = section_names(person)
+    if ids := person.custom_list("section_ids") or person.custom_list("groups"):
+        member.lms_groups = ids
+    elif names or person.parameters.get("groups") == "":
+        member.lms_groups = names
+    if limited := person.custom("section_restricted"):
+        member.limited_in_lms = limited.lower() != "false"
+
+
+def section_names(person: Person) -> list[str]:
+    try:
+        return sorted(_NAMES.validate_json(person.custom("section_names")))
+    except ValidationError:
+        return []
 
 
 def set_role(db: Session, member: Member, role: str) -> None:

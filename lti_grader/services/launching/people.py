@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db.database import lock
@@ -15,7 +15,7 @@ from lti_grader.errors import UserError
 from lti_grader.formats.people import name_key
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
-from lti_grader.services.launching import members
+from lti_grader.services.launching import assignees, members
 
 
 def everyone(db: Session, cohort: Cohort) -> Sequence[Member]:
@@ -62,6 +62,27 @@ def change_section(db: Session, member: Member, actor: Member, typed: str) -> No
         members.refresh_marks(db, member)
 
 
+def can_choose_reach(member: Member) -> bool:
+    """Whether a teacher decides if this person sees the whole class. Where the LMS says, it decides."""
+    return member.role == Role.ASSISTANT and member.limited_in_lms is None
+
+
+def change_reach(db: Session, member: Member, actor: Member, *, whole_class: bool) -> None:
+    if actor.role == Role.TEACHER and can_choose_reach(member) and whole_class != member.sees_whole_class:
+        member.sees_whole_class = whole_class
+        event = (
+            msg("Let an assistant see the whole class")
+            if whole_class
+            else msg("Limited an assistant to their own groups")
+        )
+        audit.record(db, member.cohort.course_id, actor, event, member_id=member.id)
+
+
+def who_may_be_staff(db: Session, cohort: Cohort) -> Sequence[Member]:
+    query = select(Member).where(Member.may_be_staff_in(cohort))
+    return db.scalars(query.order_by(Member.name, Member.key)).all()
+
+
 def expect_early_work(db: Session, member: Member, actor: Member) -> None:
     """Stop treating a student as a late joiner."""
     if member.joined_at:
@@ -90,6 +111,13 @@ def link(db: Session, imported: Member, enrolled: Member, actor: Member) -> None
     lock(db, cohort.course)
     if imported.user_id or not enrolled.user_id or enrolled.role != Role.STUDENT:
         raise UserError("Only an imported student can be linked, and only to a student in the LMS.")
+    # The imported student's work or extension may show that it was theirs. The roster is read again.
+    db.execute(
+        delete(Accommodation).filter_by(
+            member_id=enrolled.id, unassigned=True, excused=False, due_at=None, extra_attempts=0
+        )
+    )
+    assignees.request_all(db, cohort.course)
     for table, subject in (
         (Credit, Credit.attempt_id),
         (ExamMark, ExamMark.exam_id),

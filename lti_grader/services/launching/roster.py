@@ -15,7 +15,7 @@ from lti_grader.errors import UserError
 from lti_grader.lti import transport
 from lti_grader.lti.roster import Enrolment, fetch_roster
 from lti_grader.services import changes, gradebook, platforms
-from lti_grader.services.launching import exclusions, members
+from lti_grader.services.launching import assignees, exclusions, members
 from lti_grader.services.site import Site
 
 SYNC = "sync_roster"
@@ -43,6 +43,7 @@ def request_all(db: Session) -> None:
         select(Course).join(Platform).where(Platform.enabled, Course.id.in_(in_use))
     ).all():
         request_sync(db, course)
+        assignees.request_all(db, course)
 
 
 def sync(site: Site, course_id: int, timeout: float = transport.REPLY_SECONDS) -> None:
@@ -85,6 +86,7 @@ def _apply(db: Session, course: Course, enrolments: Sequence[Enrolment], asked_a
     course.roster_synced_at = asked_at
     if before != {member for member in register.members if members.studies(member)}:
         changes.class_changed(db, course.cohort)
+        assignees.request_all(db, course)
     if unreachable & listed:
         outbox.owe(db, gradebook.DELIVER, course.platform_id)
 

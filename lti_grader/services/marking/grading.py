@@ -42,7 +42,15 @@ def marks_of(
     for member_id, section, override, reason, zeroed in db.execute(students.where(chosen)):
         own = exceptions.get(member_id)
         dates, excused = dates_for(assignment, section, own), bool(own and own.excused)
-        facts = StudentFacts(dates, submissions[member_id], excused, override, reason or "", bool(zeroed))
+        facts = StudentFacts(
+            dates,
+            submissions[member_id],
+            excused,
+            override,
+            reason or "",
+            bool(zeroed),
+            bool(own and own.unassigned),
+        )
         marks[member_id] = assignment_mark(rules, facts, moment)
     return marks
 

@@ -18,8 +18,8 @@ from lti_grader.formats.hand_ins import SourceFile
 from lti_grader.marking.policy import Policy
 from lti_grader.messages import msg
 from lti_grader.services import audit
-from lti_grader.services.marking import groups
-from lti_grader.services.marking.terms import being_prepared, dates_for, policy_of
+from lti_grader.services.marking import availability, groups
+from lti_grader.services.marking.terms import dates_for, policy_of
 from lti_grader.services.submissions import store_attempt
 
 ATTEMPTS_PER_HOUR = 120
@@ -33,16 +33,24 @@ class Window(NamedTuple):
     policy: Policy
     excused: bool
     extra_attempts: int
+    needs_launch: bool
+
+    @property
+    def shows_task(self) -> bool:
+        return self.state != "upcoming" and not self.needs_launch
 
 
 def window(db: Session, assignment: Assignment, member: Member, at: datetime | None = None) -> Window:
     own = db.get(Accommodation, (assignment.id, member.id))
     dates = dates_for(assignment, member.section, own)
-    state = (
-        "upcoming" if assignment.id in being_prepared(db, assignment.cohort_id) else dates.state(at or now())
-    )
+    state = "upcoming" if availability.why_shut(db, assignment) else dates.state(at or now())
     return Window(
-        state, dates, policy_of(assignment), bool(own and own.excused), own.extra_attempts if own else 0
+        state,
+        dates,
+        policy_of(assignment),
+        bool(own and own.excused),
+        own.extra_attempts if own else 0,
+        availability.needs_launch(db, assignment, member),
     )
 
 

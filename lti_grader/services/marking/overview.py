@@ -12,8 +12,9 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.deadlines import Dates
+from lti_grader.services.marking.availability import Shut, shut_assignments
 from lti_grader.services.marking.grading import marks_of
-from lti_grader.services.marking.terms import being_prepared, dates_for, is_held
+from lti_grader.services.marking.terms import dates_for, is_held
 
 
 class ClassRow(NamedTuple):
@@ -63,11 +64,11 @@ def for_staff(db: Session, cohort: Cohort) -> list[ClassRow]:
     counts = dict(db.execute(work.group_by(Exercise.assignment_id)).all())
     marks = select(Mark.assignment_id, func.avg(Mark.score)).where(Mark.member_id.in_(students))
     means = dict(db.execute(marks.group_by(Mark.assignment_id)).all())
-    shut = being_prepared(db, cohort.id)
+    shut = shut_assignments(db, cohort.id)
     return [
         ClassRow(
             one,
-            "preparing" if one.id in shut else dates_for(one, None, None).state(now()),
+            shut.get(one.id) or dates_for(one, None, None).state(now()),
             counts.get(one.id, 0),
             _points(one, means.get(one.id)),
         )
@@ -87,12 +88,16 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
     special = {
         row.assignment_id: row for row in db.scalars(select(Accommodation).filter_by(member_id=member.id))
     }
-    shut = being_prepared(db, member.cohort_id)
+    shut = shut_assignments(db, member.cohort_id)
     rows = []
     for one in _assignments(db, member.cohort_id):
         own = special.get(one.id)
         dates = dates_for(one, member.section, own)
-        state = "upcoming" if one.id in shut else dates.state(now())
+        state: str = dates.state(now())
+        if one.id in shut:
+            state = "closed" if shut[one.id] == Shut.UNPUBLISHED else "upcoming"
+        elif own and own.unassigned:
+            state = "unassigned"
         mark = None if is_held(one) else _points(one, marks.get(one.id))
         done = handed_in.get(one.id, 0)
         rows.append(

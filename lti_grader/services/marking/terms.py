@@ -64,12 +64,3 @@ def has_work(db: Session, exercise: Exercise) -> bool:
     return bool(
         db.scalar(select(exists(query.where(Attempt.exercise == exercise, Member.role == Role.STUDENT))))
     )
-
-
-def being_prepared(db: Session, cohort_id: int) -> set[int]:
-    """Assignments that stay shut because a reference has yet to pass. Once it has work, none is shut."""
-    exercises = select(Exercise.assignment_id).join(Assignment).where(Assignment.cohort_id == cohort_id)
-    drafted = set(db.scalars(exercises.where(Exercise.draft.is_not(None))))
-    if not drafted:
-        return drafted
-    return drafted - set(db.scalars(exercises.where(exists().where(Attempt.exercise_id == Exercise.id))))

@@ -9,11 +9,12 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.launches import ActivityLaunch
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.messages import Message, msg
-from lti_grader.services.marking import marks
+from lti_grader.services.marking import availability, marks
 from lti_grader.services.marking.grading import marks_of
-from lti_grader.services.marking.terms import being_prepared, is_collected_elsewhere
+from lti_grader.services.marking.terms import is_collected_elsewhere
 
 
 class Absentee(NamedTuple):
@@ -31,12 +32,14 @@ class Absentee(NamedTuple):
 
 def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
     found, obstacle = marks_of(db, assignment), _obstacle(db, assignment)
-    missing = []
+    in_doubt, missing = _maybe_unassigned(db, assignment), []
     for member in db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))):
         mark = found[member.id]
         if not mark.has_work:
             due_at = mark.dates.expected_by
             reason = obstacle or _reason_to_spare(member, mark, due_at)
+            if reason is None and member.id in in_doubt:
+                reason = msg("Has not opened the activity, and the LMS does not say whom it is assigned to")
             has_zero = mark.is_zeroed and not mark.excused and mark.override is None
             missing.append(Absentee(member, due_at, has_zero, reason))
     return missing
@@ -44,16 +47,30 @@ def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
 
 def _obstacle(db: Session, assignment: Assignment) -> Message | None:
     """Why nobody could hand this work in here."""
-    if assignment.id in being_prepared(db, assignment.cohort_id):
-        return msg("Students cannot open this assignment yet")
     if all(is_collected_elsewhere(db, exercise) for exercise in assignment.exercises):
         return msg("This work is handed in to the LMS")
+    if availability.why_shut(db, assignment):
+        return msg("Students cannot open this assignment yet")
     return None
+
+
+def _maybe_unassigned(db: Session, assignment: Assignment) -> set[int]:
+    """With no roster of the activity, only a launch shows that it was a student's to do."""
+    if assignment.assignees_read_at or not availability.has_activity(db, assignment):
+        return set()
+    launched = select(ActivityLaunch.member_id).filter_by(assignment_id=assignment.id)
+    return set(
+        db.scalars(
+            select(Member.id).where(Member.studies_in(assignment.cohort_id), Member.id.not_in(launched))
+        )
+    )
 
 
 def _reason_to_spare(member: Member, mark: AssignmentMark, due_at: datetime | None) -> Message | None:
     if mark.excused:
         return msg("Excused")
+    if mark.unassigned:
+        return msg("The LMS does not assign it to them")
     if mark.override is not None:
         return msg("You set their mark yourself")
     if due_at is None:

@@ -19,7 +19,7 @@ async function poll(region) {
     await pause(wait);
     if (document.hidden || isBeingUsed(region)) continue;
     // A dropped connection or a restarting server is worth another try; a refusal is not.
-    const response = await fetch(region.dataset.poll || location.href).catch(() => null);
+    const response = await fetch(region.dataset.poll || location.href, { headers: window.frameSession?.headers }).catch(() => null);
     if (!response || response.status >= 500 || response.status === 429) continue;
     if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text().catch(() => shown), "text/html");
@@ -27,6 +27,7 @@ async function poll(region) {
     if (!fresh) {
       // The work has ended and the whole page has moved on, but a reload must not take what someone is typing.
       if (isBeingUsed(document)) continue;
+      if (window.frameSession) return frameSession.visit(region.dataset.poll ? location.href : response.url);
       return region.dataset.poll ? location.reload() : location.assign(response.url);
     }
     if (!("poll" in fresh.dataset)) delete region.dataset.poll;

@@ -12,10 +12,19 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.services import courses
-from lti_grader.services.marking import assignments, attempts, authoring, groups, handing_in, marks, overview
+from lti_grader.services.marking import (
+    assignments,
+    attempts,
+    authoring,
+    availability,
+    groups,
+    handing_in,
+    marks,
+    overview,
+)
 from lti_grader.services.marking.grading import mark_of
-from lti_grader.services.marking.terms import being_prepared, is_held, policy_of
-from lti_grader.web.access import course_blueprint, requires
+from lti_grader.services.marking.terms import is_held, policy_of
+from lti_grader.web.access import as_seen_by_viewer, course_blueprint, requires
 from lti_grader.web.forms.assignments import GroupForm, OverrideForm, TermsForm, UploadForm
 from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.i18n import translate
@@ -30,7 +39,10 @@ blueprint = course_blueprint("assignments", "/assignments")
 
 def _state_labels() -> dict[str, str]:
     return {
-        "preparing": _("Waits for its reference"),
+        "checking": _("Waits for its reference"),
+        "untested": _("Has no tests"),
+        "unpublished": _("Not published"),
+        "unassigned": _("Not assigned"),
         "upcoming": _("Not open yet"),
         "open": _("Open now"),
         "late": _("Past due"),
@@ -105,7 +117,8 @@ def _class_page(assignment: Assignment) -> str:
         policy=policy_of(assignment),
         backlog=attempts.backlog(g.db, assignment),
         held=is_held(assignment),
-        is_shut=assignment.id in being_prepared(g.db, g.cohort.id),
+        shut=availability.why_shut(g.db, assignment),
+        has_activity=availability.has_activity(g.db, assignment),
     )
 
 
@@ -123,6 +136,7 @@ def student(assignment_id: int, member_id: int, _refused: str = "") -> str:
     return _student_page(*_find(assignment_id, member_id))
 
 
+@as_seen_by_viewer
 def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) -> str:
     mark = mark_of(g.db, assignment, member)
     window = handing_in.window(g.db, assignment, member)

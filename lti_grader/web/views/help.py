@@ -11,8 +11,16 @@ from lti_grader.db.tables.follow_ups import Step
 from lti_grader.services import models, review_requests
 from lti_grader.services.insight import class_list, needs, student_file
 from lti_grader.services.insight.needs import State
+from lti_grader.services.launching import people
 from lti_grader.web.access import course_blueprint, requires
-from lti_grader.web.class_tables import CHANCES, chosen_section, concept_names, section_links, student_columns
+from lti_grader.web.class_tables import (
+    CHANCES,
+    chosen_section,
+    concept_names,
+    section_links,
+    student_columns,
+    unsure_table,
+)
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("help", "/help")
@@ -41,6 +49,7 @@ def index() -> ResponseReturnValue:
     return render_template(
         "help/index.html",
         table=Table("help", [need for need in listed if need.state == shown], columns, size=25),
+        unsure=unsure_table(people.who_may_be_staff(g.db, g.cohort)),
         shown=shown,
         counts=Counter(need.state for need in listed),
         class_size=len(students),

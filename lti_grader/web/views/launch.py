@@ -1,5 +1,6 @@
 """The LTI endpoints: login, launch and the tool's public keys."""
 
+import secrets
 from collections.abc import Mapping
 
 from flask import (
@@ -27,7 +28,7 @@ from lti_grader.messages import Message, msg
 from lti_grader.services import signing_keys
 from lti_grader.services.launching import choosers, interruptions, launches, links, logins
 from lti_grader.services.rights import rights_of
-from lti_grader.web import access
+from lti_grader.web import access, frames
 from lti_grader.web.app import csrf
 from lti_grader.web.context import current_site
 from lti_grader.web.i18n import translate
@@ -58,13 +59,29 @@ def login() -> ResponseReturnValue:
     if access.browser_id() is None and request.headers.get("Sec-Fetch-Dest") in ("iframe", "frame"):
         with site.database.read() as db:
             logins.platform_for(db, parameters)
+        if "no_origin" in request.args:
+            return _offer_window(parameters)
         if "cookie_sent" in request.args:
-            return _offer_window(parameters), 200
+            return _leave_without_cookie(parameters)
         access.browser_id(create=True)
-        return redirect(url_for(".login", cookie_sent=1, **parameters), 303)  # type: ignore[arg-type]
+        # With neither a cookie, the platform's storage nor its origin, nothing ties a launch to this frame.
+        unprovable = request.origin == "null" and "lti_storage_target" not in parameters
+        probe = {"no_origin" if unprovable else "cookie_sent": "1", **parameters}
+        return redirect(url_for(".login", **probe), 303)  # type: ignore[arg-type]
     browser = access.browser_id(create=True)
     assert browser
-    return redirect(logins.begin(site, parameters, browser, request.host))
+    return redirect(logins.begin(site, parameters, browser, request.host).url)
+
+
+def _leave_without_cookie(parameters: Mapping[str, str]) -> Response:
+    site, secret = current_site(), secrets.token_urlsafe(32)
+    challenge = logins.begin(site, parameters, logins.frame_with(secret), request.host)
+    return _proof_page(logins.in_frame(site, challenge.state), secret=secret, destination=challenge.url)
+
+
+def _proof_page(login: logins.FrameLogin | None, **values: object) -> Response:
+    # Canvas's first launch comes from a school's domain that the tool has yet to learn.
+    return let_anyone_frame(make_response(render_template("launch/proof.html", login=login, **values)))
 
 
 @blueprint.route("/lti/launch", methods=["GET", "POST"])
@@ -72,6 +89,10 @@ def launch() -> ResponseReturnValue:
     site, browser = current_site(), access.browser_id()
     if request.method != "POST":
         raise BadLaunch("This address cannot be opened directly.")
+    if frames.is_cookieless():
+        browser = logins.frame_with(request.form.get("proof", ""))
+    elif browser is None and (login := logins.in_frame(site, request.form.get("state", ""))):
+        return _proof_page(login, sent_by_platform=request.origin in login.platform_origins)
     platform, message = logins.finish(site, request.form, browser)
     g.locale = message.locale or None
     maximum = launches.prepare(site, platform, message)
@@ -79,8 +100,7 @@ def launch() -> ResponseReturnValue:
     access.sign_in(g.db, entry.member, role=entry.role, locale=g.locale)
     g.course_id = entry.member.cohort.course_id
     destination = _destination(entry, message)
-    assert browser
-    if not message.deep_link and interruptions.matter(g.db, entry.member, browser, destination):
+    if not message.deep_link and interruptions.matter(g.db, entry.member, access.sender_id(), destination):
         destination = url_for("resume.index", then=destination)
     return redirect(destination, 303)
 
@@ -90,7 +110,10 @@ def _destination(entry: launches.Entry, message: Launch) -> str:
     may_configure = "configure" in rights_of(entry.role, course.settings)
     if entry.role == Role.ASSISTANT and course.platform.product == "moodle" and not course.roster_synced_at:
         flash(
-            _("Moodle's roster could not be read, so for now you have an assistant's rights. See People."),
+            _(
+                "Moodle's roster could not be read, so for now you have an assistant's rights. If you edit "
+                "this course, press “Select content” in any of this tool's activities to get a teacher's."
+            ),
             "warning",
         )
     if entry.notice:

@@ -8,7 +8,7 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.hints import hints
 from lti_grader.marking.results import Evaluation
-from lti_grader.services import courses
+from lti_grader.services import courses, visibility
 from lti_grader.services.marking import marks, overview
 from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import criteria_of
@@ -53,7 +53,8 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
     exercise, section = attempt.exercise, request.args.get("section") or None
     criteria = criteria_of(exercise)
     found = marks_of(g.db, exercise.assignment, [member.id for member in attempt.members])
-    scripts = pile.pile(g.db, exercise, section)
+    with visibility.filtered(g.db):
+        scripts = pile.pile(g.db, exercise, section)
     place = pile.place_in(scripts, attempt)
     form = review_form(attempt, criteria.manual_rubric, found.values())
     if form.validate_on_submit() and _save(form, attempt):

@@ -6,8 +6,9 @@ from flask_babel import gettext as _
 
 from lti_grader.db.tables.courses import Member, Role
 from lti_grader.services import courses
-from lti_grader.services.launching import people, roster, terms
+from lti_grader.services.launching import assignees, people, roster, terms
 from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.class_tables import unsure_table
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("people", "/people")
@@ -38,6 +39,8 @@ def _standing(member: Member) -> tuple[str, str]:
 @requires("view_class")
 def index() -> ResponseReturnValue:
     everyone, roles = people.everyone(g.db, g.cohort), _role_names()
+    unsure = people.who_may_be_staff(g.db, g.cohort)
+    apart = {one.id for one in unsure}
     columns = [
         Column("label", _("Name")),
         Column("email", _("Email"), hidden=True),
@@ -49,7 +52,8 @@ def index() -> ResponseReturnValue:
     ]
     return render_template(
         "people/index.html",
-        table=Table("people", everyone, columns, sort="label"),
+        table=Table("people", [one for one in everyone if one.id not in apart], columns, sort="label"),
+        unsure=unsure_table(unsure),
         roles=roles,
         standing=_standing,
         job=roster.pending(g.db, g.course),
@@ -62,6 +66,7 @@ def index() -> ResponseReturnValue:
 @requires("view_class")
 def sync() -> ResponseReturnValue:
     roster.request_sync(g.db, g.course)
+    assignees.request_all(g.db, g.course)
     return redirect(url_for(".index"), 303)
 
 
@@ -75,6 +80,7 @@ def show(member_id: int) -> ResponseReturnValue:
         roles=roles,
         standing=_standing(member),
         role_options=[(role, roles[role]) for role in people.roles_open_to(member, g.member)],
+        can_choose_reach=g.role == Role.TEACHER and people.can_choose_reach(member),
         candidates=people.could_be(g.db, member),
     )
 
@@ -83,12 +89,22 @@ def show(member_id: int) -> ResponseReturnValue:
 @requires("configure")
 def save(member_id: int) -> ResponseReturnValue:
     member = courses.get(g.db, g.cohort, Member, member_id)
+    people.change_reach(g.db, member, g.member, whole_class="whole_class" in request.form)
     people.change_role(g.db, member, g.member, request.form.get("role", member.role))
     people.change_section(g.db, member, g.member, request.form.get("section", "").strip())
     if "late_joiner" not in request.form:
         people.expect_early_work(g.db, member, g.member)
     flash(_("Saved."), "success")
     return redirect(url_for(".index"), 303)
+
+
+@blueprint.post("/<int:member_id>/staff")
+@requires("configure")
+def make_staff(member_id: int) -> ResponseReturnValue:
+    member = courses.get(g.db, g.cohort, Member, member_id)
+    people.change_role(g.db, member, g.member, Role.ASSISTANT)
+    flash(_("%(name)s is now an assistant, and counts in no class figure.", name=member.label), "success")
+    return redirect(url_for("help.index" if request.form.get("from") == "help" else ".index"), 303)
 
 
 @blueprint.post("/<int:member_id>/link")

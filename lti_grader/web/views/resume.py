@@ -19,13 +19,15 @@ blueprint = course_blueprint("resume", "/resume")
 
 
 @blueprint.app_errorhandler(SessionExpired)
-def session_ended(_error: SessionExpired) -> ResponseReturnValue:
+def session_ended(error: SessionExpired) -> ResponseReturnValue:
     g.db.close()
     sending = request.method == "POST"
     navigating = request.headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
     worth_keeping = _is_our_form() if sending else navigating
     kept = worth_keeping and request.blueprint not in ("resume", "chooser") and _keep(sending)
-    return render_template("launch/expired.html", sending=sending, kept=kept), 401
+    return render_template(
+        "launch/expired.html", sending=sending, kept=kept, needs_launch=isinstance(error, access.LaunchNeeded)
+    ), 401
 
 
 def _is_our_form() -> bool:
@@ -42,13 +44,13 @@ def _keep(sending: bool) -> bool:
         return False
     with site.database.read() as db:
         member = grants.lapsed(db, browser, g.course_id)
-    if member is None:
-        return False
+        if member is None or not access.is_signed_in_as(member):
+            return False
     with site.database.write() as db:
         if not sending:
-            interruptions.keep_page(db, member, browser, path)
+            interruptions.keep_page(db, member, access.sender_id(), path)
         elif "interruption" not in request.form:
-            return interruptions.keep_form(db, site, member, browser, path, _sent_form())
+            return interruptions.keep_form(db, site, member, access.sender_id(), path, _sent_form())
     return True
 
 
@@ -67,7 +69,7 @@ def restore_form() -> None:
     """A kept form is sent to its own address, whose view checks and stores it as of its first arrival."""
     if request.method != "POST" or "member" not in g or "interruption" not in request.form:
         return
-    kept_id, browser = request.form.get("interruption", 0, type=int), str(access.browser_id())
+    kept_id, browser = request.form.get("interruption", 0, type=int), access.sender_id()
     form = interruptions.kept_form(g.db, current_site(), g.member, browser, kept_id, request.path)
     g.arrived_at = form.arrived_at
     request.form = ImmutableMultiDict({**form.fields, "csrf_token": request.form.get("csrf_token", "")})
@@ -86,7 +88,7 @@ def restore_form() -> None:
 @blueprint.get("")
 @requires()
 def index() -> ResponseReturnValue:
-    waiting = interruptions.waiting(g.db, g.member, str(access.browser_id()))
+    waiting = interruptions.waiting(g.db, g.member, access.sender_id())
     return (
         render_template("launch/resume.html", waiting=waiting, then=_then()) if waiting else redirect(_then())
     )
@@ -95,7 +97,7 @@ def index() -> ResponseReturnValue:
 @blueprint.post("")
 @requires()
 def move_on() -> ResponseReturnValue:
-    if interruptions.discard(g.db, g.member, str(access.browser_id())):
+    if interruptions.discard(g.db, g.member, access.sender_id()):
         flash(_("What was kept has been discarded."), "info")
     return redirect(_then(), 303)
 

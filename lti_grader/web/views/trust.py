@@ -22,7 +22,7 @@ def _purpose() -> Purpose:
 
 
 @blueprint.get("")
-@requires("view_class")
+@requires("view_whole_class")
 def index() -> ResponseReturnValue:
     outlook = class_list.outlook(g.db, g.cohort, _purpose())
     card = outlook.summary.card if outlook and outlook.model else None
@@ -108,7 +108,7 @@ def run_backtest() -> ResponseReturnValue:
 
 
 @blueprint.get("/backtest")
-@requires("view_class")
+@requires("view_whole_class")
 def backtest() -> ResponseReturnValue:
     latest = backtests.latest(g.db, g.course) or abort(404)
     response = Response(

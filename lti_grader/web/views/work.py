@@ -81,7 +81,7 @@ def given_file(exercise_id: int, name: str) -> Response:
     exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
     criteria = criteria_of(exercise)
     given = {**criteria.data_files, criteria.filename: exercise.starter.encode()}
-    is_open = can("view_class") or handing_in.window(g.db, exercise.assignment, g.member).state != "upcoming"
+    is_open = can("view_class") or handing_in.window(g.db, exercise.assignment, g.member).shows_task
     if not is_open or name not in given:
         raise NotFound("This exercise has no such file.")
     return _download(name.rpartition("/")[2], given[name])

@@ -8,11 +8,16 @@ from flask_babel import gettext as _
 from flask_babel import ngettext
 
 from lti_grader.db.tables.assignments import Assignment
+from lti_grader.errors import UserError
+from lti_grader.lti.failures import Unavailable
 from lti_grader.services import courses
+from lti_grader.services.launching import assignees
+from lti_grader.services.launching.launches import PATIENCE_SECONDS
 from lti_grader.services.marking.terms import is_held
 from lti_grader.services.reviewing import zeros
-from lti_grader.web.access import course_blueprint, requires
-from lti_grader.web.i18n import when
+from lti_grader.web.access import course_blueprint, requires, unlocked
+from lti_grader.web.context import current_site
+from lti_grader.web.i18n import translate, when
 from lti_grader.web.mark_changes import previewed
 from lti_grader.web.tables import Column, Table
 
@@ -23,6 +28,12 @@ blueprint = course_blueprint("zeros", "/marking/assignments/<int:assignment_id>/
 @requires("release")
 def index(assignment_id: int) -> ResponseReturnValue:
     assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    # Not again for each page and order of its tables.
+    if not request.args:
+        try:
+            _read_assignees(assignment)
+        except UserError as error:
+            flash(translate(error), "warning")
     absentees = zeros.absentees(g.db, assignment)
     owed = [one for one in absentees if one.is_owed_zero]
     zeroed = [one for one in absentees if one.is_zeroed]
@@ -47,6 +58,7 @@ def index(assignment_id: int) -> ResponseReturnValue:
 def post(assignment_id: int) -> ResponseReturnValue:
     assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
     back = url_for(".index", assignment_id=assignment_id)
+    _read_assignees(assignment)
     with previewed(assignment, _("Post the zeros"), back=back):
         count = zeros.post(g.db, assignment, g.member, _chosen())
     if not count:
@@ -76,6 +88,17 @@ def take_back(assignment_id: int) -> ResponseReturnValue:
     else:
         flash(_("Nothing was taken back: none of those students has a zero now."), "info")
     return redirect(back, 303)
+
+
+def _read_assignees(assignment: Assignment) -> None:
+    try:
+        with unlocked():
+            assignees.sync(current_site(), assignment.id, PATIENCE_SECONDS)
+    except Unavailable as error:
+        raise UserError(
+            "The LMS could not be asked whom this is assigned to, so no zero can be posted yet. "
+            "Try again in a minute."
+        ) from error
 
 
 def _chosen() -> set[int]:

@@ -1,0 +1,107 @@
+"""Whether an assignment is open to students at all, before its dates are looked at.
+
+One with an activity opens for a while after each launch of that activity. That way the LMS's hiding,
+dates and restrictions all hold without being copied. One with no activity opens when it is published.
+"""
+
+from datetime import timedelta
+from enum import StrEnum
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.database import upsert
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.launches import ActivityLaunch
+from lti_grader.db.tables.links import Link
+from lti_grader.errors import UserError
+from lti_grader.marking.criteria import Criteria
+from lti_grader.messages import msg
+from lti_grader.services import audit, changes
+
+LAUNCH_OPENS_FOR = timedelta(hours=3)
+
+
+class Shut(StrEnum):
+    """Why no student can open an assignment."""
+
+    UNTESTED = "untested"
+    CHECKING = "checking"
+    UNPUBLISHED = "unpublished"
+
+
+def shut_assignments(db: Session, cohort_id: int, only: int | None = None) -> dict[int, Shut]:
+    """By id. Once an assignment has work, changes to its tests do not shut it."""
+    chosen = Assignment.cohort_id == cohort_id if only is None else Assignment.id == only
+    # Plain tables, so that work which the viewer may not see counts too.
+    attempts, exercises = Attempt.__table__, Exercise.__table__.alias()
+    has_work = exists().where(
+        exercises.c.assignment_id == Assignment.id, attempts.c.exercise_id == exercises.c.id
+    )
+    is_offered = Assignment.published | exists().where(Link.assignment_id == Assignment.id)
+    rows = db.execute(select(Assignment.id, is_offered, has_work).where(chosen)).all()
+    shut = {id: Shut.UNPUBLISHED for id, offered, _ in rows if not offered}
+    if unused := [id for id, _, worked_on in rows if not worked_on]:
+        query = select(
+            Assignment.id, Assignment.opens_untested, Exercise.draft.is_not(None), Exercise.criteria
+        )
+        for id, opens_untested, has_draft, criteria in db.execute(
+            query.join(Exercise).where(Assignment.id.in_(unused)).order_by(Exercise.id)
+        ):
+            if has_draft:
+                shut[id] = Shut.CHECKING
+            elif not (opens_untested or Criteria.model_validate(criteria or {}).shares()):
+                shut[id] = Shut.UNTESTED
+    return shut
+
+
+def never_open(db: Session, cohort_id: int) -> set[str]:
+    """Keys of those that were made here, are shut and have no work. Nobody can be missing them."""
+    worked_on = select(Exercise.assignment_id).where(exists().where(Attempt.exercise_id == Exercise.id))
+    query = select(Assignment.key).where(Assignment.id.in_(shut_assignments(db, cohort_id)))
+    return set(db.scalars(query.where(Assignment.import_id.is_(None), Assignment.id.not_in(worked_on))))
+
+
+def why_shut(db: Session, assignment: Assignment) -> Shut | None:
+    return shut_assignments(db, assignment.cohort_id, assignment.id).get(assignment.id)
+
+
+def has_activity(db: Session, assignment: Assignment) -> bool:
+    return bool(db.scalar(select(exists().where(Link.assignment_id == assignment.id))))
+
+
+def needs_launch(db: Session, assignment: Assignment, student: Member) -> bool:
+    """Whether the student must open its activity in the LMS before they see the task or hand in."""
+    launch = db.get(ActivityLaunch, (assignment.id, student.id))
+    return (launch is None or launch.open_until <= now()) and has_activity(db, assignment)
+
+
+def record_launch(db: Session, assignment: Assignment, student: Member) -> None:
+    times = {"at": now(), "open_until": now() + LAUNCH_OPENS_FOR}
+    insert = upsert(db, ActivityLaunch).values(assignment_id=assignment.id, member_id=student.id, **times)
+    db.execute(insert.on_conflict_do_update(index_elements=["assignment_id", "member_id"], set_=times))
+
+
+def set_published(db: Session, assignment: Assignment, actor: Member, published: bool) -> None:
+    if has_activity(db, assignment):
+        raise UserError("This assignment has an activity. Show or hide that in your course.")
+    if assignment.published != published:
+        assignment.published = published
+        event = (
+            msg("Published %(assignment)s", assignment=assignment.title)
+            if published
+            else msg("Unpublished %(assignment)s", assignment=assignment.title)
+        )
+        audit.record(db, assignment.cohort.course_id, actor, event)
+        changes.class_changed(db, assignment.cohort)
+
+
+def open_untested(db: Session, assignment: Assignment, actor: Member) -> None:
+    """Let it collect work although nothing marks that work."""
+    if not assignment.opens_untested:
+        assignment.opens_untested = True
+        event = msg("Let %(assignment)s collect work without tests", assignment=assignment.title)
+        audit.record(db, assignment.cohort.course_id, actor, event)
