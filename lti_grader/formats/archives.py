@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from enum import StrEnum
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
+from lti_grader.formats.canvas_names import original_names
 from lti_grader.formats.downloads import Layout, OwnedFile, layout_of, read_download, stamp_time
 from lti_grader.formats.hand_ins import Skipped, is_source_name, python_name, without_tool_files
 from lti_grader.formats.headers import EMAIL
@@ -122,6 +123,8 @@ def read_archive(name: str, data: bytes, nesting: Nesting = Nesting.STUDENT) -> 
         own_name = place.rpartition("/")[2] if len(places) > 1 else ""
         title = places[place][0].title or _title(own_name or re.sub(r"(?i)\.zip$", "", name), layout)
         packed = PackedAssignment(f"{name}/{place}".rstrip("/"), title, layout, _bundles(places[place]))
+        if layout is Layout.CANVAS:
+            _restore_names([attempt for bundle in packed.bundles for attempt in bundle.attempts])
         archive.assignments.append(packed)
     return archive
 
@@ -140,6 +143,12 @@ def _bundles(files: list[OwnedFile]) -> list[Bundle]:
             key=lambda attempt: attempt.submitted_at(UTC) or datetime.min.replace(tzinfo=UTC)
         )
     return list(bundles.values())
+
+
+def _restore_names(attempts: Collection[PackedAttempt]) -> None:
+    hand_ins = original_names([[entry.path for entry in attempt.entries] for attempt in attempts])
+    for attempt, names in zip(attempts, hand_ins, strict=True):
+        attempt.entries[:] = [entry.at(name) for entry, name in zip(attempt.entries, names, strict=True)]
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:

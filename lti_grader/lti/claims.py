@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasPath, BeforeValidator, Field, model_validator
 
-from lti_grader.lti.records import Id, Name, Record, Text, moment
+from lti_grader.lti.records import UNEXPANDED, Id, Name, Record, Text, moment
 from lti_grader.lti.roles import ADMINISTRATORS, course_role
 
 LTI = "https://purl.imsglobal.org/spec/lti/claim/"
@@ -14,16 +14,15 @@ GRADES = "https://purl.imsglobal.org/spec/lti-ags/claim/endpoint"
 ROSTER = "https://purl.imsglobal.org/spec/lti-nrps/claim/namesroleservice"
 
 #: The custom parameters that a registration asks for, by platform. Canvas takes only strings.
-COMMON_VARIABLES = {"context_history": "$Context.id.history"}
+COMMON_VARIABLES = {"context_history": "$Context.id.history", "link_history": "$ResourceLink.id.history"}
 VARIABLES = {
     "moodle": {
-        **COMMON_VARIABLES,
+        "context_history": "$Context.id.history",
         "course_start": "$CourseSection.timeFrame.begin",
         "groups": "$Moodle.Person.userGroupIds",
     },
     "canvas": {
-        **COMMON_VARIABLES,
-        "link_history": "$ResourceLink.id.history",
+        "context_history": "$Context.id.history",
         "course_start": "$Canvas.course.startAt",
         "canvas_user_id": "$Canvas.user.id",
         "section_ids": "$Canvas.course.sectionIds",
@@ -42,6 +41,12 @@ def _at(*path: str) -> Any:
 def _or_empty(kind: type) -> BeforeValidator:
     # PHP writes an empty object as [].
     return BeforeValidator(lambda value: value if isinstance(value, kind) else kind())
+
+
+def _date(text: str) -> datetime | None:
+    # Canvas writes some dates as "2027-01-11 07:00:00 UTC". Moodle writes an unset one as 1970.
+    when = moment(text.strip().replace(" UTC", "Z"))
+    return when if when and 1990 < when.year < 2200 else None
 
 
 class Person(Record):
@@ -66,18 +71,13 @@ class Person(Record):
     def custom(self, name: str) -> str:
         """A custom parameter. A variable that the platform does not know arrives as typed, and is dropped."""
         value = self.parameters.get(name, "")
-        return "" if value.startswith("$") else value
+        return "" if UNEXPANDED.fullmatch(value) else value
 
     def custom_list(self, name: str) -> list[str]:
         return [part.strip() for part in self.custom(name).split(",") if part.strip()][:50]
 
     def custom_moment(self, name: str) -> datetime | None:
-        return next(iter(self.custom_moments(name)), None)
-
-    def custom_moments(self, name: str) -> list[datetime]:
-        # Canvas writes some dates as "2027-01-11 07:00:00 UTC". Moodle writes an unset one as 1970.
-        moments = (moment(part.strip().replace(" UTC", "Z")) for part in self.custom(name).split(","))
-        return [when for when in moments if when and 1990 < when.year < 2200]
+        return _date(self.custom(name))
 
 
 class DeepLinkRequest(Record):
@@ -125,6 +125,15 @@ class Launch(Person):
         if claims.get(LTI + "message_type") != "LtiDeepLinkingRequest":
             return {name: value for name, value in claims.items() if not name.startswith(DEEP_LINKING)}
         return claims
+
+    @property
+    def due_dates(self) -> set[datetime | None]:
+        """Every date that some student has in Canvas, with None for no deadline. Empty elsewhere."""
+        listed = self.parameters.get("due_dates")
+        if listed is None or UNEXPANDED.fullmatch(listed):
+            return set()
+        # The list is blank until the course has students.
+        return {_date(part) for part in (listed or self.custom("due_at")).split(",")}
 
     @property
     def is_review(self) -> bool:

@@ -29,6 +29,17 @@ LINE_ITEM = "application/vnd.ims.lis.v2.lineitem+json"
 #: Moodle answers an old timestamp with 409. Canvas and Open edX say so in a 400.
 STALE = re.compile("before last updated|updated to a later point|exists for the provided timestamp")
 
+#: What to do about each of Canvas's 422s, by a phrase of its message.
+REMEDIES = {
+    "unpublished": msg("The assignment is unpublished in Canvas. Publish it there, and retry."),
+    "concluded": msg("The course has concluded in Canvas. Extend its end date there, and retry."),
+    "not a student": msg("This user is not a student of the course in Canvas. Enrol them there, and retry."),
+    "allowed attempts": msg(
+        "The student has used all the attempts that Canvas allows. Make Allowed Attempts unlimited there, "
+        "and retry."
+    ),
+}
+
 
 class Column(Record):
     """A line item."""
@@ -118,10 +129,17 @@ class Gradebook(AssignmentsGradesService):
         return parse(Column, reply["body"])
 
     def update_column(self, url: str, label: str, maximum: float) -> None:
+        self._change(url, {"label": label[:255], "scoreMaximum": maximum})
+
+    def set_due_date(self, url: str, due_at: datetime | None) -> None:
+        """Canvas makes it the assignment's due date, and so shows it in calendars."""
+        self._change(url, {"endDateTime": due_at and due_at.isoformat(timespec="seconds")})
+
+    def _change(self, url: str, fields: dict[str, Any]) -> None:
         with _permitted(self.can_create_lineitem()), _explained():
             # A PUT replaces the item, so whatever else it holds goes back with it.
             item = parse(dict[str, Any], self._get(url, LINE_ITEM)["body"])
-            body = json.dumps({**item, "label": label[:255], "scoreMaximum": maximum})
+            body = json.dumps(item | fields)
             headers = {"Accept": LINE_ITEM, "Content-Type": LINE_ITEM}
             self._connector.request("PUT", url, self._scopes, headers, body)
 
@@ -196,6 +214,8 @@ def _explained(*, scoring: bool = False) -> Iterator[None]:
         yield
     except PlatformError as error:
         meaning = _score_meaning(error) if scoring else None
+        if error.status == 422 and (known := [phrase for phrase in REMEDIES if phrase in error.body]):
+            meaning = Refused, REMEDIES[known[0]]
         if isinstance(error, Gone):
             meaning = Gone, msg("The column was deleted from the gradebook.")
         if meaning is None:
@@ -216,9 +236,12 @@ def _score_meaning(error: PlatformError) -> tuple[type[PlatformError], Message] 
             "The gradebook refused the grade. Check that this user is a student in the course."
         )
     if error.status == 412:
-        return Refused, msg("The column belongs to another tool.")
+        return Refused, msg("The column belongs to another tool. Select this tool again in the assignment.")
     if error.status == 422:
-        return Refused, msg("The gradebook refused the grade: %(reason)s", reason=error.body)
+        return Refused, msg(
+            "The gradebook refused the grade, saying “%(reason)s”. Put that right there, and retry.",
+            reason=error.body,
+        )
     if error.status == 500:
         return Unavailable, msg(
             "The gradebook failed to store the grade. Check that the grade is not locked."

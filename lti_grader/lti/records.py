@@ -1,5 +1,6 @@
 """Typed reading of what platforms send, so that odd JSON stops here."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -11,12 +12,20 @@ from lti_grader.messages import msg
 
 Shape = TypeVar("Shape")
 
+#: A substitution variable that a platform has no value for arrives as its name, like ``$Person.sourcedId``.
+UNEXPANDED = re.compile(r"\$\{?[A-Za-z]\w*(\.\w+)+(<[^<>]*>)?\}?")
+
 
 def _text(value: object) -> str:
     """Optional text that any database can hold. Platforms send null, and numbers, for strings."""
     if not isinstance(value, str | int | float):
         return ""
     return str(value).replace("\0", "").encode(errors="replace").decode().strip()
+
+
+def _name(value: object) -> str:
+    text = _text(value)[:255]
+    return "" if UNEXPANDED.fullmatch(text) else text
 
 
 def moment(value: object) -> datetime | None:
@@ -28,7 +37,7 @@ def moment(value: object) -> datetime | None:
 
 
 Text = Annotated[str, BeforeValidator(_text)]
-Name = Annotated[str, BeforeValidator(lambda value: _text(value)[:255])]
+Name = Annotated[str, BeforeValidator(_name)]
 #: LTI bounds every identifier at 255 characters.
 Id = Annotated[str, Field(min_length=1, max_length=255, pattern=r"^[^\x00]+$")]
 Moment = Annotated[datetime | None, BeforeValidator(moment)]

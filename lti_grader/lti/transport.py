@@ -7,6 +7,7 @@ import re
 import time
 import urllib.request
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -21,12 +22,16 @@ from lti_grader.messages import Message, msg
 
 CONNECT_SECONDS = 5.0
 REPLY_SECONDS = 20.0
+#: How long a launch waits for each request.
+PATIENCE_SECONDS = 8
 #: Moodle sends a roster in one page, at about 300 bytes a member.
 MAX_REPLY_BYTES = 16 * 2**20
 MAX_RETRY_AFTER_SECONDS = 24 * 3600
 
 # Moodle puts curly quotes around the relation, so anything but a letter may stand there.
 NEXT_LINK = re.compile(r"<([^<>]*)>[^<]*?;\s*rel\s*=[^a-z<]*next\b", re.IGNORECASE | re.ASCII)
+# Canvas nests its message in an object or a list, at a depth that varies.
+JSON_MESSAGE = re.compile(r'"(?:message|error_description)"\s*:\s*("(?:[^"\\]|\\.)+")')
 
 Failure = TypeVar("Failure", bound=PlatformError)
 
@@ -67,8 +72,12 @@ class Reply:
 
     @property
     def excerpt(self) -> str:
-        """The start of the body as one line of plain text."""
-        text = html.unescape(re.sub(r"<[^<>]*>", " ", self.body[:4000].decode(errors="replace")))
+        """The start of the body, or of the message that its JSON holds, as one line of plain text."""
+        text = self.body[:4000].decode(errors="replace")
+        if message := JSON_MESSAGE.search(text):
+            with suppress(ValueError):
+                text = json.loads(message[1])
+        text = html.unescape(re.sub(r"<[^<>]*>", " ", text))
         # Moodle gives its reason in the status line, over a body of "[]".
         return " ".join(text.replace("\0", " ").split())[:300].removeprefix("[]") or self.reason
 

@@ -1,7 +1,7 @@
 """Recording the grades that the LMS's gradebook is owed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from lti_grader.db.database import upsert
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
+from lti_grader.db.tables.imports import LmsLink
 
 DELIVER = "deliver"
 ESTIMATE_COLUMN = "continuous-assessment"
@@ -72,14 +73,57 @@ def move_column(db: Session, column: GradeColumn, url: str | None) -> None:
     if column.url and column.assignment_id is None:
         # A new line item has the LMS's default weight again.
         column.weight_confirmed_at = None
+    if url:
+        _take_over(db, column, url)
     column.url, column.setup_at = url, None if url else now()
+    column.standalone, column.spare_url, column.due_at, column.listed_due_dates = False, None, None, None
     column.gone, column.cause, column.tries, column.check_at, column.checked_at = False, None, 0, None, None
-    grades = db.scalars(select(Grade).filter_by(column_id=column.id).with_for_update()).all()
+    grades = db.scalars(select(Grade).filter_by(column_id=column.id)).all()
     for grade in grades:
         grade.sent_timestamp = grade.sent_submission = grade.delivered_at = None
         send_again(grade)
     if grades or url is None:
         wake(db, column)
+
+
+def _take_over(db: Session, column: GradeColumn, url: str) -> None:
+    """Take a line item from the assignment that its activity opened before, and clear that one's marks."""
+    others = select(GradeColumn).filter_by(cohort_id=column.cohort_id).where(GradeColumn.id != column.id)
+    for former in db.scalars(others.filter_by(spare_url=url)).all():
+        former.spare_url = None
+    for former in db.scalars(others.filter_by(url=url)).all():
+        cells = {grade.member_id: grade for grade in db.scalars(select(Grade).filter_by(column_id=column.id))}
+        for left in db.scalars(select(Grade).filter_by(column_id=former.id)).all():
+            new = Grade(column_id=column.id, member_id=left.member_id, maximum=column.maximum)
+            db.add(cell := cells.get(left.member_id, new))
+            cell.sent_shares = left.sent_shares
+            left.sent_shares, left.delivered_at = [], None
+            send_again(left)
+        former.url = None
+        lose_line_item(db, former)
+
+
+def lose_line_item(db: Session, column: GradeColumn) -> None:
+    """Note that the line item is gone. If the assignment has another activity, its column takes over."""
+    if column.spare_url:
+        move_column(db, column, column.spare_url)
+    else:
+        column.gone, column.check_at = True, None
+
+
+def note_due_dates(db: Session, column: GradeColumn, dates: Collection[datetime | None]) -> None:
+    """Record Canvas's dates. Work that they would make late there is reported again, as on time."""
+    column.listed_due_dates = GradeColumn.as_listed(dates)
+    if earliest := min(filter(None, dates), default=None):
+        late = select(Grade).filter_by(column_id=column.id, state=Delivery.DELIVERED)
+        for grade in db.scalars(late.where(Grade.sent_submission > earliest)).all():
+            send_again(grade)
+            wake(db, column)
+
+
+def hides_excusals(db: Session, cohort: Cohort) -> bool:
+    """Whether a zero could end an excusal unseen. In Canvas any score does, and only its API shows them."""
+    return cohort.course.platform.product == "canvas" and db.get(LmsLink, cohort.id) is None
 
 
 def owe_grade(
@@ -110,7 +154,7 @@ def owe_grades(db: Session, column: GradeColumn, owed: Sequence[Owed]) -> None:
         select(Grade).where(Grade.column_id == column.id, Grade.member_id.in_(by_member)).order_by(Grade.id)
     )
     changed = False
-    for grade in db.scalars(rows.with_for_update().execution_options(populate_existing=True)).all():
+    for grade in db.scalars(rows.execution_options(populate_existing=True)).all():
         new = by_member[grade.member_id]
         if (grade.score, grade.maximum, grade.comment) != (new.score, column.maximum, new.comment):
             grade.score, grade.maximum, grade.comment = new.score, column.maximum, new.comment
@@ -128,4 +172,4 @@ def send_again(grade: Grade) -> None:
 
 
 def wake(db: Session, column: GradeColumn) -> None:
-    outbox.owe(db, DELIVER, column.cohort.course.platform_id)
+    outbox.owe(db, DELIVER, column.cohort.course_id)

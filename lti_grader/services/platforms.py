@@ -8,7 +8,6 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.platforms import Deployment, Invitation, Platform
@@ -19,7 +18,7 @@ from lti_grader.lti.diagnosis import Finding
 from lti_grader.lti.platform import Registration, family_of, origin, require_secure
 from lti_grader.lti.tool import Tool
 from lti_grader.messages import msg
-from lti_grader.services import gradebook, signing_keys
+from lti_grader.services import signing_keys
 from lti_grader.services.site import Site
 
 INVITATION_LASTS = timedelta(days=7)
@@ -94,8 +93,6 @@ def with_course_counts(db: Session) -> Sequence[tuple[Platform, int]]:
 def set_enabled(db: Session, platform: Platform, enabled: bool) -> None:
     """A disabled platform has no launches, sessions or deliveries. Its courses and owed grades are kept."""
     platform.enabled = enabled
-    if enabled:
-        outbox.owe(db, gradebook.DELIVER, platform.id)
 
 
 def diagnose(site: Site, platform_id: int) -> Iterator[Finding]:

@@ -241,6 +241,19 @@ def test_a_platform_that_hangs_delays_no_other(site, ledger, canvas, worker, mon
     delivered(ledger)
 
 
+def test_a_course_whose_grade_service_hangs_delays_no_other(site, any_ledger, worker):
+    hanging, faults = any_ledger, any_ledger.lms.faults
+    other = Ledger(site, hanging.lms, beside=hanging)
+    faults.hanging_course = hanging.course.id
+    hanging.owe(3)
+    assert faults.hanging.wait(120)
+    other.owe(8)
+    delivered(other)
+    assert (hanging.grades, hanging.tally.cause) == ([None], None)
+    faults.hang_over.set()
+    delivered(hanging)
+
+
 @on_each_database
 def test_a_killed_workers_post_is_not_mistaken_for_a_teachers_edit(ledger, start_worker, monkeypatch):
     reached, release = hold_first_post(ledger.lms, monkeypatch, stored=True)

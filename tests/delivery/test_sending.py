@@ -1,6 +1,7 @@
 """Owed grades reach the gradebook of a practice LMS, over HTTP."""
 
 import math
+import re
 import threading
 from datetime import timedelta
 
@@ -10,16 +11,16 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.platforms import Platform
-from lti_grader.demo.lms.records import Cell
+from lti_grader.demo.lms.records import Cell, Refusal
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti import transport
 from lti_grader.lti.gradebook import SCOPE
-from lti_grader.services.delivery import rounds
+from lti_grader.services.delivery import job
 from tests.support.site import on_each_database
 
 
 def sweep(ledger):
-    rounds.sweep(ledger.site, 0, lambda done, total: None)
+    job.sweep(ledger.site, 0, lambda done, total: None)
     run_owed(ledger.site, "deliver")
 
 
@@ -154,16 +155,47 @@ def test_an_edit_between_our_reading_and_our_post_is_kept(any_ledger, monkeypatc
     assert (ledger.grades, ledger.tally.kept) == ([9.5], 1)
 
 
-def test_a_withdrawal_that_failed_is_sent_again_where_no_results_are_offered(canvas_ledger):
-    ledger, scopes = canvas_ledger, [SCOPE + "score"]
-    ledger.change(Course, ledger.classroom.course.id, grade_scopes=scopes)
-    ledger.tool.scopes = tuple(scopes)
+def without_results(ledger):
+    ledger.tool.scopes = (SCOPE + "score",)
+    ledger.change(Course, ledger.classroom.course.id, grade_scopes=list(ledger.tool.scopes))
     ledger.owe(6)
     ledger.settle()
     assert ledger.grades == [6]
-    ledger.lms.faults.fail_next = [503]
+
+
+def approve(ledger, teacher, page):
+    (seen_at,) = set(re.findall(r'name="seen_at" value="([^"]+)"', page))
+    teacher.post(f"{ledger.classroom.url}/delivery/approve", data={"seen_at": seen_at})
+    ledger.settle()
+
+
+def test_with_no_result_service_a_change_is_held_for_approval(canvas_ledger, visit):
+    ledger, teacher = canvas_ledger, visit(canvas_ledger.classroom.teacher)
+    without_results(ledger)
+    ledger.lms.edit_grade(ledger.lms_column, ledger.users[0], 9.5)
+    ledger.owe(7)
+    ledger.settle()
+    stale = teacher.get(f"{ledger.classroom.url}/delivery").text
+    assert (ledger.grades, ledger.tally.held, "Approve all held grades" in stale) == ([9.5], 1, True)
+
+    ledger.owe(8)
+    ledger.settle()
+    approve(ledger, teacher, stale)
+    assert ledger.grades == [9.5]
+    approve(ledger, teacher, teacher.get(f"{ledger.classroom.url}/delivery").text)
+    assert ledger.grades == [8]
+    ledger.owe(9)
+    ledger.settle()
+    assert (ledger.grades, ledger.tally.held) == ([8], 1)
+
+
+def test_an_approved_withdrawal_that_failed_is_sent_again(canvas_ledger, visit):
+    ledger, teacher = canvas_ledger, visit(canvas_ledger.classroom.teacher)
+    without_results(ledger)
     ledger.owe(None)
     ledger.settle()
+    ledger.lms.faults.fail_next = [503]
+    approve(ledger, teacher, teacher.get(f"{ledger.classroom.url}/delivery").text)
     assert (ledger.grades, ledger.tally.delivered) == ([None], 1)
 
 
@@ -212,7 +244,18 @@ def test_a_grade_that_canvas_refuses_is_parked_with_the_reason(canvas_ledger, ob
     ledger.deliver()
     (grade,) = ledger.standings
     assert (grade.state, grade.next_try_at) == ("failed", None)
-    assert obstacle in str(grade.cause)
+    cause = str(grade.cause)
+    assert (obstacle in cause, cause.endswith("there, and retry."), "{" in cause) == (True, True, False)
+
+
+def test_a_refusal_that_the_tool_does_not_know_is_quoted_without_its_json(canvas_ledger, monkeypatch):
+    def refuse(*_):
+        raise Refusal(422, 'The "spring" grading period is closed')
+
+    monkeypatch.setattr(canvas_ledger.lms.rules, "post_score", refuse)
+    canvas_ledger.owe(4)
+    canvas_ledger.deliver()
+    assert 'saying “The "spring" grading period is closed”' in str(canvas_ledger.tally.cause)
 
 
 def test_one_refused_student_holds_up_no_other(any_ledger):

@@ -100,6 +100,12 @@ def test_what_is_no_archive_is_refused(data, cause):
         read_archive("a.zip", data)
 
 
+def test_files_that_canvas_renamed_get_their_names_back_and_a_series_keeps_its_numbers():
+    names = ["main-1.py", "helper-2.py", "ex-1.py", "ex-2.py", "a.py", "a-1.py", "unit-12.py"]
+    archive = archive_of(*(f"ruizana_11_501_{name}" for name in names), "lundbo_12_502_ex-2.py")
+    assert [path for _, _, path in contents(archive)] == ["main.py", "helper.py", *names[2:], "ex-2.py"]
+
+
 def test_canvass_test_student_is_nobody():
     packed = zip_of({"ruizana_11_501_a.py": "x = 1", "studenttest_99_502_a.py": "x = 2"})
     [assignment] = read_archive("submissions.zip", packed).assignments

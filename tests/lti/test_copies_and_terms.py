@@ -50,6 +50,7 @@ def link_in(course, title):
 def test_a_copy_has_the_plan_with_new_dates_and_none_of_the_work(connected):
     teach_a_term(connected)
     copy = connected.lms.copy_course(connected.course)
+    link_in(copy, "lists").columns[0].due_at = None
     assert "none of its students' work" in words(
         connected.launch(connected.teacher, link_in(copy, "lists")).page
     )
@@ -102,7 +103,9 @@ def test_a_stranger_who_names_a_course_as_the_original_gets_nothing_until_its_te
     original = teach_a_term(in_canvas)
     lms, course = in_canvas.lms, in_canvas.lms.add_course("Someone else's")
     stranger, student = lms.add_user(course, Role.TEACHER), lms.add_user(course, Role.STUDENT)
-    link = lms.add_link(course, custom=original.custom | {"context_history": in_canvas.course.id})
+    link = lms.add_link(
+        course, "lists", 10, custom=original.custom | {"context_history": in_canvas.course.id}
+    )
     assert "waits for its assignments" in words(in_canvas.launch(stranger, link).page)
     assert "not ready yet" in words(in_canvas.launch(student, link).page)
     assert in_canvas.rows(Assignment, cohort_id=in_canvas.cohort(course).id) == []
@@ -111,6 +114,48 @@ def test_a_stranger_who_names_a_course_as_the_original_gets_nothing_until_its_te
     teacher.get(in_canvas.url("/term"))
     teacher.submit("/copies/")
     assert "Sum a list" in words(in_canvas.launch(student, link).page)
+
+
+@pytest.mark.parametrize("teaches_both", [True, False])
+def test_importing_one_page_from_another_canvas_course_is_not_a_course_copy(in_canvas, teaches_both):
+    teach_a_term(in_canvas)
+    lms, course = in_canvas.lms, in_canvas.lms.add_course("Databases")
+    course.copied_from = (in_canvas.course.id,)
+    teacher = in_canvas.teacher if teaches_both else lms.add_user(course, Role.TEACHER)
+    lms.enrol(course, teacher, Role.TEACHER)
+    link = lms.add_link(course, "Joins", maximum=10)
+    assert "not ready yet" not in words(in_canvas.launch(lms.add_user(course, Role.STUDENT), link).page)
+    assert "/assignments/" in in_canvas.launch(teacher, link).page.url
+    assert [one.title for one in in_canvas.rows(Assignment, cohort_id=in_canvas.cohort(course).id)] == [
+        "Joins"
+    ]
+
+
+def test_importing_one_canvas_assignment_brings_only_that_one(in_canvas):
+    link, course = teach_a_term(in_canvas), in_canvas.lms.add_course("Evening class")
+    in_canvas.launch(in_canvas.teacher)
+    course.copied_from = (in_canvas.course.id,)
+    in_canvas.lms.enrol(course, in_canvas.teacher, Role.TEACHER)
+    in_canvas.launch(in_canvas.teacher, in_canvas.lms.duplicate_link(link, course))
+    cohort_id = in_canvas.cohort(course).id
+    assert [one.key for one in in_canvas.rows(Assignment, cohort_id=cohort_id)] == ["lists"]
+    assert in_canvas.rows(Exam, cohort_id=cohort_id) == []
+
+
+def test_a_teacher_can_copy_a_course_of_their_own_and_no_other(in_canvas):
+    teach_a_term(in_canvas)
+    lms, course = in_canvas.lms, in_canvas.lms.add_course("Next year")
+    lms.enrol(course, in_canvas.teacher, Role.TEACHER)
+    dashboard = lms.add_link(course, custom={"page": "dashboard"})
+    teacher = in_canvas.launch(in_canvas.teacher, dashboard)
+    form = Page(teacher.get(in_canvas.url("/term", course))).form("/copy")
+
+    stranger = in_canvas.launch(lms.add_user(course, Role.TEACHER), dashboard)
+    token = Page(stranger.get(in_canvas.url("/term", course))).form("/new").fields["csrf_token"]
+    chosen = {"original": in_canvas.stored().id}
+    assert stranger.submit(form, chosen | {"csrf_token": token}).status_code == 404
+    teacher.submit(form, chosen)
+    assert [one.key for one in in_canvas.rows(Assignment, cohort_id=in_canvas.cohort(course).id)] == ["lists"]
 
 
 def import_activity(connection, teacher):

@@ -10,6 +10,7 @@ from lti_grader.lti.claims import DEEP_LINKING
 from lti_grader.services import gradebook
 from lti_grader.services.marking import marks
 from tests.support.connection import words
+from tests.support.web import wait_until
 
 
 def settings(**changed):
@@ -99,15 +100,46 @@ def test_a_duplicated_activity_never_opens_or_grades_the_original(connected):
     ]
 
 
-def test_an_assignment_that_is_added_again_keeps_its_work_and_takes_the_new_column(in_moodle):
+def test_an_assignment_that_is_added_again_keeps_its_work(in_moodle):
     page = in_moodle.launch(in_moodle.student).page.url
     (again,) = in_moodle.choose(choice=in_moodle.rows(Assignment)[0].id)
     assert [in_moodle.launch(in_moodle.student, link).page.url for link in (again, in_moodle.link)] == [
         page,
         page,
     ]
-    (column,) = in_moodle.rows(GradeColumn)
-    assert column.url == in_moodle.lms.column_url(in_moodle.course, again.columns[0])
+
+
+def test_an_assignment_chosen_for_a_second_activity_counts_once(connected, site):
+    student, first = connected.student, connected.link.columns[0]
+    connected.launch(student)
+    (again,) = connected.choose(choice=connected.rows(Assignment)[0].id)
+    assert "its marks go only there" in words(connected.launch(connected.teacher, again).page)
+    connected.owe(8, student)
+    assert (first.grade(student), again.columns[0].grade(student)) == (8, None)
+
+    connected.lms.delete_column(connected.course, first)
+    teacher = connected.launch(connected.teacher, again)
+    teacher.get(connected.url("/delivery"))
+    teacher.submit("/check")
+    run_owed(site, gradebook.DELIVER)
+    assert again.columns[0].grade(student) == 8
+
+
+def test_an_activity_that_replaces_a_deleted_one_gets_its_marks(connected, site):
+    connected.launch(connected.student)
+    connected.owe(8, connected.student)
+    connected.lms.delete_column(connected.course, connected.link.columns[0])
+    (again,) = connected.choose(choice=connected.rows(Assignment)[0].id)
+    connected.launch(connected.student, again)
+    run_owed(site, gradebook.DELIVER)
+    assert again.columns[0].grade(connected.student) == 8
+
+
+def test_a_title_that_is_typed_again_sets_no_second_assignment(in_moodle):
+    in_moodle.choose(titles="Lists")
+    page = in_moodle.launch(in_moodle.teacher, in_moodle.course).submit("titles", {"titles": "lists"})
+    assert "Tick it, or use another title" in words(page)
+    assert len(in_moodle.rows(Assignment)) == 1
 
 
 def test_an_assignment_that_was_marked_before_it_had_an_activity_keeps_its_one_column(in_moodle, site):
@@ -119,24 +151,26 @@ def test_an_assignment_that_was_marked_before_it_had_an_activity_keeps_its_one_c
     run_owed(site, gradebook.DELIVER)
     (link,) = in_moodle.choose(choice=assignment.id)
     in_moodle.launch(in_moodle.student, link)
+    (again,) = in_moodle.choose(choice=assignment.id)
+    in_moodle.launch(in_moodle.student, again)
     in_moodle.owe(8, in_moodle.student)
     columns = [column for column in in_moodle.course.columns.values() if column.label == "early"]
     assert [column.grade(in_moodle.student) for column in columns] == [8]
 
 
-def test_a_teacher_is_told_when_marks_leave_a_column_behind(in_moodle):
-    in_moodle.launch(in_moodle.teacher)
-    (again,) = in_moodle.choose(choice=in_moodle.rows(Assignment)[0].id)
-    assert "Delete the earlier one" in words(in_moodle.launch(in_moodle.teacher, again).page)
-
-
-def test_an_activity_given_other_content_stops_grading_what_it_opened_before(in_moodle):
+def test_an_activity_given_other_content_stops_grading_what_it_opened_before(in_moodle, site):
     in_moodle.launch(in_moodle.student)
+    in_moodle.owe(8, in_moodle.student)
     (other,) = in_moodle.choose(titles="Lists")
     in_moodle.link.custom = other.custom
     assert "Lists" in words(in_moodle.launch(in_moodle.student).page)
     url = in_moodle.lms.column_url(in_moodle.course, in_moodle.link.columns[0])
     assert [column.label for column in in_moodle.rows(GradeColumn, url=url)] == ["Lists"]
+    wait_until(
+        lambda: (
+            run_owed(site, gradebook.DELIVER) or in_moodle.link.columns[0].grade(in_moodle.student) is None
+        )
+    )
 
 
 def test_a_second_line_item_on_a_link_does_not_detach_its_column(in_moodle):

@@ -312,3 +312,12 @@ def test_a_review_of_the_estimates_column_opens_the_students_page(in_moodle, sit
     page = in_moodle.launch(in_moodle.teacher, link, review_of=in_moodle.student).page
     assert page.url == in_moodle.url(f"/students/{in_moodle.member(in_moodle.student).id}")
     assert len(in_moodle.rows(Assignment)) == 1
+
+
+def test_a_variable_that_the_platform_did_not_expand_is_no_id(in_canvas):
+    student = in_canvas.student
+    student.has_sis_id = False
+    in_canvas.launch(student, claims={"email": "$Person.email.primary"})
+    assert (in_canvas.member(student).id_number, in_canvas.member(student).email) == (None, None)
+    in_canvas.sync_roster()
+    assert not in_canvas.member(student).id_number

@@ -39,7 +39,7 @@ def test_the_score_scope_is_enough_for_grades_and_the_teacher_is_told_its_limit(
     other.owe(70, other.student)
     assert column.grade(other.student) == 7
     page = words(other.launch(other.teacher, claims=claims).get(other.url("/delivery")))
-    assert "cannot see or keep a grade that you type there" in page
+    assert "waits here for your approval" in page
     assert "Compare with the gradebook" not in page
 
 

@@ -22,14 +22,11 @@ from tests.support.web import wait_until
 class Ledger:
     """Students, and one activity whose column is out of 10. The tool's key set must be served."""
 
-    def __init__(self, site, lms, students=1):
+    def __init__(self, site, lms, students=1, beside=None):
+        """``beside`` is another course of the same platform."""
         self.site, self.lms = site, lms
-        self.tool = lms.add_tool(site.settings.url)
-        details = lms.details(self.tool)
-        deployments = (details.pop("deployment_id"),)
-        with site.database.write() as db:
-            wanted = Registration(**details, deployment_ids=deployments, family=lms.rules.family)
-            platform_id = platforms.add(db, site, wanted).id
+        self.tool = beside.tool if beside else lms.add_tool(site.settings.url)
+        platform_id = beside.classroom.course.platform_id if beside else self._register()
         self.course = lms.add_course()
         lineitems_url = lms.columns_url(self.course, self.tool)
         self.classroom = Classroom(site, platform_id=platform_id, lineitems_url=lineitems_url)
@@ -38,6 +35,13 @@ class Ledger:
         self.assignment = self.classroom.assignment()
         self.lms_column = lms.add_link(self.course, maximum=10).columns[0]
         self.column = self.ensure_column(self.assignment, url=lms.column_url(self.course, self.lms_column))
+
+    def _register(self):
+        details = self.lms.details(self.tool)
+        deployments = (details.pop("deployment_id"),)
+        with self.site.database.write() as db:
+            wanted = Registration(**details, deployment_ids=deployments, family=self.lms.rules.family)
+            return platforms.add(db, self.site, wanted).id
 
     def enrol(self, count):
         users = [self.lms.add_user(self.course, Role.STUDENT) for _ in range(count)]

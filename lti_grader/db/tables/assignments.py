@@ -97,6 +97,8 @@ class Accommodation(Base):
     lms_due_at: Mapped[datetime | None]
     """Where the LMS gives this student their own due date: that date, even an earlier one, or none."""
     excused: Mapped[bool] = mapped_column(default=False)
+    lms_excused: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """What Canvas's API last showed."""
     extra_attempts: Mapped[int] = mapped_column(default=0)
     unassigned: Mapped[bool] = mapped_column(default=False)
     """The LMS does not assign the activity to them, and they have no work in it."""

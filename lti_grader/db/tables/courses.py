@@ -6,7 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, column, exists, false, table, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from lti_grader.db.base import Base, Numbered, Record, now, owned_by, refers_to
+from lti_grader.db.base import Base, Json, Numbered, Record, now, owned_by, refers_to
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.platforms import Platform
 
@@ -42,6 +42,8 @@ class Course(Numbered):
     copied_from_id: Mapped[int | None] = refers_to("courses")
     awaiting_copy_of_id: Mapped[int | None] = refers_to("courses")
     """The course that launches call its original, until someone with a right to that one agrees."""
+    group_names: Mapped[Json] = mapped_column(default=dict, server_default="{}")
+    """Moodle's groups by id. Only its web services give their names."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     platform: Mapped[Platform] = relationship()

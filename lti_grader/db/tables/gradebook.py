@@ -1,9 +1,10 @@
 """Our columns in the LMS's gradebook, and the grades that we owe them."""
 
+from collections.abc import Collection
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import JSON, UniqueConstraint
+from sqlalchemy import JSON, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Numbered, now, owned_by
@@ -17,6 +18,8 @@ class Delivery(StrEnum):
     FAILED = "failed"
     KEPT = "kept"
     """The gradebook holds a teacher's own grade, which we leave alone."""
+    HELD = "held"
+    """The cell cannot be read, so a teacher must approve any change to it."""
 
 
 class GradeColumn(Numbered):
@@ -32,9 +35,17 @@ class GradeColumn(Numbered):
     maximum: Mapped[float]
     url: Mapped[str | None]
     """The line item, once the LMS has it."""
+    standalone: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether the line item belongs to no activity."""
+    spare_url: Mapped[str | None]
+    """A second activity's line item. It stays empty until this one is deleted, or marks would count twice."""
+    due_at: Mapped[datetime | None]
+    """The class's due date in the LMS, as last seen or sent."""
+    listed_due_dates: Mapped[str | None]
+    """Every student's due date, as Canvas last listed them. ``due_dates`` reads it."""
     weight_confirmed_at: Mapped[datetime | None]
     setup_at: Mapped[datetime | None] = mapped_column(index=True)
-    """When to create the line item, or bring its label and maximum up to date."""
+    """When to create the line item, or bring its label, maximum or due date up to date."""
     check_at: Mapped[datetime | None] = mapped_column(index=True)
     """When to read the column back."""
     checked_at: Mapped[datetime | None]
@@ -45,6 +56,16 @@ class GradeColumn(Numbered):
     """Whether the LMS says that the line item no longer exists."""
 
     cohort: Mapped[Cohort] = relationship()
+
+    @property
+    def due_dates(self) -> set[datetime | None]:
+        """None stands for those who have no deadline."""
+        listed = () if self.listed_due_dates is None else self.listed_due_dates.split(",")
+        return {datetime.fromisoformat(text) if text else None for text in listed}
+
+    @staticmethod
+    def as_listed(dates: Collection[datetime | None]) -> str:
+        return ",".join(sorted(date.isoformat() if date else "" for date in dates))
 
 
 class Grade(Numbered):

@@ -1,7 +1,5 @@
 """The LMS's activities that open the tool."""
 
-from datetime import datetime
-
 from sqlalchemy.orm import Mapped, mapped_column
 
 from lti_grader.db.base import Base, owned_by, refers_to
@@ -18,8 +16,6 @@ class Link(Base):
     token: Mapped[str] = mapped_column(default="")
     """The custom parameters that deep linking gave it. A duplicated activity repeats them."""
     title: Mapped[str] = mapped_column(default="")
-    followed_due_at: Mapped[datetime | None]
-    """The date last taken from the LMS. An assignment that has another was given it by a teacher."""
 
 
 class DeletedAssignment(Base):

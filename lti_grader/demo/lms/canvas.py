@@ -43,6 +43,14 @@ class Canvas(Rules):
     def new_id(self, number: int) -> str:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, str(number)))
 
+    def service_path(self, course: Course) -> str:
+        return f"/api/lti/courses/{course.number}"
+
+    def stored_name(self, name: str, earlier_uploads: int) -> str:
+        stem, dot, suffix = name.partition(".")
+        addition = earlier_uploads if earlier_uploads < 8 else uuid.uuid4()
+        return f"{stem}-{addition}{dot}{suffix}" if addition else name
+
     def service_query(self, tool: Tool) -> str:
         return ""
 
@@ -62,7 +70,7 @@ class Canvas(Rules):
             "$Canvas.course.sectionIds": enrolment.section if enrolment else "",
             "$Canvas.course.sectionRestricted": str(bool(enrolment and enrolment.limited_to_section)).lower(),
             "$Person.address.timezone": "Etc/UTC",
-        }
+        } | _due_dates(launch)
 
     def check_content_items(self, items: list[Json]) -> None:
         if any(not isinstance(value, str) for item in items for value in item.get("custom", {}).values()):
@@ -119,6 +127,7 @@ class Canvas(Rules):
         if not (extension.get("preserve_score") or yields):
             cell.score = None if clears else score["scoreGiven"] / score["scoreMaximum"] * column.maximum
             cell.posted_maximum, cell.by_teacher = maximum, False
+            cell.excused = cell.excused and clears
 
     def result(self, column: Column, cell: Cell) -> Json:
         if cell.score is None:
@@ -132,3 +141,16 @@ class Canvas(Rules):
         response = jsonify(errors={"type": "error", "message": refusal.reason})
         response.status_code = refusal.status
         return response
+
+
+def _due_dates(launch: Launch) -> dict[str, str]:
+    """Every student's date, and the one of whoever launches. A teacher's is the latest."""
+    if not (launch.link and launch.link.columns):
+        return {}
+    column, students = launch.link.columns[0], launch.course.students
+    dates = dict.fromkeys(column.due_for(student) for student in students)
+    values = {"$Canvas.assignment.allDueAts.iso8601": ",".join(at.isoformat() if at else "" for at in dates)}
+    own = [column.due_for(launch.user)] if launch.user in students else [column.due_at, *dates]
+    if all(own):
+        values["$Canvas.assignment.dueAt.iso8601"] = max(filter(None, own)).isoformat()
+    return values

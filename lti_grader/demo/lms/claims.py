@@ -38,7 +38,7 @@ def id_token(lms: PracticeLMS, launch: Launch, nonce: str) -> str:
     if lms.rules.family == "canvas":
         claims["azp"] = tool.client_id
     if tool.shares_names:
-        claims |= personal_data(user) | {LTI + "lis": {"person_sourcedid": user.username}}
+        claims |= personal_data(user) | {LTI + "lis": {"person_sourcedid": _sis_id(user)}}
         if lms.rules.family == "moodle":
             claims[LTI + "ext"] = {"user_username": user.username, "lms": "moodle-2"}
     claims |= _services(lms, launch)
@@ -51,12 +51,16 @@ def personal_data(user: User) -> Json:
     return {"name": user.name, "given_name": given, "family_name": family, "email": user.email}
 
 
+def _sis_id(user: User) -> str:
+    return user.username if user.has_sis_id else "$Person.sourcedId"
+
+
 def custom_parameters(lms: PracticeLMS, launch: Launch) -> dict[str, str]:
     values = lms.rules.variables(launch) | {
         "$Context.id": launch.course.id,
         "$Context.id.history": ",".join(launch.course.copied_from),
         "$User.username": launch.user.username,
-        "$Person.sourcedId": launch.user.username,
+        "$Person.sourcedId": _sis_id(launch.user),
     }
     asked = launch.tool.custom | (launch.link.custom if launch.link else {})
     # An unknown variable arrives as it was written.

@@ -1,6 +1,7 @@
 """Switches that make the practice LMS misbehave as real ones do."""
 
 import random
+import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
@@ -40,6 +41,14 @@ class Faults:
     """The LMS's own key set answers 503."""
     tool_keys_blocked: bool = False
     """The LMS will not fetch the tool's key set, as Moodle will not from a private address."""
+    hanging_course: str | None = None
+    """This course's requests set ``hanging``, and get no reply until ``hang_over`` is set."""
+    hanging: threading.Event = field(default_factory=threading.Event)
+    hang_over: threading.Event = field(default_factory=threading.Event)
+    files_refused: bool = False
+    """The API's token may not download files."""
+    rest_forbidden: bool = False
+    """The owner of the API's token lacks Moodle's ``webservice/rest:use``."""
 
     _random: random.Random = field(default_factory=lambda: random.Random(0), repr=False)
     _recent: deque[float] = field(default_factory=deque, repr=False)

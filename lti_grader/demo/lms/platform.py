@@ -26,6 +26,7 @@ from lti_grader.demo.lms.records import (
     Link,
     Role,
     Tool,
+    Upload,
     User,
 )
 from lti_grader.demo.lms.rules import Rules
@@ -51,6 +52,12 @@ class PracticeLMS:
         self.exchanges: list[Exchange] = []
         self.scores: list[Json] = []
         """Every score that reached the gradebook's rules, accepted or not."""
+        self.api_token = secrets.token_hex(16)
+        self.files_url = url
+        self.files: dict[int, Upload] = {}
+        self.uploaded_names: dict[User, list[str]] = {}
+        self.downloads: list[str | None] = []
+        """The token that came with each request for a stored file."""
         self.lock = threading.RLock()
         self._numbers = itertools.count(2)
 
@@ -99,7 +106,8 @@ class PracticeLMS:
     # Teachers
 
     def add_course(self, title: str = "Sample course", description: str = "") -> Course:
-        course = Course(self.rules.new_id(next(self._numbers)), title, description)
+        number = next(self._numbers)
+        course = Course(self.rules.new_id(number), number, title, description)
         self.courses[course.id] = course
         return course
 
@@ -136,7 +144,7 @@ class PracticeLMS:
             column.link_id, column.of_activity = link.id, True
         return link
 
-    def add_column(self, course: Course, tool: Tool, label: str, maximum: float) -> Column:
+    def add_column(self, course: Course, tool: Tool | None, label: str, maximum: float) -> Column:
         column = Column(str(next(self._numbers)), tool, label, maximum)
         course.columns[column.id] = column
         return column
@@ -151,6 +159,21 @@ class PracticeLMS:
             cell.score, cell.by_teacher = score, score is not None
             if self.rules.dates_edits or cell.modified is None:
                 cell.modified = self.now()
+
+    def excuse(self, column: Column, user: User) -> None:
+        """Canvas's result service shows nothing of it, but for the loss of any score."""
+        cell = column.cells.setdefault(user.id, Cell())
+        cell.score, cell.excused = None, True
+
+    def hand_in(self, column: Column, user: User, files: dict[str, bytes], at: datetime) -> Cell:
+        """A student uploads to one of the LMS's own assignments."""
+        cell, names = column.cells.setdefault(user.id, Cell()), self.uploaded_names.setdefault(user, [])
+        cell.files, cell.submitted_at, cell.attempts = [], at, cell.attempts + 1
+        for name, data in files.items():
+            upload = Upload(next(self._numbers), self.rules.stored_name(name, names.count(name)), data)
+            names.append(name)
+            cell.files.append(self.files.setdefault(upload.id, upload))
+        return cell
 
     def duplicate_link(self, link: Link, into: Course | None = None) -> Link:
         """The copy repeats the custom parameters, tags and resource ids, under new link and column ids."""
@@ -181,7 +204,7 @@ class PracticeLMS:
             column.cells.clear()
 
     def _copy_column(self, column: Column, course: Course, link_id: str | None) -> None:
-        copy = replace(column, id=str(next(self._numbers)), link_id=link_id, cells={})
+        copy = replace(column, id=str(next(self._numbers)), link_id=link_id, cells={}, own_due_dates={})
         course.columns[copy.id] = copy
 
     # Launches and service URLs
@@ -203,14 +226,14 @@ class PracticeLMS:
         return Form(launch.tool.login_url, fields)
 
     def columns_url(self, course: Course, tool: Tool) -> str:
-        return f"{self.url}/services/{course.id}/lineitems{self.rules.service_query(tool)}"
+        return f"{self.url}{self.rules.service_path(course)}/lineitems{self.rules.service_query(tool)}"
 
     def column_url(self, course: Course, column: Column) -> str:
-        query = self.rules.service_query(column.tool)
-        return f"{self.url}/services/{course.id}/lineitems/{column.id}/lineitem{query}"
+        query = self.rules.service_query(column.tool) if column.tool else ""
+        return f"{self.url}{self.rules.service_path(course)}/lineitems/{column.id}/lineitem{query}"
 
     def roster_url(self, course: Course) -> str:
-        return f"{self.url}/services/{course.id}/memberships"
+        return f"{self.url}{self.rules.service_path(course)}/memberships"
 
 
 def current_lms() -> PracticeLMS:

@@ -13,6 +13,7 @@ from lti_grader.demo.lms.claims import id_token
 from lti_grader.demo.lms.keys import BadSignature, KeySetUnreachable
 from lti_grader.demo.lms.platform import current_lms
 from lti_grader.demo.lms.records import Course, Form, Grant, Json, Refusal, Tool
+from lti_grader.demo.lms.rules import parse_time
 
 blueprint = Blueprint("protocol", __name__, url_prefix="/lti")
 
@@ -145,6 +146,8 @@ def _add_activity(course: Course, tool: Tool, item: Json) -> None:
     for column in link.columns:
         column.tag, column.resource_id = line_item.get("tag", ""), line_item.get("resourceId", "")
         column.review = line_item.get("submissionReview")
+        if current_lms().rules.family == "canvas":
+            column.due_at = parse_time(item.get("submission", {}).get("endDateTime"))
 
 
 @blueprint.get("/openid-configuration")

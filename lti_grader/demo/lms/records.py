@@ -1,7 +1,8 @@
 """What the practice LMS keeps in memory."""
 
+import math
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Final, NamedTuple
 
@@ -42,6 +43,7 @@ class User:
     """The LMS's own id, which on Canvas is not the ``sub``."""
     name: str
     username: str
+    has_sis_id: bool = True
 
     @property
     def email(self) -> str:
@@ -62,6 +64,12 @@ class Enrolment:
         return self.role in (Role.STUDENT, Role.TEST_STUDENT)
 
 
+class Upload(NamedTuple):
+    id: int
+    name: str
+    data: bytes
+
+
 @dataclass
 class Cell:
     """One student's entry in one column, on the column's scale."""
@@ -73,12 +81,17 @@ class Cell:
     posted_maximum: float | None = None
     attempts: int = 0
     submitted_at: datetime | None = None
+    excused: bool = False
+    extension: datetime | None = None
+    files: list[Upload] = field(default_factory=list)
+    team: int | None = None
 
 
 @dataclass(eq=False)
 class Column:
     id: str
-    tool: Tool
+    tool: Tool | None
+    """None for the LMS's own assignments and columns."""
     label: str
     maximum: float
     tag: str = ""
@@ -90,10 +103,26 @@ class Column:
     locked: bool = False
     published: bool = True
     attempt_limit: int | None = None
+    takes_files: bool = False
+    hidden: bool = False
+    anonymous: bool = False
+    due_at: datetime | None = None
+    own_due_dates: dict[User, datetime | None] = field(default_factory=dict)
+    """Overrides of the due date."""
+    late_policy: float = 0
+    """The share of the maximum that Canvas deducts for each day that a submission is late."""
     cells: dict[str, Cell] = field(default_factory=dict)
 
+    def due_for(self, user: User) -> datetime | None:
+        return self.own_due_dates.get(user, self.due_at)
+
     def grade(self, user: User) -> float | None:
-        return self.cells.get(user.id, Cell()).score
+        """What the gradebook shows, after the late policy."""
+        cell, due_at = self.cells.get(user.id, Cell()), self.due_for(user)
+        if not (cell.score and self.late_policy and due_at and cell.submitted_at):
+            return cell.score
+        days = max(math.ceil((cell.submitted_at - due_at) / timedelta(days=1)), 0)
+        return max(cell.score - days * self.late_policy * self.maximum, 0)
 
 
 @dataclass(eq=False)
@@ -124,10 +153,12 @@ class Link:
 @dataclass(eq=False)
 class Course:
     id: str
+    number: int
     title: str
     description: str = ""
     copied_from: tuple[str, ...] = ()
-    """Ids of the courses that it descends from, newest first."""
+    """Ids of the courses that it descends from, newest first. Canvas lists any that supplied content."""
+    section_names: dict[str, str] = field(default_factory=dict)
     concluded: bool = False
     enrolments: dict[str, Enrolment] = field(default_factory=dict)
     links: dict[str, Link] = field(default_factory=dict)

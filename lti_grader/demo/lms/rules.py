@@ -30,6 +30,13 @@ class Rules(ABC):
     def new_id(self, number: int) -> str:
         """The id that tools see for a user, course or link."""
 
+    def service_path(self, course: Course) -> str:
+        return f"/services/{course.id}"
+
+    def stored_name(self, name: str, earlier_uploads: int) -> str:
+        """What a file is called once its student has uploaded so many others of that name."""
+        return name
+
     @abstractmethod
     def service_query(self, tool: Tool) -> str:
         """What follows the path in a line item's URL."""

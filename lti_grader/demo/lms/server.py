@@ -10,7 +10,7 @@ from flask import Flask, Response, request
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from lti_grader.config import TEMPLATES
-from lti_grader.demo.lms import pages, protocol, services
+from lti_grader.demo.lms import api, pages, protocol, services
 from lti_grader.demo.lms.platform import PracticeLMS
 from lti_grader.demo.lms.records import Exchange
 
@@ -21,8 +21,9 @@ HOST = "127.0.0.1"
 def running(flavour: str = "moodle", port: int = 0) -> Iterator[PracticeLMS]:
     """A new, empty LMS with ``moodle`` or ``canvas`` rules, by default on a free port."""
     app = Flask(__name__, template_folder=TEMPLATES, static_folder=None)
-    for area in (pages, protocol, services):
+    for area in (api, pages, protocol, services):
         app.register_blueprint(area.blueprint)
+    app.register_blueprint(services.blueprint, name="canvas", url_prefix="/api/lti/courses/<int:number>")
 
     @app.after_request
     def record(response: Response) -> Response:

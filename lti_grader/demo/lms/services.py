@@ -11,7 +11,7 @@ from lti_grader.demo.lms import names
 from lti_grader.demo.lms.claims import custom_parameters, personal_data
 from lti_grader.demo.lms.platform import current_lms
 from lti_grader.demo.lms.records import Column, Course, Json, Launch, Refusal, Tool
-from lti_grader.demo.lms.rules import is_number
+from lti_grader.demo.lms.rules import is_number, parse_time
 
 blueprint = Blueprint("services", __name__, url_prefix="/services/<course_id>")
 
@@ -22,6 +22,13 @@ SCORE = "application/vnd.ims.lis.v1.score+json"
 MEMBERS = "application/vnd.ims.lti-nrps.v2.membershipcontainer+json"
 
 
+@blueprint.url_value_preprocessor
+def find_course(endpoint: str | None, values: Json | None) -> None:
+    """Canvas's addresses name a course by its own number, not by its LTI id."""
+    if values and "number" in values:
+        values["course_id"] = current_lms().rules.new_id(values.pop("number"))
+
+
 @blueprint.before_request
 def inject_faults() -> ResponseReturnValue | None:
     lms = current_lms()
@@ -29,6 +36,9 @@ def inject_faults() -> ResponseReturnValue | None:
     # The body is read first, so that a client that stalls never holds the lock.
     request.get_data()
     time.sleep(faults.latency)
+    if (request.view_args or {})["course_id"] == faults.hanging_course:
+        faults.hanging.set()
+        faults.hang_over.wait(120)
     g.locked = lms.lock.acquire()
     if faults.redirect:
         return redirect("/sign-in")
@@ -96,6 +106,8 @@ def update_column(course_id: str, column_id: str) -> Response:
             cell.score *= item["scoreMaximum"] / column.maximum
     column.label, column.maximum = item["label"], item["scoreMaximum"]
     column.tag, column.resource_id = item.get("tag", ""), item.get("resourceId", "")
+    if current_lms().rules.family == "canvas" and "endDateTime" in item:
+        column.due_at = parse_time(item["endDateTime"])
     return _reply(_line_item(course, column), LINE_ITEM)
 
 
@@ -150,7 +162,9 @@ def list_members(course_id: str) -> Response:
             "roles": lms.rules.roster_roles(enrolment.role),
         }
         if tool.shares_names:
-            member |= personal_data(user) | {"lis_person_sourcedid": user.username}
+            member |= personal_data(user)
+            if user.has_sis_id:
+                member["lis_person_sourcedid"] = user.username
             if lms.rules.family == "moodle":
                 member["ext_user_username"] = user.username
         if link:
@@ -193,6 +207,7 @@ def _line_item(course: Course, column: Column) -> Json:
         "resourceId": column.resource_id,
         "resourceLinkId": column.link_id,
         "submissionReview": column.review,
+        "endDateTime": column.due_at and column.due_at.isoformat(),
     }
     return {name: value for name, value in item.items() if value is not None}
 

@@ -2,9 +2,10 @@
 
 from datetime import timedelta
 
+from lti_grader.db.tables.courses import Course
 from lti_grader.jobs.registry import Queue, task
 from lti_grader.services import gradebook
-from lti_grader.services.delivery import rounds
+from lti_grader.services.delivery import job
 
-task(gradebook.DELIVER, Queue.PLATFORM)(rounds.deliver)
-task(rounds.SWEEP, Queue.QUICK, every=timedelta(minutes=1))(rounds.sweep)
+task(gradebook.DELIVER, Queue.PLATFORM, about=Course)(job.deliver)
+task(job.SWEEP, Queue.QUICK, every=timedelta(minutes=1))(job.sweep)

@@ -1,6 +1,8 @@
 """One Moodle course, through its REST web services."""
 
 import html
+import re
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -8,6 +10,7 @@ from urllib.parse import urlencode
 
 from lti_grader.lti import transport
 from lti_grader.lti.failures import Misconfigured
+from lti_grader.lti.gradebook import Column
 from lti_grader.lti.native.asking import file_gone, foreign_host, send, token_refused
 from lti_grader.lti.native.records import Item, Learner, Outcome, RemoteFile, only_one
 from lti_grader.lti.platform import origin
@@ -22,7 +25,6 @@ class MoodleCourse:
 
     def learners(self) -> list[Learner]:
         """The gradebook lists the students alone. The enrolments add their addresses and groups."""
-        fields = {"options[0][name]": "userfields", "options[0][value]": "id,fullname,email,idnumber,groups"}
         students = {user["userid"] for user in self._grades}
         return [
             Learner(
@@ -32,9 +34,13 @@ class MoodleCourse:
                 user.get("idnumber") or "",
                 only_one([html.unescape(group["name"]) for group in user.get("groups", [])]),
             )
-            for user in self._call("core_enrol_get_enrolled_users", {"courseid": self._course_id, **fields})
+            for user in self._enrolled
             if user["id"] in students
         ]
+
+    def group_names(self) -> dict[str, str]:
+        groups = (group for user in self._enrolled for group in user.get("groups", []))
+        return {str(group["id"]): html.unescape(group["name"]) for group in groups}
 
     def items(self) -> list[Item]:
         columns = {_key(column): column for user in self._grades for column in user["gradeitems"]}
@@ -52,6 +58,11 @@ class MoodleCourse:
             for key, column in columns.items()
             if column["itemtype"] in ("mod", "manual")
         ]
+
+    def item_of(self, column: Column, items: Collection[Item]) -> Item | None:
+        """A line item's address holds the id of its grade item."""
+        found = re.search(r"/lineitems/(\d+)/", column.url)
+        return next((item for item in items if found and item.key == f"item-{found[1]}"), None)
 
     def outcomes(self, item: Item) -> list[Outcome]:
         outcomes = {
@@ -73,6 +84,8 @@ class MoodleCourse:
                     tries=submission["attemptnumber"] + 1,
                     group=str(submission["groupid"]) if submission["groupid"] else None,
                 )
+            for user, due_at in self._own_due_dates(item, outcomes).items():
+                outcomes[user] = outcomes.get(user, Outcome(str(user)))._replace(due_at=due_at)
         return list(outcomes.values())
 
     def download(self, file: RemoteFile) -> bytes:
@@ -87,6 +100,11 @@ class MoodleCourse:
                 msg("In Moodle, tick “Can download files” for the service that this token is for.")
             )
         raise file_gone()
+
+    @cached_property
+    def _enrolled(self) -> list[Any]:
+        fields = {"options[0][name]": "userfields", "options[0][value]": "id,fullname,email,idnumber,groups"}
+        return self._call("core_enrol_get_enrolled_users", {"courseid": self._course_id, **fields})
 
     @cached_property
     def _grades(self) -> list[Any]:
@@ -115,6 +133,19 @@ class MoodleCourse:
             if participant.get("groupid", 0) in teams
         ]
 
+    def _own_due_dates(self, item: Item, outcomes: Mapping[int, Outcome]) -> dict[int, datetime | None]:
+        """Extensions, and the user or group overrides of those whose work would otherwise be late."""
+        assignment_id = self._assignments[item.key]["id"]
+        found = self._call("mod_assign_get_user_flags", {"assignmentids[0]": assignment_id})["assignments"]
+        flags = (flag for each in found for flag in each["userflags"] if flag["extensionduedate"])
+        dates = {flag["userid"]: _moment(flag["extensionduedate"]) for flag in flags}
+        # Moodle shows an override for one user at a time, and fails for one who has left the course.
+        for user in ({user["userid"] for user in self._grades} & outcomes.keys()) - dates.keys():
+            if item.due_at and (at := outcomes[user].submitted_at) and at > item.due_at:
+                who = {"assignid": assignment_id, "userid": user}
+                dates[user] = _moment(self._call("mod_assign_get_participant", who)["duedate"])
+        return dates
+
     def _call(self, function: str, arguments: dict[str, Any]) -> Any:
         fields = {"wstoken": self._token, "wsfunction": function, "moodlewsrestformat": "json", **arguments}
         answer = self._post(f"{self._url}/webservice/rest/server.php", fields).json()
@@ -124,8 +155,8 @@ class MoodleCourse:
             raise token_refused()
         raise Misconfigured(
             msg(
-                "Moodle refused %(function)s (%(code)s). Check that the token is in date, and that "
-                "its service has this function.",
+                "Moodle refused %(function)s (%(code)s). Check that the token is in date, that its service "
+                "has this function, and that its owner has the capability webservice/rest:use.",
                 function=function,
                 code=str(answer.get("errorcode"))[:60],
             )

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from lti_grader.lti.gradebook import Column
+
 
 class Learner(NamedTuple):
     lms_id: str
@@ -24,6 +26,8 @@ class Item(NamedTuple):
     maximum: float | None = None
     opens_at: datetime | None = None
     due_at: datetime | None = None
+    link_id: str = ""
+    """In Canvas, the id that launches of it carry."""
 
 
 class RemoteFile(NamedTuple):
@@ -50,8 +54,14 @@ class Outcome(NamedTuple):
 class NativeCourse(Protocol):
     def learners(self) -> list[Learner]: ...
 
+    def group_names(self) -> dict[str, str]:
+        """By id, for the groups that launches do not name."""
+
     def items(self) -> list[Item]:
         """Anonymous assignments are left out until their authors are revealed."""
+
+    def item_of(self, column: Column, items: Collection[Item]) -> Item | None:
+        """Which of the items one of this tool's line items is."""
 
     def outcomes(self, item: Item) -> list[Outcome]: ...
 

@@ -1,5 +1,7 @@
 """What an instructor can do about grades that have not arrived."""
 
+from datetime import datetime
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -19,10 +21,10 @@ def retry(db: Session, cohort: Cohort, grade_id: int | None = None) -> None:
     )
     if grade_id is not None:
         query = query.where(Grade.id == _grade(db, cohort, grade_id).id)
-    for grade in db.scalars(query.order_by(Grade.id).with_for_update(of=Grade)).all():
+    for grade in db.scalars(query.order_by(Grade.id)).all():
         gradebook.send_again(grade)
     for column in status.columns(db, cohort):
-        if column.setup_at or not (column.url or column.gone):
+        if column.setup_at or (not column.gone and (column.cause or not column.url)):
             column.setup_at, column.cause, column.tries = now(), None, 0
         gradebook.wake(db, column)
 
@@ -51,6 +53,24 @@ def replace_teachers_grade(db: Session, cohort: Cohort, actor: Member, grade_id:
     )
 
 
+def approve(
+    db: Session, cohort: Cohort, actor: Member, seen_at: datetime, grade_id: int | None = None
+) -> int:
+    """Send one held grade or, with none named, all. Those that changed after ``seen_at`` stay held."""
+    query = select(Grade).join(GradeColumn).where(GradeColumn.cohort_id == cohort.id)
+    query = query.where(Grade.state == Delivery.HELD, Grade.changed_at <= seen_at)
+    if grade_id is not None:
+        query = query.where(Grade.id == _grade(db, cohort, grade_id).id)
+    grades = db.scalars(query.order_by(Grade.id)).all()
+    for grade in grades:
+        grade.delivered_at = None
+        gradebook.send_again(grade)
+        gradebook.wake(db, grade.column)
+        event = msg("Approved a change to a grade in %(column)s", column=grade.column.label)
+        audit.record(db, cohort.course_id, actor, event, member_id=grade.member_id, after=grade.score)
+    return len(grades)
+
+
 def create_again(db: Session, cohort: Cohort, actor: Member, column_id: int) -> GradeColumn:
     """Replace a column that was deleted in the LMS. Never done unasked: a new one counts in the total."""
     column = db.scalar(select(GradeColumn).filter_by(id=column_id, cohort_id=cohort.id))
@@ -65,7 +85,7 @@ def create_again(db: Session, cohort: Cohort, actor: Member, column_id: int) -> 
 
 def _grade(db: Session, cohort: Cohort, grade_id: int) -> Grade:
     query = select(Grade).join(GradeColumn).where(Grade.id == grade_id, GradeColumn.cohort_id == cohort.id)
-    grade = db.scalar(query.with_for_update(of=Grade))
+    grade = db.scalar(query)
     if grade is None:
         raise NotFound("This course has no such grade.")
     return grade

@@ -31,6 +31,19 @@ def has_arrived(result: Result | None, grade: Grade) -> bool:
     return grade.sent_revision == grade.revision and holds(result, grade.share) and feedback == grade.comment
 
 
+def submission(grade: Grade) -> tuple[datetime | None, bool]:
+    """The time to report the work at, and whether it is to replace the one that the LMS has.
+
+    Canvas's late policy deducts from the whole score of any submission that is dated late. Marks carry the
+    assignment's own penalty already, so none is dated after the earliest date that Canvas lists.
+    """
+    if grade.submitted_at is None:
+        return None, False
+    due_at = min(filter(None, grade.column.due_dates), default=None)
+    at, sent = min(grade.submitted_at, due_at or grade.submitted_at), grade.sent_submission
+    return at, sent is None or at > sent or (due_at is not None and sent > due_at)
+
+
 def earliest_timestamp(result: Result | None, grade: Grade) -> datetime | None:
     """Moodle takes a score only if it is later, in whole seconds, than the one that it holds."""
     known = [moment for moment in (result and result.timestamp, grade.sent_timestamp) if moment]

@@ -7,6 +7,7 @@ from sqlalchemy import Select, and_, func, or_, select
 from sqlalchemy.orm import Session, contains_eager
 
 from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.platforms import Platform
@@ -35,8 +36,8 @@ def _grades(*selected: Any) -> Select[*tuple[Any, ...]]:
     )
 
 
-def schedule(db: Session, platform_id: int) -> list[tuple[datetime, int]]:
-    """When each of the platform's columns next needs work, soonest first."""
+def schedule(db: Session, course_id: int) -> list[tuple[datetime, int]]:
+    """When each of the course's columns next needs work, soonest first."""
     queries = [
         _columns(GradeColumn.setup_at, GradeColumn.id).where(GradeColumn.setup_at.is_not(None)),
         _columns(GradeColumn.check_at, GradeColumn.id).where(_TO_CHECK),
@@ -44,7 +45,7 @@ def schedule(db: Session, platform_id: int) -> list[tuple[datetime, int]]:
         .where(Grade.send_at.is_not(None))
         .group_by(GradeColumn.id),
     ]
-    rows = (row for query in queries for row in db.execute(query.where(Platform.id == platform_id)))
+    rows = (row for query in queries for row in db.execute(query.where(Course.id == course_id)))
     return sorted((moment, column_id) for moment, column_id in rows)
 
 
@@ -53,8 +54,17 @@ def due_grades(db: Session, column_id: int) -> list[Grade]:
     return list(db.scalars(query.options(contains_eager(Grade.member)).order_by(Grade.tries, Grade.id)))
 
 
-def platforms_with_work(db: Session) -> set[int]:
-    columns = _columns(Platform.id).where(
+def columns_with_new_due_date(db: Session) -> list[tuple[int, int]]:
+    """The course and column of each due date that the LMS has yet to be told. Moodle takes none."""
+    query = _columns(Course.id, GradeColumn.id).join(Assignment, Assignment.id == GradeColumn.assignment_id)
+    query = query.where(Assignment.due_at.is_distinct_from(GradeColumn.due_at))
+    idle = GradeColumn.url.is_not(None), GradeColumn.setup_at.is_(None), GradeColumn.cause.is_(None)
+    query = query.where(*idle, ~GradeColumn.gone, Platform.product.is_distinct_from("moodle"))
+    return [(course_id, column_id) for course_id, column_id in db.execute(query)]
+
+
+def courses_with_work(db: Session) -> set[int]:
+    columns = _columns(Course.id).where(
         or_(GradeColumn.setup_at <= now(), _TO_CHECK & (GradeColumn.check_at <= now()))
     )
-    return set(db.scalars(columns.union(_grades(Platform.id).where(Grade.send_at <= now()))))
+    return set(db.scalars(columns.union(_grades(Course.id).where(Grade.send_at <= now()))))

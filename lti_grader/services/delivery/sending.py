@@ -13,7 +13,8 @@ from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.lti.failures import Gone, Misconfigured, PlatformError, Stale, Throttled
 from lti_grader.lti.gradebook import Result, Score
 from lti_grader.services.delivery import cells, retries
-from lti_grader.services.delivery.line import Line, Reading
+from lti_grader.services.delivery.client import GradebookClient, Reading
+from lti_grader.services.gradebook import lose_line_item
 from lti_grader.services.site import Site
 
 #: Grades to a transaction.
@@ -24,28 +25,29 @@ FEW = 4
 CHECK_AFTER = timedelta(minutes=10)
 
 
-def send(site: Site, line: Line, column_id: int, url: str, grades: Sequence[Grade], deadline: float) -> None:
+def send(
+    site: Site, client: GradebookClient, column_id: int, url: str, grades: Sequence[Grade], deadline: float
+) -> None:
     """Send these grades, or as many as the deadline allows. The rest stay due."""
-    whole = line.call(lambda: line.read(url)) if line.takes_bulk and len(grades) > FEW else None
+    whole = client.call(lambda: client.read(url)) if client.takes_bulk and len(grades) > FEW else None
     while grades:
         # A cell that is read alone is written at once, so that even a tight rate limit lets grades through.
-        size = BATCH if whole or line.broken else 1
+        size = BATCH if whole or client.broken else 1
         batch, grades = grades[:size], grades[size:]
         user_id = batch[0].member.user_id
-        reading = whole or line.broken or line.call(partial(line.read, url, user_id))
-        _send_batch(site, line, url, batch, reading)
-        if time.monotonic() > deadline or (line.broken and retries.pause_seconds(line.broken)):
+        reading = whole or client.broken or client.call(partial(client.read, url, user_id))
+        _send_batch(site, client, url, batch, reading)
+        if time.monotonic() > deadline or (client.broken and retries.pause_seconds(client.broken)):
             break
     with site.database.write() as db:
-        if (
-            column := db.get(GradeColumn, column_id, with_for_update={"key_share": True})
-        ) and column.url == url:
-            column.gone = isinstance(line.broken, Gone)
-            column.check_at = None if column.gone else column.check_at or now() + CHECK_AFTER
+        if (column := db.get(GradeColumn, column_id)) and column.url == url:
+            column.gone, column.check_at = False, column.check_at or now() + CHECK_AFTER
+            if isinstance(client.broken, Gone):
+                lose_line_item(db, column)
 
 
 def _send_batch(
-    site: Site, line: Line, url: str, batch: Sequence[Grade], reading: Reading | PlatformError
+    site: Site, client: GradebookClient, url: str, batch: Sequence[Grade], reading: Reading | PlatformError
 ) -> None:
     before = {grade.id: grade for grade in batch}
     posts: dict[Grade, Score] = {}
@@ -53,14 +55,14 @@ def _send_batch(
         for grade in _unchanged(db, batch):
             if isinstance(reading, PlatformError):
                 _record_failure(grade, reading)
-            elif line.broken:
-                _record_failure(grade, line.broken)
-            elif score := _prepare(line, grade, str(before[grade.id].member.user_id), reading):
+            elif client.broken:
+                _record_failure(grade, client.broken)
+            elif score := _prepare(client, grade, str(before[grade.id].member.user_id), reading):
                 posts[grade] = score
     if not posts:
         return
 
-    replies = line.each(lambda score: line.gradebook.post(url, score), posts.values())
+    replies = client.each(lambda score: client.gradebook.post(url, score), posts.values())
     errors = {grade.id: error for grade, error in zip(posts, replies, strict=True)}
     with site.database.write() as db:
         for grade in _unchanged(db, list(posts)):
@@ -76,20 +78,23 @@ def _send_batch(
 def _unchanged(db: Session, grades: Sequence[Grade]) -> Iterator[Grade]:
     """The rows that nobody has changed meanwhile. The others are due again, or another worker's."""
     seen = {grade.id: (grade.revision, grade.sent_timestamp) for grade in grades}
-    # Waiting for a row that a release holds could deadlock with it.
-    rows = db.scalars(select(Grade).where(Grade.id.in_(seen)).with_for_update(skip_locked=True)).all()
+    rows = db.scalars(select(Grade).where(Grade.id.in_(seen))).all()
     return (row for row in rows if (row.revision, row.sent_timestamp) == seen[row.id])
 
 
-def _prepare(line: Line, grade: Grade, user_id: str, reading: Reading) -> Score | None:
+def _prepare(client: GradebookClient, grade: Grade, user_id: str, reading: Reading) -> Score | None:
     """The score to post, noted on the grade as sent. None if there is nothing to post now."""
     result = (reading.results or {}).get(user_id)
-    if result and cells.is_teachers(result, grade, line.empty_may_be_excused):
+    if result and cells.is_teachers(result, grade, client.empty_may_be_excused):
         record_teachers_grade(grade, result)
         return None
     nothing_to_clear = grade.score is None and not grade.sent_shares
     if nothing_to_clear or (reading.results is not None and cells.has_arrived(result, grade)):
         _record_delivery(grade)
+        return None
+    if reading.results is None and grade.delivered_at:
+        # A teacher may have edited the cell since our last post, and nothing would show it.
+        grade.state, grade.cause, grade.send_at = Delivery.HELD, None, None
         return None
 
     # Dated from before the reading, a post is refused if a teacher has edited the cell since.
@@ -98,15 +103,13 @@ def _prepare(line: Line, grade: Grade, user_id: str, reading: Reading) -> Score 
         grade.send_at = now() + wait
         return None
     timestamp = max(earliest, reading.began_at)
-    is_new = bool(
-        grade.submitted_at and (not grade.sent_submission or grade.submitted_at > grade.sent_submission)
-    )
+    submitted_at, is_new = cells.submission(grade)
     if is_new:
-        grade.sent_submission = grade.submitted_at
+        grade.sent_submission = submitted_at
     if grade.share is not None and grade.share not in grade.sent_shares:
         grade.sent_shares = [*grade.sent_shares, grade.share]
     grade.sent_revision, grade.sent_timestamp, grade.delivered_at = grade.revision, timestamp, None
-    return Score(user_id, grade.score, grade.maximum, timestamp, grade.comment, grade.submitted_at, is_new)
+    return Score(user_id, grade.score, grade.maximum, timestamp, grade.comment, submitted_at, is_new)
 
 
 def _record_delivery(grade: Grade) -> None:

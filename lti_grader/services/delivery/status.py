@@ -46,6 +46,7 @@ class Tally:
     delivered: int = 0
     failed: int = 0
     kept: int = 0
+    held: int = 0
     cause: Message | None = None
     """The commonest reason for which grades have not arrived."""
 
@@ -126,5 +127,6 @@ def tally(db: Session, cohort: Cohort, column: GradeColumn | None = None) -> Tal
         states[Delivery.DELIVERED],
         states[Delivery.FAILED],
         states[Delivery.KEPT],
+        states[Delivery.HELD],
         Message(*json.loads(causes.most_common(1)[0][0])) if causes else None,
     )

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from cryptography.fernet import InvalidToken
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import Json
 from lti_grader.db.tables.courses import Cohort, Member
-from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.imports import LmsLink
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import NotAllowed, UserError
+from lti_grader.lti.gradebook import SCOPES, Gradebook
 from lti_grader.lti.native.asking import token_refused
+from lti_grader.lti.native.canvas import CanvasCourse
 from lti_grader.lti.native.moodle import MoodleCourse
 from lti_grader.lti.native.records import Item, NativeCourse
 from lti_grader.lti.platform import family_of, origin
@@ -66,8 +67,6 @@ def client(site: Site, link: LmsLink) -> NativeCourse:
         raise token_refused() from error
     if link.product == "moodle":
         return MoodleCourse(link.url, link.lms_course_id, token)
-    from lti_grader.lti.native.canvas import CanvasCourse  # canvasapi takes a while to import.
-
     hosts = site.settings.lms_file_hosts.lower().replace(",", " ").split()
     return CanvasCourse(link.url, link.lms_course_id, token, hosts)
 
@@ -79,14 +78,16 @@ def connect(site: Site, cohort_id: int, token: str, actor: Member | None) -> Non
     with site.database.read() as db:
         fresh = address_of(db.get_one(Cohort, cohort_id))
     fresh.encrypted_token = site.vault.encrypt(token.encode())
-    items = client(site, fresh).items()
+    course = client(site, fresh)
+    items = course.items()
+    ours = own_items(site, cohort_id, course, items)
     with site.database.write() as db:
         cohort = db.get_one(Cohort, cohort_id)
         link = link_of(db, cohort) or fresh
         link.url, link.encrypted_token, link.items = (
             fresh.url,
             fresh.encrypted_token,
-            offered(db, cohort_id, items),
+            offered(items, ours),
         )
         db.add(link)
         audit.record(db, cohort.course_id, actor, msg("Stored a token for the LMS's API"))
@@ -94,13 +95,22 @@ def connect(site: Site, cohort_id: int, token: str, actor: Member | None) -> Non
             outbox.owe(db, PULL, cohort_id)
 
 
-def offered(db: Session, cohort_id: int, items: list[Item]) -> Json:
-    """Our own columns are left out, or the model would learn from its own estimates."""
-    ours = set(db.scalars(select(GradeColumn.label).filter_by(cohort_id=cohort_id)))
+def own_items(site: Site, cohort_id: int, course: NativeCourse, items: list[Item]) -> dict[str, Item]:
+    """This tool's columns among the items, by their line items' addresses. Unopened activities count too."""
+    with site.database.read() as db:
+        ours = db.get_one(Cohort, cohort_id).course
+        connector = platforms.connector(db, site, ours.platform)
+    gradebook = Gradebook(connector, ours.lineitems_url, ours.grade_scopes or SCOPES)
+    columns = gradebook.columns() if ours.lineitems_url and gradebook.can_read_lineitem() else []
+    return {column.url: item for column in columns if (item := course.item_of(column, items))}
+
+
+def offered(items: list[Item], ours: Mapping[str, Item]) -> Json:
+    """Our own columns are left out, or the model would learn from its own marks and estimates."""
     return {
         item.key: {"title": item.title, "takes_files": item.takes_files, "maximum": item.maximum}
         for item in items
-        if item.takes_files or (item.maximum and item.title not in ours)
+        if (item.takes_files or item.maximum) and item not in ours.values()
     }
 
 

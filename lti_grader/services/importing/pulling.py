@@ -12,7 +12,9 @@ from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.imports import Import, ImportKind, LmsLink
+from lti_grader.formats.canvas_names import original_names
 from lti_grader.formats.course_plan import AssignmentPlan, ExamPlan
 from lti_grader.formats.hand_ins import SourceFile, read_entries, without_tool_files
 from lti_grader.formats.marks import Mark
@@ -20,13 +22,14 @@ from lti_grader.formats.people import Person
 from lti_grader.formats.text import clean_path
 from lti_grader.formats.zips import Entry
 from lti_grader.lti.failures import Gone, PlatformError, Unavailable
-from lti_grader.lti.native.records import Item, NativeCourse, Outcome, RemoteFile
-from lti_grader.services.importing import links
+from lti_grader.lti.native.records import Item, Outcome, RemoteFile
+from lti_grader.services.importing import accommodations, links
 from lti_grader.services.importing.incoming import Incoming, Progress, Work, person_key
 from lti_grader.services.importing.known import Known, load_known
 from lti_grader.services.importing.options import Options
 from lti_grader.services.importing.placing import place_people
 from lti_grader.services.importing.writing import write_import
+from lti_grader.services.launching import groups
 from lti_grader.services.site import Site
 
 RETRY_SECONDS = 900
@@ -45,9 +48,13 @@ def pull(site: Site, cohort_id: int, progress: Progress) -> None:
             links.disconnect(db, link.cohort, None)
         return
     try:
-        reading = _Pull(site, links.client(site, link), known)
+        reading = _Pull(site, link, known)
         items = reading.course.items()
-        chosen = [item for item in items if item.key in link.chosen]
+        ours = links.own_items(site, cohort_id, reading.course, items)
+        offered = links.offered(items, ours)
+        if reading.on_canvas:
+            reading.follow_own_columns(ours)
+        chosen = [item for item in items if item.key in link.chosen and item.key in offered]
         for done, item in enumerate(chosen):
             progress(done, len(chosen))
             reading.add(item, **link.chosen[item.key])
@@ -57,13 +64,26 @@ def pull(site: Site, cohort_id: int, progress: Progress) -> None:
     with site.database.write() as db:
         if (link := db.get(LmsLink, cohort_id)) is None:
             return
-        link.items, link.pulled_at = links.offered(db, cohort_id, items), now()
+        link.items, link.pulled_at = offered, now()
+        groups.learn_names(db, link.cohort.course, reading.group_names)
         outbox.owe(db, links.PULL, cohort_id, after=link.every_hours * 3600)
         if chosen:
             _drop_empty_pulls(db, cohort_id)
             db.add(record := Import(cohort_id=cohort_id, kind=ImportKind.PULL))
             db.flush()
             write_import(db, record, reading.incoming, reading.work, Options())
+
+
+def expected_to_work(site: Site, cohort_id: int, assignment_id: int, member_ids: set[int]) -> set[int]:
+    """Of these members, those whom Canvas shows now as not excused. All of them, with no Canvas to ask."""
+    with site.database.read() as db:
+        link = db.get(LmsLink, cohort_id)
+        if link is None or link.product != "canvas":
+            return member_ids
+        known = load_known(db, link.cohort.course, link.cohort)
+    reading = _Pull(site, link, known)
+    ours = links.own_items(site, cohort_id, reading.course, reading.course.items())
+    return member_ids & reading.follow_own_columns(ours, assignment_id).get(assignment_id, set())
 
 
 def _drop_empty_pulls(db: Session, cohort_id: int) -> None:
@@ -73,10 +93,11 @@ def _drop_empty_pulls(db: Session, cohort_id: int) -> None:
 
 
 class _Pull:
-    def __init__(self, site: Site, course: NativeCourse, known: Known) -> None:
-        self.site, self.course, self.known = site, course, known
+    def __init__(self, site: Site, link: LmsLink, known: Known) -> None:
+        self.site, self.known, self.on_canvas = site, known, link.product == "canvas"
+        self.course = course = links.client(site, link)
         self.incoming, self.work = Incoming(), list[Work]()
-        self.keys = {}
+        self.keys, self.group_names = {}, course.group_names()
         for learner in course.learners():
             person = Person(
                 learner.name, learner.email, learner.number, lms_id=learner.lms_id, section=learner.section
@@ -85,6 +106,17 @@ class _Pull:
             self.incoming.people[key] = person
         placements = place_people(ImportKind.PULL, self.incoming, known, Options())
         self.members = {each.key: each.match.students[0] for each in placements if each.match.students}
+
+    def follow_own_columns(self, ours: Mapping[str, Item], only: int | None = None) -> dict[int, set[int]]:
+        """Copy excusals and own due dates, and return whom each assignment expects work from."""
+        members = {lms_id: self.members[key] for lms_id, key in self.keys.items() if key in self.members}
+        with self.site.database.read() as db:
+            columns = db.scalars(select(GradeColumn).filter_by(cohort_id=self.known.cohort_id)).all()
+        return {
+            one.assignment_id: accommodations.follow(self.site, self.course, one, ours[one.url], members)
+            for one in columns
+            if one.assignment_id and one.url and one.url in ours and only in (None, one.assignment_id)
+        }
 
     def add(self, item: Item, use: str, key: str) -> None:
         # Nothing is fetched of anyone who is not in the class.
@@ -133,6 +165,8 @@ class _Pull:
                 excused=[person for person, each in outcomes.items() if each.excused],
             )
         )
+        if self.on_canvas:
+            outcomes = _under_original_names(outcomes)
         stored = self._stored_files(key)
         teams = defaultdict(list)
         for person, outcome in outcomes.items():
@@ -175,6 +209,16 @@ class _Pull:
             for member, submitted_at, attempt, name, source in db.execute(query.order_by(File.id)):
                 attempts[member, submitted_at, attempt].append(SourceFile(name, source, source.decode()))
         return {(member, submitted_at): files for (member, submitted_at, _), files in attempts.items()}
+
+
+def _under_original_names(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+    hand_ins = original_names([[file.path for file in each.files] for each in outcomes.values()])
+    return {
+        person: each._replace(
+            files=[file._replace(path=name) for file, name in zip(each.files, names, strict=True)]
+        )
+        for (person, each), names in zip(outcomes.items(), hand_ins, strict=True)
+    }
 
 
 def _score(item: Item, outcome: Outcome) -> float | None:

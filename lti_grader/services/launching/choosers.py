@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
@@ -67,6 +67,16 @@ def respond(db: Session, site: Site, cohort: Cohort, request: DeepLinkRequest, c
     existing, new_titles, dashboard_title = choice
     if len(existing) + len(new_titles) > MAX_LINKS:
         raise UserError("Add at most %(most)s assignments at a time.", most=MAX_LINKS)
+    titles = {
+        title.casefold() for title in db.scalars(select(Assignment.title).filter_by(cohort_id=cohort.id))
+    }
+    for title in new_titles:
+        # Choosing an activity's content again must not set the same work twice.
+        if title[:255].casefold() in titles:
+            raise UserError(
+                "There is an assignment called “%(title)s”. Tick it, or use another title.", title=title
+            )
+        titles.add(title[:255].casefold())
     chosen = [*existing, *(assignments.create(db, cohort, title[:255]) for title in new_titles)]
     for assignment in chosen:
         # From here on the activity decides who sees it, even before anyone has launched that.
@@ -81,9 +91,8 @@ def respond(db: Session, site: Site, cohort: Cohort, request: DeepLinkRequest, c
 
 
 def _activity(db: Session, assignment: Assignment) -> Activity:
-    """One that was marked before it had an activity keeps its column: a second would count too."""
+    """One that was marked before it had an activity keeps its column, and needs no other."""
     column = gradebook.find_column(db, assignment.cohort, assignment)
-    is_linked = db.scalar(select(exists().where(Link.assignment_id == assignment.id)))
-    maximum = None if column and column.url and not (column.gone or is_linked) else assignment.maximum
+    maximum = None if column and column.standalone and not column.gone else assignment.maximum
     key = gradebook.column_key(assignment)
     return Activity(assignment.title, links.parameters(assignment), maximum, key, assignment.due_at)

@@ -1,6 +1,8 @@
 """A course that the LMS copied starts with the original's settings and assignments, and nothing else."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
@@ -9,11 +11,61 @@ from lti_grader.db.base import now
 from lti_grader.db.locks import lock_course
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
+from lti_grader.db.tables.gradebook import GradeColumn
+from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.platforms import Platform
 from lti_grader.errors import NotFound
 from lti_grader.lti.claims import Launch
+from lti_grader.lti.failures import PlatformError
+from lti_grader.lti.gradebook import Column, Gradebook
+from lti_grader.lti.transport import PATIENCE_SECONDS
 from lti_grader.messages import msg
-from lti_grader.services import audit, changes, models
+from lti_grader.services import audit, changes, models, platforms
 from lti_grader.services.launching import cloning, terms
+from lti_grader.services.site import Site
+
+
+def with_true_history(site: Site, platform: Platform, launch: Launch) -> Launch:
+    """The launch, naming as ancestors only the courses that this one is a copy of.
+
+    Canvas names every course that supplied any content, even one page. A copy has most of the activities.
+    """
+    history = launch.custom_list("context_history")
+    if not history or (launch.family.lower() or platform.product) != "canvas":
+        return launch
+    with site.database.read() as db:
+        course = db.scalar(select(Course).filter_by(platform_id=platform.id, context_id=launch.context_id))
+        if course and not _could_become_a_copy(db, course):
+            return launch
+        activities = _graded_activities(db, platform, history)
+        connector = platforms.connector(db, site, db.get_one(Platform, platform.id), PATIENCE_SECONDS)
+    columns: list[Column] = []
+    # With no answer it is no copy yet. The next launch asks again.
+    with suppress(PlatformError):
+        columns = (
+            Gradebook(connector, launch.lineitems_url, launch.grade_scopes).columns() if activities else []
+        )
+    here = {name for column in columns for name in (column.resource_id, column.label) if name}
+    copied = [
+        context
+        for context in history
+        if 2 * sum(bool(names & here) for names in activities[context].values()) > len(activities[context])
+    ]
+    return launch.model_copy(update={"parameters": launch.parameters | {"context_history": ",".join(copied)}})
+
+
+def _graded_activities(
+    db: Session, platform: Platform, contexts: Sequence[str]
+) -> defaultdict[str, dict[str, set[str]]]:
+    """For each course's columns, by key, the names that a copy of that column would go by."""
+    query = select(Course.context_id, GradeColumn.key, Link.title).select_from(Course).join(Link)
+    query = query.join(GradeColumn, GradeColumn.assignment_id == Link.assignment_id).where(~GradeColumn.gone)
+    found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
+    for context, key, title in db.execute(
+        query.where(Course.platform_id == platform.id, Course.context_id.in_(contexts))
+    ):
+        found[context].setdefault(key, {key}).add(title)
+    return found
 
 
 def original_of(db: Session, course: Course, launch: Launch) -> int | None:
@@ -30,11 +82,7 @@ def take_if_entitled(db: Session, course: Course, teacher: Member, launch: Launc
     """A teacher can type any history into a link's parameters, so naming a course gives no right to it."""
     original_id = course.awaiting_copy_of_id
     # Canvas can copy content into a course that has been opened before.
-    if (
-        not (original_id or course.copied_from_id)
-        and launch.custom("context_history")
-        and _is_empty(db, course)
-    ):
+    if launch.custom("context_history") and _could_become_a_copy(db, course):
         original_id = original_of(db, course, launch)
     if original_id is None:
         return False
@@ -46,8 +94,27 @@ def take_if_entitled(db: Session, course: Course, teacher: Member, launch: Launc
 
 def _open_to(launch: Launch) -> ColumnElement[bool]:
     """The courses that this person may copy from."""
-    taught = select(Cohort.course_id).join(Member).filter_by(user_id=launch.user_id, role=Role.TEACHER)
-    return true() if launch.is_administrator else Course.id.in_(taught)
+    return true() if launch.is_administrator else _taught_by(launch.user_id)
+
+
+def _taught_by(user_id: str | None) -> ColumnElement[bool]:
+    return Course.id.in_(select(Cohort.course_id).join(Member).filter_by(user_id=user_id, role=Role.TEACHER))
+
+
+def on_offer(db: Session, course: Course, teacher: Member) -> Sequence[Course]:
+    """The teacher's other courses, for a copy that the LMS did not announce."""
+    if course.copied_from_id or teacher.user_id is None:
+        return []
+    others = select(Course).filter_by(platform_id=course.platform_id, deployment_id=course.deployment_id)
+    others = others.where(Course.id != course.id, _taught_by(teacher.user_id))
+    return db.scalars(others.order_by(Course.id.desc())).all()
+
+
+def take_chosen(db: Session, course: Course, original_id: int, teacher: Member) -> None:
+    original = next((one for one in on_offer(db, course, teacher) if one.id == original_id), None)
+    if original is None:
+        raise NotFound("That course is not one that you can copy here.")
+    _take(db, course, original, teacher)
 
 
 def elsewhere(db: Session, course: Course, key: str, open_to: Launch | None = None) -> Assignment | None:
@@ -103,7 +170,9 @@ def start_empty(db: Session, course: Course) -> None:
     course.awaiting_copy_of_id = None
 
 
-def _is_empty(db: Session, course: Course) -> bool:
+def _could_become_a_copy(db: Session, course: Course) -> bool:
+    if course.awaiting_copy_of_id or course.copied_from_id:
+        return False
     return db.scalar(select(Assignment.id).filter_by(cohort_id=course.cohort.id).limit(1)) is None
 
 

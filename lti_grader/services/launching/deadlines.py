@@ -1,58 +1,85 @@
-"""Following the due dates that Canvas's launches carry, until a teacher sets another here."""
+"""Following the due dates that Canvas's launches carry.
 
-from datetime import datetime
+A launch lists every date that anyone has, without saying whose, and a student's launch also names their own.
+"""
 
-from sqlalchemy import update
+from collections.abc import Set
+from datetime import UTC, datetime
+
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.courses import Member
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.lti.claims import Launch
 from lti_grader.messages import msg
-from lti_grader.services import audit, changes
+from lti_grader.services import audit, changes, gradebook
 from lti_grader.services.launching import members
 from lti_grader.services.marking import assignments, marks
-from lti_grader.services.marking.terms import dates_for
+
+#: None is no deadline.
+DueDate = datetime | None
 
 
 def follow(db: Session, assignment: Assignment, member: Member, launch: Launch) -> None:
-    """Canvas lists every date that anyone has, and names the one of the student who launches."""
-    dates, is_student = launch.custom_moments("due_dates"), members.studies(member)
-    # With no students the list is empty too, so only a student's launch shows that the date was removed.
-    if not (dates or (is_student and launch.parameters.get("due_dates") == "")):
+    """Take the dates of the activity whose column the assignment's marks go to."""
+    column = gradebook.find_column(db, assignment.cohort, assignment) if launch.due_dates else None
+    if column is None or column.url != launch.lineitem_url:
         return
-    course = assignment.cohort.course
-    link = db.get_one(Link, (course.id, launch.link_id))
-    # Canvas shifts a copy's dates too, and its own are the ones that students see.
-    only_shifted = course.copied_from_id and dates and link.followed_due_at is None
-    if not only_shifted and assignment.due_at not in (link.followed_due_at, *dates):
+    follow_list(db, assignment, column, launch.due_dates)
+    own = launch.custom_moment("due_at")
+    if members.studies(member) and own in launch.due_dates:
+        set_own_date(db, assignment, column, member, own)
+
+
+def follow_list(db: Session, assignment: Assignment, column: GradeColumn, dates: Set[DueDate]) -> None:
+    """Move the class, and each student, whose date has left Canvas's list."""
+    before = column.due_dates
+    if dates == before:
         return
+    gradebook.note_due_dates(db, column, dates)
+    if column.due_at not in dates:
+        is_ours = assignment.due_at in dates - before
+        column.due_at = assignment.due_at if is_ours else _successor(column.due_at, before, dates)
+        _move(db, assignment, column.due_at)
+    own_dates = select(Member, Accommodation.lms_due_at).join(Accommodation)
+    for student, own in db.execute(
+        own_dates.filter_by(assignment_id=assignment.id, has_lms_due_at=True)
+    ).all():
+        if own not in dates:
+            own = _successor(own, before, dates) if dates - before else column.due_at
+        set_own_date(db, assignment, column, student, own)
+
+
+def set_own_date(
+    db: Session, assignment: Assignment, column: GradeColumn, student: Member, due_at: DueDate
+) -> None:
+    """Record a student's date in Canvas. One that is the class's is not their own, and moves with it."""
+    is_own = due_at != column.due_at
+    if is_own or db.get(Accommodation, (assignment.id, student.id)) is not None:
+        own = {"has_lms_due_at": is_own, "lms_due_at": due_at if is_own else None}
+        assignments.accommodate(db, assignment, student, None, **own)
+
+
+def _successor(date: DueDate, before: Set[DueDate], after: Set[DueDate]) -> DueDate:
+    """What a date that left the list most likely became. Each student's next launch settles theirs."""
+    left, arrived = sorted(before - after, key=_order), sorted(after - before or after, key=_order)
+    if date in left and len(left) == len(arrived):
+        return arrived[left.index(date)]
     # An earlier date for one section must not make the rest late.
-    no_earlier = [date for date in dates if assignment.due_at is None or date >= assignment.due_at]
-    # Those who have no date are a blank in the list, and someone else's date must not become theirs.
-    some_have_none = "" in launch.custom("due_dates").split(",")
-    undated = some_have_none and assignment.due_at not in dates
-    link.followed_due_at = None if undated else min(no_earlier, default=max(dates, default=None))
-    if link.followed_due_at != assignment.due_at:
-        _move(db, assignment, link.followed_due_at)
-    if is_student and (own := launch.custom_moment("due_at")):
-        _extend(db, assignment, member, own)
+    return next((one for one in arrived if date is None or _order(one) >= date), arrived[-1])
 
 
-def _move(db: Session, assignment: Assignment, due_at: datetime | None) -> None:
-    lock(db, assignment)
+def _order(date: DueDate) -> datetime:
+    return date or datetime.max.replace(tzinfo=UTC)
+
+
+def _move(db: Session, assignment: Assignment, due_at: DueDate) -> None:
+    if due_at == assignment.due_at:
+        return
     event = msg("The due date of %(assignment)s followed the LMS", assignment=assignment.title)
-    audit.record(db, assignment.cohort.course_id, None, event, due_at=[str(assignment.due_at), str(due_at)])
+    audit.record(db, assignment.cohort.course_id, None, event, due_at=(assignment.due_at, due_at))
     assignment.due_at = due_at
-    overtaken = update(Accommodation).filter_by(assignment_id=assignment.id).values(due_at=None)
-    db.execute(overtaken.where(Accommodation.due_at <= due_at) if due_at else overtaken)
     marks.refresh_all(db, assignment)
     changes.class_changed(db, assignment.cohort)
-
-
-def _extend(db: Session, assignment: Assignment, student: Member, due_at: datetime) -> None:
-    held = dates_for(assignment, student.section, db.get(Accommodation, (assignment.id, student.id))).due_at
-    if held and held < due_at:
-        assignments.accommodate(db, assignment, student, None, due_at=due_at)

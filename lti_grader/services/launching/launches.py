@@ -21,16 +21,14 @@ from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.gradebook import Gradebook
 from lti_grader.lti.platform import is_secure, origin
+from lti_grader.lti.transport import PATIENCE_SECONDS
 from lti_grader.messages import Message
 from lti_grader.services import changes, gradebook, platforms
-from lti_grader.services.launching import assignees, copies, deadlines, links, members, roster
+from lti_grader.services.launching import assignees, copies, deadlines, groups, links, members, roster
 from lti_grader.services.launching.links import NoPlace
 from lti_grader.services.site import Site
 
 log = logging.getLogger(__name__)
-
-PATIENCE_SECONDS = 8
-"""How long a launch waits for each request to the platform."""
 
 
 class Entry(NamedTuple):
@@ -204,7 +202,7 @@ def _member(db: Session, course: Course, launch: Launch) -> tuple[Member, str]:
     if members.studies(member) != studied:
         changes.students_changed(db, course.cohort, [member.id])
     if returning and members.studies(member):
-        outbox.owe(db, gradebook.DELIVER, course.platform_id)
+        outbox.owe(db, gradebook.DELIVER, course.id)
     return member, role
 
 
@@ -234,8 +232,8 @@ def _role(course: Course, known: Member | None, launch: Launch) -> str:
 
 def _note_section(db: Session, member: Member, launch: Launch) -> None:
     """Follow the LMS when its section changes. Until then, one that was typed or imported stands."""
-    names = [f"Group {group}" for group in sorted(launch.custom_list("groups"), key=lambda id: (len(id), id))]
-    names = members.section_names(launch) or names
+    ids = sorted(launch.custom_list("groups"), key=lambda id: (len(id), id))
+    names = members.section_names(launch) or [groups.name_of(member.cohort.course, id) for id in ids]
     section = names[0][:255] if names else None
     if section and section != member.lms_section:
         if member.section in (None, member.lms_section):

@@ -4,9 +4,10 @@ import secrets
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
+from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.gradebook import GradeColumn
@@ -42,9 +43,15 @@ def is_added_by_hand(db: Session, course_identity: dict[str, object], launch: La
 
 
 def is_settled(launch: Launch) -> ColumnElement[bool]:
-    """Whether a course's link is the launch's, and opens what it opened before."""
+    """Whether a course's link is the launch's, and has the assignment, column and dates that it had."""
     same = (Link.course_id == Course.id) & (Link.link_id == launch.link_id) & (Link.token == _token(launch))
-    return same & Link.assignment_id.is_not(None)
+    if not launch.lineitem_url:
+        return same & Link.assignment_id.is_not(None)
+    attached = GradeColumn.url == launch.lineitem_url
+    if launch.due_dates:
+        attached &= GradeColumn.listed_due_dates == GradeColumn.as_listed(launch.due_dates)
+    known = attached | ((GradeColumn.spare_url == launch.lineitem_url) & ~GradeColumn.gone)
+    return same & exists().where(GradeColumn.assignment_id == Link.assignment_id, known)
 
 
 def follow(
@@ -70,10 +77,11 @@ def follow(
         notice, assignment = None, db.get_one(Assignment, link.assignment_id)
     link.title = launch.link_title
     if launch.lineitem_url:
-        moved = _attach_column(db, assignment, launch.lineitem_url, replace=chosen_afresh)
-        if moved and teacher:
+        attached = _attach_column(db, assignment, launch.lineitem_url, chosen_afresh=chosen_afresh)
+        if teacher and not attached:
             notice = msg(
-                "Marks now go to this activity's column. Delete the earlier one, or they count twice."
+                "This assignment had a gradebook column already, and its marks go only there. "
+                "Once that column or its activity is deleted, they move to this one."
             )
     return Opened(assignment, notice)
 
@@ -137,19 +145,20 @@ def _by_key(db: Session, cohort: Cohort, key: str) -> Assignment | None:
     return db.scalar(select(Assignment).filter_by(cohort_id=cohort.id, key=key)) if key else None
 
 
-def _attach_column(db: Session, assignment: Assignment, url: str, *, replace: bool) -> bool:
-    """Marks go to the column of the activity that was linked last. True if they had another until now."""
-    if replace:
-        sharing = select(GradeColumn).filter_by(cohort_id=assignment.cohort_id, url=url)
-        for former in db.scalars(sharing.where(GradeColumn.assignment_id != assignment.id)).all():
-            former.url, former.gone = None, True
-    column = gradebook.find_column(db, assignment.cohort, assignment)
+def _attach_column(db: Session, assignment: Assignment, url: str, *, chosen_afresh: bool) -> bool:
+    """Give the assignment its activity's column. False if it keeps another, so that its marks count once."""
+    cohort = assignment.cohort
+    column = gradebook.find_column(db, cohort, assignment)
     if column is None:
         gradebook.ensure_column(
-            db, assignment.cohort, assignment, label=assignment.title, maximum=assignment.maximum, url=url
+            db, cohort, assignment, label=assignment.title, maximum=assignment.maximum, url=url
         )
-    elif column.url != url and (replace or column.url is None or column.gone):
-        had_another = column.url is not None and not column.gone
+    elif column.url != url and (column.url is None or column.gone):
         gradebook.move_column(db, column, url)
-        return had_another
-    return False
+    elif column.url != url:
+        if chosen_afresh or column.spare_url is None:
+            # The first activity may have been deleted, which only asking for its column shows.
+            column.spare_url, column.check_at = url, now()
+            gradebook.wake(db, column)
+        return False
+    return True

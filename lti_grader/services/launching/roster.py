@@ -88,7 +88,7 @@ def _apply(db: Session, course: Course, enrolments: Sequence[Enrolment], asked_a
         changes.class_changed(db, course.cohort)
         assignees.request_all(db, course)
     if unreachable & listed:
-        outbox.owe(db, gradebook.DELIVER, course.platform_id)
+        outbox.owe(db, gradebook.DELIVER, course.id)
 
 
 def _role(member: Member, listed: str, on_moodle: bool) -> str:

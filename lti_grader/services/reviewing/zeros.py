@@ -12,6 +12,7 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.launches import ActivityLaunch
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.messages import Message, msg
+from lti_grader.services import gradebook
 from lti_grader.services.marking import availability, marks
 from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import is_collected_elsewhere
@@ -46,11 +47,13 @@ def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
 
 
 def _obstacle(db: Session, assignment: Assignment) -> Message | None:
-    """Why nobody could hand this work in here."""
+    """Why nobody can be given a zero."""
     if all(is_collected_elsewhere(db, exercise) for exercise in assignment.exercises):
         return msg("This work is handed in to the LMS")
     if availability.why_shut(db, assignment):
         return msg("Students cannot open this assignment yet")
+    if gradebook.hides_excusals(db, assignment.cohort):
+        return msg("May be excused in Canvas")
     return None
 
 

@@ -1,27 +1,31 @@
 """Each grade's way to the gradebook: waiting, delivered or failed, and what to do about it."""
 
-from flask import flash, g, redirect, render_template, request, url_for
+from flask import abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
+from flask_babel import ngettext
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.gradebook import Delivery
 from lti_grader.lti.gradebook import RESULTS_SCOPE, SCOPES
+from lti_grader.lti.records import moment
 from lti_grader.services.delivery import actions, status
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("delivery", "/delivery")
 
-MOST_URGENT_FIRST = [Delivery.FAILED, Delivery.KEPT, Delivery.WAITING, Delivery.DELIVERED]
+MOST_URGENT_FIRST = [Delivery.FAILED, Delivery.HELD, Delivery.KEPT, Delivery.WAITING, Delivery.DELIVERED]
 
 
 @blueprint.get("")
 @requires("view_class")
 def index() -> str:
+    seen_at, readable = now(), RESULTS_SCOPE in (g.course.grade_scopes or SCOPES)
     grades, columns = status.standings(g.db, g.cohort), status.columns(g.db, g.cohort)
     labels = {
         Delivery.FAILED: _("Failed"),
+        Delivery.HELD: _("Held for approval"),
         Delivery.KEPT: _("Changed in the LMS"),
         Delivery.WAITING: _("Waiting"),
         Delivery.DELIVERED: _("Delivered"),
@@ -46,7 +50,7 @@ def index() -> str:
         ],
         sort="state",
     )
-    moments = [moment for column in columns for moment in (column.setup_at, column.check_at) if moment]
+    planned = [at for column in columns for at in (column.setup_at, column.check_at) if at]
     return render_template(
         "delivery/index.html",
         table=table,
@@ -54,8 +58,9 @@ def index() -> str:
         columns=columns,
         labels=labels,
         shown=shown,
-        readable=RESULTS_SCOPE in (g.course.grade_scopes or SCOPES),
-        contacting=any(moment <= now() for moment in moments),
+        readable=readable,
+        seen_at=seen_at.isoformat(),
+        contacting=any(at <= now() for at in planned),
         checked_at=max((column.checked_at for column in columns if column.checked_at), default=None),
     )
 
@@ -81,6 +86,16 @@ def check() -> ResponseReturnValue:
 def replace(grade_id: int) -> ResponseReturnValue:
     actions.replace_teachers_grade(g.db, g.cohort, g.member, grade_id)
     flash(_("Sending again."), "info")
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/approve")
+@blueprint.post("/grades/<int:grade_id>/approve")
+@requires("release")
+def approve(grade_id: int | None = None) -> ResponseReturnValue:
+    seen_at = moment(request.form.get("seen_at")) or abort(400)
+    count = actions.approve(g.db, g.cohort, g.member, seen_at, grade_id)
+    flash(ngettext("Sending %(num)d grade.", "Sending %(num)d grades.", count), "info")
     return redirect(url_for(".index"))
 
 

@@ -26,7 +26,7 @@ from lti_grader.lti.launch import BadLaunch
 from lti_grader.lti.login import PARAMETERS
 from lti_grader.messages import Message, msg
 from lti_grader.services import signing_keys
-from lti_grader.services.launching import choosers, interruptions, launches, links, logins
+from lti_grader.services.launching import choosers, copies, interruptions, launches, links, logins
 from lti_grader.services.rights import rights_of
 from lti_grader.web import access, frames
 from lti_grader.web.app import csrf
@@ -95,6 +95,7 @@ def launch() -> ResponseReturnValue:
         return _proof_page(login, sent_by_platform=request.origin in login.platform_origins)
     platform, message = logins.finish(site, request.form, browser)
     g.locale = message.locale or None
+    message = copies.with_true_history(site, platform, message)
     maximum = launches.prepare(site, platform, message)
     entry = launches.enter(g.db, platform, message, maximum)
     access.sign_in(g.db, entry.member, role=entry.role, locale=g.locale)

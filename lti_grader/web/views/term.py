@@ -52,6 +52,7 @@ def index() -> ResponseReturnValue:
         suggested_name=terms.suggested_name(g.db, g.cohort),
         excluded=exclusions.count(g.db, g.course),
         original=copies.source_of(g.db, g.course),
+        others=[(one.id, one.title) for one in copies.on_offer(g.db, g.course, g.member)],
         model_on_offer=copies.model_on_offer(g.db, g.course),
         waiting=copies.waiting_for(g.db, g.course),
     )
@@ -120,6 +121,13 @@ def start_new() -> ResponseReturnValue:
 def reuse_model() -> ResponseReturnValue:
     copies.reuse_model(g.db, g.course, g.member)
     return _done(_("This course now uses the original's model, until its own exam marks train one."))
+
+
+@blueprint.post("/copy")
+@requires("configure")
+def copy_course() -> ResponseReturnValue:
+    copies.take_chosen(g.db, g.course, request.form.get("original", 0, type=int), g.member)
+    return redirect(url_for(".index"), 303)
 
 
 @blueprint.post("/copies/<int:copy_id>")

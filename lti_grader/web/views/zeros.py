@@ -10,9 +10,10 @@ from flask_babel import ngettext
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.errors import UserError
 from lti_grader.lti.failures import Unavailable
-from lti_grader.services import courses
+from lti_grader.lti.transport import PATIENCE_SECONDS
+from lti_grader.services import courses, gradebook
+from lti_grader.services.importing import pulling
 from lti_grader.services.launching import assignees
-from lti_grader.services.launching.launches import PATIENCE_SECONDS
 from lti_grader.services.marking.terms import is_held
 from lti_grader.services.reviewing import zeros
 from lti_grader.web.access import course_blueprint, requires, unlocked
@@ -50,17 +51,20 @@ def index(assignment_id: int) -> ResponseReturnValue:
         zeroed=Table("zeroed", zeroed, [*columns, actions], sort="student"),
         spared=Table("spared", spared, [*columns, Column("spared_because", _("Why not"))], sort="student"),
         held=is_held(assignment),
+        left_to_canvas=gradebook.hides_excusals(g.db, g.cohort),
     )
 
 
 @blueprint.post("")
 @requires("release")
 def post(assignment_id: int) -> ResponseReturnValue:
+    with unlocked():
+        chosen = pulling.expected_to_work(current_site(), g.cohort.id, assignment_id, _chosen())
     assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
     back = url_for(".index", assignment_id=assignment_id)
     _read_assignees(assignment)
     with previewed(assignment, _("Post the zeros"), back=back):
-        count = zeros.post(g.db, assignment, g.member, _chosen())
+        count = zeros.post(g.db, assignment, g.member, chosen)
     if not count:
         flash(_("No zero was posted: none of those students is owed one now."), "info")
     elif is_held(assignment):

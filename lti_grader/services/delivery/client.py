@@ -1,4 +1,4 @@
-"""One run's requests to a platform, which stop when it is down or asks for a pause."""
+"""Requests to a course's grade service, which stop when it is down or asks for a pause."""
 
 import time
 from collections.abc import Callable, Collection
@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
+from lti_grader.db.tables.courses import Course
 from lti_grader.lti.connector import Connector
 from lti_grader.lti.failures import Gone, Misconfigured, PlatformError, Unavailable
-from lti_grader.lti.gradebook import Gradebook, Result
+from lti_grader.lti.gradebook import SCOPES, Gradebook, Result
 from lti_grader.services.delivery import retries
 
 Item = TypeVar("Item")
@@ -25,9 +26,9 @@ class Reading(NamedTuple):
     """On the platform's clock."""
 
 
-class Line:
-    def __init__(self, connector: Connector, gradebook: Gradebook) -> None:
-        self.gradebook = gradebook
+class GradebookClient:
+    def __init__(self, connector: Connector, course: Course) -> None:
+        self.gradebook = Gradebook(connector, course.lineitems_url, course.grade_scopes or SCOPES)
         self.broken: PlatformError | None = None
         """The failure that any further request would meet."""
         self.takes_bulk = connector.registration.family == "moodle"
@@ -48,7 +49,7 @@ class Line:
         return value
 
     def each(self, request: Callable[[Item], Value], items: Collection[Item]) -> list[Value | PlatformError]:
-        """A reply for each item. Once the line is broken, its failure stands for the rest."""
+        """A reply for each item. Once the service has failed for all, its failure stands for the rest."""
 
         def attempt(item: Item) -> Value | PlatformError:
             return self.broken or self.call(lambda: request(item))
