@@ -179,7 +179,7 @@ def test_a_key_is_published_before_it_signs_and_after_it_stops(command, site, in
                 key.retires_at = key.retires_at and key.retires_at - timedelta(days=days)
             signing = signing_keys.current(db, site).kid
         in_canvas.lms.expire_tokens()
-        assert in_canvas.choose(titles=f"After {days} more days")
+        assert in_canvas.choose(titles=f"Activity {len(in_canvas.course.links)}")
         return signing, [key["kid"] for key in signing_keys.key_set(site)["keys"]]
 
     old, _ = state_after(0)
