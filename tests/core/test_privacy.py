@@ -188,3 +188,28 @@ def test_the_trail_puts_details_in_words(classroom, visit, detail, shown):
         audit.record(db, classroom.course.id, None, msg("Changed"), **detail)
     export = visit(classroom.teacher).get(f"{classroom.url}/privacy/audit?export=audit").text
     assert list(csv.reader(export.splitlines()))[1][-1] == shown
+
+
+def owners_of(table):
+    """The tables whose rows take this one's along."""
+    parents = [key.column.table for key in table.foreign_keys if key.ondelete == "CASCADE"]
+    return {table.name}.union(*map(owners_of, parents))
+
+
+def test_every_table_goes_with_its_term_or_is_known_to_outlive_it():
+    outliving = {name for name, table in Base.metadata.tables.items() if "cohorts" not in owners_of(table)}
+    assert outliving == {
+        *("installation", "outbox", "signing_keys", "invitations", "logins", "sent_forms"),
+        *("platforms", "deployments", "delivery_pauses"),
+        *("courses", "links", "deleted_assignments", "models", "roster_exclusions"),
+    }
+
+
+def test_every_row_that_points_to_a_member_is_exported_and_erased_with_them_unless_they_only_wrote_it():
+    keys = [key for table in Base.metadata.tables.values() for key in table.foreign_keys]
+    assert {
+        str(key.parent) for key in keys if key.column.table.name == "members" and key.ondelete != "CASCADE"
+    } == {
+        *("attempts.uploaded_by_id", "audit_trail.actor_id", "follow_ups.author_id"),
+        *("releases.released_by_id", "review_requests.answered_by_id", "reviews.reviewer_id"),
+    }

@@ -1,13 +1,19 @@
 import csv
 import gzip
+from datetime import UTC, datetime
 from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
+from alembic import command
+from sqlalchemy import MetaData, select
 
+from lti_grader.db.database import Database
+from lti_grader.db.migrate import alembic_config, migrate
 from lti_grader.db.tables.courses import Cohort, Member, RosterExclusion
 from lti_grader.marking.criteria import Case
 from tests.support.marking import text_of
+from tests.support.site import on_each_database
 
 
 def start_new_term(classroom, teacher, name):
@@ -97,3 +103,28 @@ def test_a_new_term_does_not_refill_with_the_old_class(in_moodle):
     in_moodle.lms.reset_course(in_moodle.course)
     assert returning.id not in students()
     assert in_moodle.rows(RosterExclusion) == []
+
+
+@on_each_database
+def test_upgrading_gives_each_past_term_a_name_of_its_own(database_url, tmp_path):
+    database = Database(database_url or f"sqlite:///{tmp_path}/old.sqlite")
+    ended = datetime(2026, 6, 30, tzinfo=UTC)
+    fillers = {int: 1, str: "", bool: False, datetime: ended}
+    with database.writer.begin() as connection:
+        command.upgrade(alembic_config(connection), "0001")
+        old = MetaData()
+        old.reflect(connection)
+        for name in ("platforms", "courses"):
+            table = old.tables[name]
+            filled = {one.name: fillers.get(one.type.python_type, {}) for one in table.c if not one.nullable}
+            connection.execute(table.insert().values(filled))
+        names = ["2026", "2026", "2026 (2)", "", "Spring"]
+        connection.execute(
+            old.tables["cohorts"].insert(),
+            [{"course_id": 1, "name": name, "archived_at": ended} for name in names],
+        )
+    migrate(database)
+    with database.read() as db:
+        renamed = db.scalars(select(Cohort.name).order_by(Cohort.id)).all()
+    database.engine.dispose()
+    assert renamed == ["2026", "2026 (3)", "2026 (2)", "2026 (4)", "Spring"]
