@@ -14,9 +14,11 @@ from lti_grader.db.tables.operations import Job
 from lti_grader.jobs.registry import all_tasks
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Criteria, Weights
-from lti_grader.services import changes
+from lti_grader.services import changes, gradebook
 from lti_grader.services.marking.grading import marks_of
 from tests.support.connection import Connection
+from tests.support.releasing import catch_up
+from tests.support.term import Term
 from tests.support.uploads import Importer, zip_of
 
 REFERENCE = "def double(number):\n    return number * 2\n"
@@ -77,6 +79,20 @@ class Scene:
         record = Importer(self.room, self.teacher()).archives({"CS1-Old lab-41.zip": archive})
         (exercise,) = self.room.rows(Exercise, import_id=record.id)
         return record, exercise
+
+    @cached_property
+    def estimated(self):
+        """Last year's class has taught a model, and this one's estimates wait to be released."""
+        self.room.configure(model_kind="index")
+        last_year = self.room.add(Cohort(course_id=self.room.course.id, name="Last year", archived_at=now()))
+        Term(self.room, size=16, cohort=last_year, weeks=4).exam()
+        Term(self.room, size=3, students=[self.ada, self.bo, self.cy], seed=1, weeks=4)
+        catch_up(self.room)
+        teacher = self.teacher()
+        teacher.post(f"{self.url}/release/column")
+        self.run(gradebook.DELIVER)
+        teacher.post(f"{self.url}/release/weight", data={"confirmed": "y"})
+        return last_year
 
     def check(self):
         """Let the workers finish, and assert that nothing is lost, ownerless, unmarked or out of step."""

@@ -16,10 +16,14 @@ from tests.races.writers import WRITERS
 from tests.support.marking import text_of
 from tests.support.site import on_each_database
 
-pytestmark = on_each_database
-
 HEAD_START_SECONDS = 0.25
 """If the second writer has not finished by then, it is taken to be waiting for the first one's lock."""
+NEED_A_MODEL = {"estimates_are_released", "estimates_are_withdrawn", "the_model_is_trained"}
+"""Slow to set up, so they are raced only on request, and against those who share rows with them."""
+MEET_THE_MODEL = NEED_A_MODEL | {
+    *("ada_uploads", "ada_is_assessed", "the_class_is_assessed", "grades_are_delivered"),
+    *("ada_is_erased", "a_new_term_starts", "settings_change", "marks_are_imported"),
+}
 
 
 class Gate:
@@ -64,8 +68,8 @@ def race(site, tool_url, lms, visit, statement_counts):
             statement_counts[key] = gate.count
         return statement_counts[key]
 
-    def race(first, second, share):
-        """``share`` is how far the first writer gets, from 0 to 1, before the second starts."""
+    def race(first, second, share, head_start=HEAD_START_SECONDS):
+        """Start the second writer when the first is this share done. True if it finished meanwhile."""
         stop_at = 1 + int(share * statements_of(first))
         print(f"{first} stops at statement {stop_at}, and {second}")
         scene = Scene(site, lms, visit)
@@ -75,15 +79,17 @@ def race(site, tool_url, lms, visit, statement_counts):
             stopped.add_done_callback(lambda _: gate.reached.set())
             gate.reached.wait()
             overtaking = pool.submit(writes[1])
-            wait([overtaking], HEAD_START_SECONDS)
+            overtook = bool(wait([overtaking], head_start).done)
             gate.opened.set()
         for reply in (stopped.result(), overtaking.result()):
             assert reply is None or reply.status_code < 500, text_of(reply)
         scene.check()
+        return overtook
 
     return race
 
 
+@on_each_database
 @pytest.mark.parametrize(
     ("upload", "other"),
     [
@@ -98,9 +104,17 @@ def test_an_upload_is_kept_and_marked_or_else_refused(race, upload, other):
         race(upload, other, share)
 
 
+@on_each_database
 @pytest.mark.parametrize("job", ["files_are_measured", "the_class_is_assessed", "ada_is_assessed"])
 def test_a_job_survives_the_erasure_of_a_student_whose_work_it_has_read(race, job):
     race(job, "ada_is_erased", 0.4)
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+@pytest.mark.parametrize("adas", ["ada_uploads", "ada_launches", "an_attempt_is_marked"])
+def test_in_a_rush_one_students_writes_do_not_wait_for_anothers(race, adas):
+    assert race("cy_uploads", adas, 0.8, head_start=30)
 
 
 def pytest_generate_tests(metafunc):
@@ -109,13 +123,16 @@ def pytest_generate_tests(metafunc):
     names = list(WRITERS)
     if rounds := metafunc.config.getoption("--race-rounds"):
         every = list(combinations_with_replacement(names, 2)) * rounds
+        every = [pair for pair in every if set(pair) <= MEET_THE_MODEL or not NEED_A_MODEL.intersection(pair)]
         batches = {name: [pair for pair in every if pair[0] == name] for name in names}
     else:
+        names = [name for name in names if name not in NEED_A_MODEL]
         random.Random(0).shuffle(names)
         batches = {"sample": list(zip(names[::2], names[1::2] + names[:1], strict=False))}
     metafunc.parametrize("pairs", batches.values(), ids=batches)
 
 
+@on_each_database
 def test_writers_that_meet_lose_nothing_and_leave_nothing_unmarked(race, pairs):
     chance = random.Random(pairs[0][0])
     for pair in pairs:

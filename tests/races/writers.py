@@ -4,13 +4,16 @@ from functools import partial
 from itertools import count
 
 from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.releases import Release
 from lti_grader.services import changes, gradebook
 from lti_grader.services.importing.drafts import IMPORT
 from lti_grader.services.marking import attempts, authoring, marks
+from lti_grader.services.release_preview import preview
 from lti_grader.services.reviewing import regrades
 from tests.races.scene import CRITERIA, REFERENCE
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import upload
+from tests.support.releasing import act
 from tests.support.uploads import Importer
 
 WRITERS = {}
@@ -63,6 +66,11 @@ def _edit(scene, exercise, **changed):
 @writer
 def ada_uploads(scene):
     return _hand_in(scene, scene.ada, scene.lab)
+
+
+@writer
+def cy_uploads(scene):
+    return _hand_in(scene, scene.cy, scene.lab)
 
 
 @writer
@@ -256,3 +264,26 @@ def the_class_is_assessed(scene):
 def ada_is_assessed(scene):
     the_class_is_assessed(scene)()
     return _job(scene, changes.ASSESS_STUDENTS, after=[attempts.MARK, changes.MEASURE])
+
+
+@writer
+def estimates_are_released(scene):
+    assert scene.estimated
+    teacher = scene.teacher()
+    token = act(scene.room, preview).token
+    return partial(teacher.post, f"{scene.url}/release/publish", data={"token": token})
+
+
+@writer
+def estimates_are_withdrawn(scene):
+    estimates_are_released(scene)()
+    assert scene.room.rows(Release, cohort_id=scene.room.cohort.id)
+    return _post(scene, "/release/withdraw")
+
+
+@writer
+def the_model_is_trained(scene):
+    assert scene.estimated
+    with scene.site.database.write() as db:
+        changes.marks_changed(db, scene.room.cohort)
+    return partial(scene.run, changes.TRAIN)
