@@ -15,6 +15,7 @@ from lti_grader.jobs.registry import all_tasks
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Criteria, Weights
 from lti_grader.services import changes, gradebook
+from lti_grader.services.marking import availability
 from lti_grader.services.marking.grading import marks_of
 from tests.support.connection import Connection
 from tests.support.releasing import catch_up
@@ -56,6 +57,8 @@ class Scene:
             assignment.due_at = now() - timedelta(hours=1)
             (exercise,) = assignment.exercises
             exercise.criteria = CRITERIA.model_dump(mode="json")
+            for student in (self.ada, self.bo, self.cy):
+                availability.record_launch(db, assignment, student)
         return exercise
 
     @cached_property
@@ -78,6 +81,8 @@ class Scene:
         archive = zip_of({f"{self.bo.name}_12_assignsubmission_file/b.py": "b = 1\n"})
         record = Importer(self.room, self.teacher()).archives({"CS1-Old lab-41.zip": archive})
         (exercise,) = self.room.rows(Exercise, import_id=record.id)
+        with self.site.database.write() as db:
+            db.get_one(Assignment, exercise.assignment_id).published = True
         return record, exercise
 
     @cached_property

@@ -120,6 +120,7 @@ def a_newcomer_launches(scene):
 
 @writer
 def the_roster_is_read(scene):
+    assert scene.lab
     scene.connection.enrol()
     return scene.connection.sync_roster
 
@@ -175,7 +176,6 @@ def adas_mark_is_overridden(scene):
 
 @writer
 def zeros_are_posted(scene):
-    scene.connection.launch(scene.users[0])
     return _post(scene, f"/marking/assignments/{scene.lab.assignment_id}/zeros", members=str(scene.ada.id))
 
 

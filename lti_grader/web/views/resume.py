@@ -47,6 +47,8 @@ def _keep(sending: bool) -> bool:
         if member is None or not access.is_signed_in_as(member):
             return False
     with site.database.write() as db:
+        if grants.lapsed(db, browser, g.course_id) is None:  # They were erased while we waited.
+            return False
         if not sending:
             interruptions.keep_page(db, member, access.sender_id(), path)
         elif "interruption" not in request.form:

@@ -37,7 +37,7 @@ def enter_past_term() -> None:
     arguments = request.view_args or {}
     name = next((name for name in _ROW_ARGUMENTS if name in arguments), None)
     if name and (cohort := past_terms.holding(g.db, g.course, _ROW_ARGUMENTS[name], arguments[name])):
-        g.cohort, g.rights = cohort, g.rights & {"view_class", "export"}
+        g.cohort, g.rights = cohort, g.rights & {"view_class", "view_whole_class", "export"}
 
 
 @blueprint.get("")
