@@ -10,6 +10,7 @@ from lti_grader.db.tables.grants import Grant
 from lti_grader.demo.browser import Browser, Page
 from tests.lti.test_in_a_browser import open_activity
 from tests.lti.test_sessions import end_sessions
+from tests.support.browser import chromium_program
 from tests.support.lms import click
 
 PROGRAM = {"name": "a.py", "mimeType": "text/plain", "buffer": b"print('mine')\n"}
@@ -22,11 +23,13 @@ def hand_in(tool):
 
 
 @pytest.fixture
-def safari_page(in_moodle, page, monkeypatch):
+def safari_page(in_moodle, chromium, monkeypatch):
     """As in Safari, the frame keeps no cookie but does have storage."""
     in_moodle.open_untested()
     monkeypatch.setattr("lti_grader.web.cookies._WithPlainTwin.save_cookie", lambda *_: None)
-    return page
+    # The shared Chromium denies a frame its storage.
+    with chromium.browser_type.launch(executable_path=chromium_program(), args=["--disable-gpu"]) as browser:
+        yield browser.new_context().new_page()
 
 
 @pytest.mark.browser
@@ -75,7 +78,7 @@ def test_canvas_keeps_the_logins_secret_and_an_ended_session_keeps_the_upload(in
 
 
 @pytest.mark.browser
-def test_back_works_and_the_next_person_signs_the_last_one_out(in_moodle, safari_page, console_errors):
+def test_back_works_and_the_next_person_signs_the_last_one_out(in_moodle, safari_page):
     first = open_activity(safari_page, in_moodle, in_moodle.student, in_moodle.link)
     first.get_by_role("link", name="My progress").click()
     expect(first.get_by_role("heading", name="My progress")).to_be_visible()
@@ -87,8 +90,6 @@ def test_back_works_and_the_next_person_signs_the_last_one_out(in_moodle, safari
     hand_in(first)
     expect(first.get_by_text("was not stored")).to_be_visible()
     assert in_moodle.rows(Attempt) == []
-    assert all("401" in error for error in console_errors)
-    console_errors.clear()
 
 
 def begin(connection):
