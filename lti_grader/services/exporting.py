@@ -96,7 +96,7 @@ def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, 
         },
         extensions={student: row.due_at for student, row in own.items() if row.due_at},
         counted=policy_of(assignment).counted,
-        excused=[student for student, row in own.items() if row.excused],
+        excused=[student for student, row in own.items() if row.exempt],
     )
 
 

@@ -33,6 +33,7 @@ def test_the_score_scope_is_enough_for_grades_and_the_teacher_is_told_its_limit(
     other.tool.scopes, column = (SCOPE + "score",), other.link.columns[0]
     service = {"scope": [SCOPE + "score"], "lineitem": other.lms.column_url(other.course, column)}
     claims = BARE | {GRADES: service}
+    other.launch(other.teacher, claims=claims).submit("/without-tests")
     receipt = other.launch(other.student, claims=claims).submit("files", files={"files": ("a.py", b"1")})
     assert "this work is stored" in words(receipt)
 

@@ -17,6 +17,12 @@ from tests.support.connection import words
 PROGRAM = {"files": ("loop.py", b"print('kept')\n")}
 
 
+@pytest.fixture
+def in_moodle(in_moodle):
+    in_moodle.open_untested()
+    return in_moodle
+
+
 def end_sessions(site, ago=timedelta(minutes=1)):
     with site.database.write() as db:
         db.execute(update(Grant).values(expires_at=now() - ago))

@@ -12,6 +12,7 @@ from sqlalchemy import func, select
 from lti_grader.cli import cli
 from lti_grader.config import Settings
 from lti_grader.db.tables import Base
+from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Course, Member, Role
 from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, Standing
 from lti_grader.jobs.runner import run_owed
@@ -40,6 +41,24 @@ def grades(site):
     with site.database.read() as db:
         query = select(Member.key, Standing.grade).join(Member).where(Standing.purpose == Purpose.RELEASABLE)
         return dict(db.execute(query).all())
+
+
+def test_its_students_still_read_their_own_work(release, expected, tmp_path):
+    settings = Settings(data=tmp_path / "data", secret=expected["secret"])
+    backup = unpacked(release / "database.sqlite.gz", tmp_path)
+    assert CliRunner().invoke(cli, ["restore", backup], env=settings.environment()).exit_code == 0
+    site = open_site(settings)
+    with site.database.read() as db:
+        attempt = db.scalars(select(Attempt).order_by(Attempt.id.desc())).first()
+        assignment, client = attempt.exercise.assignment, visit_as(create_app(site), attempt.members[0])
+        course = f"/courses/{assignment.cohort.course_id}"
+    assert assignment.opens_untested
+    assert assignment.title in words(client.get(f"{course}/assignments"))
+    assert (
+        f"/attempts/{attempt.id}"
+        in client.get(f"{course}/assignments/{assignment.id}?exercise={attempt.exercise_id}").text
+    )
+    site.database.engine.dispose()
 
 
 @on_each_database

@@ -9,6 +9,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.gradebook import Delivery
 from lti_grader.lti.gradebook import RESULTS_SCOPE, SCOPES
 from lti_grader.lti.records import moment
+from lti_grader.services import visibility
 from lti_grader.services.delivery import actions, status
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.tables import Column, Table
@@ -69,7 +70,8 @@ def index() -> str:
 @blueprint.post("/grades/<int:grade_id>/retry")
 @requires("mark", "release")
 def retry(grade_id: int | None = None) -> ResponseReturnValue:
-    actions.retry(g.db, g.cohort, grade_id)
+    with visibility.filtered(g.db):
+        actions.retry(g.db, g.cohort, grade_id)
     flash(_("Sending again."), "info")
     return redirect(url_for(".index"))
 

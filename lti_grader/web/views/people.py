@@ -39,8 +39,6 @@ def _standing(member: Member) -> tuple[str, str]:
 @requires("view_class")
 def index() -> ResponseReturnValue:
     everyone, roles = people.everyone(g.db, g.cohort), _role_names()
-    unsure = people.who_may_be_staff(g.db, g.cohort)
-    apart = {one.id for one in unsure}
     columns = [
         Column("label", _("Name")),
         Column("email", _("Email"), hidden=True),
@@ -52,8 +50,8 @@ def index() -> ResponseReturnValue:
     ]
     return render_template(
         "people/index.html",
-        table=Table("people", [one for one in everyone if one.id not in apart], columns, sort="label"),
-        unsure=unsure_table(unsure),
+        table=Table("people", everyone, columns, sort="label"),
+        unsure=unsure_table(people.who_may_be_staff(g.db, g.cohort)),
         roles=roles,
         standing=_standing,
         job=roster.pending(g.db, g.course),
