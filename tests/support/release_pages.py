@@ -1,8 +1,9 @@
 """Releasing estimates through the pages, with a practice LMS or with none."""
 
 import re
+from datetime import timedelta
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Course, Member
@@ -48,9 +49,11 @@ class Released:
             course.lineitems_url = lms.columns_url(self.course, tool)
             for member_id, user in self.users.items():
                 db.get_one(Member, member_id).user_id = user.id
-        self.press("/release", "Create the column")
+        self.teacher.post(f"{self.url}/release/column")
         self.deliver()
-        (self.column,) = self.course.columns.values()
+        (self.column,) = (
+            one for one in self.course.columns.values() if one.resource_id == gradebook.ESTIMATE_COLUMN
+        )
 
     def press(self, path, button, **typed):
         """Send a form of the teacher's, and return the text of the page that it leads to."""
@@ -79,17 +82,36 @@ class Released:
         self.deliver()
 
     def deliver(self):
-        """Send all that is owed, with no back-offs, or try it once if the LMS is down."""
+        """Send all that is owed or, if the LMS is down, try it once."""
 
         def done():
-            with self.site.database.write() as db:
-                db.execute(update(Grade).where(Grade.send_at > now(), Grade.tries > 0).values(send_at=now()))
-                db.execute(update(Job).filter_by(kind=gradebook.DELIVER).values(due_at=now()))
+            self._skip_waits()
             run_owed(self.site, gradebook.DELIVER)
-            waiting = [one for one in self.classroom.rows(Grade) if one.send_at]
-            return all(one.tries for one in waiting) if self.lms.faults.error_share else not waiting
+            with self.site.database.read() as db:
+                grades = db.scalars(self._own(Grade).where(Grade.send_at.is_not(None))).all()
+            return all(one.cause for one in grades) if self.lms.faults.error_share else not grades
 
         wait_until(done)
+
+    def _own(self, table):
+        columns = select(GradeColumn.id).filter_by(cohort_id=self.classroom.cohort.id)
+        return select(table).where((Grade.column_id if table is Grade else table.id).in_(columns))
+
+    def _skip_waits(self):
+        """End the back-offs, and age each cell: an LMS takes one grade a second for it."""
+        age = timedelta(seconds=10)
+        with self.site.database.write() as db:
+            for grade in db.scalars(self._own(Grade).where(Grade.send_at.is_not(None))):
+                grade.send_at, grade.sent_timestamp = (
+                    now(),
+                    grade.sent_timestamp and grade.sent_timestamp - age,
+                )
+            for column in db.scalars(self._own(GradeColumn).where(GradeColumn.cause.is_not(None))):
+                column.setup_at, column.check_at = column.setup_at and now(), column.check_at and now()
+            db.execute(update(Job).filter_by(kind=gradebook.DELIVER).values(due_at=now()))
+        for column in self.course.columns.values():
+            for cell in column.cells.values():
+                cell.modified = cell.modified and cell.modified - age
 
     def an_hour_passes(self):
         refreshing.refresh(self.site, 0, None)
