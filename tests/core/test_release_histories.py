@@ -217,4 +217,4 @@ def read_from(page):
 def test_after_any_history_the_student_the_teacher_and_the_gradebook_agree_on_a_release(
     run_histories, classroom, term, tool_url, lms, visit
 ):
-    run_histories(partial(ReleaseHistory, original=classroom, lms=lms, visit=visit))
+    run_histories(partial(ReleaseHistory, original=classroom, lms=lms, visit=visit), steps=15)

@@ -306,9 +306,12 @@ def pytest_addoption(parser):
 @pytest.fixture
 def run_histories(request, app):
     """Runs a `MarkHistory`, or a subclass. Each history has a course of its own."""
-    chosen = settings(
-        max_examples=request.config.getoption("--histories"),
-        stateful_step_count=25,
-        suppress_health_check=list(HealthCheck),
-    )
-    return lambda machine: run_state_machine_as_test(lambda: machine(app), settings=chosen)
+    histories = request.config.getoption("--histories")
+
+    def run(machine, steps=25):
+        chosen = settings(
+            max_examples=histories, stateful_step_count=steps, suppress_health_check=list(HealthCheck)
+        )
+        run_state_machine_as_test(lambda: machine(app), settings=chosen)
+
+    return run
