@@ -86,6 +86,8 @@ class ReleaseHistory(MarkHistory):
         super().__init__(app)
         lms.faults.error_share = 0
         self.course = Released(self.classroom, lms, visit, self.members)
+        # A session belongs to one platform's user, and these have just moved to the LMS.
+        self.teacher, self.students = self.course.teacher, [visit(one) for one in self.members]
         self.course.save_settings(scale_maximum="10")
 
     def new_classroom(self):

@@ -40,7 +40,7 @@ class Released:
 
     def __init__(self, classroom, lms, visit, students):
         self.classroom, self.lms, self.visit, self.url = classroom, lms, visit, classroom.url
-        self.site, self.teacher = classroom.site, visit(classroom.teacher, locale="en")
+        self.site = classroom.site
         tool, self.course = lms.add_tool(self.site.settings.url), lms.add_course()
         self.users = {one.id: lms.add_user(self.course, Role.STUDENT) for one in students}
         with self.site.database.write() as db:
@@ -49,6 +49,7 @@ class Released:
             course.lineitems_url = lms.columns_url(self.course, tool)
             for member_id, user in self.users.items():
                 db.get_one(Member, member_id).user_id = user.id
+        self.teacher = visit(classroom.teacher, locale="en")
         self.teacher.post(f"{self.url}/release/column")
         self.deliver()
         (self.column,) = (
