@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session, joinedload
 
-from lti_grader.db.base import now
+from lti_grader.db.base import Json, now
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import Purpose, Standing
 from lti_grader.db.tables.gradebook import GradeColumn
@@ -136,7 +136,7 @@ def _store_snapshots(db: Session, made: Release, changes: list[Proposal]) -> Non
     records = dict(db.execute(assessed.where(Standing.member_id.in_(member_ids))).all())
     replaced = update(ReleasedGrade).where(ReleasedGrade.member_id.in_(member_ids), ReleasedGrade.is_current)
     db.execute(replaced.values(is_current=False))
-    cleared = {"grade": None, "low": None, "high": None, "overridden": False, "reasons": []}
+    cleared: Json = {"grade": None, "low": None, "high": None, "overridden": False, "reasons": []}
     rows = [
         {name: getattr(one.after.snapshot, name, empty) for name, empty in cleared.items()}
         | {
@@ -168,11 +168,19 @@ def _comment(cohort: Cohort, snapshot: Snapshot | None) -> Message:
         return msg("There is no estimate at present.")
     if snapshot.low is None or snapshot.high is None:
         return msg("Set by your teacher.")
+    day = snapshot.as_of.astimezone(ZoneInfo(cohort.course.settings.time_zone)).date().isoformat()
+    if cohort.course.platform.product == "canvas":
+        # Canvas never removes a comment, so a range in it would outlive a withdrawal.
+        return msg(
+            "An estimate of your mark in %(exam)s, from your work up to %(date)s.",
+            exam=snapshot.exam_title,
+            date=day,
+        )
     return msg(
         "An estimate of your mark in %(exam)s, from your work up to %(date)s. "
         "Its likely range is %(low).1f to %(high).1f.",
         exam=snapshot.exam_title,
-        date=snapshot.as_of.astimezone(ZoneInfo(cohort.course.settings.time_zone)).date().isoformat(),
+        date=day,
         low=snapshot.low,
         high=snapshot.high,
     )

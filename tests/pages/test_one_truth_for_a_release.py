@@ -7,6 +7,8 @@ from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.estimates import Purpose, Standing, TrainedModel
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.follow_ups import ReviewRequest
+from lti_grader.db.tables.gradebook import Grade
+from lti_grader.db.tables.platforms import Platform
 from lti_grader.db.tables.releases import Override, Release
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
@@ -173,6 +175,13 @@ def test_the_columns_name_and_comments_follow_the_language(course, student):
     assert course.column.label == "Evaluación continua"
     assert course.column.cells[course.users[student.id].id].comment.startswith("Una estimación")
     assert course.cell(student) == grade
+
+
+def test_canvas_gets_no_range_since_it_keeps_every_comment(term, teacher, site):
+    with site.database.write() as db:
+        db.execute(update(Platform).values(product="canvas"))
+    release_estimates(term.classroom, teacher)
+    assert {grade.comment.partition(" up to ")[2] for grade in term.classroom.rows(Grade)} == {"2025-04-17."}
 
 
 def test_a_request_for_review_waits_for_its_answer_and_both_outlast_a_withdrawal(term, teacher, visit):

@@ -18,7 +18,12 @@ from tests.support.site import on_each_database
 
 HEAD_START_SECONDS = 0.25
 """If the second writer has not finished by then, it is taken to be waiting for the first one's lock."""
-NEED_A_MODEL = {"estimates_are_released", "estimates_are_withdrawn", "the_model_is_trained"}
+NEED_A_MODEL = {
+    "adas_estimate_is_overridden",
+    "estimates_are_released",
+    "estimates_are_withdrawn",
+    "the_model_is_trained",
+}
 """Slow to set up, so they are raced only on request, and against those who share rows with them."""
 MEET_THE_MODEL = NEED_A_MODEL | {
     *("ada_uploads", "ada_is_assessed", "the_class_is_assessed", "grades_are_delivered"),

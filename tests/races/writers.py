@@ -282,6 +282,18 @@ def estimates_are_withdrawn(scene):
 
 
 @writer
+def adas_estimate_is_overridden(scene):
+    assert scene.estimated
+    return _post(scene, f"/students/{scene.ada.id}", grade="7", reason="Oral exam")
+
+
+@writer
+def ada_is_recorded_as_absent(scene):
+    exam = scene.room.exam("quiz", {scene.bo: 5})
+    return _post(scene, f"/exams/{exam.id}/absences", students=scene.ada.id)
+
+
+@writer
 def the_model_is_trained(scene):
     assert scene.estimated
     with scene.site.database.write() as db:

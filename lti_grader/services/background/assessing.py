@@ -71,7 +71,9 @@ def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
             return
         pending = _changed_members(db, cohort_id)
         model = models.in_use(db, cohort.course)
-        assessor = Assessor(db, cohort, model, model and scales.for_model(db, cohort.course, model), None)
+        assessor = Assessor(
+            db, cohort, model, scales.for_model(db, cohort.course, model) if model else None, None
+        )
         before = class_list.outlook(db, cohort)
         retrain = model and before and _has_more_to_learn(db, cohort, model, before.assessed_at, assessor)
         trend_is_stale = (

@@ -62,7 +62,7 @@ def assessed(db: Session, student: Member, purpose: Purpose) -> Assessed | None:
 def main_reasons(estimate: Estimate) -> list[Reason]:
     """The starting point, the largest reasons, and the remainder that makes them add up to the grade."""
     start, *others = estimate.reasons
-    named = [one for one in others if (one.features or one.families) and round(one.amount, 2)]
+    named = [one for one in others if any(one.features + one.families) and abs(one.amount) >= 0.005]
     shown = [start, *sorted(named, key=lambda one: -abs(one.amount))[:MOST_REASONS]]
     rest = round(round(estimate.grade, 2) - sum(round(one.amount, 2) for one in shown), 2)
     return [*shown, Reason(sentence=msg("Everything else"), amount=rest)] if rest else shown
