@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from lti_grader.cli.import_preview import FULL_MARKS, preview_and_write
 from lti_grader.cli.progress import progress_bar
 from lti_grader.cli.read_marks import name_the_sheet
 from lti_grader.cli.root import cli
-
-if TYPE_CHECKING:
-    from lti_grader.services.importing.commands import Command
-    from lti_grader.services.importing.incoming import Incoming
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
@@ -50,6 +47,13 @@ def importing(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+above_top_option = click.option(
+    "--above-top",
+    type=click.Choice(["full", "skip"]),
+    help="Count marks up to a fifth above full marks as full marks, or leave them out.",
+)
+
+
 @cli.group("import")
 def import_() -> None:
     """Bring marks, work or a whole course in, as the import pages do."""
@@ -61,7 +65,8 @@ def import_() -> None:
     "--column", "columns", multiple=True, required=True, metavar="COLUMN[=NAME]", help="May be repeated."
 )
 @click.option("--sheet", help="The sheet of a workbook.")
-@click.option("--out-of", type=click.FloatRange(0, 1e6, min_open=True), help="Full marks.")
+@click.option("--out-of", type=FULL_MARKS, help="Full marks, unless the file states them.")
+@above_top_option
 @click.option("--date", help="When the exam was sat.")
 @click.option("--zero-is-absent", is_flag=True, help="Read a zero as not having sat the exam.")
 @click.option("--shown/--not-shown", default=None, help="Whether students have seen these marks.")
@@ -87,7 +92,7 @@ def marks(file: Path, columns: tuple[str, ...], sheet: str | None, letters: str,
         upload.options.exams.append(
             exam.model_copy(update=stated | {"zero_is_absent": given["zero_is_absent"]})
         )
-    _preview_and_write(command, given)
+    preview_and_write(command, given)
 
 
 @import_.command()
@@ -121,17 +126,31 @@ def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **g
         upload.options.assignments[packed.place] = choice_for(
             packed, upload.known, upload.options
         ).model_copy(update={name: value for name, value in stated.items() if value is not None})
-    _preview_and_write(command, given)
+    preview_and_write(command, given)
 
 
 @import_.command()
 @click.argument("folder", type=FILE_OR_FOLDER)
+@click.option(
+    "--out-of",
+    "scales",
+    multiple=True,
+    metavar="[COLUMN=]MARKS",
+    help="Full marks, for one or all of the exams whose scale the folder does not state. May be repeated.",
+)
+@above_top_option
 @importing
-def course(folder: Path, **given: Any) -> None:
+def course(folder: Path, scales: tuple[str, ...], **given: Any) -> None:
     """Import a course folder, or a zip of one."""
     from lti_grader.services.importing.commands import Command
 
-    _preview_and_write(Command("course", [folder], given["course_id"], given["past_term"]), given)
+    command = Command("course", [folder], given["course_id"], given["past_term"])
+    upload = command.upload
+    for scale in sorted(scales, key=lambda scale: "=" in scale):
+        column, _, maximum = scale.rpartition("=")
+        columns = [upload.folder.column(column.strip())] if column else upload.folder.columns
+        upload.options.scales |= dict.fromkeys(columns, FULL_MARKS(maximum))
+    preview_and_write(command, given)
 
 
 @import_.command()
@@ -141,43 +160,7 @@ def sections(file: Path, **given: Any) -> None:
     """Put students into sections, from a sheet with a column called Section or Group."""
     from lti_grader.services.importing.commands import Command
 
-    _preview_and_write(Command("sections", [file], given["course_id"], given["past_term"]), given)
-
-
-def _preview_and_write(command: "Command", given: dict[str, Any]) -> None:
-    command.upload.options.add_unmatched = given["add_unmatched"]
-    for match in given["matches"]:
-        row, _, student = match.rpartition("=")
-        command.settle(row.strip(), student.strip())
-    preview, members = command.preview(), command.upload.known.members
-    for key, person, match, fate in preview.having("ambiguous", "unmatched"):
-        maybe = ", ".join(f"{members[each].label} ({members[each].key})" for each in match.candidates)
-        click.echo("\t".join([fate, key[:8], person.label, person.namesake_at, maybe]).rstrip())
-    for exam, count, _, mean, replaced in preview.exams:
-        click.echo(
-            f"{exam.title or exam.id}: {count} marks out of {exam.maximum:g}, "
-            f"mean {mean or 0:.3g}, {replaced} replaced"
-        )
-    for title in preview.marked_here:
-        click.echo(f"{title} is marked here: this work will be marked, and the marks sent to the gradebook.")
-    shown = len(preview.incoming.notes)
-    _echo_notes(preview.incoming, 0)
-    click.echo(_in_words(preview.counts))
-    if given["dry_run"] or not (given["yes"] or click.confirm("Import?", abort=True, err=True)):
-        return
-    with progress_bar("Importing") as command.progress:
-        record = command.write()
-    _echo_notes(preview.incoming, shown)
-    click.echo(f"Import {record.id} is done. {_in_words(record.counts)}")
-
-
-def _echo_notes(incoming: "Incoming", start: int) -> None:
-    for place, cause, person in incoming.notes[start:]:
-        click.echo(f"{incoming.people[person].label + ', ' if person else ''}{place}: {cause}")
-
-
-def _in_words(counts: dict[str, int]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items())
+    preview_and_write(Command("sections", [file], given["course_id"], given["past_term"]), given)
 
 
 @import_.command("list")
@@ -202,7 +185,7 @@ def undo(number: int, course_id: int) -> None:
     from lti_grader.services.importing import commands, drafts, undoing
     from lti_grader.services.site import open_existing
 
-    with open_existing().database.write() as db:
+    with open_existing().database.write(course_id) as db:
         undoing.undo(db, drafts.get(db, commands.cohort_named(db, course_id).course, number), None)
     click.echo(f"Import {number} is undone.")
 

@@ -126,8 +126,12 @@ class Importer:
         return self
 
     def details(self, fields=None):
-        """Send the page's form as it stands, but for these fields. None clears a checkbox."""
-        return self._post(f"{self.url}/details", self._form(fields or {}))
+        """Send the page's form as it stands, but for these fields. None clears a checkbox.
+
+        A scale that the page asks for is given as 10.
+        """
+        asked = {name: "10" for name, value in self._form({}).items() if "-maximum" in name and value == [""]}
+        return self._post(f"{self.url}/details", self._form(asked | (fields or {})))
 
     def confirm(self, who=None, **fields):
         """``who`` maps a row's label to what is chosen for it or, for namesakes, to a tuple of choices."""
@@ -136,14 +140,16 @@ class Importer:
             for name, choice in zip(menus, choices if isinstance(choices, tuple) else [choices], strict=True):
                 fields[name] = choice
         self._post(f"{self.url}/confirm", self._form(fields))
-        run_owed(self.classroom.site, IMPORT)
-        self.page = self.client.get(self.url)
+        if self.page.status_code == 200:
+            run_owed(self.classroom.site, IMPORT)
+            self.page = self.client.get(self.url)
         return self.classroom.rows(Import, id=int(self.url.rpartition("/")[2]))[0]
 
     def marks(self, sheet, past_term=None, who=None, **fields):
-        """Import a sheet's first column of marks."""
+        """Import a sheet's first column of marks. In a past term, every row is said to be a student."""
         first = {f"exams-0-{name}": value for name, value in {"use": "y", **fields}.items()}
-        return self.upload("marks", {"marks.csv": sheet}, past_term).details(first).confirm(who)
+        answers = {"name_only": "add"} if past_term else {}
+        return self.upload("marks", {"marks.csv": sheet}, past_term).details(first).confirm(who, **answers)
 
     def archives(self, files, past_term=None, who=None):
         return self.upload("archives", files, past_term).details().confirm(who)

@@ -2,8 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -12,10 +11,9 @@ from lti_grader.db.tables.courses import Cohort, Course
 from lti_grader.db.tables.imports import Import, ImportKind
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.course_folder import read_course_folder
-from lti_grader.formats.people import name_key
+from lti_grader.formats.people import Person, name_key
 from lti_grader.services.importing import drafts, previews
-from lti_grader.services.importing.from_folder import incoming_course
-from lti_grader.services.importing.incoming import Incoming, Progress
+from lti_grader.services.importing.incoming import Progress
 from lti_grader.services.importing.options import NEW_STUDENT, Options
 from lti_grader.services.importing.writing import find_past_cohort
 from lti_grader.services.site import open_existing
@@ -33,27 +31,21 @@ def cohort_named(db: Session, course_id: int, past_term: str | None = None) -> C
 
 class Command:
     def __init__(self, kind: str, paths: Sequence[Path], course_id: int, past_term: str | None) -> None:
-        self.site, self.paths = open_existing(), paths
-        self.progress: Progress = lambda done, total: None
+        self.site = open_existing()
         with self.site.database.read() as db:
             title = ", ".join(path.resolve().name for path in paths)
             self.record = drafts.new_import(db, cohort_named(db, course_id), kind, title, past_term)
             known = drafts.known_for(db, self.record)
         files = [] if kind == ImportKind.COURSE else [(path.resolve().name, _read(path)) for path in paths]
         self.upload = drafts.Upload(kind, files, known, Options(), self.site.settings.legacy_encoding)
+        if kind == ImportKind.COURSE:
+            self.upload.folder = read_course_folder(paths[0], self.upload.legacy_encoding)
 
-    @cached_property
-    def incoming(self) -> Incoming:
-        if self.upload.kind != ImportKind.COURSE:
-            return self.upload.incoming()
-        folder = read_course_folder(self.paths[0], self.upload.legacy_encoding)
-        return incoming_course(folder.contents(lambda done, total: self.progress(done, total)))
-
-    def settle(self, row: str, students: str) -> None:
+    def settle(self, people: Mapping[str, Person], row: str, students: str) -> None:
         """A row is named by its label or by the start of its key. A group's students are joined by commas."""
         keys = [
             key
-            for key, person in self.incoming.people.items()
+            for key, person in people.items()
             if name_key(person.label) == name_key(row) or (len(row) >= 8 and key.startswith(row))
         ]
         if len(keys) != 1:
@@ -68,11 +60,12 @@ class Command:
         self.upload.options.choices[keys[0]] = [members[student] for student in wanted]
 
     def preview(self) -> previews.Preview:
+        incoming = self.upload.for_preview()
         with self.site.database.read() as db:
-            return previews.preview(db, self.upload, self.incoming)
+            return previews.preview(db, self.upload, incoming)
 
-    def write(self) -> Import:
-        return drafts.import_now(self.site, self.record, self.incoming, self.upload.options, self.progress)
+    def write(self, preview: previews.Preview, progress: Progress) -> Import:
+        return drafts.import_now(self.site, self.record, preview.incoming, self.upload.options, progress)
 
 
 def _read(path: Path) -> bytes:

@@ -14,7 +14,7 @@ from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.imports import Import, ImportFile, ImportKind, ImportState
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.archives import Archive
-from lti_grader.formats.course_folder import CourseContents, read_course_zip
+from lti_grader.formats.course_folder import CourseContents, CourseFolder, read_course_zip
 from lti_grader.formats.gradebooks import Gradebook, read_gradebook
 from lti_grader.formats.text import clean_path
 from lti_grader.messages import msg
@@ -22,11 +22,12 @@ from lti_grader.metrics.collector import collector_paused
 from lti_grader.services import audit
 from lti_grader.services.importing.from_archives import incoming_archives, read_archives
 from lti_grader.services.importing.from_folder import incoming_course
-from lti_grader.services.importing.from_gradebook import incoming_marks, incoming_sections
+from lti_grader.services.importing.from_gradebook import incoming_marks, incoming_sections, outline_of
 from lti_grader.services.importing.incoming import Incoming, Progress
 from lti_grader.services.importing.kinds import describe
 from lti_grader.services.importing.known import Known, load_known
-from lti_grader.services.importing.options import Options
+from lti_grader.services.importing.options import Options, Outline
+from lti_grader.services.importing.scales import fit_to_scales
 from lti_grader.services.importing.write_plan import folder_settings
 from lti_grader.services.importing.writing import find_past_cohort, write_import
 from lti_grader.services.site import Site
@@ -58,16 +59,41 @@ class Upload:
     def archive(self) -> Archive:
         return read_archives(self.files, self.options.nesting)
 
+    @cached_property
+    def folder(self) -> CourseFolder:
+        return read_course_zip(*self.files[0], self.legacy_encoding)
+
+    @property
+    def outline(self) -> Outline:
+        self.options.outline = self.options.outline or outline_of(self.gradebook)
+        return self.options.outline
+
+    def check(self) -> None:
+        """Raise UserError if the files cannot be read as this kind of import."""
+        if self.kind == ImportKind.MARKS:
+            self.options.outline = outline_of(self.gradebook)
+        else:
+            self.incoming()
+
     def incoming(self, progress: Progress = _silent) -> Incoming:
         match self.kind:
-            case ImportKind.MARKS:
-                return incoming_marks(self.gradebook, self.known, self.options)
             case ImportKind.SECTIONS:
                 return incoming_sections(self.gradebook, self.known)
             case ImportKind.ARCHIVES:
                 return incoming_archives(self.archive, self.known, self.options, self.legacy_encoding)
-        incoming = incoming_course(read_course_zip(*self.files[0], self.legacy_encoding).contents(progress))
-        folder_settings(incoming.plan)
+            case ImportKind.MARKS:
+                incoming = incoming_marks(self.gradebook, self.known, self.options)
+            case _:
+                incoming = incoming_course(self.folder.contents(progress))
+                folder_settings(incoming.plan)
+        fit_to_scales(incoming, self.known, self.options)
+        return incoming
+
+    def for_preview(self) -> Incoming:
+        """With a folder's work too. An archive's bad file is listed, but a folder's bad line stops it."""
+        incoming = self.incoming()
+        if self.kind == ImportKind.COURSE:
+            incoming.read_work(_silent)
         return incoming
 
 
@@ -99,7 +125,9 @@ def start(
             db, db.get_one(Cohort, cohort_id), kind, ", ".join(name for name, _ in files), past_term
         )
         known, course_id = known_for(db, record), db.get_one(Cohort, cohort_id).course_id
-    Upload(kind, files, known, Options(), site.settings.legacy_encoding).incoming()
+    upload = Upload(kind, files, known, Options(), site.settings.legacy_encoding)
+    upload.check()
+    record.options = upload.options.model_dump(mode="json")
     record.files = [ImportFile(name=name, data=data) for name, data in files]
     with site.database.write(course_id) as db:
         db.add(record)
@@ -117,14 +145,23 @@ def get(db: Session, course: Course, import_id: int) -> Import:
     return record
 
 
+def upload_of(db: Session, record: Import, legacy_encoding: str) -> Upload:
+    files = [(file.name, file.data) for file in record.files]
+    if not files:
+        raise UserError("This import is already done.")
+    options, known = Options.model_validate(record.options or {}), known_for(db, record)
+    # A row that was given to a student who has since gone is asked about again.
+    options.choices = {
+        key: choice
+        for key, choice in options.choices.items()
+        if isinstance(choice, str) or known.members.keys() >= set(choice)
+    }
+    return Upload(record.kind, files, known, options, legacy_encoding)
+
+
 def open_upload(site: Site, import_id: int) -> Upload:
     with site.database.read() as db:
-        record = db.get_one(Import, import_id)
-        files = [(file.name, file.data) for file in record.files]
-        if not files:
-            raise UserError("This import is already done.")
-        options = Options.model_validate(record.options or {})
-        return Upload(record.kind, files, known_for(db, record), options, site.settings.legacy_encoding)
+        return upload_of(db, db.get_one(Import, import_id), site.settings.legacy_encoding)
 
 
 def is_open(db: Session, record: Import) -> bool:
@@ -187,7 +224,7 @@ def import_now(
 def import_course(
     site: Site, cohort_id: int, contents: CourseContents, past_term: str | None = None
 ) -> Import:
-    """Bring in a whole course. Its students are matched to the cohort's members, and the others are added."""
+    """Bring in a whole course with no questions: unknown students are added, and likely scales taken."""
     with site.database.read() as db:
         title = contents.plan.title if contents.plan else ""
         record = new_import(db, db.get_one(Cohort, cohort_id), ImportKind.COURSE, title, past_term)

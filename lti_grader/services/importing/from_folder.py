@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from statistics import fmean
 
 from lti_grader.formats.course_folder import CourseContents
@@ -12,7 +13,7 @@ from lti_grader.formats.marks import Mark
 from lti_grader.formats.people import Person
 from lti_grader.formats.submissions import Submission, exercise_namer
 from lti_grader.messages import msg
-from lti_grader.services.importing.incoming import Incoming, Note, Progress, Work, person_key
+from lti_grader.services.importing.incoming import Incoming, Note, Work, person_key
 
 
 def incoming_course(contents: CourseContents) -> Incoming:
@@ -35,18 +36,24 @@ def incoming_course(contents: CourseContents) -> Incoming:
     for assignment in plan.assignments:
         assignment.extensions = {keys[who]: at for who, at in assignment.extensions.items() if who in keys}
         assignment.excused = [keys[student] for student in assignment.excused if student in keys]
+    incoming.proposed_scales = {
+        column for column in contents.marks if (plan.exam(column) or ExamPlan(id=column)).maximum is None
+    }
     plan.exams = [_exam(plan, column, marks) for column, marks in contents.marks.items()]
     for column, marks in contents.marks.items():
         incoming.marks[column] = {
             keys[student]: _interval(mark) for student, mark in marks.items() if student in keys
         }
 
-    def read_work(progress: Progress) -> list[Work]:
+    @cache
+    def work() -> list[Work]:
+        """Read once: the preview needs it too, since any line may hold a fault."""
         lines = []
         strangers: Counter[str] = Counter()
         for submission in contents.submissions:
             if submission.student in keys:
                 lines.append(submission)
+                incoming.hand_ins.setdefault(keys[submission.student], []).append(submission.assignment)
             else:
                 strangers[submission.student] += 1
         for student, count in strangers.items():
@@ -54,7 +61,7 @@ def incoming_course(contents: CourseContents) -> Incoming:
             incoming.notes.append(Note(student, cause))
         return _work(_attempts(lines, plan), keys)
 
-    incoming.read_work = read_work
+    incoming.read_work = lambda progress: work()
     return incoming
 
 

@@ -2,52 +2,80 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
+from functools import cache, partial
 
 from lti_grader.errors import UserError
 from lti_grader.formats.course_plan import ExamPlan
-from lti_grader.formats.gradebooks import Column, Gradebook
+from lti_grader.formats.gradebooks import Column, Gradebook, on_one_scale
 from lti_grader.formats.marks import Mark
-from lti_grader.formats.people import name_key
+from lti_grader.formats.people import name_key, title_key
 from lti_grader.messages import msg
 from lti_grader.services.importing.incoming import Incoming, Note, person_key
 from lti_grader.services.importing.known import Known
-from lti_grader.services.importing.options import ExamChoice, Options
-
-# A little above the top is extra credit. More is a slip, such as 75 for 7.5.
-EXTRA_CREDIT = 0.2
+from lti_grader.services.importing.options import ExamChoice, Options, Outline
 
 
-def propose_exam(gradebook: Gradebook, known: Known, found: Column) -> ExamChoice:
-    """An exam that this cohort has keeps its settings. Another term's lends its scale, if the marks fit."""
-    column, title, maximum = found.header, found.title, found.maximum
-    exam = known.exam(title)
+def outline_of(gradebook: Gradebook) -> Outline:
+    table = gradebook.table
+    return Outline(
+        sheet=table.sheet,
+        sheets=list(table.sheets),
+        header=list(table.header),
+        students=len(gradebook.people),
+        columns=gradebook.mark_columns(),
+    )
+
+
+def propose_exam(known: Known, found: Column) -> ExamChoice:
+    """An exam that this cohort has keeps its settings. A new one has a scale only if the file states it."""
+    exam = known.exam(found.title)
     if exam and exam.cohort_id == known.cohort_id:
         own = {name: getattr(exam, name) for name in ("title", "minimum", "maximum", "held_at", "shown")}
-        return ExamChoice(column=column, **own)
-    if exam and exam.maximum > maximum and gradebook.stated_maximum(gradebook.column(column)) is None:
-        maximum = exam.maximum
-    return ExamChoice(column=column, title=title, maximum=maximum, shown=known.is_past)
+        return ExamChoice(column=found.header, **own)
+    return ExamChoice(column=found.header, title=found.title, maximum=found.out_of, shown=known.is_past)
+
+
+def likely_maximum(known: Known, found: Column) -> float:
+    """A scale to suggest: that of another term's sitting, if the marks fit it."""
+    exam = known.exam(found.title)
+    return exam.maximum if exam and exam.maximum >= found.highest else found.maximum
 
 
 def exam_in_column(gradebook: Gradebook, known: Known, column: str, title: str = "") -> ExamChoice:
-    header = gradebook.table.header[gradebook.column(column)]
-    found = next((each for each in gradebook.mark_columns() if each.header == header), None)
-    if found is None:
-        raise UserError("The column “%(column)s” holds no marks.", column=header)
-    return propose_exam(gradebook, known, found._replace(title=title or found.title))
+    found = _column(gradebook, column)
+    return propose_exam(known, found._replace(title=title or found.title))
+
+
+def _column(gradebook: Gradebook, column: str) -> Column:
+    index = gradebook.column(column)
+    if index in gradebook.identity_columns or (found := gradebook.describe(index)) is None:
+        raise UserError("The column “%(column)s” holds no marks.", column=gradebook.table.header[index])
+    return found
+
+
+def refuse_shared_names(exams: Sequence[ExamChoice]) -> None:
+    titles = Counter(title_key(exam.title) for exam in exams)
+    for exam in exams:
+        if titles[title_key(exam.title)] > 1:
+            raise UserError(
+                "Two columns are both called “%(title)s”. Give each sitting, resits too, its own name.",
+                title=exam.title,
+            )
 
 
 def incoming_marks(gradebook: Gradebook, known: Known, options: Options) -> Incoming:
+    refuse_shared_names(options.exams)
     incoming, keys = _people(gradebook, known)
     for choice in options.exams:
-        exam = ExamPlan(id=known.exam_key(choice.title), **choice.model_dump(exclude={"column"}))
-        if exam.id in incoming.marks:
-            raise UserError(
-                "Two columns are both called “%(title)s”. Give each sitting, resits too, its own name.",
-                title=choice.title,
-            )
+        key = known.exam_key(choice.title)
+        maximum = options.scales.get(key) if choice.maximum is None else choice.maximum
+        if maximum is None:
+            maximum = likely_maximum(known, _column(gradebook, choice.column)._replace(title=choice.title))
+            incoming.proposed_scales.add(key)
+        exam = ExamPlan(id=key, maximum=maximum, **choice.model_dump(exclude={"column", "maximum"}))
         incoming.plan.exams.append(exam)
-        incoming.marks[exam.id] = _marks(gradebook, keys, choice, options.letters, incoming.notes)
+        _add_marks(incoming, gradebook, keys, choice.column, exam, options.letters)
     return incoming
 
 
@@ -72,12 +100,12 @@ def _place(gradebook: Gradebook, line: int, column: str = "") -> str:
 def _people(gradebook: Gradebook, known: Known) -> tuple[Incoming, list[str]]:
     incoming, keys = Incoming(), []
     names = Counter(name_key(person.name) for person in gradebook.people)
-    contents = hashlib.sha256(repr(gradebook.rows).encode()).hexdigest()
+    contents = cache(lambda: hashlib.sha256(repr(gradebook.rows).encode()).hexdigest())
     for person, row in zip(gradebook.people, gradebook.rows, strict=True):
         name = name_key(person.name)
         if not person.has_id and (names[name] > 1 or name in known.shared_names):
             person = person._replace(namesake_at=_place(gradebook, row.line, person.section))
-            key = person_key(person, contents, str(row.line))
+            key = person_key(person, contents(), str(row.line))
         else:
             key = person_key(person)
         incoming.people.setdefault(key, person)
@@ -87,36 +115,32 @@ def _people(gradebook: Gradebook, known: Known) -> tuple[Incoming, list[str]]:
     return incoming, keys
 
 
-def _marks(
-    gradebook: Gradebook, keys: list[str], exam: ExamChoice, letters: dict[str, float], notes: list[Note]
-) -> dict[str, Mark | None]:
-    index = gradebook.column(exam.column)
-    readings = gradebook.marks(
-        exam.column,
-        maximum=exam.maximum,
-        minimum=exam.minimum,
-        zero_is_absent=exam.zero_is_absent,
-        letters=letters,
-    )
+def _add_marks(
+    incoming: Incoming,
+    gradebook: Gradebook,
+    keys: list[str],
+    column: str,
+    exam: ExamPlan,
+    letters: dict[str, float],
+) -> None:
+    index = gradebook.column(column)
+    read = partial(gradebook.marks, column, zero_is_absent=exam.zero_is_absent, letters=letters)
+    stated = gradebook.stated_maximum(index)
+    if stated is None or stated == exam.maximum:
+        readings = read(maximum=exam.maximum, minimum=exam.minimum)
+    else:
+        # 11 out of 25 is not 11 out of 20.
+        incoming.converted[exam.id] = stated
+        shares = [each._replace(mark=each.mark and each.mark._replace(out_of=stated)) for each in read()]
+        readings = on_one_scale(shares, exam.maximum, exam.minimum)
     marks: dict[str, Mark | None] = {}
     contradicted = set()
     for key, row, (mark, problem) in zip(keys, gradebook.rows, readings, strict=True):
-        place = _place(gradebook, row.line, exam.title)
-        if mark and not exam.minimum <= mark.low <= mark.high <= exam.maximum * (1 + EXTRA_CREDIT):
-            problem = msg(
-                "%(mark)s is outside the scale of %(minimum)s to %(maximum)s.",
-                mark=mark.value,
-                minimum=exam.minimum,
-                maximum=exam.maximum,
-            )
-        elif mark and mark.high > exam.maximum:
-            notes.append(Note(place, msg("%(mark)s counts as full marks.", mark=mark.value), key))
-            mark = Mark(min(mark.low, exam.maximum), exam.maximum)
-        if mark and not problem and marks.get(key) not in (None, mark):
+        if mark and marks.get(key) not in (None, mark):
             problem = msg("This student is listed twice with different marks, so neither is used.")
             contradicted.add(key)
         if problem:
-            notes.append(Note(place, problem, key))
-        elif row.text(index):  # A blank says nothing: another sheet may hold this student's mark.
+            incoming.notes.append(Note(_place(gradebook, row.line, exam.title), problem, key))
+        elif mark or row.text(index):  # A blank says nothing: another sheet may hold this student's mark.
             marks[key] = mark or marks.get(key)
-    return {key: mark for key, mark in marks.items() if key not in contradicted}
+    incoming.marks[exam.id] = {key: mark for key, mark in marks.items() if key not in contradicted}

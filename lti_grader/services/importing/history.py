@@ -52,10 +52,8 @@ def notes_of(db: Session, record: Import) -> Sequence[Row[ImportNote, Member]]:
     return db.execute(query.where(ImportNote.import_id == record.id).order_by(ImportNote.id)).all()
 
 
-def stored_marks(db: Session, cohort_id: int | None) -> dict[tuple[str, int], Mark]:
-    """By exam key and member."""
-    query = select(Exam.key, ExamMark.member_id, ExamMark.low, ExamMark.high).join(Exam)
-    return {
-        (key, member): Mark(low, high)
-        for key, member, low, high in db.execute(query.where(Exam.cohort_id == cohort_id))
-    }
+def stored_marks(db: Session, cohort_id: int | None, exam_key: str) -> dict[int, Mark]:
+    """By member."""
+    query = select(ExamMark.member_id, ExamMark.low, ExamMark.high).join(Exam)
+    rows = db.execute(query.where(Exam.cohort_id == cohort_id, Exam.key == exam_key))
+    return {member: Mark(low, high) for member, low, high in rows}

@@ -46,6 +46,12 @@ class Incoming:
     marks: dict[str, dict[str, Mark | None]] = field(default_factory=dict)
     """By exam, then person. None is a stated absence, which removes an earlier mark."""
     notes: list[Note] = field(default_factory=list)
+    proposed_scales: set[str] = field(default_factory=set)
+    """The exams whose full marks nobody has stated yet."""
+    above_top: list[Note] = field(default_factory=list)
+    """Marks above full marks, about which the teacher has not decided."""
+    converted: dict[str, float] = field(default_factory=dict)
+    """The file's own full marks, for the exams whose marks were put on another scale."""
     hand_ins: dict[str, list[str]] = field(default_factory=dict)
     """The assignment of each hand-in that a person has, where that is known without reading them."""
     read_work: Callable[[Progress], list[Work]] = lambda progress: []

@@ -30,18 +30,7 @@ class Known:
 
     @cached_property
     def roster(self) -> dict[int, Person]:
-        # In Moodle, the LTI id is the user's own number.
-        return {
-            member.id: Person(
-                member.name,
-                member.email or "",
-                member.id_number or "",
-                member.key,
-                member.lms_id or member.user_id or "",
-                alias=member.username or "",
-            )
-            for member in self.members.values()
-        }
+        return {member.id: as_person(member) for member in self.members.values()}
 
     @cached_property
     def shared_names(self) -> set[str]:
@@ -59,6 +48,19 @@ class Known:
 
     def assignment_key(self, title: str) -> str:
         return assignment.key if (assignment := self.assignment(title)) else title_key(title)
+
+
+def as_person(member: Member) -> Person:
+    # In Moodle, the LTI id is the user's own number.
+    lms_id = member.lms_id or member.user_id or ""
+    return Person(
+        member.name,
+        member.email or "",
+        member.id_number or "",
+        member.key,
+        lms_id,
+        alias=member.username or "",
+    )
 
 
 def load_known(db: Session, course: Course, cohort: Cohort | None) -> Known:

@@ -1,10 +1,12 @@
 """What the teacher decides about an import. It is stored with the draft."""
 
+from enum import StrEnum
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from lti_grader.formats.archives import Nesting
+from lti_grader.formats.gradebooks import Column
 
 NEW_STUDENT: Literal["new"] = "new"
 THIS_TIME_NOBODY: Literal["omit"] = "omit"
@@ -12,11 +14,29 @@ Choice = list[int] | Literal["new", "omit"]
 """The members whom a row means, none to leave it out for good, a student to add, or to leave it out once."""
 
 
+class AboveTop(StrEnum):
+    """What becomes of a mark above full marks."""
+
+    FULL = "full"
+    SKIP = "skip"
+
+
+class Outline(BaseModel):
+    """What choosing a sheet's exams needs to know of it, kept so that a large file is not read again."""
+
+    sheet: str | None
+    sheets: list[str]
+    header: list[str]
+    students: int
+    columns: list[Column]
+
+
 class ExamChoice(BaseModel):
     column: str
     title: str
     minimum: float = 0.0
-    maximum: float
+    maximum: float | None = None
+    """None until the file or the teacher says."""
     held_at: AwareDatetime | None = None
     zero_is_absent: bool = False
     shown: bool = False
@@ -34,8 +54,12 @@ class Options(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     sheet: str | None = None
+    outline: Outline | None = None
     exams: list[ExamChoice] = []
     letters: dict[str, float] = {}
+    scales: dict[str, float] = {}
+    """Full marks by exam key, for the exams that came without."""
+    above_top: AboveTop | None = None
 
     nesting: Nesting = Nesting.STUDENT
     assignments: dict[str, AssignmentChoice] = {}

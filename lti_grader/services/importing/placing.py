@@ -1,7 +1,9 @@
 """Where each person in an import goes: to a member, to a new student, or nowhere."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
+from itertools import combinations
 from typing import NamedTuple
 
 from lti_grader.db.tables.imports import ImportKind
@@ -88,9 +90,12 @@ def refuse_clashes(incoming: Incoming, placements: list[Placement], known: Known
 
 def _clashes(incoming: Incoming, matches: Mapping[str, Match]) -> Iterator[tuple[int, str, str]]:
     """Each member with two rows. Archives may spell a name differently from one assignment to the next."""
-    claimed: dict[tuple[int, str], str] = {}
+    rows = defaultdict(list)
     for key, match in matches.items():
         for member in match.students:
-            for assignment in incoming.hand_ins.get(key) or [""]:
-                if (first := claimed.setdefault((member, assignment), key)) != key:
-                    yield member, first, key
+            rows[member].append(key)
+    for member, keys in rows.items():
+        for first, second in combinations(keys, 2):
+            work = [set(incoming.hand_ins.get(key, ())) for key in (first, second)]
+            if incoming.marks or not all(work) or work[0] & work[1]:
+                yield member, first, second

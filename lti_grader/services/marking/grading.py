@@ -24,10 +24,12 @@ def marks_of(
     *,
     criteria: Mapping[int, Criteria] | None = None,
     evaluations: Mapping[int, Evaluation] | None = None,
+    sections: Mapping[int, str] | None = None,
 ) -> dict[int, AssignmentMark]:
     """The marks by member id, for these members or the class proper.
 
-    To see what they would be, give other ``criteria`` by exercise id and ``evaluations`` by attempt id.
+    To see what they would be, give other ``criteria`` by exercise id, ``evaluations`` by attempt id,
+    or ``sections`` by member id.
     """
     chosen = Member.studies_in(assignment.cohort_id) if member_ids is None else Member.id.in_(member_ids)
     in_force = {one.id: (criteria or {}).get(one.id) or criteria_of(one) for one in assignment.exercises}
@@ -40,7 +42,7 @@ def marks_of(
     students = students.outerjoin(Mark, (Mark.member_id == Member.id) & (Mark.assignment_id == assignment.id))
     marks = {}
     for member_id, section, override, reason, zeroed in db.execute(students.where(chosen)):
-        own = exceptions.get(member_id)
+        own, section = exceptions.get(member_id), (sections or {}).get(member_id, section)
         dates, excused = dates_for(assignment, section, own), bool(own and own.excused)
         facts = StudentFacts(
             dates,

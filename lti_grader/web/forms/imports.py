@@ -12,12 +12,20 @@ from wtforms.validators import Length, ValidationError
 
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import END_OF_DAY
-from lti_grader.formats.marks import parse_letters
+from lti_grader.formats.marks import parse_letters, parse_number
 from lti_grader.services import concepts
 from lti_grader.services.importing.drafts import Upload
 from lti_grader.services.importing.from_archives import choice_for
-from lti_grader.services.importing.from_gradebook import propose_exam
-from lti_grader.services.importing.options import NEW_STUDENT, AssignmentChoice, Choice, ExamChoice, Options
+from lti_grader.services.importing.from_gradebook import likely_maximum, propose_exam, refuse_shared_names
+from lti_grader.services.importing.options import (
+    NEW_STUDENT,
+    THIS_TIME_NOBODY,
+    AboveTop,
+    AssignmentChoice,
+    Choice,
+    ExamChoice,
+    Options,
+)
 from lti_grader.web.forms.exams import ExamFields, When, shown_as
 from lti_grader.web.forms.settings import CheckList
 from lti_grader.web.i18n import translate
@@ -31,6 +39,9 @@ class ColumnRow(ExamFields):
     def validate(self, extra_validators: None = None) -> bool:
         return not self.use.data or super().validate()
 
+    def choice(self) -> ExamChoice:
+        return ExamChoice(column=self.column.data, zero_is_absent=self.zero_is_absent.data, **self.columns())
+
 
 class MarksForm(FlaskForm):
     exams = FieldList(FormField(ColumnRow), _l("Columns"))
@@ -42,11 +53,12 @@ class MarksForm(FlaskForm):
 
     def __init__(self, upload: Upload) -> None:
         self._options = options = upload.options
-        self.found = {column.header: column for column in upload.gradebook.mark_columns()}
+        self.found = {column.header: column for column in upload.outline.columns}
+        self.likely = {header: likely_maximum(upload.known, column) for header, column in self.found.items()}
         chosen = {exam.column: exam for exam in options.exams}
         rows = []
         for header, column in self.found.items():
-            exam = chosen.get(header) or propose_exam(upload.gradebook, upload.known, column)
+            exam = chosen.get(header) or propose_exam(upload.known, column)
             # With nothing chosen yet, an only column and those imported before are likely to be meant.
             likely = len(self.found) == 1 or upload.known.exam(column.title) is not None
             use = header in chosen if chosen else likely
@@ -55,18 +67,19 @@ class MarksForm(FlaskForm):
         super().__init__(data={"exams": rows, "letters": letters})
 
     def options(self) -> Options:
-        exams = [
-            ExamChoice(column=row.column.data, zero_is_absent=row.zero_is_absent.data, **row.form.columns())
-            for row in self.exams
-            if row.use.data
-        ]
+        exams = [row.form.choice() for row in self.exams if row.use.data]
         return self._options.model_copy(
-            update={"exams": exams, "letters": parse_letters(self.letters.data or "")}
+            update={"exams": exams, "above_top": None, "letters": parse_letters(self.letters.data or "")}
         )
 
     def validate_exams(self, field: FieldList) -> None:
         if not any(row.use.data for row in field):
             raise ValidationError(_("Tick at least one column."))
+        if not field.errors:
+            try:
+                refuse_shared_names([row.form.choice() for row in field if row.use.data])
+            except UserError as error:
+                raise ValidationError(translate(error)) from error
 
     def validate_letters(self, field: StringField) -> None:
         try:
@@ -124,12 +137,25 @@ class ArchivesForm(FlaskForm):
             raise ValidationError(_("Give at least one assignment a name."))
 
 
-def posted_choices(form: MultiDict[str, str]) -> dict[str, Choice]:
+def take_answers(options: Options, form: MultiDict[str, str]) -> None:
+    """Add the answers on the preview to those given before."""
+    options.choices |= _posted_choices(form)
+    options.add_unmatched = "add_unmatched" in form
+    options.add_name_only = form.get("name_only") == "add"
+    options.above_top = next((each for each in AboveTop if each == form.get("above_top")), options.above_top)
+    for name, typed in form.items():
+        if name.startswith("scale-") and (maximum := parse_number(typed)) and 0 < maximum <= 1e6:
+            options.scales[name.removeprefix("scale-")] = maximum
+
+
+def _posted_choices(form: MultiDict[str, str]) -> dict[str, Choice]:
     """A row left at its first option keeps what the preview showed. A group's row names several members."""
     choices: dict[str, Choice] = {}
     for name, values in form.lists():
         if name.startswith("who-") and any(values):
             members = [int(value) for value in values if value.isdecimal() and len(value) < 10]
-            is_new = NEW_STUDENT in values and not members
-            choices[name.removeprefix("who-")] = NEW_STUDENT if is_new else list(dict.fromkeys(members))
+            words: list[Choice] = [
+                word for word in (NEW_STUDENT, THIS_TIME_NOBODY) if word in values and not members
+            ]
+            choices[name.removeprefix("who-")] = words[0] if words else list(dict.fromkeys(members))
     return choices

@@ -19,3 +19,13 @@ document.addEventListener("click", ({ target }) => {
     partner.focus();
   }
 });
+
+// A row that is left alone says what the answer for its whole table does with it.
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("input")) {
+    for (const option of document.querySelectorAll("[data-follows]")) {
+      const { follows, added, leftOut } = option.dataset;
+      option.text = document.getElementById(follows)?.checked ? added : leftOut;
+    }
+  }
+});

@@ -12,15 +12,15 @@ from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.archives import Nesting
 from lti_grader.formats.course_folder import write_course_zip
+from lti_grader.metrics.collector import collector_paused
 from lti_grader.services import exporting, grants
 from lti_grader.services.importing import drafts, history, previews, undoing
 from lti_grader.services.importing.options import Options
-from lti_grader.services.importing.placing import adds_unmatched, place_people, refuse_clashes
+from lti_grader.services.importing.placing import adds_unmatched
 from lti_grader.services.rights import rights_of
-from lti_grader.web.access import browser_id, course_blueprint, requires
+from lti_grader.web.access import browser_id, course_blueprint, requires, unlocked
 from lti_grader.web.context import current_site
-from lti_grader.web.forms.imports import ArchivesForm, MarksForm, posted_choices
-from lti_grader.web.i18n import translate
+from lti_grader.web.forms.imports import ArchivesForm, MarksForm, take_answers
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("imports", "/imports")
@@ -68,8 +68,8 @@ def upload(kind: str) -> ResponseReturnValue:
         try:
             cohort_id, past_term = _destination()
             files = [(file.filename, file.read()) for file in request.files.getlist("files") if file.filename]
-            g.db.commit()
-            record = drafts.start(current_site(), cohort_id, ImportKind(kind), files, past_term)
+            with unlocked():
+                record = drafts.start(current_site(), cohort_id, ImportKind(kind), files, past_term)
             return redirect(url_for(".details" if kind in FORMS else ".show", import_id=record.id), 303)
         except UserError as refusal:
             error = refusal
@@ -87,10 +87,8 @@ def _destination() -> tuple[int, str | None]:
     return g.cohort.id, name
 
 
-def _open(import_id: int) -> tuple[Import, drafts.Upload]:
-    record = drafts.get(g.db, g.course, import_id)
-    g.db.commit()  # Reading the files may be slow, and must hold no lock.
-    return record, drafts.open_upload(current_site(), record.id)
+def _files(import_id: int) -> drafts.Upload:
+    return drafts.open_upload(current_site(), drafts.get(g.db, g.course, import_id).id)
 
 
 @blueprint.route("/<int:import_id>/details", methods=["GET", "POST"])
@@ -99,17 +97,13 @@ def details(import_id: int) -> ResponseReturnValue:
     record = drafts.get(g.db, g.course, import_id)
     if record.kind not in FORMS or not drafts.is_open(g.db, record):
         return redirect(url_for(".show", import_id=record.id))
-    record, files = _open(import_id)
-    form = FORMS[record.kind](files)
+    files, form_class = _files(import_id), FORMS[record.kind]
+    with unlocked():
+        form = form_class(files)
+    record = drafts.get(g.db, g.course, import_id)
     if form.validate_on_submit():
-        files.options = form.options()
-        try:
-            files.incoming()
-        except UserError as error:
-            form.form_errors.append(translate(error))
-        else:
-            drafts.save_options(g.db, record, files.options)
-            return redirect(url_for(".show", import_id=record.id), 303)
+        drafts.save_options(g.db, record, form.options())
+        return redirect(url_for(".show", import_id=record.id), 303)
     page = render_template(f"imports/{record.kind}.html", record=record, form=form, upload=files)
     return page, 400 if form.errors else 200
 
@@ -118,12 +112,13 @@ def details(import_id: int) -> ResponseReturnValue:
 @requires("import")
 def reading(import_id: int) -> ResponseReturnValue:
     """Read the same files another way, which starts the details afresh."""
-    record, files = _open(import_id)
+    files = _files(import_id)
     nesting = next((each for each in Nesting if each == request.form.get("nesting")), Nesting.STUDENT)
     files.options = Options(sheet=request.form.get("sheet"), nesting=nesting)
-    files.incoming()
-    drafts.save_options(g.db, record, files.options)
-    return redirect(url_for(".details", import_id=record.id), 303)
+    with unlocked():
+        files.check()
+    drafts.save_options(g.db, drafts.get(g.db, g.course, import_id), files.options)
+    return redirect(url_for(".details", import_id=import_id), 303)
 
 
 @blueprint.get("/<int:import_id>")
@@ -140,16 +135,36 @@ def show(import_id: int) -> ResponseReturnValue:
         return render_template(
             "imports/result.html", record=record, job=history.running_job(g.db, record), notes=notes
         )
-    record, files = _open(import_id)
+    files = _files(import_id)
     if record.kind == ImportKind.MARKS and not files.options.exams:
         return redirect(url_for(".details", import_id=record.id))
+    try:
+        preview = _preview(files)
+    except UserError as fault:
+        return render_template(
+            "imports/unreadable.html", record=record, error=fault, has_details=record.kind in FORMS
+        )
+    return _preview_page(record, files, preview)
+
+
+@collector_paused()
+def _preview(files: drafts.Upload) -> previews.Preview:
+    incoming = files.for_preview()
+    with current_site().database.read() as db:
+        return previews.preview(db, files, incoming)
+
+
+def _preview_page(
+    record: Import, files: drafts.Upload, preview: previews.Preview, error: UserError | None = None
+) -> str:
     return render_template(
         "imports/preview.html",
         record=record,
-        preview=previews.preview(g.db, files, files.incoming()),
-        known=files.known,
+        preview=preview,
+        options=files.options,
         adding=adds_unmatched(record.kind, files.known, files.options),
         has_details=record.kind in FORMS,
+        error=error,
     )
 
 
@@ -158,12 +173,17 @@ def show(import_id: int) -> ResponseReturnValue:
 def confirm(import_id: int) -> ResponseReturnValue:
     # A second click on the button finds the import already under way.
     if drafts.is_open(g.db, drafts.get(g.db, g.course, import_id)):
-        record, files = _open(import_id)
-        files.options.choices = posted_choices(request.form)
-        files.options.add_unmatched = "add_unmatched" in request.form
-        files.options.add_name_only = files.options.add_unmatched
-        incoming = files.incoming()
-        refuse_clashes(incoming, place_people(record.kind, incoming, files.known, files.options), files.known)
+        files = _files(import_id)
+        take_answers(files.options, request.form)
+        with unlocked():
+            preview = _preview(files)
+        record = drafts.get(g.db, g.course, import_id)
+        drafts.save_options(g.db, record, files.options)
+        try:
+            preview.refuse_faults()
+        except UserError as error:
+            g.db.commit()  # The answers so far are kept.
+            return _preview_page(record, files, preview, error), 400
         drafts.confirm(g.db, record, files.options, g.member)
     return redirect(url_for(".show", import_id=import_id), 303)
 
