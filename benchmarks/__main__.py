@@ -13,6 +13,7 @@ ON_GENERATED_DATA = (
     "marking",
     "rush",
     "outages",
+    "large_sheet",
     "scale",
 )
 ON_REAL_DATA = ("metrics", "importing", "pages", "nmic", "criteria", "accuracy")

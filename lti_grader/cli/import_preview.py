@@ -17,8 +17,12 @@ FULL_MARKS = click.FloatRange(0, 1e6, min_open=True)
 
 def preview_and_write(command: "Command", given: Mapping[str, Any]) -> None:
     """``--yes`` answers only the last question. One that decides a mark needs its own option."""
+    from lti_grader.services.importing.options import AboveTop
+    from lti_grader.services.importing.placing import refuse_clashes
+
     options = command.upload.options
-    options.add_unmatched, options.above_top = given["add_unmatched"], given.get("above_top")
+    options.add_unmatched = given["add_unmatched"]
+    options.above_top = AboveTop(given["above_top"]) if given.get("above_top") else None
     if given["matches"] or options.add_unmatched:
         people = command.upload.incoming().people
         # Among rows with ids, one without is as likely a total as a student.
@@ -31,6 +35,7 @@ def preview_and_write(command: "Command", given: Mapping[str, Any]) -> None:
         preview = command.preview()
     _show(preview)
     if given["dry_run"]:
+        refuse_clashes(preview.incoming, preview.placements, preview.known)
         return
     preview.refuse_faults()
     if not given["yes"]:
@@ -44,6 +49,8 @@ def preview_and_write(command: "Command", given: Mapping[str, Any]) -> None:
 
 def _ask(command: "Command", preview: "Preview") -> bool:
     """Put the next open questions to the teacher. False if there are none."""
+    from lti_grader.services.importing.options import THIS_TIME_NOBODY, AboveTop
+
     options, incoming = command.upload.options, preview.incoming
     if incoming.proposed_scales:
         for exam in incoming.plan.exams:
@@ -53,13 +60,13 @@ def _ask(command: "Command", preview: "Preview") -> bool:
     elif incoming.above_top:
         _echo_notes(incoming, incoming.above_top)
         question = "Count marks up to a fifth above full marks as full marks, or skip them?"
-        options.above_top = click.prompt(question, type=click.Choice(["full", "skip"]), err=True)
+        options.above_top = AboveTop(click.prompt(question, type=click.Choice(["full", "skip"]), err=True))
     elif unconfirmed := preview.having("unconfirmed"):
         click.echo("\n".join(each.person.label for each in unconfirmed), err=True)
         if click.confirm("These rows have no id and no work. Add them all as students?", err=True):
             options.add_name_only = True
         else:
-            options.choices |= {each.key: "omit" for each in unconfirmed}
+            options.choices |= {each.key: THIS_TIME_NOBODY for each in unconfirmed}
     else:
         return False
     return True

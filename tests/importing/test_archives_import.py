@@ -101,7 +101,7 @@ def test_undated_work_with_no_deadline_is_evidence_for_last_years_exam(site, cla
     files = {f"s{n}_{500 + n}_9{n}_a.py": "print(input())\n" * (1 + n) for n in range(20)}
     importer.archives({"submissions.zip": zip_of(files)}, "2024")
     rows = "".join(f"s{n},{500 + n},login{n},{n}\n" for n in range(20))
-    importer.marks(f"Student,ID,SIS Login ID,Final (7)\n{rows}", "2024", day="2025-06-20")
+    importer.marks(f"Student,ID,SIS Login ID,Final (7)\n{rows}", "2024", day="2025-06-20", maximum="20")
     _, records = training.prepare(site, classroom.course.id, lambda done, total: None)
     ledger = Ledger(records.course)
     assert len(ledger.before(ledger.cut(float("inf"), records.course.exams))) == 20

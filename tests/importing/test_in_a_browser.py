@@ -73,6 +73,7 @@ def test_an_empty_course_gets_a_tested_model_from_last_years_files(page, in_mood
     tool.get_by_role("link", name="Next: import their exam marks").click()
     tool.get_by_label("Gradebook").set_input_files(sheet)
     press("Continue")
+    tool.get_by_label("Full marks").fill("10")
     tool.get_by_label("Date").fill("2025-06-25")
     press("Preview")
     tool.get_by_label("Who is Bo Lund Berg?").select_option(label="Bo Lund")

@@ -81,6 +81,7 @@ def test_letters_become_intervals_on_the_chosen_scale(classroom, students, impor
 
 def test_a_bad_cell_is_listed_and_does_not_stop_the_rest(classroom, students, importer):
     importer.marks("Name,Final\nInés Peña,75\nBo Lund,see me\nCy O'Hara,10.5\n", maximum="10")
+    importer.confirm(above_top="full")
     assert stored(classroom) == {"c": 10}
     assert "75 is outside the scale" in importer.page.text
     assert "“see me” is not a mark" in importer.page.text
@@ -188,8 +189,17 @@ def test_imports_belong_to_their_course_and_its_teachers(site, classroom, studen
     assert importer.confirm({"Someone": stranger.id}).state == "draft"
 
 
-def test_erasing_a_student_reaches_a_row_of_theirs_that_did_not_match(classroom, students, importer):
-    importer.marks("Name,Final\nBo Lund,7\nNessie P.,8\n")
-    assert [note.place for note in classroom.rows(ImportNote)] == ["Nessie P."]
+def test_erasing_a_student_takes_their_rows_drafts_and_file_names_and_nobody_elses(
+    classroom, students, importer
+):
+    importer.marks("Name,Final\nBo Lund,7\nInés Peña Ruiz,8\nSomeone Else,2\n")
+    importer.upload("marks", {"Peña, Inés resit.csv": "Name,Resit\nInés Peña,5\n"}).details().confirm()
+    importer.upload("marks", {"hers.csv": "ID,Final\n7,5\n8,6\n"})
+    importer.upload("marks", {"others.csv": "Name,Final\nBo Lund,5\n"})
     importer.client.post(f"{classroom.url}/privacy/students/{students[0].id}/erase")
-    assert not classroom.rows(ImportNote)
+    assert [note.place for note in classroom.rows(ImportNote)] == ["Someone Else"]
+    assert sorted(record.title for record in classroom.rows(Import)) == [
+        "marks.csv",
+        "others.csv",
+        "…, ….csv",
+    ]

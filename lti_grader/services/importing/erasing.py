@@ -12,18 +12,15 @@ from lti_grader.errors import UserError
 from lti_grader.formats.headers import fold, words
 from lti_grader.formats.matching import match_people
 from lti_grader.formats.people import Person
-from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.services.importing import drafts, history
 from lti_grader.services.importing.known import as_person
 
 MASK = "…"
 
 
-def erase_from_imports(
-    db: Session, course: Course, members: Sequence[Member], legacy_encoding: str = DEFAULT_LEGACY_ENCODING
-) -> None:
+def erase_from_imports(db: Session, course: Course, members: Sequence[Member], legacy_encoding: str) -> None:
     """Call this before deleting a person's members, which takes their statements and matches along."""
-    for draft in drafts_naming(db, course, members, legacy_encoding):
+    for draft in _drafts_naming(db, course, members, legacy_encoding):
         db.delete(draft)
     stated = select(Statement.import_id).where(Statement.member_id.in_([member.id for member in members]))
     about_them = set(db.scalars(stated.distinct()))
@@ -38,8 +35,8 @@ def erase_from_imports(
     )
 
 
-def drafts_naming(
-    db: Session, course: Course, members: Sequence[Member], legacy_encoding: str = DEFAULT_LEGACY_ENCODING
+def _drafts_naming(
+    db: Session, course: Course, members: Sequence[Member], legacy_encoding: str
 ) -> list[Import]:
     """The unfinished imports whose files name this person. One row cannot be cut out of an uploaded file."""
     ids = {member.id for member in members}

@@ -44,7 +44,9 @@ class Incoming:
     people: dict[str, Person] = field(default_factory=dict)
     plan: CoursePlan = field(default_factory=CoursePlan)
     marks: dict[str, dict[str, Mark | None]] = field(default_factory=dict)
-    """By exam, then person. None is a stated absence, which removes an earlier mark."""
+    """By exam, then person. None says that they have none, which removes an earlier mark."""
+    absent: dict[str, set[str]] = field(default_factory=dict)
+    """By exam, those who are said not to have sat it."""
     notes: list[Note] = field(default_factory=list)
     proposed_scales: set[str] = field(default_factory=set)
     """The exams whose full marks nobody has stated yet."""

@@ -44,7 +44,7 @@ class ExamSummary(NamedTuple):
     """Stored marks of which the import says nothing."""
 
 
-class MarkChange(NamedTuple):
+class ChangedMark(NamedTuple):
     """A student's mark for an exam or an assignment, in its own points."""
 
     title: str
@@ -61,9 +61,9 @@ class Preview:
     known: Known
     placements: list[Placement]
     exams: list[ExamSummary]
-    replaced: list[MarkChange]
+    replaced: list[ChangedMark]
     """Stored exam marks that would change or go."""
-    posted: list[MarkChange]
+    posted: list[ChangedMark]
     """Assignment marks, in the LMS's gradebook, that would follow from imported work or sections."""
     fixed_dates: list[str]
     """Titles of assignments that keep their deadline, although the import gives another."""
@@ -113,8 +113,8 @@ class Preview:
                 and (stored.minimum, stored.maximum) != (planned.minimum, planned.maximum)
             ):
                 raise UserError(
-                    "“%(exam)s” runs from %(minimum)s to %(maximum)s here, and has marks on that scale that this "
-                    "file does not replace. Keep the scale, or change it first on the exam's own page.",
+                    "“%(exam)s” runs from %(minimum)s to %(maximum)s here, and has marks on that scale that "
+                    "this file does not replace. Keep the scale, or change it first on the exam's own page.",
                     exam=stored.title,
                     minimum=stored.minimum,
                     maximum=stored.maximum,
@@ -125,7 +125,7 @@ def preview(db: Session, upload: Upload, incoming: Incoming) -> Preview:
     known = upload.known
     placements = place_people(upload.kind, incoming, known, upload.options)
     going_in = [each for each in placements if each.fate in (Fate.MATCHED, Fate.NEW)]
-    exams, replaced = [], []
+    exams, replaced = [], list[ChangedMark]()
     for exam in incoming.plan.exams:
         marks, stored = incoming.marks[exam.id], stored_marks(db, known.cohort_id, exam.id)
         rows = [each for each in going_in if each.key in marks]
@@ -156,15 +156,17 @@ def preview(db: Session, upload: Upload, incoming: Incoming) -> Preview:
 
 def _replaced(
     title: str, stored: Mapping[int, Mark], stated: Mapping[int, Mark | None], known: Known
-) -> Iterator[MarkChange]:
+) -> Iterator[ChangedMark]:
     for member, mark in stated.items():
         if stored.get(member, mark) != mark:
-            yield MarkChange(title, known.members[member], stored[member].value, mark.value if mark else None)
+            yield ChangedMark(
+                title, known.members[member], stored[member].value, mark.value if mark else None
+            )
 
 
 def _posted(
     db: Session, assignment: Assignment, upload: Upload, incoming: Incoming, placements: list[Placement]
-) -> Iterator[MarkChange]:
+) -> Iterator[ChangedMark]:
     """Work is marked anew, and a section has deadlines of its own."""
     members = upload.known.members
     with_work = {
@@ -193,4 +195,4 @@ def _posted(
             for score in (before[member].score, after[member].score)
         )
         if member in with_work or old != new:
-            yield MarkChange(assignment.title, members[member], old, new, member in with_work)
+            yield ChangedMark(assignment.title, members[member], old, new, member in with_work)

@@ -17,7 +17,7 @@ from lti_grader.db.base import Base, Json, now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Cohort, Course, Member
-from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.imports import Import, ImportKind, Statement
 from lti_grader.db.tables.links import Link
@@ -46,6 +46,13 @@ def _nothing(*columns: str) -> Json:
     return dict.fromkeys(columns)
 
 
+def _value(table: type[Base]) -> Subject:
+    """Every column is followed, so that a row in which anything was set by other means stays."""
+    columns = table.__table__.columns
+    blank = {each.name: getattr(each.default, "arg", None) for each in columns if not each.primary_key}
+    return Subject(tuple(each.name for each in columns if each.primary_key), blank, is_value=True)
+
+
 SUBJECTS: dict[type[Base], Subject] = {
     Course: Subject(("cohort_id",), _nothing(*PORTABLE_SETTINGS, "target", "time_zone")),
     Cohort: Subject(("cohort_id",), _nothing("starts_at")),
@@ -59,13 +66,10 @@ SUBJECTS: dict[type[Base], Subject] = {
     Exam: Subject(
         ("exam_id",), {"held_at_by_section": {}} | _nothing("title", "minimum", "maximum", "held_at", "shown")
     ),
-    ExamMark: Subject(("exam_id", "member_id"), _nothing("low", "high"), is_value=True),
-    SectionDates: Subject(
-        ("assignment_id", "section"), _nothing("opens_at", "due_at", "closes_at"), is_value=True
-    ),
-    Accommodation: Subject(
-        ("assignment_id", "member_id"), {"due_at": None, "excused": False, "extra_attempts": 0}, is_value=True
-    ),
+    ExamMark: _value(ExamMark),
+    ExamAbsence: _value(ExamAbsence),
+    SectionDates: _value(SectionDates),
+    Accommodation: _value(Accommodation),
 }
 _REFERENCES = _nothing("member_id", "exam_id", "assignment_id", "exercise_id", "attempt_id", "section")
 
@@ -100,7 +104,7 @@ def taught_here(db: Session, cohort_id: int | None) -> set[int]:
     """The assignments that students hand in or are marked for in this tool. No import moves their dates."""
     uploaded = exists().where(Attempt.exercise_id == Exercise.id, Attempt.import_id.is_(None))
     signs = or_(
-        Assignment.import_id.is_(None),
+        Assignment.import_id.is_(None) | Assignment.published | Assignment.opens_untested,
         Assignment.exercises.any(Exercise.criteria.is_not(None) | Exercise.draft.is_not(None) | uploaded),
         *(exists().where(table.assignment_id == Assignment.id) for table in (Link, GradeColumn)),
     )

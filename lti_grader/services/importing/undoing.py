@@ -8,7 +8,14 @@ from lti_grader.db.tables.attempts import Attempt, Credit, Mark, Review
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.gradebook import Grade
-from lti_grader.db.tables.imports import Import, ImportNote, ImportState, RememberedMatch, Statement
+from lti_grader.db.tables.imports import (
+    Import,
+    ImportKind,
+    ImportNote,
+    ImportState,
+    RememberedMatch,
+    Statement,
+)
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, exams, models
@@ -71,6 +78,7 @@ def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
     """Remove what came by import, that no import states any longer, and that nothing else rests on."""
     imports = select(Import.id).filter_by(cohort_id=cohort.id)
     stated = exists().where(Statement.import_id.is_not(None))
+    adding_students = imports.where(Import.kind != ImportKind.SECTIONS)
     overridden = exists().where(Mark.override.is_not(None))
     # An assignment that the teacher has taken on stays whole, with its exercises.
     taken_on = or_(
@@ -93,7 +101,7 @@ def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
         ],
         Exam: [stated.where(Statement.exam_id == Exam.id), exists().where(ExamMark.exam_id == Exam.id)],
         Member: [
-            stated.where(Statement.member_id == Member.id),
+            stated.where(Statement.member_id == Member.id, Statement.import_id.in_(adding_students)),
             Member.user_id.is_not(None),
             overridden.where(Mark.member_id == Member.id),
             *(exists().where(table.member_id == Member.id) for table in (Credit, ExamMark, Grade)),

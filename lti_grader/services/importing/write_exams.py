@@ -7,7 +7,7 @@ from statistics import median_low
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.imports import Statement
 from lti_grader.services.importing.incoming import Incoming
 from lti_grader.services.importing.statements import Statements
@@ -36,6 +36,10 @@ def write_exams(db: Session, statements: Statements, incoming: Incoming, members
                     counts["marks" if mark else "marks_removed"] += 1
                 elif mark:
                     counts["marks_known"] += 1
+        absent = {row.member_id: row for row in db.scalars(select(ExamAbsence).filter_by(exam_id=exam.id))}
+        for key in incoming.absent.get(planned.id, ()):
+            for member in members.get(key, ()):
+                statements.put(ExamAbsence, (exam.id, member), absent.get(member), {})
     return counts
 
 

@@ -9,7 +9,7 @@ from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Member, Role
-from lti_grader.db.tables.exams import ExamMark
+from lti_grader.db.tables.exams import ExamAbsence, ExamMark
 from lti_grader.db.tables.imports import ImportNote, RememberedMatch, Statement
 from lti_grader.errors import UserError
 from lti_grader.formats.people import name_key
@@ -130,6 +130,9 @@ def link(db: Session, imported: Member, enrolled: Member, actor: Member) -> None
                 "look like two people. Nothing was changed."
             )
         db.execute(update(table).filter_by(member_id=imported.id).values(member_id=enrolled.id))
+    missed = select(ExamAbsence.exam_id).filter_by(member_id=enrolled.id).scalar_subquery()
+    absences = update(ExamAbsence).filter_by(member_id=imported.id).where(ExamAbsence.exam_id.not_in(missed))
+    db.execute(absences.values(member_id=enrolled.id))
     # What imports said of the one is now said of the other, so that undoing them still takes it back.
     moved = (
         update(Statement).filter_by(member_id=imported.id).where(Statement.subject != Member.__tablename__)

@@ -89,7 +89,13 @@ def hand_in(
     group = groups.credited(db, assignment, student, arrived_at)
     lock_students(db, [member.id for member in group])
     previous = db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
-    if previous and set(previous.members) == set(group) and _has_files(db, previous, files):
+    # An imported copy is no receipt: undoing its import removes it.
+    if (
+        previous
+        and not previous.import_id
+        and set(previous.members) == set(group)
+        and _has_files(db, previous, files)
+    ):
         return previous, False
     match window(db, assignment, student, arrived_at).state:
         case "upcoming":

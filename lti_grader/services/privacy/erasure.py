@@ -10,11 +10,13 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import Backtest
-from lti_grader.db.tables.imports import Import, ImportNote, ImportState, LmsLink
+from lti_grader.db.tables.imports import LmsLink
 from lti_grader.db.tables.operations import AuditEntry
+from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, models
 from lti_grader.services.importing import links
+from lti_grader.services.importing.erasing import erase_from_imports
 from lti_grader.services.launching import exclusions
 from lti_grader.services.privacy import export, subjects
 from lti_grader.services.site import Site
@@ -22,10 +24,17 @@ from lti_grader.services.site import Site
 ENFORCE_RETENTION = "enforce_retention"
 
 
-def erase_student(db: Session, course: Course, actor: Member | None, enrolments: Sequence[Member]) -> None:
+def erase_student(
+    db: Session,
+    course: Course,
+    actor: Member | None,
+    enrolments: Sequence[Member],
+    legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+) -> None:
     """Work shared with a partner stays theirs. Models that learned from the class are trained anew."""
     member_ids = [member.id for member in enrolments]
     reference = subjects.reference(enrolments)
+    erase_from_imports(db, course, enrolments, legacy_encoding)
     partner = aliased(Credit)
     shared = select(partner).where(
         partner.attempt_id == Credit.attempt_id, partner.member_id.not_in(member_ids)
@@ -36,13 +45,7 @@ def erase_student(db: Session, course: Course, actor: Member | None, enrolments:
     _keep_trail(db, member_ids, reference)
     exclusions.add(db, course, enrolments)
     db.execute(delete(Member).where(Member.id.in_(member_ids)))
-    _drop_copies(db, course)
-    # A row that matched nobody is noted by its name, which may be this student's in another spelling.
-    imports = select(Import.id).join(Cohort).filter_by(course_id=course.id)
-    db.execute(delete(ImportNote).where(ImportNote.member_id.is_(None), ImportNote.import_id.in_(imports)))
-    db.execute(
-        delete(Import).where(Import.id.in_(imports.correlate(None)), Import.state == ImportState.CONFIRMED)
-    )
+    _drop_reports(db, course)
     audit.record(db, course.id, actor, msg("Erased a student"), reference=reference)
     changes.marks_changed(db, course.cohort)
     changes.class_changed(db, course.cohort)
@@ -67,7 +70,7 @@ def enforce_retention(site: Site, _: int, progress: Callable[[int, int], None]) 
             if cohort and _has_expired(cohort):
                 event = msg("Erased the term %(name)s, as its retention had run out", name=cohort.name)
                 audit.record(db, cohort.course_id, None, event)
-                _drop_copies(db, cohort.course)
+                _drop_reports(db, cohort.course)
                 _keep_authorship(db, cohort)
                 db.execute(delete(Cohort).filter_by(id=cohort_id))
 
@@ -101,8 +104,7 @@ def _has_expired(cohort: Cohort) -> bool:
     )
 
 
-def _drop_copies(db: Session, course: Course) -> None:
-    """Reports and unconfirmed uploads hold whole classes, so one student cannot be taken out of them."""
+def _drop_reports(db: Session, course: Course) -> None:
+    """Reports hold whole classes, so one student cannot be taken out of them."""
     cohorts = select(Cohort.id).filter_by(course_id=course.id)
     db.execute(delete(Backtest).where(Backtest.cohort_id.in_(cohorts)))
-    db.execute(delete(Import).where(Import.cohort_id.in_(cohorts), Import.state == ImportState.DRAFT))

@@ -5,7 +5,6 @@ from typing import Any
 
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from flask_wtf import FlaskForm
 from wtforms import (
     BooleanField,
     DateField,
@@ -20,6 +19,7 @@ from wtforms import (
 )
 from wtforms.validators import DataRequired, InputRequired, Length, NumberRange, Optional, ValidationError
 
+from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.i18n import time_zone
 
 
@@ -75,7 +75,7 @@ class SectionDate(When):
     section = HiddenField()
 
 
-class ExamForm(FlaskForm, ExamFields):
+class ExamForm(EditForm, ExamFields):
     sections = FieldList(FormField(SectionDate), _l("Dates by section"))
 
     def by_section(self) -> dict[str, datetime]:

@@ -82,6 +82,7 @@ def _marks(exam: Exam) -> dict[str, Any]:
     ]
     return {
         "marks": Table("marks", rows, columns, sort="student"),
+        "paired": exams.paired_terms(g.db, exam),
         "states": states,
         "labels": labels,
         "unentered": [row.Member.id for row in rows if states[row.Member.id] == Attendance.NOT_ENTERED],

@@ -21,6 +21,7 @@ from lti_grader.services.rights import rights_of
 from lti_grader.web.access import browser_id, course_blueprint, requires, unlocked
 from lti_grader.web.context import current_site
 from lti_grader.web.forms.imports import ArchivesForm, MarksForm, take_answers
+from lti_grader.web.mark_changes import previewed
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("imports", "/imports")
@@ -199,7 +200,9 @@ def discard(import_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:import_id>/undo")
 @requires("import")
 def undo(import_id: int) -> ResponseReturnValue:
-    undoing.undo(g.db, drafts.get(g.db, g.course, import_id), g.member)
+    back = url_for(".show", import_id=import_id)
+    with previewed(g.cohort, _("Undo the import"), back=back):
+        undoing.undo(g.db, drafts.get(g.db, g.course, import_id), g.member)
     flash(_("The import was undone."), "success")
     return redirect(url_for(".index"), 303)
 

@@ -14,6 +14,7 @@ from lti_grader.services import audit, courses
 from lti_grader.services.privacy import erasure, export, subjects
 from lti_grader.web import audit_wording
 from lti_grader.web.access import course_blueprint, require, requires
+from lti_grader.web.context import current_site
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("privacy", "/privacy")
@@ -105,6 +106,6 @@ def erase_student(member_id: int) -> ResponseReturnValue:
         "The student is erased. The audit trail calls them %(reference)s.",
         reference=subjects.reference(enrolments),
     )
-    erasure.erase_student(g.db, g.course, g.member, enrolments)
+    erasure.erase_student(g.db, g.course, g.member, enrolments, current_site().settings.legacy_encoding)
     flash(done, "success")
     return redirect(url_for(".index"))
