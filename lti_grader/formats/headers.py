@@ -9,7 +9,6 @@ PLAIN_LETTERS = str.maketrans(
     {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
     | dict.fromkeys("'’‘`´ʼ")
 )
-ASCII_WORD = re.compile("[a-z0-9]+")
 
 
 class Field(StrEnum):
@@ -24,13 +23,22 @@ class Field(StrEnum):
     """Known to hold neither an identity nor a mark."""
 
 
+class _PlainCharacters(dict[int, str]):
+    """A table for ``str.translate`` that works out each character when it is first met."""
+
+    def __missing__(self, code: int) -> str:
+        split = unicodedata.normalize("NFKD", chr(code).casefold().translate(PLAIN_LETTERS))
+        plain = "".join(char for char in split if not unicodedata.combining(char)).translate(PLAIN_LETTERS)
+        self[code] = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in plain)
+        return self[code]
+
+
+_PLAIN_CHARACTERS = _PlainCharacters()
+
+
 def words(text: str) -> list[str]:
     """Lower-case words without accents or apostrophes, which Moodle drops from names in archives."""
-    if text.isascii():  # The same result, ten times as fast.
-        return ASCII_WORD.findall(text.lower().replace("'", "").replace("`", ""))
-    split = unicodedata.normalize("NFKD", text.casefold().translate(PLAIN_LETTERS))
-    plain = "".join(char for char in split if not unicodedata.combining(char)).translate(PLAIN_LETTERS)
-    return "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in plain).split()
+    return text.translate(_PLAIN_CHARACTERS).split()
 
 
 def fold(text: str) -> str:

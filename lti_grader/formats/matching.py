@@ -152,7 +152,7 @@ def _suggest_near_misses(
         each: key for each, student in roster.items() if each not in taken and (key := name_key(student.name))
     }
     open_rows = [key for key, match in matches.items() if match == Match() and people[key].name]
-    if len(free) * len(open_rows) > NEAR_MISS_PAIRS:
+    if not 0 < len(free) * len(open_rows) <= NEAR_MISS_PAIRS:
         return
     for key in open_rows:
         name = name_key(people[key].name)[:100]

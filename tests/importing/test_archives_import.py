@@ -102,7 +102,8 @@ def test_undated_work_with_no_deadline_is_evidence_for_last_years_exam(site, cla
     importer.archives({"submissions.zip": zip_of(files)}, "2024")
     rows = "".join(f"s{n},{500 + n},login{n},{n}\n" for n in range(20))
     importer.marks(f"Student,ID,SIS Login ID,Final (7)\n{rows}", "2024", day="2025-06-20", maximum="20")
-    _, records = training.prepare(site, classroom.course.id, lambda done, total: None)
+    plan = training.plan_for(site, classroom.course.id)
+    records = training.records_of(site, plan, plan.cohorts[0], lambda done, total: None)
     ledger = Ledger(records.course)
     assert len(ledger.before(ledger.cut(float("inf"), records.course.exams))) == 20
 

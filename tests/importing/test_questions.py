@@ -112,6 +112,8 @@ def test_the_command_asks_for_a_scale_that_the_file_does_not_state(classroom, bo
 def test_a_folder_that_states_no_scale_is_asked_about(classroom, bo, importer):
     assert importer.upload("course", folder()).confirm().state == "draft"
     assert "does not say what “Final” is marked out of" in importer.page.text
+    assert importer.confirm(**{"scale-Final": "5"}).state == "draft"
+    assert 'name="scale-Final"' in importer.page.text
     importer.confirm(**{"scale-Final": "8"})
     assert classroom.rows(Exam)[0].maximum == 8
 
