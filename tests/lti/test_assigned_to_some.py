@@ -12,6 +12,7 @@ from lti_grader.demo.lms import Role
 from lti_grader.demo.lms.names import GRADE_SCOPES
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services.cohort_records import CohortRecords
+from lti_grader.services.importing import links
 from lti_grader.services.marking import marks
 from lti_grader.web.mark_changes import CONFIRMED
 from tests.support.connection import words
@@ -22,6 +23,10 @@ def past_its_deadline(connection):
     """The teacher's browser."""
     browser = connection.launch(connection.teacher)
     connection.sync_roster()
+    if connection.lms.rules.family == "canvas":
+        # Only Canvas's own API shows that a zero would end no excusal.
+        connection.site.settings.allow_lms_api = True
+        links.connect(connection.site, connection.cohort().id, connection.lms.api_token, None)
     with connection.site.database.write() as db:
         db.execute(update(Assignment).values(due_at=now() - timedelta(days=1)))
         db.execute(update(Exercise).values(criteria=DOUBLING.model_dump(mode="json")))

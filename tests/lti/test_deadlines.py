@@ -13,6 +13,7 @@ from lti_grader.services import gradebook
 from lti_grader.services.delivery import job
 from lti_grader.services.marking import attempts, marks
 from lti_grader.services.marking.grading import marks_of
+from tests.support.connection import words
 from tests.support.marking import DOUBLING
 from tests.support.site import on_each_database
 from tests.support.web import wait_until
@@ -119,8 +120,11 @@ def test_a_due_date_that_moves_in_canvas_moves_the_late_penalty(dated):
     assert dated.grade() == 8
     dated.set(-1)
     assert dated.grade() == 9
+    dated.set(-1, ana=1)
+    assert "does not say whom" in words(dated.connection.launch(dated.teacher).page)
     dated.set(-1, [dated.ana], ana=1)
     assert dated.grade() == 10
+    assert "does not say whom" not in words(dated.connection.launch(dated.teacher).page)
 
 
 @pytest.mark.parametrize(("penalty", "expected"), [(0, 8.5), (1, 8.245), (10, 8)])

@@ -1,8 +1,9 @@
 """What an instructor can do about grades that have not arrived."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
@@ -10,18 +11,13 @@ from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.errors import NotFound, UserError
 from lti_grader.messages import msg
-from lti_grader.services import audit, gradebook
+from lti_grader.services import audit, gradebook, visibility
 from lti_grader.services.delivery import status
 
 
 def retry(db: Session, cohort: Cohort, grade_id: int | None = None) -> None:
     """Try one grade again now or, with none named, everything that met a failure."""
-    query = (
-        select(Grade).join(GradeColumn).where(GradeColumn.cohort_id == cohort.id, Grade.cause.is_not(None))
-    )
-    if grade_id is not None:
-        query = query.where(Grade.id == _grade(db, cohort, grade_id).id)
-    for grade in db.scalars(query.order_by(Grade.id)).all():
+    for grade in _grades(db, cohort, grade_id, Grade.cause.is_not(None)):
         gradebook.send_again(grade)
     for column in status.columns(db, cohort):
         if column.setup_at or (not column.gone and (column.cause or not column.url)):
@@ -39,7 +35,7 @@ def check_gradebook(db: Session, cohort: Cohort) -> None:
 
 def replace_teachers_grade(db: Session, cohort: Cohort, actor: Member, grade_id: int) -> None:
     """Let our grade overwrite the one that the page showed. A later edit in the LMS is kept again."""
-    grade = _grade(db, cohort, grade_id)
+    (grade,) = _grades(db, cohort, grade_id)
     if grade.state != Delivery.KEPT:
         return
     before, grade.delivered_at = None, None
@@ -57,11 +53,7 @@ def approve(
     db: Session, cohort: Cohort, actor: Member, seen_at: datetime, grade_id: int | None = None
 ) -> int:
     """Send one held grade or, with none named, all. Those that changed after ``seen_at`` stay held."""
-    query = select(Grade).join(GradeColumn).where(GradeColumn.cohort_id == cohort.id)
-    query = query.where(Grade.state == Delivery.HELD, Grade.changed_at <= seen_at)
-    if grade_id is not None:
-        query = query.where(Grade.id == _grade(db, cohort, grade_id).id)
-    grades = db.scalars(query.order_by(Grade.id)).all()
+    grades = _grades(db, cohort, grade_id, Grade.state == Delivery.HELD, Grade.changed_at <= seen_at)
     for grade in grades:
         grade.delivered_at = None
         gradebook.send_again(grade)
@@ -83,9 +75,14 @@ def create_again(db: Session, cohort: Cohort, actor: Member, column_id: int) -> 
     return column
 
 
-def _grade(db: Session, cohort: Cohort, grade_id: int) -> Grade:
-    query = select(Grade).join(GradeColumn).where(Grade.id == grade_id, GradeColumn.cohort_id == cohort.id)
-    grade = db.scalar(query)
-    if grade is None:
-        raise NotFound("This course has no such grade.")
-    return grade
+def _grades(
+    db: Session, cohort: Cohort, grade_id: int | None, *wanted: ColumnElement[bool]
+) -> Sequence[Grade]:
+    """Of one grade, or of all that the viewer may see, those that meet the conditions."""
+    query = select(Grade).join(GradeColumn).where(GradeColumn.cohort_id == cohort.id).order_by(Grade.id)
+    with visibility.filtered(db):
+        if grade_id is not None:
+            query = query.where(Grade.id == grade_id)
+            if db.scalar(query) is None:
+                raise NotFound("This course has no such grade.")
+        return db.scalars(query.where(*wanted)).all()

@@ -9,28 +9,48 @@ from datetime import UTC, datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.gradebook import GradeColumn
+from lti_grader.deadlines import deadline
 from lti_grader.lti.claims import Launch
-from lti_grader.messages import msg
+from lti_grader.messages import Message, msg
 from lti_grader.services import audit, changes, gradebook
 from lti_grader.services.launching import members
 from lti_grader.services.marking import assignments, marks
+from lti_grader.services.marking.terms import policy_of
 
 #: None is no deadline.
 DueDate = datetime | None
 
 
-def follow(db: Session, assignment: Assignment, member: Member, launch: Launch) -> None:
-    """Take the dates of the activity whose column the assignment's marks go to."""
+def follow(db: Session, assignment: Assignment, member: Member, launch: Launch) -> Message | None:
+    """Take the dates of the activity whose column the marks go to. Returns what staff should know."""
     column = gradebook.find_column(db, assignment.cohort, assignment) if launch.due_dates else None
     if column is None or column.url != launch.lineitem_url:
-        return
+        return None
     follow_list(db, assignment, column, launch.due_dates)
     own = launch.custom_moment("due_at")
     if members.studies(member) and own in launch.due_dates:
         set_own_date(db, assignment, column, member, own)
+    if member.role in members.STAFF and _has_unclaimed_extension(db, assignment, column):
+        return msg(
+            "Canvas gives someone a later due date, and does not say whom. Their late penalty is worked out "
+            "again when they next open the assignment, or when you give them the extension here."
+        )
+    return None
+
+
+def _has_unclaimed_extension(db: Session, assignment: Assignment, column: GradeColumn) -> bool:
+    due_at = column.due_at
+    if due_at is None or due_at > now() or not policy_of(assignment).penalty_per_day:
+        return False
+    rows = db.scalars(select(Accommodation).filter_by(assignment_id=assignment.id)).all()
+    claimed = {row.lms_due_at for row in rows if row.has_lms_due_at}
+    # An extension that is typed here has whole minutes, and Canvas's end at 59 seconds.
+    given = {deadline(row.due_at) for row in rows if row.due_at}
+    return any(date and date > due_at and deadline(date) not in given for date in column.due_dates - claimed)
 
 
 def follow_list(db: Session, assignment: Assignment, column: GradeColumn, dates: Set[DueDate]) -> None:

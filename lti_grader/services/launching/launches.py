@@ -94,7 +94,7 @@ def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None
     just_copied = role == Role.TEACHER and copies.take_if_entitled(db, course, member, launch)
     assignment, notice = links.follow(db, course, launch, maximum, member if role == Role.TEACHER else None)
     if assignment:
-        deadlines.follow(db, assignment, member, launch)
+        notice = deadlines.follow(db, assignment, member, launch) or notice
         assignees.follow_launch(db, assignment, member, role)
     reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
     if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):

@@ -62,7 +62,9 @@ class AssignmentForm(EditForm):
     penalty_per_day = NumberField(
         _l("Penalty for each day late, in percent"),
         [InputRequired(), NumberRange(0, 100)],
-        description=_l("It is taken from the attempt's score, for each day begun."),
+        description=_l(
+            "It is taken from the attempt's score, for each day begun. The LMS's own late policy adds none."
+        ),
     )
     max_penalty = NumberField(_l("Largest penalty, in percent"), [InputRequired(), NumberRange(0, 100)])
     grace_minutes = IntegerField(_l("Minutes of grace"), [InputRequired(), NumberRange(0, 100_000)])

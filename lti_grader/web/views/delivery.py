@@ -1,6 +1,6 @@
 """Each grade's way to the gradebook: waiting, delivered or failed, and what to do about it."""
 
-from flask import abort, flash, g, redirect, render_template, request, url_for
+from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import ngettext
@@ -95,7 +95,7 @@ def replace(grade_id: int) -> ResponseReturnValue:
 @blueprint.post("/grades/<int:grade_id>/approve")
 @requires("release")
 def approve(grade_id: int | None = None) -> ResponseReturnValue:
-    seen_at = moment(request.form.get("seen_at")) or abort(400)
+    seen_at = moment(request.form.get("seen_at")) or g.course.created_at
     count = actions.approve(g.db, g.cohort, g.member, seen_at, grade_id)
     flash(ngettext("Sending %(num)d grade.", "Sending %(num)d grades.", count), "info")
     return redirect(url_for(".index"))
