@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.courses import Member
 from tests.support.browser import PHONE, accessibility_faults
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
 from tests.support.web import wait_until
@@ -55,3 +56,32 @@ def test_a_student_sees_results_arrive_and_mends_their_program(new_page, in_mood
     tool.get_by_role("button", name="Hand in").click()
     expect(tool.get_by_text("2 of 2", exact=True)).to_be_visible()
     wait_until(lambda: in_moodle.link.columns[0].grade(in_moodle.student) == 10)
+
+
+def test_a_teacher_sees_who_an_edit_changes_and_can_go_back_to_it(page, in_moodle, site):
+    in_moodle.launch(in_moodle.student)
+    [exercise], [student] = in_moodle.rows(Exercise), in_moodle.rows(Member)
+    with site.database.write() as db:
+        db.get_one(Exercise, exercise.id).criteria = DOUBLING.model_dump(mode="json")
+    in_moodle.classroom().hand_in(student, exercise, known_score=1)
+    grade = in_moodle.link.columns[0].grade
+    wait_until(lambda: grade(in_moodle.student) == 10)
+
+    tool = open_activity(page, in_moodle, in_moodle.teacher)
+    tool.get_by_role("link", name="Dates and rules").click()
+    tool.get_by_label("Introduction").fill('Two "lines"\nof <text>')
+    tool.get_by_label("Due", exact=True).fill("2020-01-01T12:00")
+    tool.get_by_label("Penalty for each day late").fill("10")
+    tool.get_by_label("Largest penalty").fill("30")
+    tool.get_by_role("button", name="Save the assignment").click()
+    expect(tool.get_by_role("cell", name="7 / 10")).to_be_visible()
+    assert accessibility_faults(page.frame("tool")) == []
+
+    tool.get_by_role("button", name="Go back").click()
+    tool.get_by_label("Largest penalty").fill("20")
+    tool.get_by_role("button", name="Save the assignment").click()
+    expect(tool.get_by_role("cell", name="8 / 10")).to_be_visible()
+    tool.get_by_role("button", name="Save the assignment").click()
+    expect(tool.get_by_text("1 mark changed.")).to_be_visible()
+    assert in_moodle.rows(Assignment)[0].statement == 'Two "lines"\nof <text>'
+    wait_until(lambda: grade(in_moodle.student) == 8)
