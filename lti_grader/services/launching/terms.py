@@ -157,7 +157,9 @@ def _carry_links(db: Session, ending: Cohort, cohort: Cohort, copies: dict[int, 
         select(GradeColumn).filter_by(cohort_id=ending.id).where(GradeColumn.url.is_not(None))
     ).all():
         assignment = copies[old.assignment_id] if old.assignment_id else None
-        gradebook.ensure_column(db, cohort, assignment, label=old.label, maximum=old.maximum, url=old.url)
+        # A deleted assignment's column has no successor.
+        if old.key == gradebook.column_key(assignment):
+            gradebook.ensure_column(db, cohort, assignment, label=old.label, maximum=old.maximum, url=old.url)
 
 
 def _carry_staff(db: Session, ending: Cohort, cohort: Cohort) -> None:

@@ -15,7 +15,7 @@ from lti_grader.deadlines import Dates
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
-from lti_grader.services.marking import marks
+from lti_grader.services.marking import deletion, marks
 from lti_grader.services.marking.terms import dates_for
 
 
@@ -81,6 +81,7 @@ def remove(db: Session, row: Assignment | Exercise, actor: Member) -> None:
     if isinstance(row, Exercise):
         assignment.exercises.remove(row)
     else:
+        deletion.prepare(db, row)
         db.delete(row)
 
 

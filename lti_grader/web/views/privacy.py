@@ -6,7 +6,6 @@ from flask import flash, g, redirect, render_template, request, send_file, url_f
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext
-from flask_wtf import FlaskForm
 from wtforms import IntegerField
 from wtforms.validators import NumberRange, Optional
 
@@ -15,6 +14,7 @@ from lti_grader.services.privacy import erasure, export, subjects
 from lti_grader.web import audit_wording
 from lti_grader.web.access import course_blueprint, require, requires
 from lti_grader.web.context import current_site
+from lti_grader.web.forms.editing import EditForm, announce_no_change
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("privacy", "/privacy")
@@ -22,7 +22,7 @@ blueprint = course_blueprint("privacy", "/privacy")
 ENTRIES_SHOWN = 500
 
 
-class RetentionForm(FlaskForm):
+class RetentionForm(EditForm):
     retention_days = IntegerField(
         lazy_gettext("Days to keep a past term"),
         [Optional(), NumberRange(30, 36500)],
@@ -38,8 +38,11 @@ class RetentionForm(FlaskForm):
 def index() -> ResponseReturnValue:
     form = RetentionForm(obj=g.course.settings)
     if form.validate_on_submit():
-        courses.configure(g.db, g.course, g.member, retention_days=form.retention_days.data)
-        flash(_("Retention is saved."), "success")
+        if form.touched:
+            courses.configure(g.db, g.course, g.member, retention_days=form.retention_days.data)
+            flash(_("Retention is saved."), "success")
+        else:
+            announce_no_change()
         return redirect(url_for(".index"))
     students = subjects.students(g.db, g.course)
     references = subjects.references(students)
