@@ -9,6 +9,7 @@ from flask_babel import ngettext
 
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
+from lti_grader.services import visibility
 from lti_grader.services.marking import mark_changes
 from lti_grader.services.marking.mark_changes import MarkChange
 from lti_grader.web import resending
@@ -58,13 +59,16 @@ def init_app(app: Flask) -> None:
 
 def _preview(unconfirmed: Unconfirmed) -> str:
     g.db.rollback()
-    names = mark_changes.names(g.db, unconfirmed.changes)
+    with visibility.filtered(g.db):
+        names = mark_changes.names(g.db, unconfirmed.changes)
+    shown = [one for one in unconfirmed.changes if one.member_id in names]
     fresh = ("csrf_token", resending.TOKEN, CONFIRMED)
     return render_template(
         "assignments/mark_changes.html",
         action=unconfirmed.action,
         back=unconfirmed.back,
-        changes=sorted(unconfirmed.changes, key=lambda one: (one.gain or 0, names[one.member_id])),
+        unseen=len(unconfirmed.changes) - len(shown),
+        changes=sorted(shown, key=lambda one: (one.gain or 0, names[one.member_id])),
         names=names,
         is_renewed=CONFIRMED in request.form,
         fields=[

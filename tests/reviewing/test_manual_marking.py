@@ -1,13 +1,13 @@
-import html
-import re
-
 import pytest
 
+from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import File, Review
 from lti_grader.db.tables.courses import Role
 from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.marking.criteria import RubricItem, Weights
 from tests.support.classroom import Classroom
+from tests.support.forms import confirmed, form_in, post_and_confirm
+from tests.support.marking import text_of
 from tests.support.site import on_each_database
 
 RUBRIC = [RubricItem(title="Names", points=2), RubricItem(title="Logic", points=8)]
@@ -15,12 +15,8 @@ BY_HAND = Weights(tests=0, manual=1)
 
 
 def opened(client, url):
-    """The hidden fields that a browser would send back."""
-    page = client.get(url).text
-    return {
-        name: html.unescape(re.search(rf'name="{name}"[^>]* value="(.*?)"', page)[1])
-        for name in ("version", "shown_override")
-    }
+    """The version that a browser would send back."""
+    return {"opened_on": form_in(client, url, "Save").fields["opened_on"]}
 
 
 @on_each_database
@@ -94,7 +90,7 @@ def test_two_markers_never_overwrite_each_other_unawares(classroom, lab, visit):
     assert assistant.post(url, data={**stale, "points_0": "", "go": "next"}).status_code == 302
     reply = assistant.post(url, data={**stale, "points_0": "40"})
 
-    assert "Someone else marked this attempt" in reply.text
+    assert "Your mark, out of 100: changed to 90" in text_of(reply)
     assert classroom.rows(Review)[0].score == 0.9
     assistant.post(url, data={**opened(assistant, url), "points_0": "40"})
     assert classroom.rows(Review)[0].score == 0.4
@@ -103,12 +99,33 @@ def test_two_markers_never_overwrite_each_other_unawares(classroom, lab, visit):
 def test_an_override_is_set_kept_and_removed(classroom, lab, visit):
     ana, work, teacher = classroom.member(), lab(weights=BY_HAND), visit(classroom.teacher)
     url = work.hand_in(ana)
-    stale = opened(teacher, url)
-    teacher.post(url, data={"override": "9", "override_reason": "Ill"})
-    teacher.post(url, data={**stale, "points_0": "20", "override": ""})
+    stale = form_in(teacher, url, "Save")
+    preview = form_in(teacher, url, "Save").send(override="9", override_reason="Ill")
+    assert "No mark 9 / 10" in text_of(preview)
+    confirmed(teacher, preview)
+    form_in(teacher, stale.send(points_0="20"), "Save").send()
     assert work.grade(ana) == 9
-    teacher.post(url, data={**opened(teacher, url), "points_0": "20", "override": ""})
+    confirmed(teacher, form_in(teacher, url, "Save").send(override=""))
     assert work.grade(ana) == 2
+
+
+def test_an_excused_students_attempt_takes_comments_but_no_override(classroom, lab, visit):
+    ana, work, teacher = classroom.member(), lab(weights=BY_HAND), visit(classroom.teacher)
+    url = work.hand_in(ana)
+    classroom.add(Accommodation(assignment_id=work.assignment.id, member_id=ana.id, excused=True))
+    assert "End the excusal first" in post_and_confirm(teacher, url, override="9").text
+    assert teacher.post(url, data={"comment": "Get well"}).status_code == 302
+
+
+def test_a_colleagues_comments_on_lines_survive_a_mark_given_on_an_older_page(classroom, lab, visit):
+    url, teacher = lab().hand_in(classroom.member()), visit(classroom.teacher)
+    first, second = form_in(teacher, url, "Save"), form_in(teacher, url, "Save")
+    first.send(new_line=2, new_comment="Why?")
+    refused = second.send(points_0="70")
+    assert "Comments on lines: changed." in text_of(refused)
+    form_in(teacher, refused, "Save").send()
+    [review] = classroom.rows(Review)
+    assert (review.score, review.line_comments) == (0.7, {"main.py": {"2": "Why?"}})
 
 
 def test_next_and_previous_walk_a_sections_best_attempts_by_name(classroom, lab, visit):

@@ -11,7 +11,7 @@ from lti_grader.db.tables.attempts import Review
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.marking.criteria import Case, Criteria, RubricItem, Weights
 from lti_grader.services.marking import assignments, groups, marks
-from tests.support.forms import form_in
+from tests.support.forms import confirmed, form_in
 from tests.support.grading import counted_work, put_into_effect
 from tests.support.marking import text_of
 
@@ -61,7 +61,7 @@ def test_the_evidence_sees_a_mark_given_by_hand_and_an_override(classroom, lab, 
     url = work.hand_in(ana)
     form_in(teacher, url, "Save").send(points_0="0")
     assert [(one.score, one.solved) for one in counted_work(classroom, ana).values()] == [(0, False)]
-    form_in(teacher, url, "Save").send(override="9")
+    confirmed(teacher, form_in(teacher, url, "Save").send(override="9"))
     assert [(one.score, one.solved) for one in counted_work(classroom, ana).values()] == [(0.9, True)]
 
 
@@ -116,9 +116,9 @@ def test_a_comment_on_a_groups_attempt_leaves_each_partners_override_alone(class
     url = work.hand_in(ana)
     join(work, visit(bo), start_group(work, visit(ana)))
     opened_before = form_in(teacher, url, "Save")
-    form_in(teacher, url, "Save").send(override="10", override_reason="Well\r\ndone")
-    assert "Someone else changed the override" in opened_before.send(override="5").text
-    form_in(teacher, url, "Save").send(override="")
+    confirmed(teacher, form_in(teacher, url, "Save").send(override="10", override_reason="Well\r\ndone"))
+    assert "out of 10: changed to 10" in opened_before.send(override="5").text
+    confirmed(teacher, form_in(teacher, url, "Save").send(override=""))
 
     with work.site.database.write() as db:
         assignment = db.get_one(Assignment, work.assignment.id)

@@ -11,7 +11,7 @@ from lti_grader.marking.criteria import Case, Weights
 from lti_grader.marking.results import Evaluation
 from lti_grader.marking.structure import structure_mark
 from lti_grader.services.reviewing import regrades
-from tests.support.forms import confirmed, form_in
+from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import text_of
 from tests.support.programs import PROGRAMS, SUM_OF_EVENS
 from tests.support.site import on_each_database
@@ -43,7 +43,7 @@ def test_a_regrade_does_what_its_preview_showed_and_keeps_overrides(classroom, w
     teacher = visit(classroom.teacher)
     work.hand_in(ana, tests=0)
     work.hand_in(bo, "# nothing", tests=1)
-    teacher.post(work.hand_in(cy, tests=0), data={"override": "3"})
+    post_and_confirm(teacher, work.hand_in(cy, tests=0), override="3")
     work.edit(weights=HALVES)
     assert "Changed: weights." in teacher.get(f"{work.url}/regrade").text
 

@@ -171,7 +171,7 @@ class MarkHistory(RuleBasedStateMachine):
         with self.writing() as (db, _, _):
             attempt = db.get_one(Attempt, hand_in.id)
             before = reviews.Remarks.on(attempt)
-            reviews.save(db, attempt, self.classroom.teacher, before._replace(score=manual), before.version)
+            reviews.save(db, attempt, self.classroom.teacher, before._replace(score=manual))
 
     @precondition(lambda self: self.expected.hand_ins)
     @rule(manual=SHARES)

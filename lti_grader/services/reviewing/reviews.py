@@ -1,7 +1,5 @@
 """A teacher's marks and comments on one attempt."""
 
-import hashlib
-import json
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
@@ -9,14 +7,9 @@ from sqlalchemy.orm import Session
 from lti_grader.db.base import now
 from lti_grader.db.tables.attempts import Attempt, Review
 from lti_grader.db.tables.courses import Member
-from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.marking import attempts
-
-
-class ChangedMeanwhile(UserError):
-    """Someone else saved a review of the attempt after this one was begun."""
 
 
 class Remarks(NamedTuple):
@@ -33,26 +26,16 @@ class Remarks(NamedTuple):
         review = attempt.review
         return cls(*(getattr(review, name) for name in cls._fields)) if review else _NONE
 
-    @property
-    def version(self) -> str:
-        return "" if self == _NONE else hashlib.sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()
-
 
 _NONE = Remarks(None, {}, "", {}, {})
 
 
-def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks, seen_version: str) -> None:
+def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks) -> None:
     """Store the review, and bring the marks in step. Empty remarks remove it; untouched ones do nothing."""
     assignment = attempt.exercise.assignment
-    db.flush()
-    db.expire(attempt, ["review"])
     before = Remarks.on(attempt)
-    if remarks.version in (seen_version, before.version):
+    if remarks == before:
         return
-    if seen_version != before.version:
-        raise ChangedMeanwhile(
-            "Someone else marked this attempt while you had it open. Save again to replace their marks."
-        )
     if remarks == _NONE:
         attempt.review = None
     else:

@@ -1,6 +1,7 @@
 """Forms that edit stored values without undoing what someone else saved meanwhile."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from textwrap import shorten
@@ -55,10 +56,18 @@ class EditForm(FlaskForm):
         """The names of the fields that were sent with something other than the stored value."""
         return [name for name, typed in self._typed.items() if name in self and typed != self._stored[name]]
 
+    @property
+    def is_as_opened(self) -> bool:
+        """Whether it was sent back with nothing typed, whatever is stored by now."""
+        opened = self._stored | self._opened
+        return self.is_submitted() and all(
+            self._typed[name] == opened[name] for name in self._typed if name in self
+        )
+
     def validate(self, extra_validators: Any = None) -> bool:
         # A form that asks for what is stored already, as when it is sent twice, can undo nothing.
         changes = [self._describe(name) for name in self._changed_fields()] if self.touched else []
-        changes += [_("%(what)s: changed.", what=label) for label in self._changed(self._facts)]
+        changes += [_("%(what)s: changed.", what=label) for label in self._changed_facts()]
         if not changes:
             return bool(super().validate(extra_validators))
         refusal = _(
@@ -73,15 +82,21 @@ class EditForm(FlaskForm):
             name: _digest(_content(self[name])) for name in self.data if name != self.meta.csrf_field_name
         }
 
-    def _changed(self, digests: Mapping[str, str]) -> list[str]:
-        return [name for name, digest in digests.items() if self._opened and self._opened.get(name) != digest]
-
     def _changed_fields(self) -> list[str]:
-        return [name for name in self._changed(self._stored) if name in self]
+        return [
+            name
+            for name, stored in self._stored.items()
+            if name in self and self._opened.get(name, stored) != stored
+        ]
+
+    def _changed_facts(self) -> list[str]:
+        return [
+            label for label, now in self._facts.items() if self._opened and self._opened.get(label) != now
+        ]
 
     def _describe(self, name: str) -> str:
         field = self[name]
-        if isinstance(field, FieldList | FormField):
+        if isinstance(field, FieldList | FormField) or isinstance(field.data, dict):
             return _("%(what)s: changed.", what=field.label.text)
         value = _in_words(field, self._stored_data[name]) or _("empty")
         return _("%(what)s: changed to %(value)s", what=field.label.text, value=value)
@@ -108,6 +123,8 @@ def _content(field: Field) -> object:
             return f"{field.data:.10g}"
         case datetime():
             return field.data.astimezone(UTC).isoformat(timespec="minutes")
+        case dict():
+            return json.dumps(field.data, sort_keys=True)
         case list():
             return sorted(map(str, field.data))
     return str(field.data).replace("\r\n", "\n")

@@ -14,8 +14,10 @@ from lti_grader.services.marking.grading import marks_of
 from lti_grader.services.marking.terms import criteria_of
 from lti_grader.services.reviewing import pile, reviews
 from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.forms.review import ReviewForm, review_form
 from lti_grader.web.i18n import translate
+from lti_grader.web.mark_changes import previewed
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("manual", "/marking")
@@ -57,8 +59,12 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         scripts = pile.pile(g.db, exercise, section)
     place = pile.place_in(scripts, attempt)
     form = review_form(attempt, criteria.manual_rubric, found.values())
-    if form.validate_on_submit() and _save(form, attempt):
-        return redirect(_destination(attempt, scripts, place, section))
+    # Paging past an attempt sends its form too, and must go on even if a colleague has marked it meanwhile.
+    if form.is_as_opened:
+        return _move_on(attempt, scripts, place, section, is_saved=False)
+    if form.validate_on_submit():
+        _save(form, attempt)
+        return _move_on(attempt, scripts, place, section, is_saved=True)
     return render_template(
         "reviewing/attempt.html",
         attempt=attempt,
@@ -75,29 +81,32 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
     ), 400 if form.errors else 200
 
 
-def _save(form: ReviewForm, attempt: Attempt) -> bool:
-    try:
-        reviews.save(g.db, attempt, g.member, form.remarks(), form.version.data or "")
-    except reviews.ChangedMeanwhile as error:
-        form.form_errors.append(translate(error))
-        form.version.data = reviews.Remarks.on(attempt).version
-        return False
-    if form.changes_override:
-        assignment, points = attempt.exercise.assignment, form.override.data
-        score = None if points is None else points / assignment.maximum
+def _save(form: ReviewForm, attempt: Attempt) -> None:
+    if not form.changes_override:
+        reviews.save(g.db, attempt, g.member, form.remarks())
+        return
+    assignment, points = attempt.exercise.assignment, form.override.data
+    score = None if points is None else points / assignment.maximum
+    member_ids = [member.id for member in attempt.members]
+    with previewed(assignment, _("Save the mark"), back=request.full_path, member_ids=member_ids):
+        reviews.save(g.db, attempt, g.member, form.remarks())
         for member in attempt.members:
             marks.set_override(g.db, assignment, member, g.member, score, form.override_reason.data or "")
-    return True
 
 
-def _destination(attempt: Attempt, scripts: list[pile.Script], place: int | None, section: str | None) -> str:
+def _move_on(
+    attempt: Attempt, scripts: list[pile.Script], place: int | None, section: str | None, *, is_saved: bool
+) -> ResponseReturnValue:
     step = {"next": 1, "previous": -1}.get(request.form.get("go", ""))
     if step and place is not None and 0 <= place + step < len(scripts):
-        return url_for(".attempt", attempt_id=scripts[place + step].attempt_id, section=section)
-    flash(_("Your marks and comments are saved."), "success")
+        return redirect(url_for(".attempt", attempt_id=scripts[place + step].attempt_id, section=section))
+    if is_saved:
+        flash(_("Your marks and comments are saved."), "success")
+    elif not step:
+        announce_no_change()
     if step:
-        return url_for(".index", exercise_id=attempt.exercise_id, section=section)
-    return url_for(".attempt", attempt_id=attempt.id, section=section)
+        return redirect(url_for(".index", exercise_id=attempt.exercise_id, section=section))
+    return redirect(url_for(".attempt", attempt_id=attempt.id, section=section))
 
 
 def _hints_by_line(source: str) -> dict[int, list[str]]:
