@@ -10,7 +10,7 @@ from lti_grader.demo.lms import Role
 from lti_grader.services.insight import difficulties
 from tests.lti.test_every_route import ONE_STUDENTS, Furnished, assert_all_refused, requests_to
 from tests.support.connection import words
-from tests.support.forms import form_in
+from tests.support.forms import confirmed, form_in
 from tests.support.marking import text_of
 
 EVERY_RIGHT = ["view_class", "mark", "release", "import", "export", "configure"]
@@ -66,7 +66,10 @@ def test_counts_are_of_the_assistants_own_students(site, visit, course):
 def test_marking_a_pairs_work_reaches_the_partner_in_another_group(visit, course):
     course.add(Credit(attempt_id=course.own_attempt.id, member_id=course.student.id))
     form = form_in(visit(course.assistant), f"{course.url}/marking/attempts/{course.own_attempt.id}", "Save")
-    assert form.send(override="50", override_reason="Half").status_code < 400
+    preview = form.send(override="50", override_reason="Half")
+    assert "1 belongs to a student whom you cannot see" in preview.text
+    assert "privateword" not in preview.text
+    confirmed(form.client, preview)
     assert {mark.member_id for mark in course.rows(Mark, score=0.5)} == {course.own.id, course.student.id}
 
 

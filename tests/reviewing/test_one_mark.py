@@ -185,7 +185,7 @@ def test_a_mark_under_an_earlier_rubric_is_flagged_and_stands_until_it_is_given_
     opened_before = form_in(teacher, url, "Save")
     put_into_effect(classroom, work.exercise, manual_rubric=[RubricItem(title="Logic", points=10)])
 
-    assert "The rubric changed" in opened_before.send().text
+    assert "The rubric: changed" in opened_before.send(points_0="4").text
     assert "100% under an earlier rubric" in text_of(teacher.get(url))
     assert "Earlier rubric" in teacher.get(work.url).text
     form_in(teacher, url, "Save").send(go="next")

@@ -69,7 +69,9 @@ def test_a_zero_is_lifted_by_a_move_to_a_section_that_still_has_time(classroom, 
     classroom.add(SectionDates(section="Friday", due_at=now() + DAY, assignment_id=work.assignment.id))
     post_and_confirm(teacher, work.zeros_url, **previewed(teacher, work))
     assert work.grade(ana) == 0
-    teacher.post(f"{classroom.url}/people/{ana.id}", data={"section": "Friday", "role": Role.STUDENT})
+    preview = form_in(teacher, f"{classroom.url}/people/{ana.id}", "Save").send(section="Friday")
+    assert "0 / 10 No mark" in text_of(preview)
+    confirmed(teacher, preview)
     assert work.grade(ana) is None
 
 
@@ -112,3 +114,15 @@ def test_a_zero_is_not_called_posted_while_marks_are_held(classroom, lab, visit)
     assert "1 zero is saved. Marks are held, so it reaches the gradebook on" in page
     assert "Zeros posted" not in page
     assert work.grade(ana) is None
+
+
+def test_a_zero_is_lifted_when_the_whole_term_moves_ahead(classroom, work, visit):
+    ana, teacher = classroom.member(), visit(classroom.teacher)
+    post_and_confirm(teacher, work.zeros_url, members=ana.id)
+    assert work.grade(ana) == 0
+    moving, stale = (form_in(teacher, f"{classroom.url}/term", "Move the dates") for _ in range(2))
+    preview = moving.send(first_day=(now() + 30 * DAY).date().isoformat())
+    assert "0 / 10 No mark" in text_of(preview)
+    confirmed(teacher, preview)
+    assert work.grade(ana) is None
+    assert "First day: changed to" in text_of(stale.send())

@@ -18,7 +18,7 @@ from lti_grader.lti.tool import DASHBOARD
 from lti_grader.messages import Message, msg
 from lti_grader.services import gradebook
 from lti_grader.services.launching import cloning, copies
-from lti_grader.services.marking import assignments
+from lti_grader.services.marking import assignments, deletion
 
 
 class NoPlace(UserError):
@@ -69,6 +69,8 @@ def follow(
     if link is None or chosen_afresh or link.assignment_id is None:
         notice, assignment = None, _named_here(db, course, launch)
         if assignment is None:
+            if not chosen_afresh or deletion.was_deleted(db, course, launch.custom("assignment")):
+                return _deleted(teacher)
             assignment, notice = _imported(db, course, launch, teacher)
         assignment = assignment or _new(db, course.cohort, launch, maximum)
         link = db.merge(Link(course_id=course.id, link_id=launch.link_id))
@@ -84,6 +86,16 @@ def follow(
                 "Once that column or its activity is deleted, they move to this one."
             )
     return Opened(assignment, notice)
+
+
+def _deleted(teacher: Member | None) -> Opened:
+    if teacher is None:
+        raise NoPlace("This activity's assignment has been deleted, so there is nothing to hand in here.")
+    return Opened(
+        notice=msg(
+            "This activity's assignment has been deleted. Delete the activity, or select other content."
+        )
+    )
 
 
 def _token(launch: Launch) -> str:

@@ -22,6 +22,7 @@ from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes, gradebook
 from lti_grader.services.launching import cloning, exclusions, members, roster
+from lti_grader.services.marking import marks
 
 LONGEST_NAME = 255
 LONGEST_SHIFT = timedelta(days=20 * 366)
@@ -77,6 +78,9 @@ def move_start(db: Session, course: Course, actor: Member, first_day: date) -> t
     starts_at, shift = _shift_to(db, course, first_day)
     cloning.shift_dates(db, cohort, shift)
     cohort.starts_at = starts_at
+    # Even with no work there may be zeros, which end when a deadline moves ahead.
+    for assignment in db.scalars(select(Assignment).filter_by(cohort_id=cohort.id)):
+        marks.refresh_all(db, assignment)
     audit.record(db, course.id, actor, msg("Moved every date by %(days)s days", days=shift.days))
     changes.class_changed(db, cohort)
     return shift

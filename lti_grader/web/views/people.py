@@ -9,6 +9,9 @@ from lti_grader.services import courses
 from lti_grader.services.launching import assignees, people, roster, terms
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import unsure_table
+from lti_grader.web.forms.editing import announce_no_change
+from lti_grader.web.forms.people import PersonForm
+from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("people", "/people")
@@ -68,32 +71,40 @@ def sync() -> ResponseReturnValue:
     return redirect(url_for(".index"), 303)
 
 
-@blueprint.get("/<int:member_id>")
+@blueprint.route("/<int:member_id>", methods=["GET", "POST"])
 @requires("configure")
 def show(member_id: int) -> ResponseReturnValue:
     member, roles = courses.get(g.db, g.cohort, Member, member_id), _role_names()
+    form = PersonForm(
+        member,
+        {role: roles[role] for role in people.roles_open_to(member, g.member)},
+        can_choose_reach=g.role == Role.TEACHER and people.can_choose_reach(member),
+    )
+    if form.validate_on_submit():
+        _save(member, form)
+        return redirect(url_for(".index"), 303)
     return render_template(
         "people/person.html",
         person=member,
+        form=form,
         roles=roles,
         standing=_standing(member),
-        role_options=[(role, roles[role]) for role in people.roles_open_to(member, g.member)],
-        can_choose_reach=g.role == Role.TEACHER and people.can_choose_reach(member),
         candidates=people.could_be(g.db, member),
-    )
+    ), 400 if form.errors else 200
 
 
-@blueprint.post("/<int:member_id>")
-@requires("configure")
-def save(member_id: int) -> ResponseReturnValue:
-    member = courses.get(g.db, g.cohort, Member, member_id)
-    people.change_reach(g.db, member, g.member, whole_class="whole_class" in request.form)
-    people.change_role(g.db, member, g.member, request.form.get("role", member.role))
-    people.change_section(g.db, member, g.member, request.form.get("section", "").strip())
-    if "late_joiner" not in request.form:
-        people.expect_early_work(g.db, member, g.member)
-    flash(_("Saved."), "success")
-    return redirect(url_for(".index"), 303)
+def _save(member: Member, form: PersonForm) -> None:
+    if not (touched := form.touched):
+        announce_no_change()
+        return
+    with previewed(g.cohort, _("Save"), back=request.path, member_ids=[member.id]) as changes:
+        if "whole_class" in touched:
+            people.change_reach(g.db, member, g.member, whole_class=form.whole_class.data)
+        people.change_role(g.db, member, g.member, form.role.data)
+        people.change_section(g.db, member, g.member, form.section.data)
+        if "late_joiner" in touched:
+            people.expect_early_work(g.db, member, g.member)
+    announce(_("Saved."), changes)
 
 
 @blueprint.post("/<int:member_id>/staff")
@@ -111,6 +122,8 @@ def link(member_id: int) -> ResponseReturnValue:
     imported = courses.get(g.db, g.cohort, Member, member_id)
     chosen = request.form.get("enrolled", 0, type=int)
     enrolled = courses.get(g.db, g.cohort, Member, chosen if 0 < chosen < 2**31 else 0)
-    people.link(g.db, imported, enrolled, g.member)
-    flash(_("The imported work and marks now belong to %(name)s.", name=enrolled.label), "success")
+    back = url_for(".show", member_id=imported.id)
+    with previewed(g.cohort, _("Link them"), back=back, member_ids=[enrolled.id]) as changes:
+        people.link(g.db, imported, enrolled, g.member)
+    announce(_("The imported work and marks now belong to %(name)s.", name=enrolled.label), changes)
     return redirect(url_for(".index"), 303)

@@ -14,7 +14,10 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
 from lti_grader.services.launching import copies, exclusions, past_terms, terms
 from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.forms.editing import announce_no_change
+from lti_grader.web.forms.terms import FirstDayForm, TermNameForm
 from lti_grader.web.i18n import number, time_zone
+from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
 
@@ -43,9 +46,18 @@ def enter_past_term() -> None:
 @blueprint.get("")
 @requires("configure")
 def index() -> ResponseReturnValue:
+    return _index_page(_first_day_form())
+
+
+def _first_day_form() -> FirstDayForm:
+    return FirstDayForm(first_day=terms.start_of(g.db, g.cohort).astimezone(time_zone()).date())
+
+
+def _index_page(form: FirstDayForm) -> str:
     return render_template(
         "term/index.html",
-        first_day=terms.start_of(g.db, g.cohort).astimezone(time_zone()).date(),
+        form=form,
+        first_day=form.first_day.object_data,
         today=now().astimezone(time_zone()).date(),
         has_work=terms.has_work(g.db, g.cohort),
         past=terms.past(g.db, g.course),
@@ -58,10 +70,14 @@ def index() -> ResponseReturnValue:
     )
 
 
-@blueprint.get("/<int:cohort_id>")
+@blueprint.route("/<int:cohort_id>", methods=["GET", "POST"])
 @requires("configure")
 def past(cohort_id: int) -> ResponseReturnValue:
     cohort = past_terms.get(g.db, g.course, cohort_id)
+    if (form := TermNameForm(obj=cohort)).validate_on_submit():
+        terms.rename(g.db, cohort, g.member, form.name.data)
+        flash(_("The term is called “%(name)s”.", name=cohort.name), "success")
+        return redirect(request.path, 303)
     sheet = past_terms.mark_sheet(g.db, cohort)
     columns = [
         Column("label", _("Student")),
@@ -76,21 +92,15 @@ def past(cohort_id: int) -> ResponseReturnValue:
         *(_marks(f"e{one.id}", one.title, one.maximum, sheet.exam_marks[one.id]) for one in sheet.exams),
     ]
     table = Table("marks", sheet.students, columns, sort="label")
-    return render_template("term/past.html", cohort=cohort, assignments=sheet.assignments, table=table)
+    html = render_template(
+        "term/past.html", cohort=cohort, assignments=sheet.assignments, table=table, form=form
+    )
+    return html, 400 if form.errors else 200
 
 
 def _marks(key: str, title: str, maximum: float, marks: Mapping[int, float | str]) -> Column:
     heading = _("%(title)s (out of %(maximum)s)", title=title, maximum=number(maximum))
     return Column(key, heading, lambda student: marks.get(student.id), numeric=True)
-
-
-@blueprint.post("/<int:cohort_id>")
-@requires("configure")
-def rename(cohort_id: int) -> ResponseReturnValue:
-    cohort = past_terms.get(g.db, g.course, cohort_id)
-    terms.rename(g.db, cohort, g.member, request.form.get("name", ""))
-    flash(_("The term is called “%(name)s”.", name=cohort.name), "success")
-    return redirect(url_for(".past", cohort_id=cohort.id), 303)
 
 
 @blueprint.get("/not-ready")
@@ -102,8 +112,15 @@ def not_ready() -> ResponseReturnValue:
 @blueprint.post("/dates")
 @requires("configure")
 def move_dates() -> ResponseReturnValue:
-    terms.move_start(g.db, g.course, g.member, _first_day())
-    return _done(_("The dates of the assignments and exams have moved with the first day."))
+    if not (form := _first_day_form()).validate():
+        return _index_page(form), 400
+    if form.touched:
+        with previewed(g.cohort, _("Move the dates"), back=url_for(".index")) as changes:
+            terms.move_start(g.db, g.course, g.member, form.first_day.data)
+        announce(_("The dates of the assignments and exams have moved with the first day."), changes)
+    else:
+        announce_no_change()
+    return redirect(url_for(".index"), 303)
 
 
 @blueprint.post("/new")
