@@ -9,7 +9,6 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import gradebook
 from lti_grader.services.launching import terms
 from lti_grader.services.marking import assignments, deletion, marks
 from tests.support.connection import words
@@ -30,7 +29,8 @@ def zeroed(site, lms, tool_url, visit):
     teacher = visit(classroom.teacher)
     zeros_url = f"{classroom.url}/marking/assignments/{assignment.id}/zeros"
     post_and_confirm(teacher, zeros_url, members=course.members[0].id)
-    run_owed(site, marks.REFRESH, gradebook.DELIVER)
+    run_owed(site, marks.REFRESH)
+    course.deliver()
     assert course.lms_column.grade(course.users[0]) == 0
     return course, form_in(teacher, f"{classroom.url}/assignments/{assignment.id}/edit", "Yes, go ahead")
 
@@ -42,7 +42,8 @@ def test_deleting_an_assignment_clears_its_zeros_from_the_gradebook(site, zeroed
     confirmed(form.client, preview)
     deletion.forget_cleared_columns(site, 0, None)
     assert form.client.get(f"{course.classroom.url}/delivery").status_code == 200
-    run_owed(site, marks.REFRESH, gradebook.DELIVER)
+    run_owed(site, marks.REFRESH)
+    course.deliver()
     assert course.lms_column.grade(course.users[0]) is None
 
     deletion.forget_cleared_columns(site, 0, None)

@@ -122,6 +122,7 @@ def test_a_change_of_section_moves_the_late_penalty(in_moodle, site):
     owed.append(room.rows(Grade)[0].score)
     teacher.get(in_moodle.url(f"/people/{member.id}"))
     teacher.submit("section", {"section": "Mondays"})
+    teacher.submit("confirmed_changes")
     assert [*owed, room.rows(Grade)[0].score] == [75, 100, 75]
 
 

@@ -26,7 +26,8 @@ def prepare(db: Session, assignment: Assignment) -> None:
         return
     if graded := db.scalars(select(Grade.member_id).filter_by(column_id=column.id)).all():
         gradebook.owe_grades(db, column, [gradebook.Owed(member_id, None) for member_id in graded])
-        column.assignment_id, column.key, column.setup_at = None, f"{_KEY_PREFIX}{column.id}", None
+        column.key = f"{_KEY_PREFIX}{column.id}"
+        column.assignment_id = column.spare_url = column.setup_at = None
         db.flush()
 
 
@@ -38,7 +39,7 @@ def was_deleted(db: Session, course: Course, key: str) -> bool:
 
 def forget_cleared_columns(site: Site, _: int, __: Callable[[int, int], None]) -> None:
     uncleared = exists().where(
-        Grade.column_id == GradeColumn.id, Grade.state.in_([Delivery.WAITING, Delivery.FAILED])
+        Grade.column_id == GradeColumn.id, Grade.state.not_in([Delivery.DELIVERED, Delivery.KEPT])
     )
     finished = GradeColumn.key.startswith(_KEY_PREFIX) & (GradeColumn.gone | ~uncleared)
     with site.database.read() as db:
