@@ -15,6 +15,7 @@ from tests.support.connection import words
 from tests.support.delivery import Ledger
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import DOUBLING, text_of
+from tests.support.web import wait_until
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def zeroed(site, lms, tool_url, visit):
     zeros_url = f"{classroom.url}/marking/assignments/{assignment.id}/zeros"
     post_and_confirm(teacher, zeros_url, members=course.members[0].id)
     run_owed(site, marks.REFRESH)
-    course.settle()
+    course.deliver()
     assert course.lms_column.grade(course.users[0]) == 0
     return course, form_in(teacher, f"{classroom.url}/assignments/{assignment.id}/edit", "Yes, go ahead")
 
@@ -43,8 +44,7 @@ def test_deleting_an_assignment_clears_its_zeros_from_the_gradebook(site, zeroed
     deletion.forget_cleared_columns(site, 0, None)
     assert form.client.get(f"{course.classroom.url}/delivery").status_code == 200
     run_owed(site, marks.REFRESH)
-    course.settle()
-    assert course.lms_column.grade(course.users[0]) is None
+    wait_until(lambda: course.deliver() or course.grades == [None])
 
     deletion.forget_cleared_columns(site, 0, None)
     assert [column.id for column in course.classroom.rows(GradeColumn)] == [course.column.id]
