@@ -72,13 +72,6 @@ def upsert(db: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     return sqlite.insert(table) if db.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def lock(db: Session, row: Base) -> None:
-    """Reload a row and make other writers of it wait until this transaction ends."""
-    db.flush()
-    # FOR NO KEY UPDATE: rows that only refer to this one can still be inserted.
-    db.refresh(row, with_for_update={"key_share": True, "of": type(row)})
-
-
 def postgres_url(address: str | URL, driver: str = "postgresql") -> URL:
     """With the encoding stated: a server set up in the C locale would otherwise answer in bytes."""
     return make_url(address).set(drivername=driver).update_query_dict({"client_encoding": "utf8"})

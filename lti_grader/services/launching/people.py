@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from lti_grader.db.database import lock
 from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Member, Role
@@ -108,7 +107,6 @@ def could_be(db: Session, imported: Member) -> list[tuple[int, str]]:
 def link(db: Session, imported: Member, enrolled: Member, actor: Member) -> None:
     """Say that an imported student and one in the LMS are the same person, and join their records."""
     cohort = enrolled.cohort
-    lock(db, cohort.course)
     if imported.user_id or not enrolled.user_id or enrolled.role != Role.STUDENT:
         raise UserError("Only an imported student can be linked, and only to a student in the LMS.")
     # The imported student's work or extension may show that it was theirs. The roster is read again.
