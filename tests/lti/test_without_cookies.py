@@ -1,5 +1,6 @@
 """The tool inside the LMS's frame, in a browser that lets it keep no cookie."""
 
+import json
 import re
 
 import pytest
@@ -10,7 +11,7 @@ from lti_grader.db.tables.grants import Grant
 from lti_grader.demo.browser import Browser, Page
 from tests.lti.test_in_a_browser import open_activity
 from tests.lti.test_sessions import end_sessions
-from tests.support.browser import chromium_program
+from tests.support.browser import TIMEOUT_MS, chromium_program
 from tests.support.lms import click
 
 PROGRAM = {"name": "a.py", "mimeType": "text/plain", "buffer": b"print('mine')\n"}
@@ -23,13 +24,23 @@ def hand_in(tool):
 
 
 @pytest.fixture
-def safari_page(in_moodle, chromium, monkeypatch):
+def safari_page(in_moodle, chromium, monkeypatch, tmp_path):
     """As in Safari, the frame keeps no cookie but does have storage."""
     in_moodle.open_untested()
     monkeypatch.setattr("lti_grader.web.cookies._WithPlainTwin.save_cookie", lambda *_: None)
-    # The shared Chromium denies a frame its storage.
-    with chromium.browser_type.launch(executable_path=chromium_program(), args=["--disable-gpu"]) as browser:
-        yield browser.new_context().new_page()
+    # Unless third parties are allowed, Chromium denies a frame its storage too.
+    preferences = tmp_path / "profile" / "Default" / "Preferences"
+    preferences.parent.mkdir(parents=True)
+    allowed = {
+        "cookie_controls_mode": 0,
+        "content_settings": {"exceptions": {"cookies": {"http://localhost:*,*": {"setting": 1}}}},
+    }
+    preferences.write_text(json.dumps({"profile": allowed}))
+    with chromium.browser_type.launch_persistent_context(
+        tmp_path / "profile", executable_path=chromium_program(), args=["--disable-gpu"]
+    ) as context:
+        context.set_default_timeout(TIMEOUT_MS)
+        yield context.new_page()
 
 
 @pytest.mark.browser
@@ -82,6 +93,7 @@ def test_back_works_and_the_next_person_signs_the_last_one_out(in_moodle, safari
     first = open_activity(safari_page, in_moodle, in_moodle.student, in_moodle.link)
     first.get_by_role("link", name="My progress").click()
     expect(first.get_by_role("heading", name="My progress")).to_be_visible()
+    assert safari_page.frame("tool").evaluate("localStorage.length") == 1
     safari_page.evaluate("history.back()")
     expect(first.get_by_role("heading", name="Loops")).to_be_visible()
 

@@ -163,7 +163,7 @@ def test_the_menu_opens_by_keyboard_and_a_setting_turns_the_course_spanish(page,
 
 
 def test_a_student_drops_a_file_and_gets_a_receipt(page, in_moodle):
-    in_moodle.launch(in_moodle.teacher)
+    in_moodle.open_untested()
     tool = open_tool(page, in_moodle, in_moodle.student)
     expect(tool.locator("[data-drop-zone]")).to_be_visible()
     page.frame("tool").wait_for_load_state()

@@ -24,6 +24,13 @@ from lti_grader.services import audit, changes
 
 LAUNCH_OPENS_FOR = timedelta(hours=3)
 
+_IS_OFFERED = Assignment.published | exists().where(Link.assignment_id == Assignment.id)
+# Plain tables, so that work which the viewer may not see counts too.
+_attempts, _exercises = Attempt.__table__, Exercise.__table__.alias()
+_HAS_WORK = exists().where(
+    _exercises.c.assignment_id == Assignment.id, _attempts.c.exercise_id == _exercises.c.id
+)
+
 
 class Shut(StrEnum):
     """Why no student can open an assignment."""
@@ -36,13 +43,7 @@ class Shut(StrEnum):
 def shut_assignments(db: Session, cohort_id: int, only: int | None = None) -> dict[int, Shut]:
     """By id. Once an assignment has work, changes to its tests do not shut it."""
     chosen = Assignment.cohort_id == cohort_id if only is None else Assignment.id == only
-    # Plain tables, so that work which the viewer may not see counts too.
-    attempts, exercises = Attempt.__table__, Exercise.__table__.alias()
-    has_work = exists().where(
-        exercises.c.assignment_id == Assignment.id, attempts.c.exercise_id == exercises.c.id
-    )
-    is_offered = Assignment.published | exists().where(Link.assignment_id == Assignment.id)
-    rows = db.execute(select(Assignment.id, is_offered, has_work).where(chosen)).all()
+    rows = db.execute(select(Assignment.id, _IS_OFFERED, _HAS_WORK).where(chosen)).all()
     shut = {id: Shut.UNPUBLISHED for id, offered, _ in rows if not offered}
     if unused := [id for id, _, worked_on in rows if not worked_on]:
         query = select(
@@ -59,10 +60,14 @@ def shut_assignments(db: Session, cohort_id: int, only: int | None = None) -> di
 
 
 def never_open(db: Session, cohort_id: int) -> set[str]:
-    """Keys of those that were made here, are shut and have no work. Nobody can be missing them."""
-    worked_on = select(Exercise.assignment_id).where(exists().where(Attempt.exercise_id == Exercise.id))
-    query = select(Assignment.key).where(Assignment.id.in_(shut_assignments(db, cohort_id)))
-    return set(db.scalars(query.where(Assignment.import_id.is_(None), Assignment.id.not_in(worked_on))))
+    """Keys of those that were made here and have yet to open, so that nobody can be missing them."""
+    untested = ~Assignment.opens_untested & Assignment.exercises.any(Exercise.criteria.is_(None))
+    query = select(Assignment.id, Assignment.key).filter_by(cohort_id=cohort_id, import_id=None)
+    keys = dict(db.execute(query.where(untested | ~_IS_OFFERED)).all())
+    if not keys:
+        return set()
+    worked_on = db.scalars(select(Assignment.id).where(Assignment.id.in_(keys), _HAS_WORK))
+    return {keys[id] for id in keys.keys() - set(worked_on)}
 
 
 def why_shut(db: Session, assignment: Assignment) -> Shut | None:
