@@ -207,3 +207,10 @@ def test_imports_that_the_first_release_stored_can_be_undone(tmp_path):
         assert [db.scalar(select(table)) for table in (ExamMark, Exam, RememberedMatch)] == [None] * 3
         assert db.scalars(select(Attempt.id)).all() == uploads
     site.database.engine.dispose()
+
+
+def test_a_sheet_of_sections_does_not_keep_a_student_whom_an_undone_import_added(classroom, importer):
+    record = importer.marks(sheet({"Bobby Sanz": 6}), who={"Bobby Sanz": "new"})
+    assert importer.upload("sections", {"s.csv": "Name,Section\nBobby Sanz,B\n"}).confirm().counts["matched"]
+    importer.undo(record)
+    assert [member.key for member in classroom.rows(Member)] == ["teacher"]

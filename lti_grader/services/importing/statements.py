@@ -104,7 +104,7 @@ def taught_here(db: Session, cohort_id: int | None) -> set[int]:
     """The assignments that students hand in or are marked for in this tool. No import moves their dates."""
     uploaded = exists().where(Attempt.exercise_id == Exercise.id, Attempt.import_id.is_(None))
     signs = or_(
-        Assignment.import_id.is_(None) | Assignment.published | Assignment.opens_untested,
+        Assignment.import_id.is_(None) | Assignment.published,
         Assignment.exercises.any(Exercise.criteria.is_not(None) | Exercise.draft.is_not(None) | uploaded),
         *(exists().where(table.assignment_id == Assignment.id) for table in (Link, GradeColumn)),
     )
