@@ -21,8 +21,8 @@ from lti_grader.formats.submissions import Submission
 from lti_grader.jobs.runner import run_owed
 from lti_grader.metrics import METRICS_VERSION, measure_many
 from lti_grader.services import changes
-from lti_grader.services.importing import drafts
-from lti_grader.services.importing.options import Options
+from lti_grader.services.imports import drafts
+from lti_grader.services.imports.options import Options
 from lti_grader.services.site import open_site
 from tests.support.classroom import Classroom
 from tests.support.uploads import zip_of

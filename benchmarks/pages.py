@@ -23,8 +23,9 @@ from lti_grader.db.tables.gradebook import Delivery, Grade
 from lti_grader.demo.sample import cohorts
 from lti_grader.formats.course_folder import CourseContents, Student, read_course_folder
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes, gradebook
-from lti_grader.services.importing import drafts
+from lti_grader.services import changes
+from lti_grader.services.gradebook import postings
+from lti_grader.services.imports import drafts
 from lti_grader.services.site import Site, open_site
 from lti_grader.web.app import create_app
 from lti_grader.web.server import Server
@@ -76,14 +77,14 @@ def build(site: Site, contents: CourseContents) -> None:
         cohort = db.get_one(Course, classroom.course.id).cohort
         db.execute(update(Member).values(user_id=Member.key))
         grades = [
-            gradebook.Owed(one, 50)
+            postings.Owed(one, 50)
             for one in db.scalars(select(Member.id).where(Member.studies_in(cohort.id)))
         ]
         for assignment in db.scalars(select(Assignment)).all():
-            column = gradebook.ensure_column(
+            column = postings.ensure_column(
                 db, cohort, assignment, label=assignment.title, maximum=100, url=assignment.key
             )
-            gradebook.owe_grades(db, column, grades)
+            postings.owe_grades(db, column, grades)
         db.execute(update(Grade).values(state=Delivery.DELIVERED))
 
 

@@ -97,8 +97,8 @@ def run_step(step: str) -> float:
     from lti_grader.formats.hand_ins import SourceFile
     from lti_grader.jobs.runner import run_owed
     from lti_grader.services import changes
+    from lti_grader.services.assignments.submissions import store_attempt
     from lti_grader.services.site import open_site
-    from lti_grader.services.submissions import store_attempt
     from lti_grader.web.app import create_app
     from tests.support.classroom import Classroom
     from tests.support.web import visit_as

@@ -24,7 +24,8 @@ from lti_grader.demo.lms import Role, running
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.gradebook import SCOPES
 from lti_grader.lti.platform import Registration
-from lti_grader.services import gradebook, platforms, signing_keys
+from lti_grader.services.gradebook import postings
+from lti_grader.services.platforms import registrations, signing_keys
 from lti_grader.services.site import Site, open_site
 from lti_grader.web.app import create_app
 
@@ -56,21 +57,21 @@ def ours(site: Site, details: dict[str, str], scores: dict[str, float]) -> Poste
     urls = {name: value for name, value in details.items() if name != "deployment_id"}
     with site.database.write() as db:
         wanted = Registration(**urls, deployment_ids=(details["deployment_id"],), family="moodle")
-        course = Course(platform_id=platforms.add(db, site, wanted).id, context_id="1", title="Benchmark")
+        course = Course(platform_id=registrations.add(db, site, wanted).id, context_id="1", title="Benchmark")
         cohort = Cohort(course=course)
         members = [Member(cohort=cohort, key=user_id, user_id=user_id) for user_id in scores]
         assignment = Assignment(cohort=cohort, key="lab", title="Lab", published=True)
         db.add_all([assignment, *members])
-    owed = [gradebook.Owed(member.id, scores[member.key]) for member in members]
+    owed = [postings.Owed(member.id, scores[member.key]) for member in members]
     # A worker has loaded its tasks long before a grade is owed.
-    run_owed(site, gradebook.DELIVER)
+    run_owed(site, postings.DELIVER)
 
     def post(url: str) -> None:
         with site.database.write() as db:
             stored = db.get_one(Assignment, assignment.id)
-            column = gradebook.ensure_column(db, stored.cohort, stored, label="Lab", maximum=10, url=url)
-            gradebook.owe_grades(db, column, owed)
-        run_owed(site, gradebook.DELIVER)
+            column = postings.ensure_column(db, stored.cohort, stored, label="Lab", maximum=10, url=url)
+            postings.owe_grades(db, column, owed)
+        run_owed(site, postings.DELIVER)
 
     return post
 

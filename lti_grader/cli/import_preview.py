@@ -8,17 +8,17 @@ import click
 from lti_grader.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from lti_grader.services.importing.commands import Command
-    from lti_grader.services.importing.incoming import Incoming, Note
-    from lti_grader.services.importing.previews import Preview
+    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.incoming import Incoming, Note
+    from lti_grader.services.imports.previews import Preview
 
 FULL_MARKS = click.FloatRange(0, 1e6, min_open=True)
 
 
 def preview_and_write(command: "Command", given: Mapping[str, Any]) -> None:
     """``--yes`` answers only the last question. One that decides a mark needs its own option."""
-    from lti_grader.services.importing.options import AboveTop
-    from lti_grader.services.importing.placing import refuse_clashes
+    from lti_grader.services.imports.options import AboveTop
+    from lti_grader.services.imports.placing import refuse_clashes
 
     options = command.upload.options
     options.add_unmatched = given["add_unmatched"]
@@ -49,7 +49,7 @@ def preview_and_write(command: "Command", given: Mapping[str, Any]) -> None:
 
 def _ask(command: "Command", preview: "Preview") -> bool:
     """Put the next open questions to the teacher. False if there are none."""
-    from lti_grader.services.importing.options import THIS_TIME_NOBODY, AboveTop
+    from lti_grader.services.imports.options import THIS_TIME_NOBODY, AboveTop
 
     options, incoming = command.upload.options, preview.incoming
     if incoming.proposed_scales:

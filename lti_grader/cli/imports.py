@@ -76,8 +76,8 @@ def marks(file: Path, columns: tuple[str, ...], sheet: str | None, letters: str,
     """Import exam marks from a gradebook."""
     from lti_grader.formats.dates import parse_date
     from lti_grader.formats.marks import parse_letters
-    from lti_grader.services.importing.commands import Command
-    from lti_grader.services.importing.from_gradebook import exam_in_column
+    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.from_gradebook import exam_in_column
 
     command = Command("marks", [file], given["course_id"], given["past_term"])
     upload = command.upload
@@ -112,8 +112,8 @@ def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **g
     """Import students' work from submission archives, or from folders."""
     from lti_grader.formats.archives import Nesting
     from lti_grader.formats.dates import parse_deadline
-    from lti_grader.services.importing.commands import Command
-    from lti_grader.services.importing.from_archives import choice_for
+    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.from_archives import choice_for
 
     command = Command("archives", paths, given["course_id"], given["past_term"])
     upload = command.upload
@@ -142,7 +142,7 @@ def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **g
 @importing
 def course(folder: Path, scales: tuple[str, ...], **given: Any) -> None:
     """Import a course folder, or a zip of one."""
-    from lti_grader.services.importing.commands import Command
+    from lti_grader.services.imports.commands import Command
 
     command = Command("course", [folder], given["course_id"], given["past_term"])
     upload = command.upload
@@ -158,7 +158,7 @@ def course(folder: Path, scales: tuple[str, ...], **given: Any) -> None:
 @importing
 def sections(file: Path, **given: Any) -> None:
     """Put students into sections, from a sheet with a column called Section or Group."""
-    from lti_grader.services.importing.commands import Command
+    from lti_grader.services.imports.commands import Command
 
     preview_and_write(Command("sections", [file], given["course_id"], given["past_term"]), given)
 
@@ -166,7 +166,7 @@ def sections(file: Path, **given: Any) -> None:
 @import_.command("list")
 def list_() -> None:
     """List the courses, each with its imports."""
-    from lti_grader.services.importing import history
+    from lti_grader.services.imports import history
     from lti_grader.services.site import open_existing
 
     with open_existing().database.read() as db:
@@ -182,7 +182,7 @@ def list_() -> None:
 @course_option
 def undo(number: int, course_id: int) -> None:
     """Take back an import."""
-    from lti_grader.services.importing import commands, drafts, undoing
+    from lti_grader.services.imports import commands, drafts, undoing
     from lti_grader.services.site import open_existing
 
     with open_existing().database.write(course_id) as db:
@@ -197,24 +197,24 @@ def undo(number: int, course_id: int) -> None:
 @click.option("--exam", "exams", multiple=True, metavar="ITEM", help="Pull this item's marks as an exam.")
 def pull(course_id: int, connect: bool, homework: tuple[str, ...], exams: tuple[str, ...]) -> None:
     """List what the LMS's own API offers, add to what is pulled, and have a worker pull it now."""
-    from lti_grader.services.importing import commands, links
+    from lti_grader.services.imports import api_connections, commands
     from lti_grader.services.site import open_existing
 
     site = open_existing()
     with site.database.read() as db:
         cohort_id = commands.cohort_named(db, course_id).id
     if connect:
-        links.connect(site, cohort_id, click.prompt("Token", hide_input=True, err=True), None)
+        api_connections.connect(site, cohort_id, click.prompt("Token", hide_input=True, err=True), None)
     with site.database.write() as db:
         cohort = commands.cohort_named(db, course_id)
-        if (link := links.link_of(db, cohort)) is None:
+        if (link := api_connections.link_of(db, cohort)) is None:
             raise click.UsageError("This course has no token yet: add --connect.")
         wanted = dict.fromkeys(homework, "homework") | dict.fromkeys(exams, "exam")
         if unknown := wanted.keys() - link.items.keys():
             raise click.UsageError(
                 f"The LMS offers no item {min(unknown)}. Run this with no items to list them."
             )
-        links.choose(
+        api_connections.choose(
             db,
             cohort,
             {key: kept["use"] for key, kept in link.chosen.items()} | wanted,
@@ -233,8 +233,8 @@ def pull(course_id: int, connect: bool, homework: tuple[str, ...], exams: tuple[
 def export(path: Path, course_id: int, past_term: str | None, pseudonymise: bool) -> None:
     """Write a term as a course folder at PATH, or as a zip if PATH ends in .zip."""
     from lti_grader.formats.course_folder import write_course_folder, write_course_zip
-    from lti_grader.services import exporting
-    from lti_grader.services.importing.commands import cohort_named
+    from lti_grader.services.imports import exporting
+    from lti_grader.services.imports.commands import cohort_named
     from lti_grader.services.site import open_existing
 
     if path.is_file() or (path.is_dir() and any(path.iterdir())):

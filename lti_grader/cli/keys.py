@@ -13,7 +13,7 @@ def keys() -> None:
 @keys.command("list")
 def list_keys() -> None:
     """List the published keys."""
-    from lti_grader.services import signing_keys
+    from lti_grader.services.platforms import signing_keys
     from lti_grader.services.site import open_existing
 
     site = open_existing()
@@ -30,7 +30,7 @@ def list_keys() -> None:
 @click.option("--now", "at_once", is_flag=True, help="Withdraw the old keys at once, as after a leak.")
 def rotate(at_once: bool) -> None:
     """Publish a new key, which starts to sign a day later. Nothing needs a restart."""
-    from lti_grader.services import signing_keys
+    from lti_grader.services.platforms import signing_keys
     from lti_grader.services.site import open_existing
 
     site = open_existing()

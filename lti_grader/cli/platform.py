@@ -19,17 +19,18 @@ def platform() -> None:
 def invite() -> None:
     """Print an address that registers one platform. Paste it into the LMS."""
     from lti_grader.lti.platform import is_secure
-    from lti_grader.services import platforms
+    from lti_grader.services.platforms import registrations
     from lti_grader.services.site import open_site
 
     site = open_site()
     if not is_secure(site.settings.url):
         raise click.ClickException("Set LTI_GRADER_URL to the tool's public https address first.")
     with site.database.write() as db:
-        address = platforms.invite(db, site)
+        address = registrations.invite(db, site)
     click.echo(address)
     click.echo(
-        f"It works once, within {platforms.INVITATION_LASTS.days} days, while the tool is running.", err=True
+        f"It works once, within {registrations.INVITATION_LASTS.days} days, while the tool is running.",
+        err=True,
     )
 
 
@@ -63,7 +64,7 @@ def add(
     """Register a platform by hand. Run it again to correct an address or to add a deployment."""
     from lti_grader.lti.platform import Registration
     from lti_grader.lti.tool import Tool
-    from lti_grader.services import platforms
+    from lti_grader.services.platforms import registrations
     from lti_grader.services.site import open_site
 
     if not (deployment_ids or any_deployment):
@@ -81,7 +82,7 @@ def add(
     )
     site = open_site()
     with site.database.write() as db:
-        added = platforms.add(db, site, wanted, name)
+        added = registrations.add(db, site, wanted, name)
     tool = Tool(site.settings.url)
     click.echo(f"Registered platform {added.id}. The LMS needs these addresses:")
     click.echo(f"  Launch and redirect  {tool.launch_url}")
@@ -104,7 +105,7 @@ def canvas_json() -> None:
 @click.option("--json", "as_json", is_flag=True, help="A JSON line a platform.")
 def list_platforms(as_json: bool) -> None:
     """List the registered platforms."""
-    from lti_grader.services import platforms
+    from lti_grader.services.platforms import registrations
     from lti_grader.services.site import open_existing
 
     with open_existing().database.read() as db:
@@ -119,7 +120,7 @@ def list_platforms(as_json: bool) -> None:
                 "courses": courses,
                 "last_launch": one.last_launch_at and one.last_launch_at.isoformat(timespec="minutes"),
             }
-            for one, courses in platforms.with_course_counts(db)
+            for one, courses in registrations.with_course_counts(db)
         ]
     for row in rows:
         click.echo(json.dumps(row) if as_json else _described(row))
@@ -153,11 +154,11 @@ def enable(platform_id: int) -> None:
 
 
 def _set_enabled(platform_id: int, enabled: bool) -> None:
-    from lti_grader.services import platforms
+    from lti_grader.services.platforms import registrations
     from lti_grader.services.site import open_existing
 
     with open_existing().database.write() as db:
-        platforms.set_enabled(db, platforms.get(db, platform_id), enabled)
+        registrations.set_enabled(db, registrations.get(db, platform_id), enabled)
     click.echo(f"Platform {platform_id} is {'enabled' if enabled else 'disabled'}.")
 
 
@@ -165,11 +166,11 @@ def _set_enabled(platform_id: int, enabled: bool) -> None:
 @platform_id
 def diagnose(platform_id: int) -> None:
     """Try each setting against the running platform and tool. Exits 1 if one is wrong."""
-    from lti_grader.services import platforms
+    from lti_grader.services.platforms import registrations
     from lti_grader.services.site import open_existing
 
     wrong = False
-    for setting, problem in platforms.diagnose(open_existing(), platform_id):
+    for setting, problem in registrations.diagnose(open_existing(), platform_id):
         click.echo(f"WRONG  {setting}: {problem}" if problem else f"ok     {setting}")
         wrong = wrong or problem is not None
     raise SystemExit(int(wrong))

@@ -19,9 +19,10 @@ from lti_grader.demo.seeding import PAST_TERM, Term, add_activities
 from lti_grader.demo.stage import Stage
 from lti_grader.errors import UserError
 from lti_grader.formats.course_folder import CourseContents, write_course_folder
-from lti_grader.services import gradebook, models
-from lti_grader.services.delivery import status
-from lti_grader.services.importing.incoming import Progress, Work
+from lti_grader.services.forecasting import models
+from lti_grader.services.gradebook import postings
+from lti_grader.services.gradebook.delivery import status
+from lti_grader.services.imports.incoming import Progress, Work
 
 Step = Callable[[str], AbstractContextManager[Progress]]
 """Shows a step's name, and gives the callback for its progress."""
@@ -55,7 +56,7 @@ def play(stage: Stage, script: Script, step: Step) -> dict[str, float | None]:
             _release(stage, teacher, progress)
 
     columns = stage.dashboard.course.columns.values()
-    column = next((one for one in columns if one.resource_id == gradebook.ESTIMATE_COLUMN), None)
+    column = next((one for one in columns if one.resource_id == postings.ESTIMATE_COLUMN), None)
     return {student: column.grade(user) if column else None for student, user in stage.students.items()}
 
 

@@ -12,14 +12,14 @@ from lti_grader.demo.sample.labs import Lab
 from lti_grader.demo.script import Script
 from lti_grader.demo.stage import Stage
 from lti_grader.formats.course_folder import CourseContents
-from lti_grader.services import gradebook
-from lti_grader.services.importing import drafts
-from lti_grader.services.importing.from_folder import incoming_course
-from lti_grader.services.importing.incoming import Work
-from lti_grader.services.importing.options import Options
-from lti_grader.services.importing.write_plan import complete_plan
-from lti_grader.services.launching import links
-from lti_grader.services.marking import attempts
+from lti_grader.services.assignments import evaluating
+from lti_grader.services.gradebook import postings
+from lti_grader.services.imports import drafts
+from lti_grader.services.imports.from_folder import incoming_course
+from lti_grader.services.imports.incoming import Work
+from lti_grader.services.imports.options import Options
+from lti_grader.services.imports.write_plan import complete_plan
+from lti_grader.services.launching import resource_links
 
 PAST_TERM = "Last year (generated)"
 
@@ -64,16 +64,16 @@ def add_activities(stage: Stage, labs: Sequence[Lab]) -> None:
         ordered = select(Assignment).filter_by(cohort_id=stage.cohort_id).order_by(Assignment.position)
         for assignment in db.scalars(ordered).all():
             lab = by_key.get(assignment.key)
-            maximum, custom = assignment.maximum if lab else None, links.parameters(assignment)
+            maximum, custom = assignment.maximum if lab else None, resource_links.parameters(assignment)
             link = stage.lms.add_link(stage.dashboard.course, assignment.title, maximum, custom)
             if lab is None:
                 continue
             url = stage.lms.column_url(link.course, link.columns[0])
-            gradebook.ensure_column(
+            postings.ensure_column(
                 db, assignment.cohort, assignment, label=assignment.title, maximum=assignment.maximum, url=url
             )
             for exercise, sample in zip(assignment.exercises, lab.exercises, strict=True):
                 exercise.statement = sample.statement
                 exercise.criteria = sample.criteria().model_dump(mode="json")
             db.flush()
-            attempts.owe_unmarked(db, assignment)
+            evaluating.owe_unmarked(db, assignment)

@@ -14,7 +14,7 @@ from lti_grader.demo.script import Script
 from lti_grader.lti.claims import VARIABLES
 from lti_grader.lti.platform import Registration
 from lti_grader.lti.tool import DASHBOARD
-from lti_grader.services import platforms
+from lti_grader.services.platforms import registrations
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def staged(script: Script, flavour: str, port: int) -> Iterator[Stage]:
             deployment_ids=(details["deployment_id"],),
         )
         with site.database.write() as db:
-            platforms.add(db, site, registration)
+            registrations.add(db, site, registration)
 
         course = lms.add_course(script.title, script.description)
         teacher = lms.add_user(course, practice.Role.TEACHER, "Sample teacher", "demo-teacher")

@@ -39,7 +39,7 @@ class Worker:
                     outbox.owe(db, kind, 0)
         if Queue.QUICK in self.queues:
             # Loading it later would stall the marking of the first upload.
-            importlib.import_module("lti_grader.services.background.assessing")
+            importlib.import_module("lti_grader.services.forecasting.background.assessing")
         gc.freeze()
         consumers = [
             huey.create_consumer(

@@ -15,8 +15,9 @@ from sqlalchemy.orm import Session
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotAllowed, UserError
-from lti_grader.services import courses, grants, visibility
-from lti_grader.services.marking import availability
+from lti_grader.services import visibility
+from lti_grader.services.assignments import availability
+from lti_grader.services.courses import grants, lookup
 from lti_grader.services.rights import Right, rights_of
 from lti_grader.web import frames
 from lti_grader.web.context import current_site
@@ -158,9 +159,9 @@ def _require_recent_launch() -> None:
     """Whatever a student sends to an assignment needs one. Without it the form is kept, not refused."""
     named = request.view_args or {}
     if "exercise_id" in named:
-        assignment = courses.get(g.db, g.cohort, Exercise, named["exercise_id"]).assignment
+        assignment = lookup.get(g.db, g.cohort, Exercise, named["exercise_id"]).assignment
     elif "assignment_id" in named:
-        assignment = courses.get(g.db, g.cohort, Assignment, named["assignment_id"])
+        assignment = lookup.get(g.db, g.cohort, Assignment, named["assignment_id"])
     else:
         return
     if availability.needs_launch(g.db, assignment, g.member):

@@ -8,9 +8,9 @@ from flask import g, request, url_for
 from flask_babel import gettext as _
 
 from lti_grader.db.tables.courses import Member
-from lti_grader.services import concepts
-from lti_grader.services.insight import class_list, needs
-from lti_grader.services.insight.class_list import Student
+from lti_grader.services.courses import concepts
+from lti_grader.services.dashboards import at_risk, class_list
+from lti_grader.services.dashboards.class_list import Student
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
 
@@ -46,10 +46,10 @@ def concept_names() -> Callable[[str | None], str]:
 def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> dict[str, Column]:
     name_of = concept_names()
     levels = {
-        needs.Level.HIGH: _("High risk"),
-        needs.Level.WATCH: _("Watch"),
-        needs.Level.FINE: _("On track"),
-        needs.Level.UNKNOWN: _("Not seen yet"),
+        at_risk.Level.HIGH: _("High risk"),
+        at_risk.Level.WATCH: _("Watch"),
+        at_risk.Level.FINE: _("On track"),
+        at_risk.Level.UNKNOWN: _("Not seen yet"),
     }
 
     def column(key: str, title: str, **options: Any) -> Column:
@@ -66,8 +66,8 @@ def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> d
         Column(
             "risk",
             _("Risk"),
-            lambda row: levels[needs.level_of(student_of(row))],
-            order=lambda row: needs.urgency_of(student_of(row)),
+            lambda row: levels[at_risk.level_of(student_of(row))],
+            order=lambda row: at_risk.urgency_of(student_of(row)),
         ),
         column("grade", _("Forecast")),
         column("low", _("Low end"), hidden=True),

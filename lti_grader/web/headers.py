@@ -3,7 +3,7 @@
 from flask import Flask, Response, g, request
 from sqlalchemy.exc import SQLAlchemyError
 
-from lti_grader.services import framing
+from lti_grader.services.platforms import framing
 from lti_grader.web.context import current_site
 
 _POLICY = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'"

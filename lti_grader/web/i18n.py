@@ -14,7 +14,7 @@ from jinja2 import pass_context
 
 from lti_grader import translations
 from lti_grader.errors import UserError
-from lti_grader.services import concepts
+from lti_grader.services.courses import concepts
 
 NOTHING = "–"
 

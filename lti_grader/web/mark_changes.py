@@ -10,8 +10,8 @@ from flask_babel import ngettext
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.services import visibility
-from lti_grader.services.marking import mark_changes
-from lti_grader.services.marking.mark_changes import MarkChange
+from lti_grader.services.assignments import mark_changes
+from lti_grader.services.assignments.mark_changes import MarkChange
 from lti_grader.web import resending
 from lti_grader.web.i18n import when
 

@@ -10,9 +10,9 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.constructs import construct_label
 from lti_grader.messages import Message
-from lti_grader.services.marking import groups, handing_in, overview, receipts
-from lti_grader.services.marking.grading import mark_of
-from lti_grader.services.marking.terms import criteria_of, is_collected_elsewhere, is_held
+from lti_grader.services.assignments import groups, handing_in, overview, receipts
+from lti_grader.services.assignments.grading import mark_of
+from lti_grader.services.assignments.rules import criteria_of, is_collected_elsewhere, is_held
 from lti_grader.web.tables import Column, Table
 
 EXAMPLES = 3

@@ -15,7 +15,7 @@ from lti_grader.lti import transport
 from lti_grader.lti.connector import Connector
 from lti_grader.lti.failures import Gone, Misconfigured, Refused, Stale, Throttled, Unavailable
 from lti_grader.lti.gradebook import SCOPES, Gradebook, Score
-from lti_grader.services import signing_keys
+from lti_grader.services.platforms import signing_keys
 from tests.support.connection import Connection, registration_of
 
 

@@ -14,9 +14,10 @@ from lti_grader.db.tables.operations import Job
 from lti_grader.jobs.registry import all_tasks
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Criteria, Weights
-from lti_grader.services import changes, gradebook
-from lti_grader.services.marking import availability
-from lti_grader.services.marking.grading import marks_of
+from lti_grader.services import changes
+from lti_grader.services.assignments import availability
+from lti_grader.services.assignments.grading import marks_of
+from lti_grader.services.gradebook import postings
 from tests.support.connection import Connection
 from tests.support.releasing import catch_up
 from tests.support.term import Term
@@ -95,7 +96,7 @@ class Scene:
         catch_up(self.room)
         teacher = self.teacher()
         teacher.post(f"{self.url}/release/column")
-        self.run(gradebook.DELIVER)
+        self.run(postings.DELIVER)
         teacher.post(f"{self.url}/release/weight", data={"confirmed": "y"})
         return last_year
 

@@ -5,11 +5,12 @@ from itertools import count
 
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.releases import Release
-from lti_grader.services import changes, gradebook
-from lti_grader.services.importing.drafts import IMPORT
-from lti_grader.services.marking import attempts, authoring, marks
-from lti_grader.services.release_preview import preview
-from lti_grader.services.reviewing import regrades
+from lti_grader.services import changes
+from lti_grader.services.assignments import authoring, evaluating, marks
+from lti_grader.services.assignments.reviewing import regrades
+from lti_grader.services.forecasting.release_preview import preview
+from lti_grader.services.gradebook import postings
+from lti_grader.services.imports.drafts import IMPORT
 from tests.races.scene import CRITERIA, REFERENCE
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import upload
@@ -157,7 +158,7 @@ def first_criteria_apply(scene):
 def a_regrade_applies(scene):
     scene.room.hand_in(scene.bo, scene.lab, _program())
     _edit(scene, scene.lab, forbidden=["print"])
-    scene.run(authoring.CHECK, *attempts.KINDS)
+    scene.run(authoring.CHECK, *evaluating.KINDS)
     page = f"/marking/exercises/{scene.lab.id}/regrade"
     _post(scene, f"{page}/preview")()
     scene.run(regrades.PREVIEW)
@@ -235,7 +236,7 @@ def _job(scene, *kinds, after=()):
 
 @writer
 def an_attempt_is_marked(scene):
-    return _job(scene, attempts.MARK)
+    return _job(scene, evaluating.MARK)
 
 
 @writer
@@ -247,23 +248,23 @@ def files_are_measured(scene):
 def marks_are_refreshed(scene):
     with scene.site.database.write() as db:
         marks.refresh_all(db, db.get_one(Exercise, scene.lab.id).assignment)
-    return _job(scene, marks.REFRESH, after=[attempts.MARK])
+    return _job(scene, marks.REFRESH, after=[evaluating.MARK])
 
 
 @writer
 def grades_are_delivered(scene):
-    return _job(scene, gradebook.DELIVER, after=[attempts.MARK])
+    return _job(scene, postings.DELIVER, after=[evaluating.MARK])
 
 
 @writer
 def the_class_is_assessed(scene):
-    return _job(scene, changes.ASSESS_CLASS, changes.TALLY, after=[attempts.MARK, changes.MEASURE])
+    return _job(scene, changes.ASSESS_CLASS, changes.TALLY, after=[evaluating.MARK, changes.MEASURE])
 
 
 @writer
 def ada_is_assessed(scene):
     the_class_is_assessed(scene)()
-    return _job(scene, changes.ASSESS_STUDENTS, after=[attempts.MARK, changes.MEASURE])
+    return _job(scene, changes.ASSESS_STUDENTS, after=[evaluating.MARK, changes.MEASURE])
 
 
 @writer

@@ -14,9 +14,10 @@ from lti_grader.config import Settings
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Course, Member, Role
-from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, Standing
+from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, StoredAssessment
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes, models, refreshing
+from lti_grader.services import changes
+from lti_grader.services.forecasting import models, refreshing
 from lti_grader.services.site import open_site
 from lti_grader.web.app import create_app
 from tests.support.connection import words
@@ -39,7 +40,11 @@ def unpacked(path, folder):
 
 def grades(site):
     with site.database.read() as db:
-        query = select(Member.key, Standing.grade).join(Member).where(Standing.purpose == Purpose.RELEASABLE)
+        query = (
+            select(Member.key, StoredAssessment.grade)
+            .join(Member)
+            .where(StoredAssessment.purpose == Purpose.RELEASABLE)
+        )
         return dict(db.execute(query).all())
 
 
@@ -73,7 +78,9 @@ def test_its_database_keeps_every_row_and_gives_the_same_grades(release, expecte
                 continue
             assert len(db.execute(select(Base.metadata.tables[name])).all()) == rows, name
         course, teacher = db.scalar(select(Course)), db.scalar(select(Member).filter_by(role=Role.TEACHER))
-        student_id = db.scalar(select(func.max(Standing.member_id)).where(Standing.grade.is_not(None)))
+        student_id = db.scalar(
+            select(func.max(StoredAssessment.member_id)).where(StoredAssessment.grade.is_not(None))
+        )
         changes.class_changed(db, course.cohort)
     client = visit_as(create_app(site), teacher)
     for page in ("", "trust", "release", "delivery", "assignments", "attempts/1", f"students/{student_id}"):

@@ -11,8 +11,9 @@ from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.platforms import Platform
 from lti_grader.formats.hand_ins import SourceFile
-from lti_grader.services import changes, courses
-from lti_grader.services.submissions import store_attempt
+from lti_grader.services import changes
+from lti_grader.services.assignments.submissions import store_attempt
+from lti_grader.services.courses.settings import configure
 
 _numbers = count(1)
 
@@ -85,7 +86,7 @@ class Classroom:
 
     def configure(self, **settings):
         with self.site.database.write() as db:
-            courses.configure(db, db.get_one(Course, self.course.id), self.teacher, **settings)
+            configure(db, db.get_one(Course, self.course.id), self.teacher, **settings)
 
 
 @pytest.fixture

@@ -13,8 +13,9 @@ from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.claims import VARIABLES
 from lti_grader.lti.platform import Registration
-from lti_grader.services import gradebook, platforms
-from lti_grader.services.launching import assignees, roster
+from lti_grader.services.cohorts import assignees, roster
+from lti_grader.services.gradebook import postings
+from lti_grader.services.platforms import registrations
 from tests.support.browser import TIMEOUT_MS, chromium_program
 from tests.support.classroom import Classroom
 from tests.support.lms import launch
@@ -59,7 +60,7 @@ class Connection:
         self.site, self.lms = site, lms
         self.tool = lms.add_tool(site.settings.url, VARIABLES[lms.rules.family])
         with site.database.write() as db:
-            self.platform = platforms.add(db, site, registration_of(lms, self.tool))
+            self.platform = registrations.add(db, site, registration_of(lms, self.tool))
         self.course = lms.add_course()
         self.teacher = self.enrol(Role.TEACHER)
         self.student = self.enrol(Role.STUDENT)
@@ -109,8 +110,8 @@ class Connection:
             self.member(user, course),
         )
         with self.site.database.write() as db:
-            gradebook.owe_grade(db, db.get_one(GradeColumn, column.id), member.id, score)
-        run_owed(self.site, gradebook.DELIVER)
+            postings.owe_grade(db, db.get_one(GradeColumn, column.id), member.id, score)
+        run_owed(self.site, postings.DELIVER)
 
     def sync_roster(self, course=None):
         with self.site.database.write() as db:

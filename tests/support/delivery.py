@@ -13,8 +13,9 @@ from lti_grader.db.tables.operations import Job
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.platform import Registration
-from lti_grader.services import gradebook, platforms
-from lti_grader.services.delivery import status
+from lti_grader.services.gradebook import postings
+from lti_grader.services.gradebook.delivery import status
+from lti_grader.services.platforms import registrations
 from tests.support.classroom import Classroom
 from tests.support.web import wait_until
 
@@ -41,7 +42,7 @@ class Ledger:
         deployments = (details.pop("deployment_id"),)
         with self.site.database.write() as db:
             wanted = Registration(**details, deployment_ids=deployments, family=self.lms.rules.family)
-            return platforms.add(db, self.site, wanted).id
+            return registrations.add(db, self.site, wanted).id
 
     def enrol(self, count):
         users = [self.lms.add_user(self.course, Role.STUDENT) for _ in range(count)]
@@ -56,7 +57,7 @@ class Ledger:
         with self.site.database.write() as db:
             cohort = db.get_one(Cohort, self.classroom.cohort.id)
             assignment = assignment and db.get_one(Assignment, assignment.id)
-            return gradebook.ensure_column(db, cohort, assignment, label=label, maximum=maximum, url=url)
+            return postings.ensure_column(db, cohort, assignment, label=label, maximum=maximum, url=url)
 
     def use_estimate_column(self, confirmed=True):
         """Switch to the continuous assessment's column, which the tool creates itself."""
@@ -73,14 +74,14 @@ class Ledger:
     def owe(self, *scores, **details):
         """A score for each of the first students."""
         owed = [
-            gradebook.Owed(member.id, score, **details)
+            postings.Owed(member.id, score, **details)
             for member, score in zip(self.members, scores, strict=False)
         ]
         with self.site.database.write() as db:
-            gradebook.owe_grades(db, db.get_one(GradeColumn, self.column.id), owed)
+            postings.owe_grades(db, db.get_one(GradeColumn, self.column.id), owed)
 
     def deliver(self):
-        run_owed(self.site, gradebook.DELIVER)
+        run_owed(self.site, postings.DELIVER)
 
     def skip_waits(self):
         """Bring every back-off to its end. A platform's pause stays."""
@@ -109,10 +110,10 @@ class Ledger:
         return [self.lms_column.grade(user) for user in self.users]
 
     @property
-    def standings(self):
+    def grade_statuses(self):
         with self.site.database.read() as db:
             column = db.scalars(select(GradeColumn).filter_by(id=self.column.id)).one()
-            return sorted(status.standings(db, column.cohort, column), key=lambda grade: grade.member.id)
+            return sorted(status.grade_statuses(db, column.cohort, column), key=lambda grade: grade.member.id)
 
     @property
     def tally(self):

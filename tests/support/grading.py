@@ -3,14 +3,14 @@
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services.cohort_records import CohortRecords
-from lti_grader.services.marking import attempts, authoring, marks
-from lti_grader.services.reviewing import regrades
+from lti_grader.services.assignments import authoring, evaluating, marks
+from lti_grader.services.assignments.reviewing import regrades
+from lti_grader.services.forecasting.cohort_records import CohortRecords
 
 
 def settle(site):
     """Run the jobs that lead from an upload or an edit to a mark and its evidence."""
-    run_owed(site, *attempts.KINDS, authoring.CHECK, marks.REFRESH, regrades.PREVIEW, "measure")
+    run_owed(site, *evaluating.KINDS, authoring.CHECK, marks.REFRESH, regrades.PREVIEW, "measure")
 
 
 def put_into_effect(classroom, exercise, **changed):

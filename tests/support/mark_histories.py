@@ -27,9 +27,9 @@ from lti_grader.formats.hand_ins import SourceFile
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Criteria, Weights
 from lti_grader.services import changes
-from lti_grader.services.launching import people
-from lti_grader.services.marking import assignments, groups, handing_in, marks
-from lti_grader.services.reviewing import pile, reviews, zeros
+from lti_grader.services.assignments import editing, groups, handing_in, marks
+from lti_grader.services.assignments.reviewing import marking_queue, reviews, zeros
+from lti_grader.services.cohorts import people
 from tests.support.classroom import Classroom
 from tests.support.documented_rules import DocumentedRules, HandIn, Student, Task
 from tests.support.grading import counted_work, put_into_effect, settle
@@ -95,7 +95,7 @@ class MarkHistory(RuleBasedStateMachine):
     def change_assignment(self, **columns):
         sections = {name: Dates(due_at=self.moment(due)) for name, due in self.expected.section_due.items()}
         with self.writing() as (db, assignment, _):
-            assignments.change(db, assignment, self.classroom.teacher, sections, **columns)
+            editing.change(db, assignment, self.classroom.teacher, sections, **columns)
 
     @initialize(policy=POLICIES, due=DEADLINES, weights=WEIGHTS)
     def set_the_assignment(self, policy, due, weights):
@@ -123,7 +123,7 @@ class MarkHistory(RuleBasedStateMachine):
     def weigh_exercise(self, task, weight):
         self.expected.tasks[task].weight = weight
         with self.writing() as (db, assignment, _):
-            assignments.change_exercise(db, assignment.exercises[task], self.classroom.teacher, weight=weight)
+            editing.change_exercise(db, assignment.exercises[task], self.classroom.teacher, weight=weight)
 
     @rule(task=TASKS, weights=WEIGHTS, needs_recursion=st.booleans())
     def regrade(self, task, weights, needs_recursion):
@@ -177,7 +177,9 @@ class MarkHistory(RuleBasedStateMachine):
     @rule(manual=SHARES)
     def work_through_the_marking_queue(self, manual):
         with self.writing() as (db, assignment, _):
-            queue = [script for exercise in assignment.exercises for script in pile.pile(db, exercise)]
+            queue = [
+                script for exercise in assignment.exercises for script in marking_queue.pile(db, exercise)
+            ]
         places = {one.id: place for place, one in enumerate(self.expected.hand_ins)}
         for script in queue:
             if script.manual_score is None:
@@ -232,7 +234,7 @@ class MarkHistory(RuleBasedStateMachine):
         student.extension, student.lms_due, student.excused = extension, lms_due, excused
         own = {"due_at": self.moment(extension), "lms_due_at": self.moment(lms_due), "excused": excused}
         with self.writing() as (db, assignment, members):
-            assignments.accommodate(db, assignment, members[who], None, has_lms_due_at=bool(lms_due), **own)
+            editing.accommodate(db, assignment, members[who], None, has_lms_due_at=bool(lms_due), **own)
 
     @rule(who=STUDENTS, section=st.sampled_from("AB"))
     def move_to_section(self, who, section):

@@ -9,7 +9,7 @@ import pytest
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Criteria, Limits
-from lti_grader.services.marking import attempts, authoring, marks
+from lti_grader.services.assignments import authoring, evaluating, marks
 from tests.support.forms import post_and_confirm
 
 DOUBLE = "print(int(input('Number? ')) * 2)\n"
@@ -47,7 +47,7 @@ class Lab:
         self.student_url = f"{self.url}/students/{self.member.id}"
 
     def work(self):
-        run_owed(self.classroom.site, *attempts.KINDS, authoring.CHECK, marks.REFRESH, "measure")
+        run_owed(self.classroom.site, *evaluating.KINDS, authoring.CHECK, marks.REFRESH, "measure")
 
     def send(self, source, client=None):
         return (client or self.student).post(f"{self.exercise_url}/attempts", data={"files": upload(source)})

@@ -11,7 +11,10 @@ from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.operations import Job
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes, gradebook, platforms, refreshing
+from lti_grader.services import changes
+from lti_grader.services.forecasting import refreshing
+from lti_grader.services.gradebook import postings
+from lti_grader.services.platforms import registrations
 from tests.support.connection import registration_of, words
 from tests.support.forms import form_in
 from tests.support.releasing import catch_up
@@ -45,7 +48,7 @@ class Released:
         self.users = {one.id: lms.add_user(self.course, Role.STUDENT) for one in students}
         with self.site.database.write() as db:
             course = db.get_one(Course, classroom.course.id)
-            course.platform_id = platforms.add(db, self.site, registration_of(lms, tool)).id
+            course.platform_id = registrations.add(db, self.site, registration_of(lms, tool)).id
             course.lineitems_url = lms.columns_url(self.course, tool)
             for member_id, user in self.users.items():
                 db.get_one(Member, member_id).user_id = user.id
@@ -53,7 +56,7 @@ class Released:
         self.teacher.post(f"{self.url}/release/column")
         self.deliver()
         (self.column,) = (
-            one for one in self.course.columns.values() if one.resource_id == gradebook.ESTIMATE_COLUMN
+            one for one in self.course.columns.values() if one.resource_id == postings.ESTIMATE_COLUMN
         )
 
     def press(self, path, button, **typed):
@@ -87,7 +90,7 @@ class Released:
 
         def done():
             self._skip_waits()
-            run_owed(self.site, gradebook.DELIVER)
+            run_owed(self.site, postings.DELIVER)
             with self.site.database.read() as db:
                 grades = db.scalars(self._own(Grade).where(Grade.send_at.is_not(None))).all()
             return all(one.cause for one in grades) if self.lms.faults.error_share else not grades
@@ -109,7 +112,7 @@ class Released:
                 )
             for column in db.scalars(self._own(GradeColumn).where(GradeColumn.cause.is_not(None))):
                 column.setup_at, column.check_at = column.setup_at and now(), column.check_at and now()
-            db.execute(update(Job).filter_by(kind=gradebook.DELIVER).values(due_at=now()))
+            db.execute(update(Job).filter_by(kind=postings.DELIVER).values(due_at=now()))
         for column in self.course.columns.values():
             for cell in column.cells.values():
                 cell.modified = cell.modified and cell.modified - age

@@ -5,12 +5,13 @@ from sqlalchemy import delete, select
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Cohort
-from lti_grader.db.tables.estimates import Purpose, Standing, TrainedModel
+from lti_grader.db.tables.estimates import Purpose, StoredAssessment, TrainedModel
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.db.tables.operations import Job
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services import changes, releases
-from lti_grader.services.release_preview import preview
+from lti_grader.services import changes
+from lti_grader.services.forecasting import releases
+from lti_grader.services.forecasting.release_preview import preview
 from tests.support.term import Term
 
 
@@ -19,7 +20,7 @@ def catch_up(classroom):
 
 
 def estimates(classroom, purpose=Purpose.RELEASABLE):
-    return {row.member_id: row.grade for row in classroom.rows(Standing, purpose=purpose)}
+    return {row.member_id: row.grade for row in classroom.rows(StoredAssessment, purpose=purpose)}
 
 
 def owed(classroom):

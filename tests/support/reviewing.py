@@ -7,8 +7,8 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Criteria
-from lti_grader.services.marking import attempts, authoring, marks
-from lti_grader.services.reviewing import regrades
+from lti_grader.services.assignments import authoring, evaluating, marks
+from lti_grader.services.assignments.reviewing import regrades
 from tests.support.programs import SUM_OF_EVENS
 
 
@@ -29,7 +29,7 @@ class Lab:
         """Returns the address at which staff mark the attempt."""
         attempt = self.classroom.hand_in(member, self.exercise, source, known_score=tests, **options)
         with self.site.database.write() as db:
-            attempts.owe_marking(db, db.get_one(Attempt, attempt.id))
+            evaluating.owe_marking(db, db.get_one(Attempt, attempt.id))
         self.work()
         return f"{self.classroom.url}/marking/attempts/{attempt.id}"
 
@@ -39,7 +39,7 @@ class Lab:
         self.work()
 
     def work(self):
-        run_owed(self.site, *attempts.KINDS, authoring.CHECK, marks.REFRESH, regrades.PREVIEW)
+        run_owed(self.site, *evaluating.KINDS, authoring.CHECK, marks.REFRESH, regrades.PREVIEW)
 
     def grade(self, member):
         """What the gradebook is owed."""

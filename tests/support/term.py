@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.formats.hand_ins import SourceFile
-from lti_grader.services.submissions import store_attempt
+from lti_grader.services.assignments.submissions import store_attempt
 
 START = datetime(2025, 2, 3, 9, tzinfo=UTC)
 WEEKS = 10

@@ -11,7 +11,7 @@ from werkzeug.datastructures import MultiDict
 
 from lti_grader.db.tables.imports import Import
 from lti_grader.jobs.runner import run_owed
-from lti_grader.services.importing.drafts import IMPORT
+from lti_grader.services.imports.drafts import IMPORT
 
 PACKED_AT = (2025, 6, 30, 12, 0, 0)
 

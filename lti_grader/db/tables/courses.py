@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, column, exists, false, table, text
+from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, column, exists, false, func, table, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, Record, now, owned_by, refers_to
@@ -162,3 +162,9 @@ class RosterExclusion(Base):
     course_id: Mapped[int] = owned_by("courses", primary_key=True)
     person: Mapped[str] = mapped_column(primary_key=True)
     """A hash of their LTI ``sub``."""
+
+
+MEMBER_LABEL = func.coalesce(
+    *(func.nullif(text, "") for text in (Member.name, Member.email, Member.id_number)), Member.key
+)
+"""What a member is called in lists, as SQL."""

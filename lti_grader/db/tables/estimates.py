@@ -48,7 +48,7 @@ class TrainedModel(Numbered):
     """Each purpose's model file, packed."""
 
 
-class ClassStanding(Base):
+class StoredClassAssessment(Base):
     __tablename__ = "class_standings"
 
     cohort_id: Mapped[int] = owned_by("cohorts", primary_key=True)
@@ -63,7 +63,7 @@ class ClassStanding(Base):
     model: Mapped[TrainedModel | None] = relationship()
 
 
-class Standing(Base):
+class StoredAssessment(Base):
     """A student's latest assessment. The columns repeat what lists need from the record."""
 
     __tablename__ = "standings"

@@ -2,7 +2,7 @@
 
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.jobs.registry import Progress, Queue, task
-from lti_grader.services.insight import difficulties
+from lti_grader.services.dashboards import difficulties
 from lti_grader.services.site import Site
 
 

@@ -9,8 +9,9 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Course
 from lti_grader.jobs.registry import Progress, Queue, task
 from lti_grader.lti.failures import Unavailable
-from lti_grader.services import grants
-from lti_grader.services.launching import assignees, interruptions, roster
+from lti_grader.services.cohorts import assignees, roster
+from lti_grader.services.courses import grants
+from lti_grader.services.launching import interruptions
 from lti_grader.services.site import Site
 
 ROSTER_RETRY_SECONDS = 900

@@ -2,6 +2,6 @@
 
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.jobs.registry import Queue, task
-from lti_grader.services.reviewing import regrades
+from lti_grader.services.assignments.reviewing import regrades
 
 task(regrades.PREVIEW, Queue.MARKING, about=Exercise)(regrades.judge_some)

@@ -1,1 +1,1 @@
-"""What follows from a platform's launches and rosters: courses, people, links, copies and terms."""
+"""What follows from a launch: the login, the course, the member and the activity."""

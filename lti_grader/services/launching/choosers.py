@@ -18,9 +18,10 @@ from lti_grader.lti import deep_linking
 from lti_grader.lti.claims import DeepLinkRequest, Launch
 from lti_grader.lti.deep_linking import Activity
 from lti_grader.lti.tool import DASHBOARD, Tool
-from lti_grader.services import gradebook, platforms, signing_keys
-from lti_grader.services.launching import links
-from lti_grader.services.marking import assignments
+from lti_grader.services.assignments import editing
+from lti_grader.services.gradebook import postings
+from lti_grader.services.launching import resource_links
+from lti_grader.services.platforms import registrations, signing_keys
 from lti_grader.services.site import Site
 
 LASTS = timedelta(hours=12)
@@ -77,14 +78,14 @@ def respond(db: Session, site: Site, cohort: Cohort, request: DeepLinkRequest, c
                 "There is an assignment called “%(title)s”. Tick it, or use another title.", title=title
             )
         titles.add(title[:255].casefold())
-    chosen = [*existing, *(assignments.create(db, cohort, title[:255]) for title in new_titles)]
+    chosen = [*existing, *(editing.create(db, cohort, title[:255]) for title in new_titles)]
     for assignment in chosen:
         # From here on the activity decides who sees it, even before anyone has launched that.
         assignment.published = False
     activities = [_activity(db, one) for one in chosen]
     if dashboard_title:
         activities.append(Activity(dashboard_title, DASHBOARD))
-    registration, key = platforms.registration(cohort.course.platform), signing_keys.current(db, site)
+    registration, key = registrations.registration(cohort.course.platform), signing_keys.current(db, site)
     return deep_linking.sign_response(
         registration, key, request, activities, Tool(site.settings.url).launch_url
     )
@@ -92,7 +93,7 @@ def respond(db: Session, site: Site, cohort: Cohort, request: DeepLinkRequest, c
 
 def _activity(db: Session, assignment: Assignment) -> Activity:
     """One that was marked before it had an activity keeps its column, and needs no other."""
-    column = gradebook.find_column(db, assignment.cohort, assignment)
+    column = postings.find_column(db, assignment.cohort, assignment)
     maximum = None if column and column.standalone and not column.gone else assignment.maximum
-    key = gradebook.column_key(assignment)
-    return Activity(assignment.title, links.parameters(assignment), maximum, key, assignment.due_at)
+    key = postings.column_key(assignment)
+    return Activity(assignment.title, resource_links.parameters(assignment), maximum, key, assignment.due_at)

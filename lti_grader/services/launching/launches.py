@@ -23,9 +23,12 @@ from lti_grader.lti.gradebook import Gradebook
 from lti_grader.lti.platform import is_secure, origin
 from lti_grader.lti.transport import PATIENCE_SECONDS
 from lti_grader.messages import Message
-from lti_grader.services import changes, gradebook, platforms
-from lti_grader.services.launching import assignees, copies, deadlines, groups, links, members, roster
-from lti_grader.services.launching.links import NoPlace
+from lti_grader.services import changes
+from lti_grader.services.cohorts import assignees, copies, lms_groups, members, roster
+from lti_grader.services.gradebook import postings
+from lti_grader.services.launching import lms_deadlines, resource_links
+from lti_grader.services.launching.resource_links import NoPlace
+from lti_grader.services.platforms import registrations
 from lti_grader.services.site import Site
 
 log = logging.getLogger(__name__)
@@ -56,13 +59,13 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
     maybe_assistant = launch.role == Role.TEACHER and (launch.family or platform.product) == "moodle"
     with site.database.read() as db:
         identity = _identity(platform, launch)
-        unknown_column = bool(launch.lineitem_url) and links.is_added_by_hand(db, identity, launch)
+        unknown_column = bool(launch.lineitem_url) and resource_links.is_added_by_hand(db, identity, launch)
     if not (maybe_assistant or unknown_column):
         return None
     with site.database.write() as db:
         course = _course(db, platform, launch)
         member = members.find(db, course.cohort, launch.user_id)
-        connector = platforms.connector(db, site, course.platform, PATIENCE_SECONDS)
+        connector = registrations.connector(db, site, course.platform, PATIENCE_SECONDS)
     held = member.role if member and member.left_at is None else None
     settled = held == Role.TEACHER or (
         held == Role.ASSISTANT and roster.is_fresh(course) and not launch.deep_link
@@ -92,9 +95,11 @@ def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None
     if role == Role.TEACHER:
         course.locale = launch.locale or course.locale
     just_copied = role == Role.TEACHER and copies.take_if_entitled(db, course, member, launch)
-    assignment, notice = links.follow(db, course, launch, maximum, member if role == Role.TEACHER else None)
+    assignment, notice = resource_links.follow(
+        db, course, launch, maximum, member if role == Role.TEACHER else None
+    )
     if assignment:
-        notice = deadlines.follow(db, assignment, member, launch) or notice
+        notice = lms_deadlines.follow(db, assignment, member, launch) or notice
         assignees.follow_launch(db, assignment, member, role)
     reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
     if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):
@@ -139,7 +144,7 @@ def _lock_with_nothing_to_create(db: Session, identity: dict[str, object], launc
     query = select(Course, Member.id).where(Course.id == course_id).join(Course.cohort)
     query = query.join(Member).where(Member.user_id == launch.user_id, Member.role == Role.STUDENT)
     found = db.execute(
-        query.join(Link, links.is_settled(launch)).options(contains_eager(Course.cohort))
+        query.join(Link, resource_links.is_settled(launch)).options(contains_eager(Course.cohort))
     ).first()
     if found is None:
         return None
@@ -202,7 +207,7 @@ def _member(db: Session, course: Course, launch: Launch) -> tuple[Member, str]:
     if members.studies(member) != studied:
         changes.students_changed(db, course.cohort, [member.id])
     if returning and members.studies(member):
-        outbox.owe(db, gradebook.DELIVER, course.id)
+        outbox.owe(db, postings.DELIVER, course.id)
     return member, role
 
 
@@ -233,7 +238,7 @@ def _role(course: Course, known: Member | None, launch: Launch) -> str:
 def _note_section(db: Session, member: Member, launch: Launch) -> None:
     """Follow the LMS when its section changes. Until then, one that was typed or imported stands."""
     ids = sorted(launch.custom_list("groups"), key=lambda id: (len(id), id))
-    names = members.section_names(launch) or [groups.name_of(member.cohort.course, id) for id in ids]
+    names = members.section_names(launch) or [lms_groups.name_of(member.cohort.course, id) for id in ids]
     section = names[0][:255] if names else None
     if section and section != member.lms_section:
         if member.section in (None, member.lms_section):

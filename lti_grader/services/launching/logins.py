@@ -18,7 +18,7 @@ from lti_grader.lti.launch import LOGIN_SECONDS, BadLaunch, SignedLaunchRefused,
 from lti_grader.lti.login import Challenge, begin_login
 from lti_grader.lti.platform import origin
 from lti_grader.lti.tool import Tool
-from lti_grader.services import framing, platforms
+from lti_grader.services.platforms import framing, registrations
 from lti_grader.services.site import Site
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def platform_for(db: Session, parameters: Mapping[str, str]) -> Platform:
         found = [platform for platform in found if platform.client_id == client_id]
     elif len(found) > 1:
         deployment_id = parameters.get("lti_deployment_id")
-        found = [one for one in found if deployment_id in platforms.registration(one).deployment_ids]
+        found = [one for one in found if deployment_id in registrations.registration(one).deployment_ids]
     if len(found) != 1:
         raise UnknownPlatform(
             "This platform is not registered with the tool: issuer %(issuer)s, client id %(client)s. "
@@ -90,7 +90,7 @@ def begin(site: Site, parameters: Mapping[str, str], browser: str, host: str) ->
     launch_url = Tool(site.settings.url).as_reached_at(host).launch_url
     with site.database.read() as db:
         platform = platform_for(db, parameters)
-        challenge = begin_login(platforms.registration(platform), parameters, launch_url)
+        challenge = begin_login(registrations.registration(platform), parameters, launch_url)
     with site.database.write_unlocked(durable=False) as db:
         db.execute(delete(Login).where(Login.expires_at < now()))
         db.add(
@@ -115,7 +115,7 @@ def finish(site: Site, reply: Mapping[str, str], browser: str | None) -> tuple[P
         if login is None:
             raise BadLaunch("This launch has expired, or has been used already.")
         platform = _enabled(db.get_one(Platform, login.platform_id))
-        registration = platforms.registration(platform)
+        registration = registrations.registration(platform)
     if login.browser != browser:
         raise CookieLost(login.parameters)
     if error := reply.get("error"):

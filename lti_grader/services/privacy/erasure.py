@@ -14,10 +14,11 @@ from lti_grader.db.tables.imports import LmsLink
 from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.messages import msg
-from lti_grader.services import audit, changes, models
-from lti_grader.services.importing import links
-from lti_grader.services.importing.erasing import erase_from_imports
-from lti_grader.services.launching import exclusions
+from lti_grader.services import audit, changes
+from lti_grader.services.cohorts import exclusions
+from lti_grader.services.forecasting import models
+from lti_grader.services.imports import api_connections
+from lti_grader.services.imports.erasing import erase_from_imports
 from lti_grader.services.privacy import export, subjects
 from lti_grader.services.site import Site
 
@@ -62,7 +63,7 @@ def enforce_retention(site: Site, _: int, progress: Callable[[int, int], None]) 
     for ended in linked:
         with site.database.write(ended.course_id) as db:
             if link := db.get(LmsLink, ended.id):
-                links.disconnect(db, link.cohort, None)
+                api_connections.disconnect(db, link.cohort, None)
     for done, (course_id, cohort_id) in enumerate(expired):
         progress(done, len(expired))
         with site.database.write(course_id) as db:

@@ -18,7 +18,7 @@ from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.grants import InterruptedFile, Interruption
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit
-from lti_grader.services.measurements import measurement_of
+from lti_grader.services.assignments.measurements import measurement_of
 from lti_grader.services.privacy import subjects
 
 FORMAT_VERSION = 1

@@ -28,7 +28,7 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.deadlines import Dates
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.policy import Policy
-from lti_grader.services.marking.terms import policy_of
+from lti_grader.services.assignments.rules import policy_of
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import MomentField, NumberField, SourceField
 

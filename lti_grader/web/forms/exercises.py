@@ -22,7 +22,7 @@ from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.marking.constructs import CALL, CONSTRUCTS
 from lti_grader.marking.criteria import Case, Comparison, Criteria, Limits, RubricItem, Weights, is_plain_path
-from lti_grader.services import concepts
+from lti_grader.services.courses import concepts
 from lti_grader.web.forms.assignments import MAX_STATEMENT
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import NumberField, SourceField

@@ -13,11 +13,11 @@ from wtforms.validators import Length, ValidationError
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import END_OF_DAY
 from lti_grader.formats.marks import parse_letters, parse_number
-from lti_grader.services import concepts
-from lti_grader.services.importing.drafts import Upload
-from lti_grader.services.importing.from_archives import choice_for
-from lti_grader.services.importing.from_gradebook import likely_maximum, propose_exam, refuse_shared_names
-from lti_grader.services.importing.options import (
+from lti_grader.services.courses import concepts
+from lti_grader.services.imports.drafts import Upload
+from lti_grader.services.imports.from_archives import choice_for
+from lti_grader.services.imports.from_gradebook import likely_maximum, propose_exam, refuse_shared_names
+from lti_grader.services.imports.options import (
     NEW_STUDENT,
     THIS_TIME_NOBODY,
     AboveTop,

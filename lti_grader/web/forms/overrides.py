@@ -6,8 +6,8 @@ from wtforms import TextAreaField
 from wtforms.validators import InputRequired, Length
 
 from lti_grader.db.tables.releases import Override
-from lti_grader.services.review_requests import MAX_NOTE_LENGTH
-from lti_grader.services.scales import GradeScale
+from lti_grader.services.forecasting.review_requests import MAX_NOTE_LENGTH
+from lti_grader.services.forecasting.scales import GradeScale
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number

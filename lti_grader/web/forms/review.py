@@ -17,7 +17,7 @@ from lti_grader.marking.criteria import RubricItem
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.manual import predates_rubric, rubric_score
 from lti_grader.marking.results import Evaluation, finding_key
-from lti_grader.services.reviewing import reviews
+from lti_grader.services.assignments.reviewing import reviews
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number, translate

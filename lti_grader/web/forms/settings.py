@@ -28,7 +28,7 @@ from wtforms.validators import InputRequired, Length, NumberRange, Optional, Val
 from lti_grader.assessment.options import FAMILY_LABELS, KIND_LABELS, Kind
 from lti_grader.db.course_settings import SETTINGS, CourseSettings
 from lti_grader.messages import Message
-from lti_grader.services import concepts
+from lti_grader.services.courses import concepts
 from lti_grader.translations import LANGUAGES
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import NumberField

@@ -11,19 +11,19 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
-from lti_grader.services import courses
-from lti_grader.services.marking import (
-    assignments,
-    attempts,
+from lti_grader.services.assignments import (
     authoring,
     availability,
+    editing,
+    evaluating,
     groups,
     handing_in,
     marks,
     overview,
 )
-from lti_grader.services.marking.grading import mark_of
-from lti_grader.services.marking.terms import is_held, policy_of
+from lti_grader.services.assignments.grading import mark_of
+from lti_grader.services.assignments.rules import is_held, policy_of
+from lti_grader.services.courses import lookup
 from lti_grader.web.access import as_seen_by_viewer, course_blueprint, requires
 from lti_grader.web.forms.assignments import GroupForm, OverrideForm, TermsForm, UploadForm
 from lti_grader.web.forms.editing import announce_no_change
@@ -80,7 +80,7 @@ def index() -> str:
 @blueprint.get("/<int:assignment_id>")
 @requires("submit", "view_class")
 def show(assignment_id: int) -> str:
-    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     chosen = request.args.get("exercise", type=int)
     if can("view_class") and chosen is None:
         return _class_page(assignment)
@@ -115,7 +115,7 @@ def _class_page(assignment: Assignment) -> str:
         mean=sum(scores) / len(scores) if scores else None,
         exercises=authoring.summaries(g.db, assignment),
         policy=policy_of(assignment),
-        backlog=attempts.backlog(g.db, assignment),
+        backlog=evaluating.backlog(g.db, assignment),
         held=is_held(assignment),
         shut=availability.why_shut(g.db, assignment),
         has_activity=availability.has_activity(g.db, assignment),
@@ -123,7 +123,7 @@ def _class_page(assignment: Assignment) -> str:
 
 
 def _find(assignment_id: int, member_id: int) -> tuple[Assignment, Member]:
-    return courses.get(g.db, g.cohort, Assignment, assignment_id), courses.get(
+    return lookup.get(g.db, g.cohort, Assignment, assignment_id), lookup.get(
         g.db, g.cohort, Member, member_id
     )
 
@@ -190,9 +190,9 @@ def terms(assignment_id: int, member_id: int) -> ResponseReturnValue:
         return _unchanged(back)
     try:
         with previewed(assignment, _("Save the exceptions"), back=back, member_ids=[member.id]) as changes:
-            assignments.accommodate(g.db, assignment, member, g.member, **form.columns())
+            editing.accommodate(g.db, assignment, member, g.member, **form.columns())
             if "due_at" in form.touched:
-                assignments.check_extension(g.db, assignment, member)
+                editing.check_extension(g.db, assignment, member)
     except UserError as error:
         g.db.rollback()
         form.due_at.errors.append(translate(error))
@@ -226,7 +226,7 @@ def group(assignment_id: int, member_id: int) -> ResponseReturnValue:
         return _student_page(assignment, member, group=form), 400
     if not form.touched:
         return _unchanged(back)
-    partner = courses.get(g.db, g.cohort, Member, form.partner.data) if form.partner.data else None
+    partner = lookup.get(g.db, g.cohort, Member, form.partner.data) if form.partner.data else None
     with previewed(assignment, _("Save the group"), back=back) as changes:
         groups.assign(g.db, assignment, member, partner, g.member)
     announce(_("The group is saved."), changes)
@@ -246,7 +246,7 @@ def upload(assignment_id: int, member_id: int) -> ResponseReturnValue:
     except UserError as error:
         form.form_errors.append(translate(error))
         return _student_page(assignment, member, upload=form), 400
-    exercise = courses.get(g.db, g.cohort, Exercise, form.exercise.data)
+    exercise = lookup.get(g.db, g.cohort, Exercise, form.exercise.data)
     score = None if form.known_score.data is None else form.known_score.data / 100
     attempt = handing_in.hand_in_for(
         g.db, exercise, member, g.member, files, form.submitted_at.data or now(), score, form.known_tries.data

@@ -15,10 +15,10 @@ from lti_grader.formats.text import decode, normalise
 from lti_grader.formats.zips import Entry, zip_entries
 from lti_grader.marking.criteria import Case, is_plain_path
 from lti_grader.marking.pairs import is_case_file
-from lti_grader.services import courses
-from lti_grader.services.marking import assignments, authoring, overview
-from lti_grader.services.marking.terms import draft_of
-from lti_grader.services.reviewing import regrades
+from lti_grader.services.assignments import authoring, editing, overview
+from lti_grader.services.assignments.reviewing import regrades
+from lti_grader.services.assignments.rules import draft_of
+from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.context import current_site
 from lti_grader.web.forms.assignments import AssignmentForm
@@ -38,7 +38,7 @@ def _go(endpoint: str, **values: Any) -> ResponseReturnValue:
 
 
 def _exercise(exercise_id: int) -> Exercise:
-    return courses.get(g.db, g.cohort, Exercise, exercise_id)
+    return lookup.get(g.db, g.cohort, Exercise, exercise_id)
 
 
 def _page(name: str, exercise: Exercise, form: FlaskForm, **context: Any) -> ResponseReturnValue:
@@ -61,8 +61,8 @@ def _page(name: str, exercise: Exercise, form: FlaskForm, **context: Any) -> Res
 def new() -> ResponseReturnValue:
     form = AssignmentForm(None, [])
     if form.validate_on_submit():
-        assignment = assignments.create(g.db, g.cohort, form.title.data)
-        assignments.change(g.db, assignment, g.member, {}, **form.columns())
+        assignment = editing.create(g.db, g.cohort, form.title.data)
+        editing.change(g.db, assignment, g.member, {}, **form.columns())
         return _go(".task", exercise_id=assignment.exercises[0].id)
     return render_template(
         "authoring/assignment.html", form=form, assignment=None
@@ -72,13 +72,13 @@ def new() -> ResponseReturnValue:
 @blueprint.route("/assignments/<int:assignment_id>/edit", methods=GET_AND_POST)
 @requires("configure")
 def edit(assignment_id: int) -> ResponseReturnValue:
-    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     form = AssignmentForm(assignment, overview.sections(g.db, assignment))
     if form.validate_on_submit():
         back = url_for("assignments.show", assignment_id=assignment.id)
         if form.touched:
             with previewed(assignment, _("Save the assignment"), back=back) as changes:
-                assignments.change(g.db, assignment, g.member, form.by_section(), **form.columns())
+                editing.change(g.db, assignment, g.member, form.by_section(), **form.columns())
             announce(_("The assignment is saved."), changes)
         else:
             announce_no_change()
@@ -90,10 +90,10 @@ def edit(assignment_id: int) -> ResponseReturnValue:
 @blueprint.post("/assignments/<int:assignment_id>/delete")
 @requires("configure")
 def delete(assignment_id: int) -> ResponseReturnValue:
-    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     back = url_for("assignments.show", assignment_id=assignment.id)
     with previewed(assignment, _("Delete the assignment"), back=back) as changes:
-        assignments.remove(g.db, assignment, g.member)
+        editing.remove(g.db, assignment, g.member)
     announce(_("The assignment is deleted. If it has an activity in the LMS, delete that too."), changes)
     return _go("assignments.index")
 
@@ -101,7 +101,7 @@ def delete(assignment_id: int) -> ResponseReturnValue:
 @blueprint.post("/assignments/<int:assignment_id>/exercises")
 @requires("configure")
 def add_exercise(assignment_id: int) -> ResponseReturnValue:
-    exercise = assignments.add_exercise(g.db, courses.get(g.db, g.cohort, Assignment, assignment_id))
+    exercise = editing.add_exercise(g.db, lookup.get(g.db, g.cohort, Assignment, assignment_id))
     return _go(".task", exercise_id=exercise.id)
 
 
@@ -111,7 +111,7 @@ def delete_exercise(exercise_id: int) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
     back = url_for("assignments.show", assignment_id=exercise.assignment_id)
     with previewed(exercise.assignment, _("Delete the exercise"), back=back) as changes:
-        assignments.remove(g.db, exercise, g.member)
+        editing.remove(g.db, exercise, g.member)
     announce(_("The exercise is deleted."), changes)
     return redirect(back, 303)
 
@@ -124,9 +124,9 @@ def task(exercise_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         if form.touched:
             with previewed(exercise.assignment, _("Save the task"), back=request.path) as changes:
-                assignments.change_exercise(g.db, exercise, g.member, **form.columns())
+                editing.change_exercise(g.db, exercise, g.member, **form.columns())
                 if form.place.data:
-                    assignments.move_exercise(g.db, exercise, form.place.data)
+                    editing.move_exercise(g.db, exercise, form.place.data)
             announce(_("The task is saved."), changes)
         else:
             announce_no_change()

@@ -10,7 +10,7 @@ from lti_grader.db.tables.gradebook import Delivery
 from lti_grader.lti.gradebook import RESULTS_SCOPE, SCOPES
 from lti_grader.lti.records import moment
 from lti_grader.services import visibility
-from lti_grader.services.delivery import actions, status
+from lti_grader.services.gradebook.delivery import actions, status
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.tables import Column, Table
 
@@ -23,7 +23,7 @@ MOST_URGENT_FIRST = [Delivery.FAILED, Delivery.HELD, Delivery.KEPT, Delivery.WAI
 @requires("view_class")
 def index() -> str:
     seen_at, readable = now(), RESULTS_SCOPE in (g.course.grade_scopes or SCOPES)
-    grades, columns = status.standings(g.db, g.cohort), status.columns(g.db, g.cohort)
+    grades, columns = status.grade_statuses(g.db, g.cohort), status.columns(g.db, g.cohort)
     labels = {
         Delivery.FAILED: _("Failed"),
         Delivery.HELD: _("Held for approval"),

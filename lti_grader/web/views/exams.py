@@ -9,9 +9,9 @@ from flask_babel import gettext as _
 
 from lti_grader.db.tables.exams import Exam
 from lti_grader.errors import UserError
-from lti_grader.services import absences, exams
-from lti_grader.services.absences import Attendance
-from lti_grader.services.insight import exam_checks
+from lti_grader.services.exams import absences, sittings
+from lti_grader.services.exams.absences import Attendance
+from lti_grader.services.forecasting import exam_checks
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.exams import ExamForm, shown_as
 from lti_grader.web.i18n import translate
@@ -23,7 +23,7 @@ blueprint = course_blueprint("exams", "/exams")
 @blueprint.get("")
 @requires("import")
 def index() -> ResponseReturnValue:
-    listed = exams.listing(g.db, g.course)
+    listed = sittings.listing(g.db, g.course)
     columns = [
         Column("exam", _("Exam"), value=lambda row: row.exam.title),
         Column("term", _("Term"), value=lambda row: row.cohort.name),
@@ -44,15 +44,15 @@ def index() -> ResponseReturnValue:
 @blueprint.route("/<int:exam_id>", methods=["GET", "POST"])
 @requires("import")
 def edit(exam_id: int | None = None) -> ResponseReturnValue:
-    exam = None if exam_id is None else exams.get(g.db, g.course, exam_id)
+    exam = None if exam_id is None else sittings.get(g.db, g.course, exam_id)
     dates = {name: datetime.fromisoformat(at) for name, at in exam.held_at_by_section.items()} if exam else {}
-    sections = sorted({*exams.sections_of(g.db, exam.cohort_id if exam else g.cohort.id), *dates})
+    sections = sorted({*sittings.sections_of(g.db, exam.cohort_id if exam else g.cohort.id), *dates})
     rows = [{"section": section, **shown_as(dates.get(section))} for section in sections]
     form = ExamForm(obj=exam, data={"sections": rows, **shown_as(exam.held_at if exam else None)})
     if form.validate_on_submit():
         try:
-            saved = exam or exams.add(g.db, g.cohort, g.member, form.title.data)
-            exams.change(g.db, saved, g.member, form.by_section(), **form.columns())
+            saved = exam or sittings.add(g.db, g.cohort, g.member, form.title.data)
+            sittings.change(g.db, saved, g.member, form.by_section(), **form.columns())
         except UserError as error:
             form.form_errors.append(translate(error))
         else:
@@ -64,7 +64,7 @@ def edit(exam_id: int | None = None) -> ResponseReturnValue:
 
 def _marks(exam: Exam) -> dict[str, Any]:
     """What the exam's page says of each student."""
-    rows, states = exams.marks_of(g.db, exam), absences.attendance(g.db, exam)
+    rows, states = sittings.marks_of(g.db, exam), absences.attendance(g.db, exam)
     labels = {
         Attendance.MARKED: _("Sat it"),
         Attendance.ABSENT: _("Absent"),
@@ -82,7 +82,7 @@ def _marks(exam: Exam) -> dict[str, Any]:
     ]
     return {
         "marks": Table("marks", rows, columns, sort="student"),
-        "paired": exams.paired_terms(g.db, exam),
+        "paired": sittings.paired_terms(g.db, exam),
         "states": states,
         "labels": labels,
         "unentered": [row.Member.id for row in rows if states[row.Member.id] == Attendance.NOT_ENTERED],
@@ -95,6 +95,6 @@ def _marks(exam: Exam) -> dict[str, Any]:
 @blueprint.post("/<int:exam_id>/delete")
 @requires("import")
 def delete(exam_id: int) -> ResponseReturnValue:
-    exams.remove(g.db, exams.get(g.db, g.course, exam_id), g.member)
+    sittings.remove(g.db, sittings.get(g.db, g.course, exam_id), g.member)
     flash(_("The exam and its marks were deleted."), "success")
     return redirect(url_for(".index"), 303)

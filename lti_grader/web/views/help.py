@@ -8,10 +8,10 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from lti_grader.db.tables.follow_ups import Step
-from lti_grader.services import models, review_requests
-from lti_grader.services.insight import class_list, needs, student_file
-from lti_grader.services.insight.needs import State
-from lti_grader.services.launching import people
+from lti_grader.services.cohorts import people
+from lti_grader.services.dashboards import at_risk, class_list, student_profile
+from lti_grader.services.dashboards.at_risk import State
+from lti_grader.services.forecasting import class_forecast, models, review_requests
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import (
     CHANCES,
@@ -31,7 +31,7 @@ blueprint = course_blueprint("help", "/help")
 def index() -> ResponseReturnValue:
     shown = request.args.get("list", State.OPEN, type=State)
     students = class_list.students(g.db, g.cohort, section=chosen_section())
-    listed = needs.ranked(g.db, g.cohort, students)
+    listed = at_risk.ranked(g.db, g.cohort, students)
     estimated = any(student.fail_chance is not None for student in students)
     shared = student_columns(lambda need: need.student)
     columns = [
@@ -54,7 +54,7 @@ def index() -> ResponseReturnValue:
         counts=Counter(need.state for need in listed),
         class_size=len(students),
         estimated=estimated,
-        outlook=class_list.outlook(g.db, g.cohort),
+        outlook=class_forecast.latest(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
         sections=section_links(),
         concept_name=concept_names(),
@@ -64,7 +64,7 @@ def index() -> ResponseReturnValue:
 @blueprint.post("/<int:member_id>")
 @requires("mark")
 def follow_up(member_id: int) -> ResponseReturnValue:
-    student = student_file.find(g.db, g.cohort, member_id)
+    student = student_profile.find(g.db, g.cohort, member_id)
     done = {
         Step.CONTACTED: _("%(name)s is marked as contacted.", name=student.label),
         Step.RESOLVED: _("%(name)s is marked as resolved.", name=student.label),
@@ -73,7 +73,7 @@ def follow_up(member_id: int) -> ResponseReturnValue:
     step = request.form.get("step", type=Step)
     if step is None or step not in done:
         abort(400)
-    needs.record(g.db, g.cohort, g.member, student, step, request.form.get("note", ""))
+    at_risk.record(g.db, g.cohort, g.member, student, step, request.form.get("note", ""))
     flash(done[step], "success")
     # The request may have come after the teacher's page was drawn.
     if student.id in review_requests.unanswered(g.db, g.cohort):
@@ -84,7 +84,7 @@ def follow_up(member_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:member_id>/reviews/<int:request_id>")
 @requires("mark")
 def answer(member_id: int, request_id: int) -> ResponseReturnValue:
-    student = student_file.find(g.db, g.cohort, member_id)
+    student = student_profile.find(g.db, g.cohort, member_id)
     review_requests.answer(g.db, g.member, student, request_id, request.form.get("answer", ""))
     flash(_("Your answer is on %(name)s's progress page.", name=student.label), "success")
     return _back(student.id)

@@ -3,9 +3,9 @@
 from flask import g, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from lti_grader.services import models
-from lti_grader.services.delivery.status import tally
-from lti_grader.services.insight import checklist, class_list, concept_map, difficulties, needs
+from lti_grader.services.dashboards import at_risk, checklist, class_list, concept_map, difficulties
+from lti_grader.services.forecasting import class_forecast, models
+from lti_grader.services.gradebook.delivery.status import tally
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.navigation import can
 
@@ -22,14 +22,14 @@ def index() -> ResponseReturnValue:
     if not can("view_class"):
         return render_template("home/visitor.html")
     students = class_list.students(g.db, g.cohort)
-    waiting = [need for need in needs.ranked(g.db, g.cohort, students) if need.state == needs.State.OPEN]
+    waiting = [need for need in at_risk.ranked(g.db, g.cohort, students) if need.state == at_risk.State.OPEN]
     weakest = sorted(concept_map.summaries(g.course.settings, students), key=lambda concept: concept.mean)
     return render_template(
         "home/index.html",
         steps=checklist.checklist(g.db, g.cohort),
         unmarked_term=checklist.past_term_without_marks(g.db, g.course),
         pending=models.pending_work(g.db, g.course),
-        outlook=class_list.outlook(g.db, g.cohort),
+        outlook=class_forecast.latest(g.db, g.cohort),
         students=len(students),
         started=sum(bool(student.handed_in) for student in students),
         waiting=waiting,

@@ -13,10 +13,10 @@ from lti_grader.formats import limits
 from lti_grader.formats.archives import Nesting
 from lti_grader.formats.course_folder import write_course_zip
 from lti_grader.metrics.collector import collector_paused
-from lti_grader.services import exporting, grants
-from lti_grader.services.importing import drafts, history, previews, undoing
-from lti_grader.services.importing.options import Options
-from lti_grader.services.importing.placing import adds_unmatched
+from lti_grader.services.courses import grants
+from lti_grader.services.imports import drafts, exporting, history, previews, undoing
+from lti_grader.services.imports.options import Options
+from lti_grader.services.imports.placing import adds_unmatched
 from lti_grader.services.rights import rights_of
 from lti_grader.web.access import browser_id, course_blueprint, requires, unlocked
 from lti_grader.web.context import current_site

@@ -25,8 +25,9 @@ from lti_grader.lti.failures import PlatformError
 from lti_grader.lti.launch import BadLaunch
 from lti_grader.lti.login import PARAMETERS
 from lti_grader.messages import Message, msg
-from lti_grader.services import signing_keys
-from lti_grader.services.launching import choosers, copies, interruptions, launches, links, logins
+from lti_grader.services.cohorts import copies
+from lti_grader.services.launching import choosers, interruptions, launches, logins, resource_links
+from lti_grader.services.platforms import signing_keys
 from lti_grader.services.rights import rights_of
 from lti_grader.web import access, frames
 from lti_grader.web.app import csrf
@@ -153,8 +154,8 @@ def unknown_platform(error: logins.UnknownPlatform) -> Response:
     return let_anyone_frame(make_response(_failure(error.message), 400))
 
 
-@blueprint.errorhandler(links.NoPlace)
-def no_place(error: links.NoPlace) -> ResponseReturnValue:
+@blueprint.errorhandler(resource_links.NoPlace)
+def no_place(error: resource_links.NoPlace) -> ResponseReturnValue:
     return render_template("launch/no_place.html", cause=error.message)
 
 

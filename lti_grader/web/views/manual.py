@@ -8,11 +8,12 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.hints import hints
 from lti_grader.marking.results import Evaluation
-from lti_grader.services import courses, visibility
-from lti_grader.services.marking import marks, overview
-from lti_grader.services.marking.grading import marks_of
-from lti_grader.services.marking.terms import criteria_of
-from lti_grader.services.reviewing import pile, reviews
+from lti_grader.services import visibility
+from lti_grader.services.assignments import marks, overview
+from lti_grader.services.assignments.grading import marks_of
+from lti_grader.services.assignments.reviewing import marking_queue, reviews
+from lti_grader.services.assignments.rules import criteria_of
+from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.forms.review import ReviewForm, review_form
@@ -26,9 +27,9 @@ blueprint = course_blueprint("manual", "/marking")
 @blueprint.get("/exercises/<int:exercise_id>")
 @requires("mark")
 def index(exercise_id: int) -> ResponseReturnValue:
-    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     section = request.args.get("section") or None
-    scripts = pile.pile(g.db, exercise, section)
+    scripts = marking_queue.pile(g.db, exercise, section)
     columns = [
         Column("names", _("Student")),
         Column("section", _("Section"), hidden=True),
@@ -51,13 +52,13 @@ def index(exercise_id: int) -> ResponseReturnValue:
 @blueprint.route("/attempts/<int:attempt_id>", methods=["GET", "POST"])
 @requires("mark")
 def attempt(attempt_id: int) -> ResponseReturnValue:
-    attempt = courses.get(g.db, g.cohort, Attempt, attempt_id)
+    attempt = lookup.get(g.db, g.cohort, Attempt, attempt_id)
     exercise, section = attempt.exercise, request.args.get("section") or None
     criteria = criteria_of(exercise)
     found = marks_of(g.db, exercise.assignment, [member.id for member in attempt.members])
     with visibility.filtered(g.db):
-        scripts = pile.pile(g.db, exercise, section)
-    place = pile.place_in(scripts, attempt)
+        scripts = marking_queue.pile(g.db, exercise, section)
+    place = marking_queue.place_in(scripts, attempt)
     form = review_form(attempt, criteria.manual_rubric, found.values())
     # Paging past an attempt sends its form too, and must go on even if a colleague has marked it meanwhile.
     if form.is_as_opened:
@@ -74,7 +75,7 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         marks=found,
         evaluation=Evaluation.model_validate(attempt.result.report) if attempt.result else None,
         hints={file.id: _hints_by_line(file.text) for file in attempt.files},
-        others=pile.attempts_beside(g.db, attempt),
+        others=marking_queue.attempts_beside(g.db, attempt),
         place=place,
         total=len(scripts),
         section=section,
@@ -95,7 +96,12 @@ def _save(form: ReviewForm, attempt: Attempt) -> None:
 
 
 def _move_on(
-    attempt: Attempt, scripts: list[pile.Script], place: int | None, section: str | None, *, is_saved: bool
+    attempt: Attempt,
+    scripts: list[marking_queue.Script],
+    place: int | None,
+    section: str | None,
+    *,
+    is_saved: bool,
 ) -> ResponseReturnValue:
     step = {"next": 1, "previous": -1}.get(request.form.get("go", ""))
     if step and place is not None and 0 <= place + step < len(scripts):

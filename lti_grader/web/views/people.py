@@ -5,8 +5,8 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from lti_grader.db.tables.courses import Member, Role
-from lti_grader.services import courses
-from lti_grader.services.launching import assignees, people, roster, terms
+from lti_grader.services.cohorts import assignees, people, roster, terms
+from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import unsure_table
 from lti_grader.web.forms.editing import announce_no_change
@@ -74,7 +74,7 @@ def sync() -> ResponseReturnValue:
 @blueprint.route("/<int:member_id>", methods=["GET", "POST"])
 @requires("configure")
 def show(member_id: int) -> ResponseReturnValue:
-    member, roles = courses.get(g.db, g.cohort, Member, member_id), _role_names()
+    member, roles = lookup.get(g.db, g.cohort, Member, member_id), _role_names()
     form = PersonForm(
         member,
         {role: roles[role] for role in people.roles_open_to(member, g.member)},
@@ -110,7 +110,7 @@ def _save(member: Member, form: PersonForm) -> None:
 @blueprint.post("/<int:member_id>/staff")
 @requires("configure")
 def make_staff(member_id: int) -> ResponseReturnValue:
-    member = courses.get(g.db, g.cohort, Member, member_id)
+    member = lookup.get(g.db, g.cohort, Member, member_id)
     people.change_role(g.db, member, g.member, Role.ASSISTANT)
     flash(_("%(name)s is now an assistant, and counts in no class figure.", name=member.label), "success")
     return redirect(url_for("help.index" if request.form.get("from") == "help" else ".index"), 303)
@@ -119,9 +119,9 @@ def make_staff(member_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:member_id>/link")
 @requires("configure")
 def link(member_id: int) -> ResponseReturnValue:
-    imported = courses.get(g.db, g.cohort, Member, member_id)
+    imported = lookup.get(g.db, g.cohort, Member, member_id)
     chosen = request.form.get("enrolled", 0, type=int)
-    enrolled = courses.get(g.db, g.cohort, Member, chosen if 0 < chosen < 2**31 else 0)
+    enrolled = lookup.get(g.db, g.cohort, Member, chosen if 0 < chosen < 2**31 else 0)
     back = url_for(".show", member_id=imported.id)
     with previewed(g.cohort, _("Link them"), back=back, member_ids=[enrolled.id]) as changes:
         people.link(g.db, imported, enrolled, g.member)

@@ -9,7 +9,8 @@ from flask_babel import lazy_gettext
 from wtforms import IntegerField
 from wtforms.validators import NumberRange, Optional
 
-from lti_grader.services import audit, courses
+from lti_grader.services import audit
+from lti_grader.services.courses.settings import configure
 from lti_grader.services.privacy import erasure, export, subjects
 from lti_grader.web import audit_wording
 from lti_grader.web.access import course_blueprint, require, requires
@@ -39,7 +40,7 @@ def index() -> ResponseReturnValue:
     form = RetentionForm(obj=g.course.settings)
     if form.validate_on_submit():
         if form.touched:
-            courses.configure(g.db, g.course, g.member, retention_days=form.retention_days.data)
+            configure(g.db, g.course, g.member, retention_days=form.retention_days.data)
             flash(_("Retention is saved."), "success")
         else:
             announce_no_change()

@@ -6,7 +6,7 @@ from flask_babel import gettext as _
 
 from lti_grader.db.base import now
 from lti_grader.errors import UserError
-from lti_grader.services.importing import links
+from lti_grader.services.imports import api_connections
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.context import current_site
 from lti_grader.web.i18n import translate
@@ -17,11 +17,11 @@ blueprint = course_blueprint("pull", "/pull")
 @blueprint.get("")
 @requires("import")
 def index() -> ResponseReturnValue:
-    job = links.pull_status(g.db, g.cohort)
+    job = api_connections.pull_status(g.db, g.cohort)
     return render_template(
         "imports/pull.html",
         allowed=current_site().settings.allow_lms_api,
-        link=links.link_of(g.db, g.cohort),
+        link=api_connections.link_of(g.db, g.cohort),
         job=job,
         running=bool(job and (job.lease or (job.due_at and job.due_at <= now()))),
     )
@@ -32,7 +32,7 @@ def index() -> ResponseReturnValue:
 def connect() -> ResponseReturnValue:
     g.db.commit()  # The LMS may be slow to answer.
     try:
-        links.connect(current_site(), g.cohort.id, request.form.get("token", ""), g.member)
+        api_connections.connect(current_site(), g.cohort.id, request.form.get("token", ""), g.member)
     except UserError as error:
         flash(translate(error), "danger")
     else:
@@ -44,13 +44,13 @@ def connect() -> ResponseReturnValue:
 @requires("import")
 def choose() -> ResponseReturnValue:
     uses = {name.removeprefix("use-"): use for name, use in request.form.items() if name.startswith("use-")}
-    links.choose(g.db, g.cohort, uses, request.form.get("every_hours", 0.0, type=float), g.member)
+    api_connections.choose(g.db, g.cohort, uses, request.form.get("every_hours", 0.0, type=float), g.member)
     return redirect(url_for(".index"), 303)
 
 
 @blueprint.post("/disconnect")
 @requires("import")
 def disconnect() -> ResponseReturnValue:
-    links.disconnect(g.db, g.cohort, g.member)
+    api_connections.disconnect(g.db, g.cohort, g.member)
     flash(_("The token is deleted. What was pulled stays."), "success")
     return redirect(url_for(".index"), 303)

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.tool import NAME, Tool
-from lti_grader.services import platforms
+from lti_grader.services.platforms import registrations
 from lti_grader.web.context import current_site
 from lti_grader.web.views.launch import let_anyone_frame
 
@@ -18,12 +18,12 @@ def register() -> ResponseReturnValue:
     """The invitation is the consent, and the platform asks again before it activates the tool."""
     site, invitation = current_site(), request.args.get("invitation", "")
     if "openid_configuration" not in request.args or request.method == "HEAD":
-        platforms.check_invitation(g.db, invitation)
+        registrations.check_invitation(g.db, invitation)
         return render_template(
             "launch/invitation.html", address=f"{site.settings.url}/lti/register?invitation={invitation}"
         )
     try:
-        platform = platforms.register(
+        platform = registrations.register(
             site, invitation, request.args["openid_configuration"], request.args.get("registration_token", "")
         )
     except UserError as error:

@@ -6,9 +6,9 @@ from flask_babel import gettext as _
 from flask_babel import ngettext
 
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.services import courses
-from lti_grader.services.marking import authoring
-from lti_grader.services.reviewing import regrades
+from lti_grader.services.assignments import authoring
+from lti_grader.services.assignments.reviewing import regrades
+from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.tables import Column, Table
@@ -19,7 +19,7 @@ blueprint = course_blueprint("regrade", "/marking/exercises/<int:exercise_id>/re
 @blueprint.get("")
 @requires("configure")
 def index(exercise_id: int) -> ResponseReturnValue:
-    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     check, headway = authoring.check_of(exercise), regrades.headway(g.db, exercise)
     changes = regrades.preview(g.db, exercise) if check and check.passed and headway.is_ready else []
     maximum = exercise.assignment.maximum
@@ -55,14 +55,14 @@ def index(exercise_id: int) -> ResponseReturnValue:
 @blueprint.post("/preview")
 @requires("configure")
 def preview(exercise_id: int) -> ResponseReturnValue:
-    regrades.start_preview(g.db, courses.get(g.db, g.cohort, Exercise, exercise_id))
+    regrades.start_preview(g.db, lookup.get(g.db, g.cohort, Exercise, exercise_id))
     return redirect(url_for(".index", exercise_id=exercise_id))
 
 
 @blueprint.post("/apply")
 @requires("configure")
 def apply(exercise_id: int) -> ResponseReturnValue:
-    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     headway, back = regrades.headway(g.db, exercise), url_for(".index", exercise_id=exercise_id)
     with previewed(exercise.assignment, _("Apply the regrade"), back=back) as changes:
         regrades.apply(g.db, exercise, g.member, request.form.get("digest", ""))
@@ -82,7 +82,7 @@ def apply(exercise_id: int) -> ResponseReturnValue:
 @blueprint.post("/discard")
 @requires("configure")
 def discard(exercise_id: int) -> ResponseReturnValue:
-    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     regrades.discard(g.db, exercise, request.form.get("digest", ""))
     flash(_("The changes are dropped. The marks are as they were."), "success")
     return redirect(url_for(".index", exercise_id=exercise_id))

@@ -7,8 +7,17 @@ from flask_babel import ngettext
 
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
-from lti_grader.services import gradebook, models, release_preview, releases, scales
-from lti_grader.services.insight import class_list, estimate_column, past_releases, verdict
+from lti_grader.services.forecasting import (
+    class_forecast,
+    estimate_column,
+    models,
+    past_releases,
+    release_preview,
+    releases,
+    scales,
+    verdict,
+)
+from lti_grader.services.gradebook import postings
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
@@ -20,7 +29,7 @@ blueprint = course_blueprint("release", "/release")
 @requires("release")
 def index() -> ResponseReturnValue:
     preview = release_preview.preview(g.db, g.cohort)
-    column = gradebook.find_column(g.db, g.cohort)
+    column = postings.find_column(g.db, g.cohort)
     history = releases.history(g.db, g.cohort)
     changes = preview.changes
     first = not any(one.now.snapshot for one in changes)
@@ -57,7 +66,7 @@ def index() -> ResponseReturnValue:
         table=Table("preview", changes, preview_columns, size=25),
         history=Table("history", history, history_columns, size=10),
         is_out=is_out,
-        outlook=class_list.outlook(g.db, g.cohort, Purpose.RELEASABLE),
+        outlook=class_forecast.latest(g.db, g.cohort, Purpose.RELEASABLE),
         fitness=verdict.fitness(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
         column=column,

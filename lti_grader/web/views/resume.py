@@ -9,7 +9,7 @@ from flask_wtf.csrf import validate_csrf
 from werkzeug.datastructures import FileStorage, ImmutableMultiDict
 from wtforms import ValidationError
 
-from lti_grader.services import grants
+from lti_grader.services.courses import grants
 from lti_grader.services.launching import interruptions
 from lti_grader.web import access
 from lti_grader.web.access import SessionExpired, course_blueprint, requires

@@ -5,9 +5,10 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from lti_grader.db import outbox
-from lti_grader.services import changes, models
-from lti_grader.services.insight import class_list, concept_map, difficulties
-from lti_grader.services.insight.concept_map import ConceptSummary
+from lti_grader.services import changes
+from lti_grader.services.dashboards import class_list, concept_map, difficulties
+from lti_grader.services.dashboards.concept_map import ConceptSummary
+from lti_grader.services.forecasting import class_forecast, models
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import chosen_section, section_links
 from lti_grader.web.i18n import translate
@@ -36,7 +37,7 @@ def index() -> ResponseReturnValue:
         counted_at=stuck.counted_at,
         counting=outbox.status(g.db, changes.TALLY, g.cohort.id),
         band=concept_map.band,
-        outlook=class_list.outlook(g.db, g.cohort),
+        outlook=class_forecast.latest(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
         sections=section_links(),
     )

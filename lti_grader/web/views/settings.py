@@ -8,8 +8,9 @@ from flask_babel import gettext as _
 
 from lti_grader.db.course_settings import SETTINGS
 from lti_grader.db.tables.courses import Role
-from lti_grader.services import concepts, courses, releases
-from lti_grader.services.insight import targets
+from lti_grader.services.courses import concepts
+from lti_grader.services.courses.settings import configure
+from lti_grader.services.forecasting import releases, targets
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.settings import SettingsForm
 from lti_grader.web.mark_changes import previewed
@@ -38,7 +39,7 @@ def _save(form: SettingsForm) -> None:
     # Days late are counted in the time zone, so changing it can change marks.
     preview = previewed(g.cohort, _("Save the settings"), back=request.path)
     with preview if "time_zone" in form.touched else nullcontext():
-        changed = courses.configure(g.db, g.course, g.member, **form.wanted())
+        changed = configure(g.db, g.course, g.member, **form.wanted())
     if not changed:
         flash(_("Nothing was changed."), "info")
         return

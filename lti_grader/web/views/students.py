@@ -8,9 +8,17 @@ from lti_grader.assessment.results import FLAG_LABELS
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
-from lti_grader.services import concepts, models, overrides, release_preview, review_requests, snapshots
-from lti_grader.services.insight import class_list, needs, student_file
-from lti_grader.services.measurements import measurement_of
+from lti_grader.services.assignments.measurements import measurement_of
+from lti_grader.services.courses import concepts
+from lti_grader.services.dashboards import at_risk, class_list, student_profile
+from lti_grader.services.forecasting import (
+    class_forecast,
+    models,
+    overrides,
+    release_preview,
+    review_requests,
+    snapshots,
+)
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import CHANCES, chosen_section, concept_names, section_links, student_columns
 from lti_grader.web.forms.overrides import OverrideForm
@@ -39,8 +47,8 @@ def index() -> ResponseReturnValue:
         "students/index.html",
         table=Table("students", students, columns, sort="name"),
         estimated=estimated,
-        level_of=needs.level_of,
-        outlook=class_list.outlook(g.db, g.cohort),
+        level_of=at_risk.level_of,
+        outlook=class_forecast.latest(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
         sections=section_links(),
     )
@@ -49,14 +57,14 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/<int:member_id>")
 @requires("view_class")
 def show(member_id: int) -> ResponseReturnValue:
-    return _page(student_file.find(g.db, g.cohort, member_id))
+    return _page(student_profile.find(g.db, g.cohort, member_id))
 
 
 def _page(student: Member, override_form: OverrideForm | None = None) -> str:
     [summary] = class_list.students(g.db, g.cohort, only=student.id)
-    forecast = student_file.assessed(g.db, student, Purpose.FORECAST)
-    outlook = class_list.outlook(g.db, g.cohort)
-    points = student_file.trend(g.db, student)
+    forecast = student_profile.assessed(g.db, student, Purpose.FORECAST)
+    outlook = class_forecast.latest(g.db, g.cohort)
+    points = student_profile.trend(g.db, student)
     estimate = forecast.assessment.estimate if forecast else None
     columns = [
         Column("title", _("Exercise"), lambda row: row.name.title),
@@ -72,16 +80,16 @@ def _page(student: Member, override_form: OverrideForm | None = None) -> str:
         Column("progress", _("Progress"), numeric=True),
     ]
     preview = release_preview.preview(g.db, g.cohort, [student.id])
-    override = student_file.override(g.db, student)
+    override = student_profile.override(g.db, student)
     if override_form is None and preview.scale:
         override_form = OverrideForm(override, preview.scale)
-    work = student_file.hand_ins(g.db, g.cohort, student)
+    work = student_profile.hand_ins(g.db, g.cohort, student)
     return render_template(
         "students/show.html",
         student=student,
         summary=summary,
-        level=needs.level_of(summary),
-        main_reasons=student_file.main_reasons,
+        level=at_risk.level_of(summary),
+        main_reasons=student_profile.main_reasons,
         flag_labels=FLAG_LABELS,
         forecast=forecast,
         levels=concepts.ordered_levels(g.course.settings, forecast.assessment.concepts if forecast else ()),
@@ -94,8 +102,8 @@ def _page(student: Member, override_form: OverrideForm | None = None) -> str:
         outlook=outlook,
         history=Table("history", points, over_time, sort="-day"),
         chart=trend_chart(points, estimate),
-        exams=student_file.exam_marks(g.db, student),
-        follow_ups=needs.follow_ups(g.db, student),
+        exams=student_profile.exam_marks(g.db, student),
+        follow_ups=at_risk.follow_ups(g.db, student),
         work=Table("work", work, columns, sort="-submitted_at", size=15),
         concept_name=concept_names(),
     )
@@ -104,11 +112,11 @@ def _page(student: Member, override_form: OverrideForm | None = None) -> str:
 @blueprint.post("/<int:member_id>")
 @requires("release")
 def override(member_id: int) -> ResponseReturnValue:
-    student = student_file.find(g.db, g.cohort, member_id)
+    student = student_profile.find(g.db, g.cohort, member_id)
     scale = release_preview.preview(g.db, g.cohort, [student.id]).scale
     if scale is None:
         raise UserError("There is no estimate to override yet. Import exam marks first.")
-    form = OverrideForm(student_file.override(g.db, student), scale)
+    form = OverrideForm(student_profile.override(g.db, student), scale)
     if not form.validate():
         return _page(student, form), 400
     if not form.touched:
@@ -126,8 +134,8 @@ def override(member_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:member_id>/override/remove")
 @requires("release")
 def remove_override(member_id: int) -> ResponseReturnValue:
-    student = student_file.find(g.db, g.cohort, member_id)
-    stored, seen = student_file.override(g.db, student), request.form.get("set_at")
+    student = student_profile.find(g.db, g.cohort, member_id)
+    stored, seen = student_profile.override(g.db, student), request.form.get("set_at")
     if stored and seen and seen != stored.set_at.isoformat():
         flash(_("The override was changed after you opened the page, so it was not removed."), "warning")
     elif overrides.remove_override(g.db, g.cohort, g.member, student):
@@ -148,13 +156,13 @@ def _when_it_shows(student: Member) -> str:
 @blueprint.get("/<int:member_id>/work/<int:attempt_id>")
 @requires("view_class")
 def work(member_id: int, attempt_id: int) -> ResponseReturnValue:
-    student = student_file.find(g.db, g.cohort, member_id)
-    attempts = student_file.attempts_beside(g.db, g.cohort, student, attempt_id)
+    student = student_profile.find(g.db, g.cohort, member_id)
+    attempts = student_profile.attempts_beside(g.db, g.cohort, student, attempt_id)
     by_id = {one.attempt_id: one for one in attempts}
     shown = by_id[attempt_id]
     previous = attempts[shown.number - 2] if shown.number > 1 else None
     against = by_id.get(request.args.get("against", 0, type=int), previous)
-    files = student_file.files(g.db, attempt_id)
+    files = student_profile.files(g.db, attempt_id)
     return render_template(
         "students/work.html",
         student=student,
@@ -162,5 +170,7 @@ def work(member_id: int, attempt_id: int) -> ResponseReturnValue:
         shown=shown,
         against=against,
         files=[(file, measurement_of(file)) for file in files],
-        changes=student_file.changes(student_file.files(g.db, against.attempt_id), files) if against else [],
+        changes=student_profile.changes(student_profile.files(g.db, against.attempt_id), files)
+        if against
+        else [],
     )

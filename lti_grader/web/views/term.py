@@ -12,7 +12,7 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
-from lti_grader.services.launching import copies, exclusions, past_terms, terms
+from lti_grader.services.cohorts import copies, exclusions, past_terms, terms
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.forms.terms import FirstDayForm, TermNameForm

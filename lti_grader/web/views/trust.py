@@ -6,8 +6,9 @@ from flask_babel import gettext as _
 
 from lti_grader.assessment.results import Card
 from lti_grader.db.tables.estimates import Purpose
-from lti_grader.services import backtests, changes, models
-from lti_grader.services.insight import checklist, class_list, exam_checks, trust, verdict
+from lti_grader.services import changes
+from lti_grader.services.dashboards import checklist
+from lti_grader.services.forecasting import backtests, class_forecast, exam_checks, models, trust, verdict
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.tables import Column, Table
 
@@ -24,7 +25,7 @@ def _purpose() -> Purpose:
 @blueprint.get("")
 @requires("view_whole_class")
 def index() -> ResponseReturnValue:
-    outlook = class_list.outlook(g.db, g.cohort, _purpose())
+    outlook = class_forecast.latest(g.db, g.cohort, _purpose())
     card = outlook.summary.card if outlook and outlook.model else None
     in_use = models.in_use(g.db, g.course)
     history_columns = [

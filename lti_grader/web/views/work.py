@@ -12,9 +12,9 @@ from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.text import normalise
 from lti_grader.formats.zips import Entry
 from lti_grader.metrics import METRIC_LABELS
-from lti_grader.services import courses
-from lti_grader.services.marking import groups, handing_in, receipts
-from lti_grader.services.marking.terms import criteria_of
+from lti_grader.services.assignments import groups, handing_in, receipts
+from lti_grader.services.assignments.rules import criteria_of
+from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.context import shares_course_lock
 from lti_grader.web.navigation import can
@@ -28,7 +28,7 @@ blueprint = course_blueprint("work")
 @requires("submit")
 @shares_course_lock
 def hand_in(exercise_id: int) -> ResponseReturnValue:
-    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     pasted = normalise(request.form.get("code", ""))
     try:
         files = read_programs(uploaded("files") or [_pasted_file(exercise, pasted)])
@@ -44,7 +44,7 @@ def hand_in(exercise_id: int) -> ResponseReturnValue:
 @requires("submit")
 def after_refusal(exercise_id: int) -> str:
     """A refused hand-in is shown at this address, so its table's links lead here."""
-    return task_page(courses.get(g.db, g.cohort, Exercise, exercise_id))
+    return task_page(lookup.get(g.db, g.cohort, Exercise, exercise_id))
 
 
 def _pasted_file(exercise: Exercise, pasted: str) -> Entry:
@@ -54,7 +54,7 @@ def _pasted_file(exercise: Exercise, pasted: str) -> Entry:
 
 
 def _own_attempt(attempt_id: int) -> Attempt:
-    found = courses.get(g.db, g.cohort, Attempt, attempt_id)
+    found = lookup.get(g.db, g.cohort, Attempt, attempt_id)
     if not can("view_class"):
         handing_in.require_author(found, g.member)
     return found
@@ -78,7 +78,7 @@ def file(attempt_id: int, file_id: int) -> Response:
 @requires("submit", "view_class")
 def given_file(exercise_id: int, name: str) -> Response:
     """The starter code, or a data file that every test shares."""
-    exercise = courses.get(g.db, g.cohort, Exercise, exercise_id)
+    exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     criteria = criteria_of(exercise)
     given = {**criteria.data_files, criteria.filename: exercise.starter.encode()}
     is_open = can("view_class") or handing_in.window(g.db, exercise.assignment, g.member).shows_task
@@ -99,7 +99,7 @@ def _download(name: str, content: bytes) -> Response:
 @requires("submit")
 def group(assignment_id: int, action: str) -> ResponseReturnValue:
     """A refusal is shown at this address, so its table's links lead here."""
-    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     chosen, code = request.args.get("exercise", type=int), request.form.get("code", "")
     exercise = next((one for one in assignment.exercises if one.id == chosen), assignment.exercises[0])
     if request.method != "POST":

@@ -11,11 +11,12 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.errors import UserError
 from lti_grader.lti.failures import Unavailable
 from lti_grader.lti.transport import PATIENCE_SECONDS
-from lti_grader.services import courses, gradebook
-from lti_grader.services.importing import pulling
-from lti_grader.services.launching import assignees
-from lti_grader.services.marking.terms import is_held
-from lti_grader.services.reviewing import zeros
+from lti_grader.services.assignments.reviewing import zeros
+from lti_grader.services.assignments.rules import is_held
+from lti_grader.services.cohorts import assignees
+from lti_grader.services.courses import lookup
+from lti_grader.services.gradebook import postings
+from lti_grader.services.imports import pulling
 from lti_grader.web.access import course_blueprint, requires, unlocked
 from lti_grader.web.context import current_site
 from lti_grader.web.i18n import translate, when
@@ -28,7 +29,7 @@ blueprint = course_blueprint("zeros", "/marking/assignments/<int:assignment_id>/
 @blueprint.get("")
 @requires("release")
 def index(assignment_id: int) -> ResponseReturnValue:
-    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     # Not again for each page and order of its tables.
     if not request.args:
         try:
@@ -51,7 +52,7 @@ def index(assignment_id: int) -> ResponseReturnValue:
         zeroed=Table("zeroed", zeroed, [*columns, actions], sort="student"),
         spared=Table("spared", spared, [*columns, Column("spared_because", _("Why not"))], sort="student"),
         held=is_held(assignment),
-        left_to_canvas=gradebook.hides_excusals(g.db, g.cohort),
+        left_to_canvas=postings.hides_excusals(g.db, g.cohort),
     )
 
 
@@ -60,7 +61,7 @@ def index(assignment_id: int) -> ResponseReturnValue:
 def post(assignment_id: int) -> ResponseReturnValue:
     with unlocked():
         chosen = pulling.expected_to_work(current_site(), g.cohort.id, assignment_id, _chosen())
-    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     back = url_for(".index", assignment_id=assignment_id)
     _read_assignees(assignment)
     with previewed(assignment, _("Post the zeros"), back=back):
@@ -83,7 +84,7 @@ def post(assignment_id: int) -> ResponseReturnValue:
 @blueprint.post("/take-back")
 @requires("release")
 def take_back(assignment_id: int) -> ResponseReturnValue:
-    assignment = courses.get(g.db, g.cohort, Assignment, assignment_id)
+    assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     back = url_for(".index", assignment_id=assignment_id)
     with previewed(assignment, _("Take the zeros back"), back=back):
         count = zeros.take_back(g.db, assignment, g.member, _chosen())

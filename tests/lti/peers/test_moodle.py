@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.services import platforms
+from lti_grader.services.platforms import registrations
 from tests.support.marking import DOUBLE, DOUBLING
 from tests.support.web import wait_until
 
@@ -107,7 +107,7 @@ class Moodle:
 def register(moodle, site):
     """What docs/moodle.md tells an administrator to do. Returns the tool's id in Moodle."""
     with site.database.write() as db:
-        invitation = platforms.invite(db, site)
+        invitation = registrations.invite(db, site)
     page = moodle.sign_in("admin")
     page.goto(f"{URL}/mod/lti/toolconfigure.php", wait_until="networkidle")
     page.fill("#tool-url", invitation)
@@ -115,7 +115,7 @@ def register(moodle, site):
     frame = page.frame_locator("#external-registration-template-container iframe")
     frame.get_by_role("button", name="Continue").click()
     with site.database.read() as db:
-        tool_id = platforms.with_course_counts(db)[0][0].deployments[0].deployment_id
+        tool_id = registrations.with_course_counts(db)[0][0].deployments[0].deployment_id
     card = page.locator(f'.tool-card[data-type-id="{tool_id}"]')
     card.get_by_role("link", name="Activate").click()
     expect(card.get_by_role("link", name="Activate")).to_have_count(0)
@@ -154,7 +154,7 @@ def test_register_link_launch_grade_roster_and_copy(
 ):
     moodle = Moodle(new_page)
     tool_id = register(moodle, site)
-    assert [finding for finding in platforms.diagnose(site, 1) if finding.problem] == []
+    assert [finding for finding in registrations.diagnose(site, 1) if finding.problem] == []
 
     teacher = moodle.sign_in("teacher")
     deep_link(moodle, teacher, tool_id, ["Doubling"])

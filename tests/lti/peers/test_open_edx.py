@@ -13,8 +13,9 @@ from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.demo.browser import Browser
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.platform import Registration
-from lti_grader.services import gradebook, platforms
-from lti_grader.services.launching import roster
+from lti_grader.services.cohorts import roster
+from lti_grader.services.gradebook import postings
+from lti_grader.services.platforms import registrations
 from tests.support.connection import words
 from tests.support.web import free_port, wait_until
 
@@ -31,7 +32,7 @@ def open_edx(site, tool_url, tmp_path):
             assert host.stdout.readline() == "listening\n"
             url = f"http://127.0.0.1:{port}"
             with site.database.write() as db:
-                platforms.add(
+                registrations.add(
                     db, site, Registration(**requests.get(f"{url}/details").json(), deployment_ids=("1",))
                 )
             yield url
@@ -66,10 +67,10 @@ def test_deep_link_launch_upload_roster_and_grades(open_edx, site):
 
     for score in (40, 75):
         with site.database.write() as db:
-            gradebook.owe_grade(db, db.scalars(select(GradeColumn)).one(), members["user-2"].id, score)
+            postings.owe_grade(db, db.scalars(select(GradeColumn)).one(), members["user-2"].id, score)
 
         def delivered():
-            run_owed(site, gradebook.DELIVER)
+            run_owed(site, postings.DELIVER)
             with site.database.read() as db:
                 return db.scalars(select(Grade.state)).one() != "waiting"
 

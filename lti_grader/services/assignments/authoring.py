@@ -1,0 +1,236 @@
+"""Writing an exercise's criteria. Changes go to a draft, which takes effect once the references pass it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload, undefer
+
+from lti_grader.db import outbox
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.courses import Member
+from lti_grader.errors import NotFound, UserError
+from lti_grader.marking.criteria import Case, Criteria, Record
+from lti_grader.marking.evaluation import evaluate
+from lti_grader.marking.pairs import cases_from_pairs, check_count
+from lti_grader.marking.reference import (
+    ReferenceFailure,
+    complete,
+    expects_silence,
+    lacks_expectation,
+    validate_case,
+)
+from lti_grader.marking.results import Evaluation
+from lti_grader.marking.sandbox import Sandbox, SandboxBusy, SandboxUnavailable
+from lti_grader.messages import Message, msg
+from lti_grader.services import audit, changes
+from lti_grader.services.assignments import evaluating, mark_changes, marks
+from lti_grader.services.assignments.grading import marks_of
+from lti_grader.services.assignments.rules import criteria_of, draft_of, has_work
+from lti_grader.services.site import Site
+
+CHECK = "check_references"
+MAX_CRITERIA_MB = 20
+_CHECK_PRIORITY = 1
+
+
+class Check(Record):
+    """What stands between a draft and its taking effect."""
+
+    version: Literal[1] = 1
+    failures: list[ReferenceFailure] = Field(default_factory=list)
+    unanswered: list[str] = Field(default_factory=list)
+    """Cases that expect nothing, and that no reference could fill in."""
+    broken_rules: list[Message] = Field(default_factory=list)
+    checks_nothing: bool = False
+    """A program that does nothing would pass every case."""
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failures or self.unanswered or self.broken_rules or self.checks_nothing)
+
+
+def check_of(exercise: Exercise) -> Check | None:
+    return None if exercise.draft_check is None else Check.model_validate(exercise.draft_check)
+
+
+class Summary(NamedTuple):
+    exercise: Exercise
+    criteria: Criteria
+    has_draft: bool
+    check: Check | None
+
+
+def summaries(db: Session, assignment: Assignment) -> list[Summary]:
+    query = select(Exercise).filter_by(assignment_id=assignment.id).options(undefer("*"))
+    exercises = db.scalars(query.order_by(Exercise.position, Exercise.id))
+    return [Summary(one, criteria_of(one), one.draft is not None, check_of(one)) for one in exercises]
+
+
+def check_job(db: Session, exercise: Exercise) -> evaluating.Backlog:
+    job = outbox.status(db, CHECK, exercise.id)
+    return evaluating.Backlog(int(job is not None), job.cause if job else None, bool(job and job.failed))
+
+
+def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) -> None:
+    """Change some fields of the draft, and have the references run on it."""
+    before = draft_of(exercise)
+    draft = Criteria.model_validate(dict(before) | changed)
+    check_size(len(draft.model_dump_json()) * 3 // 4)
+    if draft == before:
+        return
+    if draft == criteria_of(exercise):
+        discard_draft(exercise)
+        return
+    exercise.draft = draft.model_dump(mode="json")
+    check_again(db, exercise)
+    event = msg("Edited how %(assignment)s is marked", assignment=exercise.assignment.title)
+    audit.record(db, exercise.assignment.cohort.course_id, actor, event, fields=sorted(changed))
+
+
+def check_again(db: Session, exercise: Exercise) -> None:
+    exercise.draft_check = None
+    outbox.owe(db, CHECK, exercise.id, priority=_CHECK_PRIORITY)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_CRITERIA_MB * 2**20:
+        raise UserError(
+            "An exercise's tests and data files can take at most %(limit)s MB.", limit=MAX_CRITERIA_MB
+        )
+
+
+def discard_draft(exercise: Exercise) -> None:
+    exercise.draft = exercise.draft_check = None
+
+
+def find_case(criteria: Criteria, name: str) -> Case:
+    for case in criteria.cases:
+        if case.name == name:
+            return case
+    raise NotFound("This exercise has no test named %(name)s.", name=name)
+
+
+def save_case(
+    db: Session, exercise: Exercise, actor: Member, case: Case, replacing: str | None, place: int | None
+) -> None:
+    """``place`` counts from 1. With none, the case stays where it is, or goes last."""
+    validate_case(case)
+    cases = draft_of(exercise).cases
+    if case.name != replacing and any(other.name == case.name for other in cases):
+        raise UserError("Another test is already named %(name)s.", name=case.name)
+    cases = list(({other.name: other for other in cases} | {replacing or case.name: case}).values())
+    if place:
+        cases.remove(case)
+        cases.insert(place - 1, case)
+    _set_cases(db, exercise, actor, cases)
+
+
+def add_pairs(
+    db: Session, exercise: Exercise, actor: Member, texts: Mapping[str, str | None], *, hidden: bool
+) -> None:
+    """Add or update cases from ``.in`` and ``.out`` files. A hidden case never becomes visible this way."""
+    cases = draft_of(exercise).cases
+    added = [
+        one.model_copy(update={"hidden": hidden or one.hidden}) for one in cases_from_pairs(texts, cases)
+    ]
+    _set_cases(db, exercise, actor, list({case.name: case for case in [*cases, *added]}.values()))
+
+
+def remove_case(db: Session, exercise: Exercise, actor: Member, name: str) -> None:
+    _set_cases(db, exercise, actor, [case for case in draft_of(exercise).cases if case.name != name])
+
+
+def forget_expectations(db: Session, exercise: Exercise, actor: Member, names: Sequence[str]) -> None:
+    """Have these cases expect whatever the first reference does."""
+    cases = draft_of(exercise).cases
+    _set_cases(db, exercise, actor, [case.unanswered() if case.name in names else case for case in cases])
+
+
+def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]) -> None:
+    check_count(len(cases))
+    edit(db, exercise, actor, cases=cases)
+
+
+def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, Check]:
+    completed, failures = complete(sandbox, draft)
+    failed = {failure.result.name for failure in failures}
+    lacking = [
+        case
+        for case in completed.cases
+        if case.kind != "pytest"
+        and (lacks_expectation(case) or (not draft.references and "" in case.writes.values()))
+    ]
+    # With a known score the cases, which have just run, are not run again.
+    judged = [
+        evaluate(sandbox, {draft.filename: one}, draft, starter, known_score=1) for one in draft.references
+    ]
+    return completed, Check(
+        failures=failures,
+        unanswered=[case.name for case in lacking if case.name not in failed],
+        broken_rules=[rule for evaluation in judged for rule in evaluation.broken_rules],
+        checks_nothing=bool(draft.cases)
+        and not (failed or lacking)
+        and all(map(expects_silence, completed.cases)),
+    )
+
+
+def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> None:
+    """Run the references on the draft. One that passes takes effect at once, unless it needs a preview."""
+    with site.database.read() as db:
+        exercise = db.get(Exercise, exercise_id)
+        if exercise is None or exercise.draft is None:
+            return
+        draft, starter = draft_of(exercise), exercise.starter
+    try:
+        completed, check = _check(evaluating.sandbox_of(site), draft, starter)
+    except (SandboxBusy, SandboxUnavailable) as error:
+        raise evaluating.try_later(error) from error
+    with site.database.write() as db:
+        exercise = db.get(Exercise, exercise_id)
+        if exercise is None or draft_of(exercise) != draft or exercise.draft is None:
+            return
+        exercise.draft = completed.model_dump(mode="json")
+        exercise.draft_check = check.model_dump(mode="json")
+        if exercise.draft == exercise.criteria:
+            discard_draft(exercise)
+        elif check.passed and not _needs_preview(db, exercise):
+            apply_draft(db, exercise, None)
+
+
+def _needs_preview(db: Session, exercise: Exercise) -> bool:
+    """Even with no work of its own, an exercise that starts or ceases to count moves the totals."""
+    if has_work(db, exercise):
+        return True
+    assignment = exercise.assignment
+    drafted = marks_of(db, assignment, criteria={exercise.id: draft_of(exercise)})
+    return bool(mark_changes.between(assignment, marks_of(db, assignment), drafted))
+
+
+def apply_draft(
+    db: Session, exercise: Exercise, actor: Member | None, evaluations: Mapping[int, Evaluation] | None = None
+) -> None:
+    """Put the draft into effect, and regrade. ``evaluations``, by attempt id, are those of a preview of this
+    very draft; the other attempts are marked again in the background."""
+    criteria = draft_of(exercise)
+    if not (check := check_of(exercise)) or not check.passed:
+        raise UserError("These changes cannot take effect until the reference solution passes every test.")
+    exercise.criteria, exercise.revision = exercise.draft, exercise.revision + 1
+    discard_draft(exercise)
+    evaluations = evaluations or {}
+    query = select(Attempt).filter_by(exercise_id=exercise.id)
+    handed_in = db.scalars(query.options(selectinload(Attempt.result), selectinload(Attempt.review))).all()
+    for attempt in handed_in:
+        if attempt.id in evaluations:
+            evaluating.store_result(attempt, criteria, evaluations[attempt.id])
+    evaluating.owe_in_bulk(db, [attempt.id for attempt in handed_in if attempt.id not in evaluations])
+    assignment = exercise.assignment
+    marks.refresh_all(db, assignment)
+    if handed_in:
+        changes.class_changed(db, assignment.cohort)
+    event = msg("New criteria for %(assignment)s took effect", assignment=assignment.title)
+    audit.record(
+        db, assignment.cohort.course_id, actor, event, exercise=exercise.key, regraded=len(handed_in)
+    )

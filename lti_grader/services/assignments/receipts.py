@@ -1,0 +1,111 @@
+"""An attempt as its author, or a member of staff, may see it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
+
+from lti_grader.db.tables.attempts import Attempt, File
+from lti_grader.db.tables.courses import Member
+from lti_grader.errors import NotFound
+from lti_grader.marking.criteria import Criteria
+from lti_grader.marking.hints import hints
+from lti_grader.marking.manual import predates_rubric
+from lti_grader.marking.results import Evaluation
+from lti_grader.messages import Message, msg
+from lti_grader.metrics import Measurement, combine
+from lti_grader.services.assignments import evaluating, handing_in
+from lti_grader.services.assignments.measurements import measurement_of
+from lti_grader.services.assignments.rules import criteria_of, is_held, zone_of
+
+MAX_SHOWN_CHARACTERS = 100_000
+
+
+class Listing(NamedTuple):
+    """``text`` is None for a file that is too long to show, which can still be downloaded."""
+
+    file_id: int
+    name: str
+    text: str | None
+    notes: dict[int, list[Message]]
+
+
+class Receipt(NamedTuple):
+    """While marks are ``held``, a student's receipt has no evaluation, score or comment."""
+
+    listings: list[Listing]
+    measurement: Measurement | None
+    is_measuring: bool
+    backlog: evaluating.Backlog
+    criteria: Criteria
+    held: bool
+    evaluation: Evaluation | None
+    score: float | None
+    days_late: int
+    penalty: float
+    comment: str
+    points: dict[str, float]
+
+
+def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) -> Receipt:
+    assignment = attempt.exercise.assignment
+    held = is_held(assignment) and not is_staff
+    result, review = (None, None) if held else (attempt.result, attempt.review)
+    evaluation = (
+        Evaluation.model_validate(result.report).ruled(review.rulings if review else {}) if result else None
+    )
+    author = viewer if viewer in attempt.members else next(iter(attempt.members), viewer)
+    window = handing_in.window(db, assignment, author)
+    days_late = window.policy.days_late(attempt.submitted_at, window.dates.due_at, zone_of(assignment))
+
+    query = select(File).filter_by(attempt_id=attempt.id).options(undefer(File.source))
+    files = db.scalars(query.order_by(File.id)).all()
+    measured = [measurement for file in files if (measurement := measurement_of(file))]
+    criteria = criteria_of(attempt.exercise)
+    # Points that were given under another rubric would be shown out of the wrong totals.
+    is_itemised = review and not predates_rubric(criteria.manual_rubric, review.points, review.score)
+    return Receipt(
+        listings=_listings(files, review.line_comments if review else {}),
+        measurement=combine(measured) if measured and len(measured) == len(files) else None,
+        is_measuring=len(measured) < len(files),
+        backlog=evaluating.backlog(db, attempt),
+        criteria=criteria,
+        held=held,
+        evaluation=evaluation if is_staff or evaluation is None else evaluation.for_student(),
+        score=result.score if result else None,
+        days_late=days_late,
+        penalty=window.policy.penalty(days_late),
+        comment=review.comment if review else "",
+        points=review.points if review and is_itemised else {},
+    )
+
+
+def _listings(files: Sequence[File], comments: dict[str, dict[str, str]]) -> list[Listing]:
+    listings, room = [], MAX_SHOWN_CHARACTERS
+    for file in files:
+        if len(file.source) > room:
+            listings.append(Listing(file.id, file.name, None, {}))
+            continue
+        room -= len(file.source)
+        notes = defaultdict(list)
+        for line, text in comments.get(file.name, {}).items():
+            notes[int(line)].append(msg("Your teacher: %(comment)s", comment=text))
+        for hint in hints(file.text):
+            notes[hint.line].append(hint.message)
+        listings.append(Listing(file.id, file.name, file.text, dict(notes)))
+    return listings
+
+
+def as_handed_in(attempt: Attempt, file_id: int) -> tuple[str, bytes]:
+    for file in attempt.files:
+        if file.id == file_id:
+            return file.name.rpartition("/")[2], file.original or file.source
+    raise NotFound("This attempt has no such file.")
+
+
+def editable_text(attempt: Attempt) -> str | None:
+    """The attempt's code, if it is one file that fits in a text box."""
+    files = attempt.files
+    return files[0].text if len(files) == 1 and len(files[0].source) <= MAX_SHOWN_CHARACTERS else None

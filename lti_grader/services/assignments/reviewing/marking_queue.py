@@ -1,0 +1,88 @@
+"""The attempts that staff go through, one for each student or group."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.attempts import Attempt, Credit, Result
+from lti_grader.db.tables.courses import Member
+from lti_grader.marking.criteria import Criteria
+from lti_grader.marking.manual import predates_rubric
+from lti_grader.marking.policy import needs_ruling
+from lti_grader.marking.results import Evaluation
+from lti_grader.services.assignments.grading import marks_of
+from lti_grader.services.assignments.rules import criteria_of
+
+
+@dataclass
+class Script:
+    attempt_id: int
+    members: list[Member]
+    submitted_at: datetime
+    test_score: float | None
+    manual_score: float | None
+    is_reviewed: bool
+    predates_rubric: bool
+    needs_ruling: bool
+
+    @property
+    def names(self) -> str:
+        return ", ".join(member.label for member in self.members)
+
+    @property
+    def section(self) -> str | None:
+        return self.members[0].section
+
+
+def pile(db: Session, exercise: Exercise, section: str | None = None) -> list[Script]:
+    """In order of name, each student's attempt that counts, or is likeliest to once it is marked."""
+    assignment = exercise.assignment
+    query = select(Member).where(Member.studies_in(assignment.cohort_id))
+    members = db.scalars(query.where(Member.section == section) if section else query).all()
+    marks = marks_of(db, assignment, [member.id for member in members])
+    authors: dict[int, list[Member]] = defaultdict(list)
+    for member in sorted(members, key=lambda member: (member.label.casefold(), member.id)):
+        if attempt_id := marks[member.id].to_review.get(exercise.id):
+            authors[attempt_id].append(member)
+
+    attempts = select(Attempt).where(Attempt.id.in_(authors))
+    attempts = attempts.options(joinedload(Attempt.result).undefer(Result.report), joinedload(Attempt.review))
+    by_id, criteria = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise)
+    return [_script(by_id[attempt_id], members, criteria) for attempt_id, members in authors.items()]
+
+
+def _script(attempt: Attempt, members: list[Member], criteria: Criteria) -> Script:
+    result, review = attempt.result, attempt.review
+    evaluation = None
+    if result and result.score is None and (criteria.required or criteria.forbidden):
+        evaluation = Evaluation.model_validate(result.report).ruled(review.rulings if review else {})
+    return Script(
+        attempt.id,
+        members,
+        attempt.submitted_at or attempt.received_at,
+        result.test_score if result else None,
+        review.score if review else None,
+        is_reviewed=review is not None,
+        predates_rubric=review is not None
+        and predates_rubric(criteria.manual_rubric, review.points, review.score),
+        needs_ruling=evaluation is not None and needs_ruling(criteria, evaluation),
+    )
+
+
+def place_in(scripts: list[Script], attempt: Attempt) -> int | None:
+    """Where this attempt is in the pile or, for another attempt of a student's, where that student is."""
+    places = [place for place, script in enumerate(scripts) if script.attempt_id == attempt.id]
+    owners = set(attempt.members)
+    places += [place for place, script in enumerate(scripts) if not owners.isdisjoint(script.members)]
+    return next(iter(places), None)
+
+
+def attempts_beside(db: Session, attempt: Attempt) -> list[Attempt]:
+    """All that this attempt's students handed in for its exercise, oldest first."""
+    theirs = select(Credit.attempt_id).where(Credit.member_id.in_([member.id for member in attempt.members]))
+    query = select(Attempt).where(Attempt.exercise_id == attempt.exercise_id, Attempt.id.in_(theirs))
+    return list(db.scalars(query.order_by(Attempt.id)))

@@ -1,0 +1,1 @@
+"""A course's terms, and the people in each."""

@@ -1,0 +1,1 @@
+"""A course's settings, concepts and sessions, and look-ups that stay inside it."""

@@ -1,0 +1,1 @@
+"""Exams, their marks and who did not sit them."""

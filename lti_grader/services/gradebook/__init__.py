@@ -1,0 +1,1 @@
+"""The grades that the LMS's gradebook is owed, and their delivery."""

@@ -1,0 +1,119 @@
+"""A whole course from a course folder."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from statistics import fmean
+
+from lti_grader.formats.course_folder import CourseContents
+from lti_grader.formats.course_plan import CoursePlan, ExamPlan
+from lti_grader.formats.gradebooks import usual_maximum
+from lti_grader.formats.hand_ins import SourceFile
+from lti_grader.formats.marks import Mark
+from lti_grader.formats.people import Person
+from lti_grader.formats.submissions import Submission, exercise_namer
+from lti_grader.messages import msg
+from lti_grader.services.imports.incoming import Incoming, Note, Work, person_key
+
+
+def incoming_course(contents: CourseContents) -> Incoming:
+    incoming = Incoming(plan=(contents.plan or CoursePlan()).model_copy(deep=True))
+    keys = {}
+    for student in contents.roster:
+        person = Person(
+            student.name or "",
+            student.email or "",
+            student.number or "",
+            student.id,
+            section=student.section or "",
+        )
+        keys[student.id] = person_key(person, student.id)
+        incoming.people[keys[student.id]] = person
+
+    plan = incoming.plan
+    plan.started = {keys[student]: at for student, at in plan.started.items() if student in keys}
+    plan.left = {keys[student]: at for student, at in plan.left.items() if student in keys}
+    for assignment in plan.assignments:
+        assignment.extensions = {keys[who]: at for who, at in assignment.extensions.items() if who in keys}
+        assignment.excused = [keys[student] for student in assignment.excused if student in keys]
+    incoming.proposed_scales = {
+        column for column in contents.marks if (plan.exam(column) or ExamPlan(id=column)).maximum is None
+    }
+    plan.exams = [_exam(plan, column, marks) for column, marks in contents.marks.items()]
+    for column, marks in contents.marks.items():
+        incoming.marks[column] = {
+            keys[student]: _interval(mark) for student, mark in marks.items() if student in keys
+        }
+
+    @cache
+    def work() -> list[Work]:
+        """Read once: the preview needs it too, since any line may hold a fault."""
+        lines = []
+        strangers: Counter[str] = Counter()
+        for submission in contents.submissions:
+            if submission.student in keys:
+                lines.append(submission)
+                incoming.hand_ins.setdefault(keys[submission.student], []).append(submission.assignment)
+            else:
+                strangers[submission.student] += 1
+        for student, count in strangers.items():
+            cause = msg("This student is not in grades.csv. Files left out: %(count)s.", count=count)
+            incoming.notes.append(Note(student, cause))
+        return _work(_attempts(lines, plan), keys)
+
+    incoming.read_work = lambda progress: work()
+    return incoming
+
+
+def _interval(mark: Mark | float) -> Mark:
+    return mark if isinstance(mark, Mark) else Mark(mark, mark)
+
+
+def _exam(plan: CoursePlan, column: str, marks: Mapping[str, Mark | float]) -> ExamPlan:
+    """A column that the folder does not describe may be a total, which no student was shown."""
+    exam = (plan.exam(column) or ExamPlan(id=column, shown=False)).model_copy(update={"id": column})
+    if exam.maximum is None:
+        highest = max((_interval(mark).high for mark in marks.values()), default=0.0)
+        exam.maximum = usual_maximum(max(highest, exam.minimum + 1))
+    return exam
+
+
+def _attempts(lines: Sequence[Submission], plan: CoursePlan) -> Iterable[list[Submission]]:
+    """Lines of one student, exercise and time are the files of one attempt, until a name comes again."""
+    exercise_of = exercise_namer(lines, plan)
+    attempts: list[list[Submission]] = []
+    latest: dict[tuple[object, ...], list[Submission]] = {}
+    for line in lines:
+        if line.exercise is None:
+            line = line._replace(exercise=exercise_of(line))
+        identity = (line.student, line.assignment, line.exercise, line.submitted_at)
+        parts = latest.get(identity)
+        if parts is None or any(part.filename == line.filename for part in parts):
+            attempts.append(parts := [])
+            latest[identity] = parts
+        parts.append(line)
+    return attempts
+
+
+def _work(attempts: Iterable[list[Submission]], keys: Mapping[str, str]) -> list[Work]:
+    """Partners' copies of one attempt become one."""
+    joined: list[Work] = []
+    places: dict[tuple[object, ...], int] = {}
+    for parts in attempts:
+        line = parts[-1]
+        scores = [part.score for part in parts if part.score is not None]
+        files = tuple(
+            SourceFile(part.filename or "main.py", part.source.encode(), part.source)
+            for part in parts
+            if part.source is not None
+        )
+        score = fmean(scores) if len(set(scores)) > 1 else next(iter(scores), None)
+        work = Work((), line.assignment, line.exercise, files, line.submitted_at, score, line.attempts)
+        place = places.setdefault((line.group, work), len(joined)) if line.group else len(joined)
+        if place == len(joined):
+            joined.append(
+                work._replace(people=(keys[line.student],), due_at=line.due_at, concepts=line.concepts)
+            )
+        else:
+            joined[place] = joined[place]._replace(people=(*joined[place].people, keys[line.student]))
+    return joined

@@ -1,0 +1,1 @@
+"""Registered platforms, and the keys with which the tool signs for them."""

@@ -1,0 +1,109 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from lti_grader.db.tables.assignments import Accommodation, SectionDates
+from lti_grader.db.tables.attempts import Credit
+from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.estimates import StoredAssessment
+from lti_grader.formats.course_folder import CourseContents, Student
+from lti_grader.jobs.runner import run_owed
+from lti_grader.services import changes
+from lti_grader.services.forecasting.cohort_records import CohortRecords
+from lti_grader.services.imports.drafts import import_course
+from tests.support.classroom import Classroom
+from tests.support.term import Term
+from tests.support.uploads import Importer
+
+DAY = [datetime(2025, 2, 1, 9, 0, 0, 5, UTC) + timedelta(days=number) for number in range(9)]
+
+
+def evidence(classroom):
+    """All that a model is trained on and assesses from."""
+    run_owed(classroom.site, "measure")
+    with classroom.site.database.read() as db:
+        course = CohortRecords(db, db.get_one(Cohort, classroom.cohort.id)).course
+    work = [each._replace(code=each.code and each.code.to_bytes()) for each in course.work]
+    return replace(course, cohort=None, work=sorted(work, key=repr))
+
+
+def estimates(classroom):
+    run_owed(classroom.site, changes.MEASURE, changes.TRAIN, changes.ASSESS_CLASS)
+    keys = {member.id: member.key for member in classroom.rows(Member, cohort_id=classroom.cohort.id)}
+    return {
+        (keys[row.member_id], row.purpose, figure): getattr(row, figure)
+        for row in classroom.rows(StoredAssessment)
+        for figure in ("grade", "low", "high", "fail_chance", "progress")
+        if row.member_id in keys
+    }
+
+
+def test_an_exported_course_trains_to_the_same_grades(site, classroom, visit):
+    term = Term(classroom)
+    term.exam()
+    classroom.configure(target={"final": 1})
+    with site.database.write() as db:
+        db.get_one(Member, term.students[3].id).left_at = term.day(80)
+        changes.marks_changed(db, db.get_one(Cohort, classroom.cohort.id))
+    original = estimates(classroom)
+    assert len({value for (_, _, figure), value in original.items() if figure == "grade"}) > 5
+
+    copy = Classroom(site)
+    with visit(classroom.teacher).post(f"{classroom.url}/imports/export") as download:
+        Importer(copy, visit(copy.teacher)).upload("course", {"course.zip": download.data}).confirm()
+    assert estimates(copy) == pytest.approx(original)
+
+
+def test_work_after_an_undated_exams_marks_stays_after_them(site, classroom, visit):
+    term = Term(classroom, size=20)
+    roster = [Student(student.key) for student in term.students]
+    final = {student.key: mark for student, mark in term.marks.items()}
+    import_course(site, classroom.cohort.id, CourseContents(roster, [], {"final": final}))
+    classroom.configure(model_kind="index")
+    for exercise in term.exercises:
+        classroom.hand_in(term.students[0], exercise, known_score=1)
+    original = estimates(classroom)
+
+    copy = Classroom(site)
+    with visit(classroom.teacher).post(f"{classroom.url}/imports/export") as download:
+        Importer(copy, visit(copy.teacher)).upload("course", {"course.zip": download.data}).confirm()
+    assert estimates(copy) == pytest.approx(original)
+
+
+def test_an_exported_course_imports_to_the_same_evidence_and_settings(site, classroom, visit):
+    ana, bo = classroom.member("007", section="A"), classroom.member("bo", section="B", joined_at=DAY[1])
+    idle = classroom.member("idle")
+    exercises = [{"starter": "n = int(input())\n", "concepts": ["lists"]}, {}]
+    lab = classroom.assignment("lab", exercises=exercises, opens_at=DAY[0], due_at=DAY[3])
+    classroom.assignment("later", due_at=DAY[8], position=1)
+    classroom.add(SectionDates(assignment_id=lab.id, section="B", due_at=DAY[4]))
+    classroom.add(Accommodation(assignment_id=lab.id, member_id=ana.id, due_at=DAY[5]))
+    classroom.add(Accommodation(assignment_id=lab.id, member_id=idle.id, excused=True))
+    first, second = lab.exercises
+    classroom.hand_in(ana, first, "print(\n", submitted_at=DAY[1], known_score=0)
+    classroom.hand_in(
+        ana, first, "n = int(input())\nprint(n)\n", submitted_at=DAY[2], known_score=1 / 3, known_tries=4
+    )
+    classroom.hand_in(bo, first, submitted_at=None)
+    together = classroom.hand_in(bo, second, submitted_at=DAY[2])
+    classroom.add(Credit(attempt_id=together.id, member_id=ana.id))
+    classroom.exam("Final", {ana: 7.25, bo: 0}, held_at=DAY[6], held_at_by_section={"B": DAY[7].isoformat()})
+    classroom.configure(
+        target={"Final": 1}, pass_share=0.4, time_zone="Europe/Madrid", automatic_release=True
+    )
+
+    teacher = visit(classroom.teacher)
+    with teacher.post(f"{classroom.url}/imports/export") as download:
+        files = {"course.zip": download.data}
+    copy = Classroom(site)
+    importer = Importer(copy, visit(copy.teacher))
+    record = importer.upload("course", files).confirm()
+
+    assert evidence(copy) == evidence(classroom)
+    [original], [copied] = (each.rows(Course, id=each.course.id) for each in (classroom, copy))
+    assert copied.settings == original.settings.model_copy(update={"automatic_release": False})
+    assert Importer(classroom, teacher).upload("course", files).confirm().counts["changes"] == 0
+    importer.undo(record)
+    assert copy.rows(Course, id=copy.course.id)[0].settings == copy.course.settings
+    assert not evidence(copy).students
