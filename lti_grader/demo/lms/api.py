@@ -198,7 +198,10 @@ def _participants(course: Course, column: Column) -> list[Json]:
 
 def _participant(course: Course, column: Column) -> Json:
     """The due date has the user's or their group's override, but not an extension."""
-    return {"duedate": _seconds(column.due_for(current_lms().users[request.form["userid"]]))}
+    enrolment = course.enrolments.get(request.form["userid"])
+    if enrolment is None or enrolment.suspended:
+        return {"exception": "moodle_exception", "errorcode": "usernotincourse"}
+    return {"duedate": _seconds(column.due_for(enrolment.user))}
 
 
 def _user_flags(course: Course, column: Column) -> Json:

@@ -3,13 +3,14 @@
 import html
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
 from lti_grader.lti import transport
-from lti_grader.lti.failures import Misconfigured
+from lti_grader.lti.failures import Gone, Misconfigured
 from lti_grader.lti.gradebook import Column
 from lti_grader.lti.native.asking import file_gone, foreign_host, send, token_refused
 from lti_grader.lti.native.records import Item, Learner, Outcome, RemoteFile, only_one
@@ -139,11 +140,12 @@ class MoodleCourse:
         found = self._call("mod_assign_get_user_flags", {"assignmentids[0]": assignment_id})["assignments"]
         flags = (flag for each in found for flag in each["userflags"] if flag["extensionduedate"])
         dates = {flag["userid"]: _moment(flag["extensionduedate"]) for flag in flags}
-        # Moodle shows an override for one user at a time, and fails for one who has left the course.
-        for user in ({user["userid"] for user in self._grades} & outcomes.keys()) - dates.keys():
+        # Moodle shows an override for one user at a time.
+        for user in outcomes.keys() - dates.keys():
             if item.due_at and (at := outcomes[user].submitted_at) and at > item.due_at:
                 who = {"assignid": assignment_id, "userid": user}
-                dates[user] = _moment(self._call("mod_assign_get_participant", who)["duedate"])
+                with suppress(Gone):
+                    dates[user] = _moment(self._call("mod_assign_get_participant", who)["duedate"])
         return dates
 
     def _call(self, function: str, arguments: dict[str, Any]) -> Any:
@@ -153,6 +155,8 @@ class MoodleCourse:
             return answer
         if answer.get("errorcode") in TOKEN_ERRORS:
             raise token_refused()
+        if answer.get("errorcode") == "usernotincourse":
+            raise Gone(msg("This student does not take part in the assignment."))
         raise Misconfigured(
             msg(
                 "Moodle refused %(function)s (%(code)s). Check that the token is in date, that its service "
