@@ -43,6 +43,9 @@ _FIELDS = {
     "penalty_per_day": msg("Penalty a day, in percent"),
     "max_penalty": msg("Largest penalty, in percent"),
     "excused": msg("Excused"),
+    "lms_due_at": msg("Their own date in the LMS"),
+    "has_lms_due_at": msg("Has their own date in the LMS"),
+    "lms_excused": msg("Excused in the LMS"),
     "extra_attempts": msg("Extra attempts"),
     "reason": msg("Reason"),
     "known_score": msg("Tested elsewhere"),
@@ -80,11 +83,9 @@ _NAMES: dict[Any, Message] = {
     "manual_rubric": msg("Rubric"),
 }
 # Ids and keys that no page lists, and what the other columns show.
-_UNSHOWN = {"attempt", "cohort", "exercise", "chosen", "version", "reference", audit.ACTOR_ERASED}
+_UNSHOWN = {"attempt", "cohort", "exercise", "chosen", "key", "version", "reference", audit.ACTOR_ERASED}
 _TYPED = {"title", "statement", "starter", "reason", "archived", "term"}
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[\d.]+(Z|[+-]\d\d:\d\d)")
-# Every other number in an entry about a student is a share of full marks.
-_IN_POINTS = "Replaced a grade that was entered in the LMS, in %(column)s"
 
 
 def actor(entry: AuditEntry) -> str:
@@ -104,7 +105,8 @@ def student(entry: AuditEntry) -> str | None:
 
 
 def details(entry: AuditEntry) -> str:
-    shares = entry.member_id is not None and entry.event.template != _IN_POINTS
+    # A student's marks are stored as shares, and grades in a gradebook's column as points.
+    shares = entry.member_id is not None and "column" not in entry.event.values
     detail = dict(entry.detail)
     lines: list[str] = []
     if "after" in detail:

@@ -46,7 +46,9 @@ def change(
     wanted = {section: dates for section, dates in by_section.items() if any(dates)}
     before = {row.section: Dates(row.opens_at, row.due_at, row.closes_at) for row in assignment.section_dates}
     if wanted != before:
-        changed["sections"] = [str(before), str(wanted)]
+        changed["sections"] = [
+            {name: own._asdict() for name, own in dates.items()} for dates in (before, wanted)
+        ]
         assignment.section_dates = [
             SectionDates(section=name, **own._asdict()) for name, own in wanted.items()
         ]
@@ -62,7 +64,7 @@ def _assign(row: object, columns: Mapping[str, Any]) -> dict[str, Any]:
     changed = {}
     for name, value in columns.items():
         if (before := getattr(row, name)) != value:
-            changed[name] = [str(before)[:200], str(value)[:200]]
+            changed[name] = [one[:200] if isinstance(one, str) else one for one in (before, value)]
             setattr(row, name, value)
     return changed
 

@@ -161,7 +161,11 @@ def test_the_trail_says_who_changed_a_setting_and_from_what(classroom, visit):
             before=0.875,
             after=1.0,
         )
+        audit.record(
+            db, classroom.course.id, None, msg("In %(column)s", column="A"), member_id=student.id, after=7.5
+        )
     export = visit(classroom.teacher).get(f"{classroom.url}/privacy/audit?export=audit").text
+    assert f"In A,{student.name},7.5" in export
     assert 'teacher,"Changed the setting “Pass mark, as a share of the scale”",,0.5 → 0.6' in export
     assert "87.5% → 100%" in export
 
@@ -176,6 +180,10 @@ DUE = datetime(2027, 3, 1, 23, 59, tzinfo=UTC)
         ({"due_at": ["None", str(DUE)]}, "Due: none → 1 Mar 2027, 23:59"),
         ({"policy": ["{}", "{'version': 1, 'counted': 'last'}"]}, "Attempt that counts: The best → The last"),
         ({"sections": ["{}", "{'A': Dates(opens_at=None)}"]}, "Dates by section: changed"),
+        (
+            {"sections": ({}, {"A": {"opens_at": None, "due_at": DUE}})},
+            "Dates by section: none → A (Due (1 Mar 2027, 23:59))",
+        ),
         ({"before": ["view_class", "mark"], "after": []}, "See the class and Mark → none"),
         ({"before": {}, "after": {"final": 1.0}}, "none → final (1)"),
         ({"fields": ["cases", "limits"], "exercise": "1"}, "Changed: Tests and Limits"),
