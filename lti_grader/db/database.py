@@ -24,7 +24,9 @@ class Database:
         self.engine = _create_engine(url)
         self.writer = self.engine.execution_options(writes=True)
         self._hasty_writer = self.writer.execution_options(durable=False)
-        reader = self.engine.execution_options(postgresql_readonly=True)
+        # A reader sees the database as of its first statement, as it always does on SQLite.
+        snapshot = {} if self.is_sqlite else {"isolation_level": "REPEATABLE READ"}
+        reader = self.engine.execution_options(postgresql_readonly=True, **snapshot)
         event.listen(reader, "rollback", _keep_prepared_statements)
         self.reading = sessionmaker(reader, expire_on_commit=False, info={"read_only": True})
         self.writers = sessionmaker(self.writer, expire_on_commit=False)

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import combinations_with_replacement
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, func, select, text
 
+from lti_grader.db.tables.courses import Member
 from tests.races.scene import Scene
 from tests.races.writers import WRITERS
 from tests.support.marking import text_of
@@ -120,6 +121,18 @@ def test_a_job_survives_the_erasure_of_a_student_whose_work_it_has_read(race, jo
 @pytest.mark.parametrize("adas", ["ada_uploads", "ada_launches", "an_attempt_is_marked"])
 def test_in_a_rush_one_students_writes_do_not_wait_for_anothers(race, adas):
     assert race("cy_uploads", adas, 0.8, head_start=30)
+
+
+@on_each_database
+def test_a_reader_sees_one_snapshot_and_a_writer_the_latest_rows(site, classroom):
+    members = select(func.count(Member.id))
+    with site.database.read() as db:
+        before = db.scalar(members)
+        classroom.member()
+        assert db.scalar(members) == before
+    with site.database.write(classroom.course.id) as db:
+        assert db.scalar(members) == before + 1
+        assert site.database.is_sqlite or db.scalar(text("SHOW transaction_isolation")) == "read committed"
 
 
 def pytest_generate_tests(metafunc):
