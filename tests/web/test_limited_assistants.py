@@ -5,12 +5,15 @@ from sqlalchemy import update
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Credit, Mark
+from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.courses import Role as StoredRole
 from lti_grader.demo.lms import Role
+from lti_grader.services import visibility
 from lti_grader.services.dashboards import difficulties
 from tests.support.connection import words
 from tests.support.forms import confirmed, form_in
 from tests.support.marking import text_of
+from tests.support.site import on_each_database
 from tests.web.test_every_route import ONE_STUDENTS, Furnished, assert_all_refused, requests_to
 
 EVERY_RIGHT = ["view_class", "mark", "release", "import", "export", "configure"]
@@ -33,6 +36,7 @@ def test_no_route_opens_or_changes_another_groups_student(app, site, visit, cour
     assert_all_refused(site, visit(course.assistant), personal, {403, 404})
 
 
+@on_each_database
 def test_no_page_export_or_refused_form_names_another_groups_student(app, site, visit, course):
     with site.database.write() as db:
         db.execute(update(Assignment).values(policy={"group_size": 2}))
@@ -56,6 +60,10 @@ def test_counts_are_of_the_assistants_own_students(site, visit, course):
         client = visit(viewer)
         assert f"{count} of {count}" in text_of(client.get(assignment))
         assert f"Of {count} student" in text_of(client.get(f"{course.url}/"))
+        with site.database.read() as db:
+            visibility.restrict(db, viewer, viewer.role)
+            cohort = db.get_one(Cohort, course.cohort.id)
+            assert [one.tried for one in difficulties.report(db, cohort, None).exercises] == [count]
         marking = client.post(
             f"{course.url}/marking/attempts/{course.own_attempt.id}", data={"override": "x"}
         )

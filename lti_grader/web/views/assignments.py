@@ -111,6 +111,7 @@ def _class_page(assignment: Assignment) -> str:
         labels=labels,
         handed_in=sum(row.attempts > 0 for row in rows),
         waiting=sum(row.waiting for row in rows),
+        assigned=sum(row.status != "unassigned" for row in rows),
         missing=sum(row.status == "missing" for row in rows),
         mean=sum(scores) / len(scores) if scores else None,
         exercises=authoring.summaries(g.db, assignment),

@@ -56,7 +56,7 @@ def test_only_those_whom_it_is_assigned_to_are_missing_it_or_get_a_zero(connecte
     connected.link.assigned_to = [connected.student]
     assert "does not assign it to them" in words(post_zeros(connected, teacher, connected.student, other))
     assert zeroed(connected) == [connected.member(connected.student).id]
-    assert "1 is missing" in words(teacher.get(class_page))
+    assert "0 of 1 1 is missing" in words(teacher.get(class_page))
     with connected.site.database.read() as db:
         students = CohortRecords(db, connected.cohort()).course.students
     assert [one.id for one in students if one.excused] == [connected.member(other).key]

@@ -11,6 +11,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.launches import ActivityLaunch
 from lti_grader.db.tables.links import Link
 from lti_grader.demo.browser import Page
+from lti_grader.jobs.runner import run_owed
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from tests.support.connection import words
 from tests.support.marking import DOUBLING, text_of
@@ -64,6 +65,16 @@ def test_no_route_names_or_takes_work_for_an_assignment_that_was_never_shown(app
             assert (reply.status_code < 500, b"privateword" in reply.data) == (True, False), (method, url)
             assert reply.data != b"given"
     assert everything(site)["attempts"] == before
+
+
+def test_progress_suggests_only_what_the_student_has_been_shown(classroom, visit):
+    student, due = classroom.member(), {"due_at": now() - timedelta(days=1)}
+    done, _, exam = (classroom.assignment(title=title, **due) for title in ("Done", "Lists", "Surprise"))
+    classroom.add(Link(course_id=classroom.course.id, link_id="1", assignment_id=exam.id))
+    classroom.hand_in(student, done.exercises[0], known_score=1)
+    run_owed(classroom.site)
+    page = visit(student).get(f"{classroom.url}/progress").text
+    assert ("Lists" in page, "Surprise" in page) == (True, False)
 
 
 def test_an_old_launch_shows_own_work_but_not_the_task(in_moodle, site):
