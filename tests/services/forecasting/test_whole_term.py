@@ -17,6 +17,7 @@ def play_term(course, folder):
     run_owed(site)
     classroom = course.classroom()
     term = Term(classroom, students=[course.member(user) for user in users])
+    course.open_untested()
     receipt = course.launch(users[0]).submit("files", files={"files": ("año.py", "print('é')\n".encode())})
     assert "año.py" in receipt.text
 
