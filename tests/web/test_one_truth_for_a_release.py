@@ -11,6 +11,7 @@ from lti_grader.db.tables.gradebook import Grade
 from lti_grader.db.tables.platforms import Platform
 from lti_grader.db.tables.releases import Override, Release
 from lti_grader.jobs.runner import run_owed
+from lti_grader.lti.gradebook import RESULTS_SCOPE, SCOPES
 from lti_grader.services import changes
 from tests.support.connection import words
 from tests.support.forms import form_in
@@ -139,7 +140,16 @@ def test_a_withdrawal_while_the_lms_is_down_says_what_is_still_there(course, stu
     course.lms.faults.error_share = 0
     course.deliver()
     assert course.cell(student) is None
-    assert "the gradebook's column is empty" in course.page("/release")
+    assert "and cleared from the gradebook" in course.page("/release")
+
+
+def test_a_withdrawal_that_waits_for_approval_says_so(course, student):
+    with course.site.database.write() as db:
+        db.execute(update(Course).values(grade_scopes=[one for one in SCOPES if one != RESULTS_SCOPE]))
+    course.withdraw()
+    assert course.cell(student) is not None
+    assert "waits for your approval" in course.page("/release").partition("What remains in the gradebook")[2]
+    assert "The gradebook may still show an earlier one" in course.student_reads(student)
 
 
 def test_a_cleared_cell_is_not_counted_as_in_the_gradebook(term, course):

@@ -39,6 +39,8 @@ def report(db: Session, cohort: Cohort, column: GradeColumn) -> ColumnReport:
             why = msg(
                 "The student was excused in the gradebook, or their cell was emptied. It is left as it is."
             )
+        elif one.state == Delivery.HELD:
+            why = msg("The LMS does not let the tool read this cell, so changing it waits for your approval.")
         if why:
             differences.append(Difference(one.member.label, one.score, why))
     counts = [states.pop(state, 0) for state in (Delivery.DELIVERED, Delivery.WAITING, Delivery.KEPT)]
