@@ -116,12 +116,13 @@ def test_files_that_canvas_renamed_get_their_names_back(linked, uploads):
 @on_moodle
 def test_a_moodle_extension_or_override_makes_work_on_time(linked):
     extended, overridden = linked.students
-    late = linked.enrol()
+    late, suspended = linked.enrol(), linked.enrol()
+    linked.course.enrolments[suspended.id].suspended = True
     linked.sync_roster()
     linked.lab.due_at, later = HANDED_IN - timedelta(days=2), HANDED_IN + timedelta(days=1)
     linked.hand_in(extended).extension = later
     linked.lab.own_due_dates[overridden] = later
-    for user in (overridden, late):
+    for user in (overridden, late, suspended):
         linked.hand_in(user)
     linked.pull()
     with linked.site.database.read() as db:
