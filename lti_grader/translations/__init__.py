@@ -38,7 +38,12 @@ def catalogue(language: str) -> NullTranslations:
         return Translations()
     compiled = BytesIO()
     with source.open("rb") as file:
-        write_mo(compiled, read_po(file))
+        entries = read_po(file)
+    # Released estimates and the audit trail still hold sentences that the code has retired.
+    for retired in entries.obsolete.values():
+        if retired.id not in entries:
+            entries[retired.id] = retired
+    write_mo(compiled, entries)
     compiled.seek(0)
     return Translations(compiled)
 

@@ -53,15 +53,26 @@ def is_translated(entry: Message) -> bool:
     return all(entry.string) if entry.pluralizable and entry.string else bool(entry.string)
 
 
+def _may_be_stored(entry: Message) -> bool:
+    """Whether a database may hold the sentence. One that was retired before has no locations left."""
+    in_pages = [name.startswith(("templates/", "lti_grader/web/")) for name, _ in entry.locations]
+    return is_translated(entry) and not (in_pages and all(in_pages))
+
+
 def refresh() -> dict[str, int]:
-    """Add new sentences to each catalogue, drop unused ones, and count those left to translate."""
+    """Add new sentences to each catalogue, retire unused ones, and count those left to translate."""
     sentences = extract()
     untranslated = {}
     for path in sorted(CATALOGUES.glob("*.po")):
         with path.open("rb") as file:
             catalogue = read_po(file)
         catalogue.update(sentences, no_fuzzy_matching=True, update_creation_date=False)
+        catalogue.obsolete = {
+            key: entry
+            for key, entry in catalogue.obsolete.items()
+            if key not in catalogue and _may_be_stored(entry)
+        }
         with path.open("wb") as file:
-            write_po(file, catalogue, width=0, sort_by_file=True, ignore_obsolete=True, include_lineno=False)
+            write_po(file, catalogue, width=0, sort_by_file=True, include_lineno=False)
         untranslated[path.name] = sum(not is_translated(entry) for entry in catalogue if entry.id)
     return untranslated

@@ -2,11 +2,13 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from babel.messages import Catalog
 from babel.messages.pofile import read_po
 
+from lti_grader import translations
 from lti_grader.messages import msg
 from lti_grader.services.translation import in_course_language
-from lti_grader.translations import CATALOGUES, LANGUAGES, sentence
+from lti_grader.translations import CATALOGUES, LANGUAGES, extraction, sentence
 from lti_grader.translations.extraction import extract
 
 
@@ -50,3 +52,17 @@ def test_a_gradebook_comment_is_in_the_teachers_language_unless_the_course_sets_
 def test_values_are_localised_and_nested_messages_translated():
     message = ["%(what)s: %(a).1f, %(b)s, %(n)d%%", {"what": ["Lists", {}], "a": 2.25, "b": 0.5, "n": 3}]
     assert sentence("es", message) == "Listas: 2,2, 0,5, 3%"
+
+
+def test_a_stored_sentence_keeps_its_translation_once_the_code_has_retired_it(tmp_path, monkeypatch):
+    (tmp_path / "es.po").write_text(
+        '#: lti_grader/assessment/reasons.py\nmsgid "A reason"\nmsgstr "Un motivo"\n\n'
+        '#: templates/home/index.html\nmsgid "A heading"\nmsgstr "Un encabezado"\n'
+    )
+    for module in translations, extraction:
+        monkeypatch.setattr(module, "CATALOGUES", tmp_path)
+    monkeypatch.setattr(extraction, "extract", Catalog)
+    for _ in range(2):
+        extraction.refresh()
+    spanish = translations.catalogue.__wrapped__("es")
+    assert (spanish.gettext("A reason"), spanish.gettext("A heading")) == ("Un motivo", "A heading")
