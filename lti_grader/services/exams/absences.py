@@ -11,6 +11,7 @@ from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
+from lti_grader.services.courses import lookup
 
 ENTERED_SHARE = 0.25
 """In a past term, a section with fewer marks than this is taken not to have been imported."""
@@ -67,13 +68,12 @@ def record(db: Session, exam: Exam, actor: Member, member_ids: Collection[int]) 
 
 def remove(db: Session, exam: Exam, actor: Member, member_id: int) -> bool:
     """Take back a recorded absence. False if there was none."""
-    removed = delete(ExamAbsence).filter_by(exam_id=exam.id, member_id=member_id)
+    cohort = db.get_one(Cohort, exam.cohort_id)
+    student = lookup.get(db, cohort, Member, member_id)
+    removed = delete(ExamAbsence).filter_by(exam_id=exam.id, member_id=student.id)
     if not db.scalar(removed.returning(ExamAbsence.member_id)):
         return False
-    cohort, event = (
-        db.get_one(Cohort, exam.cohort_id),
-        msg("Removed an absence from %(exam)s", exam=exam.title),
-    )
+    event = msg("Removed an absence from %(exam)s", exam=exam.title)
     audit.record(db, cohort.course_id, actor, event, member_id=member_id)
     changes.marks_changed(db, cohort, after=RETRAIN_AFTER_SECONDS)
     return True

@@ -51,7 +51,7 @@ def test_deep_link_launch_upload_roster_and_grades(open_edx, site):
     teacher = launch(f"{open_edx}/start/1?choose")
     teacher.submit("titles", {"titles": "Nested loops"})
     teacher.submit("JWT").raise_for_status()
-    assert "Nested loops" in words(launch(f"{open_edx}/start/1").page)
+    assert "Nested loops" in words(launch(f"{open_edx}/start/1").submit("/without-tests"))
 
     student = launch(f"{open_edx}/start/2")
     assert "loops.py" in words(student.submit("files", files={"files": ("loops.py", b"print(1)\n")}))
