@@ -178,7 +178,7 @@ class MarkHistory(RuleBasedStateMachine):
     def work_through_the_marking_queue(self, manual):
         with self.writing() as (db, assignment, _):
             queue = [
-                script for exercise in assignment.exercises for script in marking_queue.pile(db, exercise)
+                script for exercise in assignment.exercises for script in marking_queue.entries(db, exercise)
             ]
         places = {one.id: place for place, one in enumerate(self.expected.hand_ins)}
         for script in queue:

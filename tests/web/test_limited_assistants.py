@@ -17,7 +17,7 @@ from tests.support.site import on_each_database
 from tests.web.test_every_route import ONE_STUDENTS, Furnished, assert_all_refused, requests_to
 
 EVERY_RIGHT = ["view_class", "mark", "release", "import", "export", "configure"]
-TABLES = ("people", "students", "submissions", "pile", "help", "map", "grades")
+TABLES = ("people", "students", "submissions", "queue", "help", "map", "grades")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Marking by hand: the pile of attempts, and one attempt with its rubric and comments."""
+"""Marking by hand: the queue of attempts, and one attempt with its rubric and comments."""
 
 from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -29,7 +29,7 @@ blueprint = course_blueprint("manual", "/marking")
 def index(exercise_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     section = request.args.get("section") or None
-    scripts = marking_queue.pile(g.db, exercise, section)
+    queue = marking_queue.entries(g.db, exercise, section)
     columns = [
         Column("names", _("Student")),
         Column("section", _("Section"), hidden=True),
@@ -38,12 +38,12 @@ def index(exercise_id: int) -> ResponseReturnValue:
         Column("manual_score", _("Your mark"), numeric=True),
     ]
     return render_template(
-        "reviewing/pile.html",
+        "reviewing/queue.html",
         exercise=exercise,
         criteria=criteria_of(exercise),
-        table=Table("pile", scripts, columns),
-        unmarked=[one for one in scripts if one.needs_ruling or one.manual_score is None],
-        questions=[one for one in scripts if one.needs_ruling],
+        table=Table("queue", queue, columns),
+        unmarked=[one for one in queue if one.needs_ruling or one.manual_score is None],
+        questions=[one for one in queue if one.needs_ruling],
         section=section,
         sections=overview.sections(g.db, exercise.assignment),
     )
@@ -57,15 +57,15 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
     criteria = criteria_of(exercise)
     found = marks_of(g.db, exercise.assignment, [member.id for member in attempt.members])
     with visibility.filtered(g.db):
-        scripts = marking_queue.pile(g.db, exercise, section)
-    place = marking_queue.place_in(scripts, attempt)
+        queue = marking_queue.entries(g.db, exercise, section)
+    place = marking_queue.place_in(queue, attempt)
     form = review_form(attempt, criteria.manual_rubric, found.values())
     # Paging past an attempt sends its form too, and must go on even if a colleague has marked it meanwhile.
     if form.is_as_opened:
-        return _move_on(attempt, scripts, place, section, is_saved=False)
+        return _move_on(attempt, queue, place, section, is_saved=False)
     if form.validate_on_submit():
         _save(form, attempt)
-        return _move_on(attempt, scripts, place, section, is_saved=True)
+        return _move_on(attempt, queue, place, section, is_saved=True)
     return render_template(
         "reviewing/attempt.html",
         attempt=attempt,
@@ -77,7 +77,7 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         hints={file.id: _hints_by_line(file.text) for file in attempt.files},
         others=marking_queue.attempts_beside(g.db, attempt),
         place=place,
-        total=len(scripts),
+        total=len(queue),
         section=section,
     ), 400 if form.errors else 200
 
@@ -97,15 +97,15 @@ def _save(form: ReviewForm, attempt: Attempt) -> None:
 
 def _move_on(
     attempt: Attempt,
-    scripts: list[marking_queue.Script],
+    queue: list[marking_queue.Entry],
     place: int | None,
     section: str | None,
     *,
     is_saved: bool,
 ) -> ResponseReturnValue:
     step = {"next": 1, "previous": -1}.get(request.form.get("go", ""))
-    if step and place is not None and 0 <= place + step < len(scripts):
-        return redirect(url_for(".attempt", attempt_id=scripts[place + step].attempt_id, section=section))
+    if step and place is not None and 0 <= place + step < len(queue):
+        return redirect(url_for(".attempt", attempt_id=queue[place + step].attempt_id, section=section))
     if is_saved:
         flash(_("Your marks and comments are saved."), "success")
     elif not step:

@@ -19,7 +19,7 @@ from lti_grader.services.assignments.rules import criteria_of
 
 
 @dataclass
-class Script:
+class Entry:
     attempt_id: int
     members: list[Member]
     submitted_at: datetime
@@ -38,7 +38,7 @@ class Script:
         return self.members[0].section
 
 
-def pile(db: Session, exercise: Exercise, section: str | None = None) -> list[Script]:
+def entries(db: Session, exercise: Exercise, section: str | None = None) -> list[Entry]:
     """In order of name, each student's attempt that counts, or is likeliest to once it is marked."""
     assignment = exercise.assignment
     query = select(Member).where(Member.studies_in(assignment.cohort_id))
@@ -52,15 +52,15 @@ def pile(db: Session, exercise: Exercise, section: str | None = None) -> list[Sc
     attempts = select(Attempt).where(Attempt.id.in_(authors))
     attempts = attempts.options(joinedload(Attempt.result).undefer(Result.report), joinedload(Attempt.review))
     by_id, criteria = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise)
-    return [_script(by_id[attempt_id], members, criteria) for attempt_id, members in authors.items()]
+    return [_entry(by_id[attempt_id], members, criteria) for attempt_id, members in authors.items()]
 
 
-def _script(attempt: Attempt, members: list[Member], criteria: Criteria) -> Script:
+def _entry(attempt: Attempt, members: list[Member], criteria: Criteria) -> Entry:
     result, review = attempt.result, attempt.review
     evaluation = None
     if result and result.score is None and (criteria.required or criteria.forbidden):
         evaluation = Evaluation.model_validate(result.report).ruled(review.rulings if review else {})
-    return Script(
+    return Entry(
         attempt.id,
         members,
         attempt.submitted_at or attempt.received_at,
@@ -73,11 +73,11 @@ def _script(attempt: Attempt, members: list[Member], criteria: Criteria) -> Scri
     )
 
 
-def place_in(scripts: list[Script], attempt: Attempt) -> int | None:
-    """Where this attempt is in the pile or, for another attempt of a student's, where that student is."""
-    places = [place for place, script in enumerate(scripts) if script.attempt_id == attempt.id]
+def place_in(queue: list[Entry], attempt: Attempt) -> int | None:
+    """Where this attempt is in the queue or, for another attempt of a student's, where that student is."""
+    places = [place for place, entry in enumerate(queue) if entry.attempt_id == attempt.id]
     owners = set(attempt.members)
-    places += [place for place, script in enumerate(scripts) if not owners.isdisjoint(script.members)]
+    places += [place for place, entry in enumerate(queue) if not owners.isdisjoint(entry.members)]
     return next(iter(places), None)
 
 
