@@ -47,7 +47,7 @@ def mark(
     from lti_grader.config import load_settings
     from lti_grader.formats.hand_ins import read_hand_in, source_text
     from lti_grader.marking.cases import run_cases
-    from lti_grader.marking.criteria import Comparison, Criteria, Limits
+    from lti_grader.marking.criteria import Comparison, Criteria, Limits, Solution
     from lti_grader.marking.explain import START_IS_MISSING
     from lti_grader.marking.program import arrange
     from lti_grader.marking.reference import complete
@@ -75,7 +75,7 @@ def mark(
     sandbox = Sandbox.from_settings(settings)
     if reference:
         solution = source_text(reference.name, reference.read_bytes(), settings.legacy_encoding)
-        criteria = criteria.model_copy(update={"references": [solution]})
+        criteria = criteria.model_copy(update={"references": [Solution(source=solution)]})
     criteria, failures = complete(sandbox, criteria)
     if failures:
         failed = failures[0].result

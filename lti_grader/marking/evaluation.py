@@ -30,10 +30,10 @@ def evaluate(
     sources = program.in_use(case.code for case in criteria.cases)
     source = "\n".join(sources.values())
     advice = []
-    if criteria.references:
+    if references := [one.text for one in criteria.references]:
         # Both are judged whatever their weights, so that weights can be fitted to them later.
-        rubric = rubric_mark(source, criteria.references, starter)
-        parts["structure"] = structure_mark(source, criteria.references, starter)
+        rubric = rubric_mark(source, references, starter)
+        parts["structure"] = structure_mark(source, references, starter)
         parts["rubric"] = rubric.score
         advice = rubric.advice if criteria.weights.rubric else []
     broken, unclear = _rules(sources, criteria, starter)
@@ -42,7 +42,11 @@ def evaluate(
 
 def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> Findings:
     texts = list(sources.values())
-    callers = [*criteria.references, *(case.code for case in criteria.cases), *texts[:-1]]
+    callers = [
+        *(one.text for one in criteria.references),
+        *(case.code for case in criteria.cases),
+        *texts[:-1],
+    ]
     found = [check_rules("\n".join(texts), criteria.required, (), starter, callers)]
     # File by file, so that each line number is the student's own.
     for name, text in sources.items():

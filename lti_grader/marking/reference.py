@@ -59,8 +59,8 @@ def complete(sandbox: Sandbox, criteria: Criteria) -> tuple[Criteria, list[Refer
     cases, failures = [case.as_given() for case in criteria.cases], []
     if not criteria.references and not criteria.comparison.check_prompts:
         cases = without_evident_prompts(cases)
-    for number, source in enumerate(criteria.references, 1):
-        program = arrange({criteria.filename: source}, criteria.filename)
+    for number, reference in enumerate(criteria.references, 1):
+        program = arrange(reference.files(criteria.filename), criteria.filename)
         for at, case in enumerate(cases):
             run = run_case(sandbox, program, case, criteria)
             if number == 1 and (filled := _filled(case, run, program, criteria)) != case:

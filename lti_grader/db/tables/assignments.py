@@ -58,6 +58,9 @@ class Exercise(Numbered):
     position: Mapped[int] = mapped_column(default=0)
     statement: Mapped[str] = mapped_column(default="")
     starter: Mapped[str] = mapped_column(default="")
+    """The starter code's main file, which the criteria name."""
+    other_starter_files: Mapped[Json] = mapped_column(default=dict, server_default="{}")
+    """Text by file name."""
     concepts: Mapped[list[str]] = mapped_column(default=list)
     """Empty means that each file is tagged from the constructs it uses."""
     weight: Mapped[float] = mapped_column(default=1)
@@ -72,6 +75,11 @@ class Exercise(Numbered):
     import_id: Mapped[int | None] = refers_to("imports")
 
     assignment: Mapped[Assignment] = relationship(back_populates="exercises")
+
+    @property
+    def starter_text(self) -> str:
+        """All of the starter code, which is not the student's work."""
+        return "\n".join([*self.other_starter_files.values(), self.starter])
 
 
 class SectionDates(Base):

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from pydantic import BaseModel
 
-from lti_grader.marking.criteria import Case, Criteria
+from lti_grader.marking.criteria import Case, Criteria, Solution
 
 
 class SampleExercise(BaseModel):
@@ -27,7 +27,7 @@ class SampleExercise(BaseModel):
             for number, (stdin, stdout) in enumerate(self.cases, 1)
         ]
         data_files = {name: text.encode() for name, text in self.files.items()}
-        return Criteria(references=[self.reference], cases=cases, data_files=data_files)
+        return Criteria(references=[Solution(source=self.reference)], cases=cases, data_files=data_files)
 
 
 class Lab(BaseModel):

@@ -165,7 +165,8 @@ def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, C
     ]
     # With a known score the cases, which have just run, are not run again.
     judged = [
-        evaluate(sandbox, {draft.filename: one}, draft, starter, known_score=1) for one in draft.references
+        evaluate(sandbox, one.files(draft.filename), draft, starter, known_score=1)
+        for one in draft.references
     ]
     return completed, Check(
         failures=failures,
@@ -183,7 +184,7 @@ def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]
         exercise = db.get(Exercise, exercise_id)
         if exercise is None or exercise.draft is None:
             return
-        draft, starter = draft_of(exercise), exercise.starter
+        draft, starter = draft_of(exercise), exercise.starter_text
     try:
         completed, check = _check(evaluating.sandbox_of(site), draft, starter)
     except (SandboxBusy, SandboxUnavailable) as error:
@@ -194,7 +195,7 @@ def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]
             return
         exercise.draft = completed.model_dump(mode="json")
         exercise.draft_check = check.model_dump(mode="json")
-        if exercise.draft == exercise.criteria:
+        if exercise.criteria is not None and completed == criteria_of(exercise):
             discard_draft(exercise)
         elif check.passed and not _needs_preview(db, exercise):
             apply_draft(db, exercise, None)

@@ -108,7 +108,7 @@ def change_exercise(db: Session, exercise: Exercise, actor: Member, **columns: A
     assignment = exercise.assignment
     if not (changed := _assign(exercise, columns)):
         return
-    if "starter" in changed:
+    if "starter" in changed or "other_starter_files" in changed:
         handed_in = select(Attempt.id).filter_by(exercise_id=exercise.id)
         db.execute(update(File).where(File.attempt_id.in_(handed_in)).values(metrics_version=0))
         changes.files_added(db, assignment.cohort_id)

@@ -131,7 +131,7 @@ def evaluate_attempt(
             select(File.name, File.source).filter_by(attempt_id=attempt_id).order_by(File.id)
         )
         files = {python_name(name): source.decode() for name, source in sources}
-        starter, known_score = attempt.exercise.starter, attempt.known_score
+        starter, known_score = attempt.exercise.starter_text, attempt.known_score
     try:
         return evaluate(sandbox_of(site), files, criteria, starter, known_score, progress)
     except (SandboxBusy, SandboxUnavailable) as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -39,6 +40,11 @@ def cohorts_waiting(db: Session) -> Sequence[int]:
     return db.scalars(select(_COHORT_OF_FILE).select_from(File).where(_UNMEASURED).distinct()).all()
 
 
+def _starters(db: Session, files: Sequence[Any]) -> dict[int, str]:
+    exercises = db.scalars(select(Exercise).where(Exercise.id.in_({file.exercise_id for file in files})))
+    return {exercise.id: exercise.starter_text for exercise in exercises}
+
+
 def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
     """Measure what waits now, outside any transaction, and have its authors reassessed."""
     with site.database.read() as db:
@@ -49,22 +55,23 @@ def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], N
 
     for start in range(0, len(waiting), BATCH):
         ids = waiting[start : start + BATCH]
-        inputs = select(File.id, File.attempt_id, Exercise.starter).join(File.attempt).join(Attempt.exercise)
-        inputs = inputs.where(File.id.in_(ids))
+        inputs = select(File.id, File.attempt_id, Attempt.exercise_id).join(Attempt).where(File.id.in_(ids))
         with site.database.read() as db:
             files = db.execute(inputs.add_columns(File.source)).all()
+            starters = _starters(db, files)
         measured = measure_many(
             [file.source.decode() for file in files],
-            [file.starter for file in files],
+            [starters[file.exercise_id] for file in files],
             partial(report, start),
         )
         with site.database.write() as db:
             # Meanwhile a file may have been erased, and its id reused, or its starter code changed.
             current = set(map(tuple, db.execute(inputs)))
+            unchanged = {key for key, text in _starters(db, files).items() if text == starters[key]}
             rows = [
                 {"id": file.id, **measurement_columns(one)}
                 for file, one in zip(files, measured, strict=True)
-                if (file.id, file.attempt_id, file.starter) in current
+                if (file.id, file.attempt_id, file.exercise_id) in current and file.exercise_id in unchanged
             ]
             if not rows:
                 continue

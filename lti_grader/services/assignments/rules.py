@@ -24,6 +24,12 @@ def draft_of(exercise: Exercise) -> Criteria:
     return Criteria.model_validate(exercise.draft or exercise.criteria or {})
 
 
+def starter_files(exercise: Exercise) -> dict[str, str]:
+    """What a student starts from, by file name. The main file is first, even if it is empty."""
+    main = {criteria_of(exercise).filename: exercise.starter}
+    return main | exercise.other_starter_files | main
+
+
 def policy_of(assignment: Assignment) -> Policy:
     return Policy.model_validate(assignment.policy)
 

@@ -139,7 +139,9 @@ def task(exercise_id: int) -> ResponseReturnValue:
 def tests(exercise_id: int) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
     draft = draft_of(exercise)
-    form = ReferencesForm(data={"references": [*draft.references, ""], "filename": draft.filename})
+    form = ReferencesForm(
+        data={"references": [*(one.source for one in draft.references), ""], "filename": draft.filename}
+    )
     if form.validate_on_submit():
         _edit_draft(exercise, form)
         return _go(".tests", exercise_id=exercise.id)

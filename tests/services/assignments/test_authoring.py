@@ -237,7 +237,7 @@ class TestWithAReference:
     def test_expectations_can_follow_a_changed_reference(self, new_lab):
         lab = new_lab()
         set_reference(lab, ADD_TWO)
-        assert in_effect(lab).references == [DOUBLE]
+        assert [one.source for one in in_effect(lab).references] == [DOUBLE]
         lab.as_teacher(f"{lab.exercise_url}/regenerate", name="secret name")
         assert in_effect(lab).cases[1].stdout == "4323\n"
 

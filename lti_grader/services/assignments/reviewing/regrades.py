@@ -60,7 +60,9 @@ class Change(NamedTuple):
 
 def digest(exercise: Exercise) -> str:
     """Names the draft, so that a preview of one is never taken for another's."""
-    return hashlib.sha256(json.dumps([exercise.draft, exercise.starter], sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(
+        json.dumps([exercise.draft, exercise.starter_text], sort_keys=True).encode()
+    ).hexdigest()
 
 
 def changed_fields(exercise: Exercise) -> list[str]:
