@@ -290,7 +290,7 @@ def adas_estimate_is_overridden(scene):
 
 @writer
 def ada_is_recorded_as_absent(scene):
-    exam = scene.room.exam("quiz", {scene.bo: 5})
+    exam = scene.room.exam(f"quiz-{next(_versions)}", {scene.bo: 5})
     return _post(scene, f"/exams/{exam.id}/absences", students=scene.ada.id)
 
 
