@@ -3,26 +3,11 @@
 `tokenize` stops at a beginner's first bad indent or quote, and splits f-strings differently in each Python.
 """
 
-import re
 import unicodedata
 from typing import NamedTuple
 
-_TOKEN = re.compile(
-    r"""
-      [rRbBuUfFtT]{0,2}
-      (?: \"\"\" [^"\\]* (?: (?: \\. | "(?!"") ) [^"\\]* )* (?:\"\"\")?
-        | ''' [^'\\]* (?: (?: \\. | '(?!'') ) [^'\\]* )* (?:''')?
-        | " [^"\\\n]* (?: \\. [^"\\\n]* )* "?
-        | ' [^'\\\n]* (?: \\. [^'\\\n]* )* '? )
-    | [^\W\d]\w*
-    | 0[xX]\w+ | (?: \d[\d_]* \.? | \.\d ) [\d_]* (?: [eE][-+]?\d+ )? \w*
-    | \#[^\n]*
-    | \\?\n
-    | \.\.\. | -> | <> | (?: \*\* | // | << | >> | [-+*/%@&|^=<>!:] ) =?
-    | \S
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+from lti_grader.languages import PYTHON
+
 OPENERS = {"(": ")", "[": "]", "{": "}"}
 CLOSERS = frozenset(OPENERS.values())
 
@@ -56,7 +41,7 @@ def lex(text: str) -> Lexed:
     tokens: list[str] = []
     first = number = 1
     depth = comments = 0
-    for token in _TOKEN.findall(text):
+    for token in PYTHON.lexicon.pattern.findall(text):
         if token == "\n":
             if not depth:
                 if tokens:

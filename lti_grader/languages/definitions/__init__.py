@@ -1,0 +1,1 @@
+"""A module for each language, whose LANGUAGE the registry finds by itself."""
