@@ -22,6 +22,8 @@ def is_loopback(host: str | None) -> bool:
     except ValueError:
         return host == "localhost"
 
+DEFAULT_SANDBOX_PACKAGES = ("numpy", "matplotlib")
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LTI_GRADER_", env_ignore_empty=True)
@@ -38,7 +40,7 @@ class Settings(BaseSettings):
     allow_lms_api: bool = False
     lms_file_hosts: str = ""
     sandbox_python: Path | None = None
-    sandbox_packages: str = "numpy"
+    sandbox_packages: str = ",".join(DEFAULT_SANDBOX_PACKAGES)
     session_hours: float = Field(default=12, gt=0)
     lease_seconds: float = Field(default=30, gt=0)
 

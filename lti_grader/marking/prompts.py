@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lti_grader.marking.criteria import Case
-from lti_grader.marking.sandbox.runner import PROMPT_END, PROMPT_START
+from lti_grader.marking.sandbox.inside.channel import PROMPT_END, PROMPT_START
 
 _MARKED = re.compile(f"{PROMPT_START}([^{PROMPT_START}{PROMPT_END}]*){PROMPT_END}")
 

@@ -1,10 +1,12 @@
 """What goes into the sandbox, and what comes out."""
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.marking.criteria import Limits
+from lti_grader.marking.sandbox.pictures import Picture, Plot, pictures_in, plots_in
 
 Limit = Literal["time", "idle", "memory", "output"]
 
@@ -18,7 +20,7 @@ class SandboxBusy(UserError):
 
 
 class Job(NamedTuple):
-    """One run. It never holds an expected answer, except within a pytest file."""
+    """One run of a Python program. It never holds an expected answer, except within a pytest file."""
 
     files: Mapping[str, bytes]
     main: str
@@ -27,16 +29,47 @@ class Job(NamedTuple):
     stdin: str = ""
     code: str = ""
     collect: Sequence[str] = ()
+    seed: int | None = None
+    """Makes ``random`` and ``numpy.random`` repeat themselves."""
+    packages: Sequence[str] | None = None
+    """Those of the sandbox's packages that the program may import. None is all of them."""
+    pictures: bool = False
+    """Whether to draw the plots. Their data comes out in any case."""
+    input_is_ended: bool = False
+    """Whether a ``trial`` finds the end of the input after ``stdin``, instead of stopping to ask for more."""
+
+
+class Command(NamedTuple):
+    """One run of any other program. ``argv[0]`` is an absolute path, or one of ``files``."""
+
+    argv: Sequence[str]
+    files: Mapping[str, bytes]
+    limits: Limits
+    stdin: str = ""
+    shown: Sequence[str] = ()
+    """Host paths to show read-only, beside the system's libraries."""
+    environment: Mapping[str, str] = MappingProxyType({})
+    collect: Sequence[str] = ()
+    """Glob patterns of the files to bring out, as the run's ``attachments``."""
 
 
 class Run(NamedTuple):
-    """How a run ended. The program controls ``stdout``, ``stderr`` and ``report``."""
+    """How a run ended. The program controls all but ``limit``."""
 
     exit_status: int
     limit: Limit | None
     stdout: str
     stderr: str
     report: list[list[str]]
+    attachments: Mapping[str, bytes] = MappingProxyType({})
+
+    @property
+    def plots(self) -> list[Plot]:
+        return plots_in(self.attachments)
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return pictures_in(self.attachments)
 
     def reported(self, kind: str, size: int) -> list[list[str]]:
         """The fields of each well-formed record of this kind."""

@@ -1,6 +1,6 @@
 """A script for the administrator's interpreter: it prints where that keeps itself and its packages.
 
-It also compiles the runner, so that no case pays for that. It may run on any Python from 3.9.
+It also compiles the modules of ``inside``, so that no case pays for that. It may run on any Python from 3.9.
 """
 
 import marshal
@@ -48,18 +48,19 @@ def write_bytecode(package: str) -> None:
 
 
 def survey(packages: list[str]) -> dict[str, object]:
-    for package in [*packages, "pytest"]:
+    for package in packages:
         write_bytecode(package)
     standard_library = Path(sysconfig.get_path("stdlib"))
-    runner = Path(__file__).with_name("runner.py").read_text(encoding="utf-8")
+    inside = Path(__file__).with_name("inside").glob("[a-z]*.py")
     return {
         "executable": str(Path(getattr(sys, "_base_executable", sys.executable)).resolve()),
         "libraries": [str(standard_library.parent.resolve())],
         "site_folders": [str(Path(folder).resolve()) for folder in site.getsitepackages([sys.base_prefix])],
-        "missing": [package for package in packages if not with_dependencies([package])],
-        "packages": locate(packages),
-        "pytest": locate(["pytest"]),
-        "runner": marshal.dumps(compile(runner, "<runner>", "exec", optimize=2)),
+        "packages": {package: locate([package]) for package in packages if with_dependencies([package])},
+        "modules": {
+            path.stem: marshal.dumps(compile(path.read_bytes(), f"<{path.stem}>", "exec", optimize=2))
+            for path in inside
+        },
     }
 
 

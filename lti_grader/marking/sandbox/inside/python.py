@@ -1,9 +1,4 @@
-"""The first code inside the sandbox. It gives up its privileges, sets the limits and runs the job.
-
-The student's program shares this process, so the outside trusts nothing that it reports once that starts.
-Each import here slows every case, which is why it uses ``posix`` and not ``os``. It may run on any
-Python from 3.9.
-"""
+"""Runs a Python program, or imports it and makes a call."""
 # ruff: noqa: PTH123
 
 from __future__ import annotations
@@ -12,70 +7,28 @@ import _sitebuiltins
 import atexit
 import builtins
 import posix
-import resource
 import sys
+
+from lti_grader.marking.sandbox.inside import libraries, terminal
+from lti_grader.marking.sandbox.inside.channel import WORK, describe, report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WORK = "/sandbox/"
 TEST_FILE = "test_instructor.py"
-PROMPT_START, PROMPT_END = "\ufdd0", "\ufdd1"
-NOBODY = 65534
 MOST_REFUSALS = 20
-REPORT_FD = -1
+OWN_FRAMES = 50
 
 
-def report(*fields: str) -> None:
-    record = b",".join(field.encode("utf-8", "replace").hex().encode() for field in fields)
-    with open(REPORT_FD, "wb", closefd=False) as channel:
-        channel.write(record + b"\n")
-
-
-def confine(as_root: bool, limits: dict[str, int]) -> None:
-    if as_root:
-        posix.setgroups([])
-        posix.setresgid(NOBODY, NOBODY, NOBODY)
-        posix.setresuid(NOBODY, NOBODY, NOBODY)
-    for name, value in limits.items():
-        # Below its hard limit, CPU time ends in SIGXCPU, which tells the cause.
-        resource.setrlimit(getattr(resource, name), (value, value + (name == "RLIMIT_CPU")))
-
-
-def write_files(files: dict[str, bytes]) -> None:
-    for name, content in files.items():
-        if "/" in name:
-            import os
-
-            os.makedirs(WORK + name.rpartition("/")[0], exist_ok=True)  # noqa: PTH103
-        with open(WORK + name, "wb") as file:
-            file.write(content)
-
-
-def marked_input(prompt: object = "", /) -> str:
-    """``input``, with its prompt set apart from the program's answer."""
-    if prompt != "":
-        sys.stdout.write(f"{PROMPT_START}{prompt}{PROMPT_END}")
-    line = sys.stdin.readline()
-    if not line:
-        raise EOFError("EOF when reading a line")
-    return line.removesuffix("\n")
-
-
-def describe(error: BaseException) -> list[str]:
-    """The error's type and text, and the last place in the student's files that it passed through."""
-    filename, line, text = "", 0, str(error)
-    step = error.__traceback__
-    while step:
-        path = step.tb_frame.f_code.co_filename
-        if path.startswith(WORK) and path != WORK + TEST_FILE:
-            filename, line = path, step.tb_lineno
-        step = step.tb_next
-    if isinstance(error, SyntaxError) and (error.filename or "").startswith(WORK):
-        filename, line, text = error.filename or "", error.lineno or 0, error.msg
-    names = " ".join(kind.__name__ for kind in type(error).__mro__)
-    return [names, text[:2000], filename.removeprefix(WORK), str(line)]
+def allow_for_own_frames() -> None:
+    """A program may recurse as deep as in plain Python, though this code lies below it on the stack."""
+    get_limit, set_limit = sys.getrecursionlimit, sys.setrecursionlimit
+    set_limit(get_limit() + OWN_FRAMES)
+    vars(sys).update(
+        getrecursionlimit=lambda: get_limit() - OWN_FRAMES,
+        setrecursionlimit=lambda limit: set_limit(min(limit + OWN_FRAMES, 2**31 - 1)),
+    )
 
 
 def literal(value: Any) -> str:
@@ -110,9 +63,10 @@ class Call:
     Beginners write the main program below their functions, which are defined by the time it asks for input.
     """
 
-    def __init__(self, filename: str, setup: str, expression: str, called: list[str]) -> None:
-        self.filename, self.setup, self.expression, self.called = filename, setup, expression, called
-        self.name = filename.rpartition("/")[2].removesuffix(".py")
+    def __init__(self, job: dict[str, Any]) -> None:
+        self.filename, self.seed = job["main"], job["seed"]
+        self.setup, self.expression, self.called = job["call"]
+        self.name = self.filename.rpartition("/")[2].removesuffix(".py")
         self.stdin, self.stdout = posix.dup(0), posix.dup(1)
         self.is_imported, self.refusals = False, 0
 
@@ -136,7 +90,7 @@ class Call:
 
     def input(self, prompt: object = "", /) -> str:
         if self.is_imported:
-            return marked_input(prompt)
+            return terminal.marked_input(prompt)
         self.refusals += 1
         if self.refusals > MOST_REFUSALS:
             self.call_and_leave()
@@ -150,9 +104,7 @@ class Call:
         except BaseException as error:
             if not isinstance(error, SystemExit):
                 report("error", *describe(error))
-        atexit._run_exitfuncs()
-        sys.stdout.flush()
-        posix._exit(0)
+        terminal.leave()
 
     def call(self) -> None:
         sys.stdout.flush()
@@ -160,6 +112,9 @@ class Call:
         posix.dup2(self.stdout, 1)
         self.is_imported = True
         report("imported")
+        if self.seed is not None:
+            # The file's own trial calls have used some numbers up.
+            libraries.seed_randomness(self.seed)
         namespace = vars(sys.modules[self.name])
         for name in self.called:
             # The student's `list = [1, 2]` must not break the test's `list(...)`.
@@ -231,27 +186,26 @@ def report_files_at_exit(names: list[str]) -> None:
 
 
 def main(job: dict[str, Any]) -> None:
-    global REPORT_FD
-    REPORT_FD = job["report_fd"]
-    confine(job["as_root"], job["limits"])
-    # A student's file must not stand in for a module that is imported here.
-    sys.path.remove("")
+    allow_for_own_frames()
+    libraries.draw_without_a_display(job["pictures"])
+    if job["seed"] is not None:
+        libraries.seed_randomness(job["seed"])
+    if job["kind"] == "trial":
+        terminal.connect(job["input_is_ended"])
     if job["collect"]:
         report_files_at_exit(job["collect"])
-    write_files(job["files"])
     vars(builtins).update({name: _sitebuiltins.Quitter(name, "Ctrl-D") for name in ("exit", "quit")})
     vars(builtins)["help"] = _sitebuiltins._Helper()
     folder = (WORK + job["main"]).rpartition("/")[0]
-    report("started")
     try:
         if job["kind"] == "pytest":
             run_pytest(folder, job["seconds"])
             return
         sys.path.insert(0, folder)
         if job["kind"] == "call":
-            Call(job["main"], *job["call"]).run()
+            Call(job).run()
         else:
-            builtins.input = marked_input
+            builtins.input = terminal.marked_input
             load(job["main"], "__main__")
     except SystemExit:
         raise

@@ -1,0 +1,122 @@
+"""Runs Python programs, and the system's own, in the jail."""
+
+import ast
+import re
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import lti_grader
+from lti_grader.config import DEFAULT_SANDBOX_PACKAGES, Settings
+from lti_grader.marking.criteria import Limits
+from lti_grader.marking.sandbox.interpreter import PACKAGES, Interpreter, find_interpreter
+from lti_grader.marking.sandbox.jail import ENVIRONMENT, Jail, Launch, cannot_start
+from lti_grader.marking.sandbox.records import Command, Job, Run, SandboxBusy, SandboxUnavailable
+from lti_grader.messages import Message
+
+PYTEST_TIME_FACTOR = 10
+# Loading these is not the program's own work, and takes most of the default limit.
+_SLOW_TO_LOAD = re.compile(rb"\b(?:import|from) +(?:matplotlib|pylab|pandas|seaborn|scipy|sklearn)\b")
+_LOADING_SECONDS = 3
+_PICTURE_BYTES = 8 << 20
+_ENVIRONMENT = {
+    "PYTHONPATH": PACKAGES,
+    "PYTHONUTF8": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONTZPATH": "/usr/share/zoneinfo",
+    # The same program must earn the same mark twice, even if it prints a set.
+    "PYTHONHASHSEED": "0",
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "MPLBACKEND": "Agg",
+    # Each thread reserves address space, which the memory limit counts.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+}
+
+
+class Sandbox:
+    """Runs jobs on one interpreter. ``private`` folders stay hidden even if they lie within its libraries."""
+
+    def __init__(
+        self,
+        python: Path | None = None,
+        packages: Sequence[str] = DEFAULT_SANDBOX_PACKAGES,
+        private: Sequence[Path] = (),
+    ) -> None:
+        self.python = python or Path(sys.executable)
+        self.packages = packages
+        self.private = [*private, Path(lti_grader.__file__).parents[1]]
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Sandbox":
+        return cls(settings.sandbox_python, settings.sandbox_package_names, [settings.data])
+
+    def problem(self) -> Message | None:
+        """Why no sandbox can start here, or None if one can."""
+        try:
+            run = self.run(Job({"main.py": b"import decimal, random"}, "main.py", Limits()))
+        except (SandboxUnavailable, SandboxBusy) as error:
+            return error.message
+        return cannot_start(" ".join(map(" ".join, run.report[1:]))).message if run.exit_status else None
+
+    def run(self, job: Job) -> Run:
+        """Run a Python job, or raise SandboxUnavailable or SandboxBusy: neither is the program's fault."""
+        texts = [job.code.encode(), *job.files.values()]
+        packages = list(self.packages if job.packages is None else job.packages)
+        # Each mount takes a millisecond, and most programs use no package.
+        if not self._interpreter.mentions_any(packages, texts):
+            packages = []
+        seconds = job.limits.cpu_seconds
+        if job.kind == "pytest":
+            packages.append("pytest")
+            seconds *= PYTEST_TIME_FACTOR
+        if packages and any(map(_SLOW_TO_LOAD.search, texts)):
+            seconds += _LOADING_SECONDS
+        arguments = {
+            **{name: getattr(job, name) for name in ("main", "kind", "seed", "pictures", "input_is_ended")},
+            "seconds": job.limits.cpu_seconds,
+            "call": _split_call(job.code) if job.kind == "call" else None,
+            "collect": list(job.collect),
+        }
+        launch = Launch(
+            "python",
+            arguments,
+            {**job.files, "test_instructor.py": job.code.encode()} if job.kind == "pytest" else job.files,
+            job.limits.model_copy(update={"cpu_seconds": seconds}),
+            job.stdin,
+            self._interpreter.package_paths(packages),
+            _ENVIRONMENT,
+            _PICTURE_BYTES,
+        )
+        return self._jail.run(launch)
+
+    def execute(self, command: Command) -> Run:
+        """Run any other program under the same guards, with the same errors."""
+        arguments = {
+            "argv": list(command.argv),
+            "environment": {**ENVIRONMENT, **command.environment},
+            "collect": list(command.collect),
+        }
+        shown = {path: path for path in command.shown}
+        room = command.limits.disk_mb << 20
+        return self._jail.run(
+            Launch("command", arguments, command.files, command.limits, command.stdin, shown, {}, room)
+        )
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        return find_interpreter(self.python, self.packages)
+
+    @cached_property
+    def _jail(self) -> Jail:
+        return Jail(self._interpreter, self.private)
+
+
+def _split_call(code: str) -> tuple[str, str, list[str]]:
+    """The statements that prepare a call, the expression that gives its value, and the names they call."""
+    tree = ast.parse(code)
+    callees = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    called, statements = [one.id for one in callees if isinstance(one, ast.Name)], tree.body
+    last = statements.pop() if statements and isinstance(statements[-1], ast.Expr) else ast.Constant(None)
+    return "\n".join(map(ast.unparse, statements)), ast.unparse(last), called
