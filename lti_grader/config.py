@@ -22,6 +22,7 @@ def is_loopback(host: str | None) -> bool:
     except ValueError:
         return host == "localhost"
 
+
 DEFAULT_SANDBOX_PACKAGES = ("numpy", "matplotlib")
 
 

@@ -10,11 +10,11 @@ from lti_grader.marking.explain import explain_error, explain_limit, explain_out
 from lti_grader.marking.program import Program
 from lti_grader.marking.prompts import as_in_a_terminal, asks_and_answers
 from lti_grader.marking.results import CaseResult, DiffLine, Problem, PytestResult, Verdict
-from lti_grader.marking.sandbox import Job, Run, Sandbox
+from lti_grader.marking.running import run_case
+from lti_grader.marking.sandbox import Run, Sandbox
 from lti_grader.messages import Message, msg
 
 _SHOWN_CHARACTERS = 2000
-_PAUSE = re.compile(r"(?:.*;\s*)?input\((?:.*\))?\s*(?:#.*)?")
 _BINDING = re.compile(r"^(?:(?:def|class) +\w+|(?:from|import) .*|\w[\w, ]*=)", re.MULTILINE)
 
 
@@ -35,36 +35,6 @@ def run_cases(
         results.append(judge(case, run_case(sandbox, program, case, criteria), program, criteria))
         progress(len(results), len(criteria.cases))
     return results
-
-
-def run_case(sandbox: Sandbox, program: Program, case: Case, criteria: Criteria) -> Run:
-    # A module among the data files serves those who hand in none of that name.
-    given = {
-        name: data for name, data in criteria.data_files.items() if name not in program.files
-    } | case.files
-    # A file that the program should write must not arrive ready-made, nor a folder in a data file's place.
-    taken = {*given, *case.writes}
-    own = {
-        name: content
-        for name, content in program.encoded().items()
-        if name == program.main or not any(_clash(name, other) for other in taken)
-    }
-    files = {**given, **own}
-    job = Job(files, program.main, criteria.limits, case.kind, case.stdin, case.code, list(case.writes))
-    run = sandbox.run(job)
-    if case.kind == "io" and _stopped_at_a_pause(run, program):
-        return sandbox.run(job._replace(stdin=case.stdin.removesuffix("\n") + "\n\n" if case.stdin else "\n"))
-    return run
-
-
-def _stopped_at_a_pause(run: Run, program: Program) -> bool:
-    """As in ``input("Press Enter to exit")``, which keeps a window open and uses nothing that is typed."""
-    problems = [explain_error(fields, program) for fields in run.reported("error", 4)[-1:]]
-    return any(one.error == "EOFError" and _PAUSE.fullmatch(one.source_line) for one in problems)
-
-
-def _clash(name: str, other: str) -> bool:
-    return f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/")
 
 
 def weighted_score(results: list[CaseResult]) -> float | None:

@@ -5,12 +5,13 @@ import re
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
-from lti_grader.marking.cases import judge, raised, run_case, written_files
+from lti_grader.marking.cases import judge, raised, written_files
 from lti_grader.marking.compare import answer_in, holds_object, read_value, same_text
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.program import Program, arrange
 from lti_grader.marking.prompts import as_in_a_terminal, expecting_only, with_prompts, without_evident_prompts
 from lti_grader.marking.results import CaseResult
+from lti_grader.marking.running import run_case
 from lti_grader.marking.sandbox import Run, Sandbox
 
 

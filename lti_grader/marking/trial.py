@@ -58,6 +58,7 @@ def run_trial(
         kind="trial",
         stdin="".join(f"{line}\n" for line in lines),
         seed=seed,
+        packages=criteria.packages,
         pictures=True,
         input_is_ended=input_is_ended,
     )

@@ -49,7 +49,9 @@ def test_an_unrounded_answer_fails_and_is_told_why(try_case):
         ("input('Press Enter')", True),
         ("input(\n 'Press Enter'\n)", True),
         ("input()\nprint('more')", False),
-        ("another = input()", False),
+        ("x = input('Press Enter')", True),
+        ("another = input()\nif another: print(another)", False),
+        ("again = 1\nwhile again: again = input()", False),
     ],
 )
 def test_a_pause_before_the_window_closes_costs_nothing(try_case, ending, passed):

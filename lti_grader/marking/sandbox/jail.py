@@ -99,7 +99,7 @@ class Jail:
                 command += ["--seccomp", str(seccomp), "--info-fd", str(info[1].fileno())]
                 if as_root := os.geteuid() == 0:
                     # Only root can reach an interpreter in root's home, but no process limit binds root.
-                    # So bwrap mounts as root, and the first program becomes nobody before it does anything else.
+                    # So bwrap mounts as root, and the first program becomes nobody at once.
                     gate, release = _pipe(theirs, ours)
                     passed.append(gate.fileno())
                     command += ["--userns-block-fd", str(gate.fileno())]
@@ -127,7 +127,9 @@ class Jail:
             pipes = [stdout[0].fileno(), stderr[0].fileno(), report[0].fileno()]
             # The report is in hexadecimal, which doubles its size.
             limit, received = watch(
-                first_process, dict(zip(pipes, (size, size, 2 * (size + job.attachment_bytes)), strict=True)), limits
+                first_process,
+                dict(zip(pipes, (size, size, 2 * (size + job.attachment_bytes)), strict=True)),
+                limits,
             )
             if not limit:
                 limit = "time" if process.wait() == 128 + signal.SIGXCPU else None

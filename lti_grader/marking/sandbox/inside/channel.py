@@ -1,5 +1,4 @@
 """How the inside tells the outside what happened."""
-# ruff: noqa: PTH123
 
 from __future__ import annotations
 

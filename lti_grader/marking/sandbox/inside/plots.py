@@ -50,7 +50,9 @@ class Plots:
         report("attachment", f"figure-{number}.json", json.dumps(charts))
         if self.wants_pictures:
             picture = io.BytesIO()
-            self.save(figure, picture, format="png", dpi=min(100, LONGEST_SIDE / max(figure.get_size_inches())))
+            self.save(
+                figure, picture, format="png", dpi=min(100, LONGEST_SIDE / max(figure.get_size_inches()))
+            )
             report("attachment", f"figure-{number}.png", picture.getvalue())
 
 

@@ -54,8 +54,9 @@ def write_files(files: dict[str, bytes]) -> None:
 def main(payload: dict[str, Any]) -> None:
     # A student's file must not stand in for a module that is imported here.
     sys.path.remove("")
-    package = sys.modules[PACKAGE] = type(sys)(PACKAGE)
-    package.__path__ = []
+    for name in ("lti_grader", PACKAGE):
+        package = sys.modules[name] = type(sys)(name)
+        package.__path__ = []
     sys.meta_path.insert(0, Importer(payload["modules"]))
     from lti_grader.marking.sandbox.inside import channel
 
