@@ -1,12 +1,12 @@
 """Measure one file, or many on all cores."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from zlib import crc32
 
 from radon.metrics import mi_compute
 
 from lti_grader.metrics.collector import collector_paused
 from lti_grader.metrics.concepts import concepts_used
+from lti_grader.metrics.outline import fingerprint
 from lti_grader.metrics.program import Program, read_program
 from lti_grader.metrics.record import Measurement
 from lti_grader.metrics.tally import tally
@@ -42,11 +42,11 @@ def _measure(source: str, starter: str) -> Measurement:
         metrics["logical_lines"],
         commented_percent(program.lexed, metrics["sloc"]),
     )
-    fingerprint = {crc32(statement.spelling(strings=False).encode()) for statement in program.live}
+    hashes = fingerprint(program.live, program.statements)
     for statement in program.statements:
         # With no cycles left, the tree is freed at once and the collector never has to scan it.
         statement.branches.clear()
-    return Measurement.pack(metrics, live, concepts_used(program.live), fingerprint, program.problem)
+    return Measurement.pack(metrics, live, concepts_used(program.live), hashes, program.problem)
 
 
 def live_metrics(program: Program, as_written: dict[str, float] | None = None) -> dict[str, float]:

@@ -1,8 +1,11 @@
 """A syntax tree as a flat list of statements. Nothing recurses, so no depth of nesting overflows."""
 
 import ast
+import builtins
+from collections import Counter
 from functools import cache
 from typing import Any
+from zlib import crc32
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 SCOPES = (*FUNCTIONS, ast.ClassDef)
@@ -60,7 +63,7 @@ class Statement:
             return self.node.col_offset == self.parent.node.col_offset
         return self.kind is ast.ExceptHandler
 
-    def spelling(self, *, strings: bool) -> str:
+    def spelling(self) -> str:
         """Text that is the same for the same statement, however it was spaced, quoted or bracketed."""
         words = []
         for node in self.nodes:
@@ -68,7 +71,7 @@ class Statement:
             if kind is ast.Name:
                 words.append(node.id)
             elif kind is ast.Constant:
-                words.append(_spell_constant(node.value, strings))
+                words.append(_spell_constant(node.value))
             elif kind in _NAME_FIELDS:
                 words.append(f"{kind.__name__}:{getattr(node, _NAME_FIELDS[kind])}")
             else:
@@ -76,6 +79,45 @@ class Statement:
         return " ".join(words)
 
 
+def fingerprint(statements: list[Statement], everything: list[Statement]) -> set[int]:
+    """A hash for each statement, blind to strings and to the names that the file chose."""
+    chosen = {name for statement in everything for node in statement.nodes if (name := _defined_by(node))}
+    seen: Counter[str] = Counter()
+    hashes = set()
+    for statement in statements:
+        shape = _shape(statement, chosen)
+        seen[shape] += 1
+        hashes.add(crc32(f"{shape} {seen[shape]}".encode()))
+    return hashes
+
+
+def _defined_by(node: Any) -> str | None:
+    kind = type(node)
+    if kind is ast.Name:
+        return node.id if type(node.ctx) is ast.Store else None
+    if kind is ast.Attribute:
+        return node.attr if type(node.ctx) is ast.Store else None
+    return node.arg if kind is ast.arg else node.name if kind in SCOPES else None
+
+
+def _shape(statement: Statement, chosen: set[str]) -> str:
+    """Each name that is not Python's own becomes its place among the statement's names."""
+    words = []
+    places: dict[str, int] = {}
+    for node in statement.nodes:
+        kind = type(node)
+        if kind is ast.Constant:
+            words.append("''" if isinstance(node.value, str | bytes) else _spell_constant(node.value))
+        elif kind is ast.Name or kind in _NAME_FIELDS:
+            name = node.id if kind is ast.Name else getattr(node, _NAME_FIELDS[kind])
+            own = name in chosen or (kind is ast.Name and name not in _BUILT_IN)
+            words.append(f"{kind.__name__}:{places.setdefault(name, len(places)) if own else name}")
+        else:
+            words.append(kind.__name__)
+    return " ".join(words)
+
+
+_BUILT_IN = frozenset(name for name in vars(builtins) if name != "_")
 _NAME_FIELDS: dict[type, str] = {
     ast.Attribute: "attr",
     **dict.fromkeys((ast.arg, ast.keyword), "arg"),
@@ -126,8 +168,6 @@ def _child_fields(kind: Any) -> tuple[str, ...]:
     return tuple(field for field in kind._fields if field not in _PLAIN_FIELDS + _branches_backwards(kind))
 
 
-def _spell_constant(value: object, strings: bool) -> str:
-    if isinstance(value, str | bytes) and not strings:
-        return "''"
+def _spell_constant(value: object) -> str:
     # Python refuses to write very long integers in decimal.
     return hex(value) if type(value) is int else repr(value)

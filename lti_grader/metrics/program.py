@@ -60,7 +60,7 @@ def _read_starter(starter: str) -> tuple[Counter[str], frozenset[str]]:
             stubs.add(statement.node.name)
         elif statement.kind is ast.Assign and isinstance(statement.node.value, ast.Constant):
             stubs.update(target.id for target in statement.node.targets if isinstance(target, ast.Name))
-    return Counter(statement.spelling(strings=True) for statement in statements), frozenset(stubs)
+    return Counter(statement.spelling() for statement in statements), frozenset(stubs)
 
 
 def _is_placeholder(statement: Statement) -> bool:
@@ -76,7 +76,7 @@ def without_starter(statements: list[Statement], starter: str) -> list[Statement
     given = _read_starter(starter)[0].copy()
     own = []
     for statement in statements:
-        spelling = statement.spelling(strings=True)
+        spelling = statement.spelling()
         if given[spelling]:
             given[spelling] -= 1
         else:

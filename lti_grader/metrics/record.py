@@ -10,7 +10,7 @@ from lti_grader.messages import Message
 from lti_grader.metrics.concepts import DEFAULT_CONCEPTS
 from lti_grader.metrics.names import LIVE_METRICS, METRICS
 
-METRICS_VERSION = 1
+METRICS_VERSION = 2
 
 # Version, concept bits and fingerprint size; both sets of metrics; the fingerprint; the problem as JSON.
 _HEADER = struct.Struct("<HHI")
@@ -81,7 +81,7 @@ class Measurement:
 
     @property
     def fingerprint(self) -> tuple[int, ...]:
-        """Sorted, distinct 32-bit hashes of the live statements, with strings blanked."""
+        """Sorted 32-bit hashes of the live statements, with strings and the file's own names blanked."""
         return struct.unpack_from(f"<{self._fingerprint_size}I", self._packed, _FINGERPRINT_START)
 
     @property

@@ -79,6 +79,14 @@ def test_the_fingerprint_ignores_strings_and_spacing_but_not_logic():
     assert len(set(measure(SUM_OF_EVENS.replace("<=", "<")).fingerprint) - set(fingerprint)) == 1
 
 
+def test_the_fingerprint_ignores_names():
+    template = "def {0}({1}):\n    {2} = {1} + 1\n    return {2} * {1}\nprint({0}({1}=int(input())))\n"
+    short, long = (
+        measure(template.format(*names)) for names in (("f", "n", "sum"), ("grow", "size", "total"))
+    )
+    assert short.fingerprint == long.fingerprint
+
+
 def test_the_fingerprint_is_the_same_in_another_process():
     code = "import sys; from lti_grader.metrics import measure; print(measure(sys.stdin.read()).fingerprint)"
     output = subprocess.run([sys.executable, "-c", code], input=MENU, capture_output=True, text=True).stdout
