@@ -14,17 +14,22 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from radon import complexity, metrics, raw
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from lti_grader.assessment.assessing import assess
+from lti_grader.assessment.attempts import CourseTable
 from lti_grader.assessment.baselines import baseline_inputs, line_through, out_of_fold_line
 from lti_grader.assessment.calibration import rmse
+from lti_grader.assessment.class_statistics import cut_for
+from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.folder import load_course
 from lti_grader.assessment.model import folds_of
 from lti_grader.assessment.options import SUSPICION, Family, Kind, Options
@@ -45,16 +50,17 @@ class Outcome:
         folds = 10 if taught is tested else 2
         self.options = Options(target={target: 1}, seed=seed, folds=folds, earlier_stages=False, **settings)
         self.model = train(taught, self.options)
-        self.taught_marks, self.marks = (
-            np.array([course.exam(target).marks[each.id].centre for each in course.students])
-            for course in (taught, tested)
-        )
-        self.students = assess(self.model, replace(tested, exams=()), self.options.until).students
+        self.taught_marks, self.marks = (marks_in(course, target) for course in (taught, tested))
+        exams = [each for each in tested.exams if each.name in self.options.known]
+        exams.append(replace(tested.exam(target), marks={}, absent=frozenset()))
+        self.result = assess(self.model, replace(tested, exams=exams), self.options.until)
+        self.students = self.result.students
         self.estimates = [each.estimate for each in self.students]
-        self.grades = np.array([each.grade if each else self.taught_marks.mean() for each in self.estimates])
+        average = np.nanmean(self.taught_marks)
+        self.grades = np.array([each.grade if each else average for each in self.estimates])
         self.folds = folds_of((each.id for each in tested.students), folds, seed)
         # Students with no work get no grade, so neither the model nor a baseline is scored on them.
-        self.scored = np.array([each.handed_in > 0 for each in self.students])
+        self.scored = np.array([each.handed_in > 0 for each in self.students]) & ~np.isnan(self.marks)
 
     def errors(self, grades=None):
         return ((self.grades if grades is None else grades) - self.marks)[self.scored]
@@ -63,17 +69,32 @@ class Outcome:
         return rmse(self.errors()) / rmse(self.errors(grades))
 
     def covered(self):
-        pairs = zip(self.estimates, self.marks, strict=True)
-        return [each.low <= mark <= each.high for each, mark in pairs if each]
+        pairs = zip(self.estimates, self.marks, self.scored, strict=True)
+        return [each.low <= mark <= each.high for each, mark, scored in pairs if each and scored]
+
+    @cached_property
+    def inputs(self):
+        """What the simple lines are drawn through, in the class taught and in the class tested."""
+        found = []
+        for course in (self.taught, self.tested):
+            table = CourseTable(replace(course, runs=()))
+            work = Coursework(table, cut_for(self.model, table, self.options.until))
+            total = {"total": work.highest(work.credit).sum(axis=1), "has work": work.has_work}
+            found.append(baseline_inputs(work, self.options.known) | total)
+        return found
 
     def line(self, key="solved"):
-        taught, tested = (gather(course, self.options.until) for course in (self.taught, self.tested))
-        inputs, rows = baseline_inputs(*taught)[key], taught[0].has_work
+        taught, tested = self.inputs
+        rows = taught["has work"] & ~np.isnan(self.taught_marks)
         if self.taught is not self.tested:
-            return line_through(inputs[rows], self.taught_marks[rows], baseline_inputs(*tested)[key])
+            return line_through(taught[key][rows], self.taught_marks[rows], tested[key])
         grades = np.zeros(len(rows))
-        grades[rows] = out_of_fold_line(inputs[rows], self.marks[rows], self.folds[rows])
+        grades[rows] = out_of_fold_line(taught[key][rows], self.marks[rows], self.folds[rows])
         return grades
+
+    def best_line(self):
+        lines = (self.line(key) for key in self.inputs[0] if key != "has work")
+        return min(lines, key=lambda each: rmse(self.errors(each)))
 
     def forest(self, table):
         grades = np.zeros(len(table))
@@ -83,6 +104,17 @@ class Outcome:
             )
             grades[held] = forest.fit(table[~held], self.marks[~held]).predict(table[held])
         return grades
+
+
+def marks_in(course, exam):
+    marks = course.exam(exam).marks
+    return np.array([marks[each.id].centre if each.id in marks else np.nan for each in course.students])
+
+
+@cache
+def load(path):
+    folder = read_course_folder(path)
+    return load_course(folder, folder.columns)
 
 
 def part_of(course, students):
@@ -117,8 +149,7 @@ class Real:
         self.data = data
 
     def load(self, name):
-        folder = read_course_folder(self.data / name)
-        return load_course(folder, folder.columns)
+        return load(self.data / name)
 
     @cached_property
     def course(self):
@@ -151,11 +182,16 @@ class Real:
     def row_early(self, seed):
         yield from self.within("work before 15 April", self.course, seed, 0.92, "later_exams", until=EARLY)
 
-    def across(self, name, splits, seed):
-        everyone = {each.id for each in self.course.students}
+    def across(self, name, splits, seed, course=None, limit=0.90, **settings):
+        course = course or self.course
+        everyone = {each.id for each in course.students}
         outcomes = [
             Outcome(
-                part_of(self.course, taught), part_of(self.course, everyone - set(taught)), "exam_mean", seed
+                part_of(course, taught),
+                part_of(course, everyone - set(taught)),
+                "exam_mean",
+                seed,
+                **settings,
             )
             for taught in splits
         ]
@@ -163,7 +199,7 @@ class Real:
             np.concatenate([each.errors(pick(each)) for each in outcomes])
             for pick in (lambda _: None, Outcome.line)
         )
-        yield f"{name} / solved count", rmse(ours) / rmse(theirs), (0, 0.90)
+        yield f"{name} / solved count", rmse(ours) / rmse(theirs), (0, limit)
         yield f"{name}: coverage", np.mean([hit for each in outcomes for hit in each.covered()]), COVERS
 
     def row_trained_on_41(self, seed):
@@ -172,7 +208,7 @@ class Real:
         # The other 105 as classmates whose marks are withheld, where above they are a class apart.
         marks, errors = self.course.exam("exam_mean").marks, []
         solved, actual = (
-            baseline_inputs(*gather(self.course))["solved"],
+            baseline_inputs(gather(self.course)[0])["solved"],
             np.array([marks[each].low for each in ids]),
         )
         for _ in range(4):
@@ -191,11 +227,74 @@ class Real:
         ours, theirs = np.hstack(errors)
         yield "41 marks within the class / solved count", rmse(ours) / rmse(theirs), (0, 0.90)
 
-    def row_sections(self, seed):
+    @cached_property
+    def two_sections(self):
         students = self.course.students
         sections = sorted({each.section for each in students})
-        splits = [[each.id for each in students if each.section != section] for section in sections]
-        yield from self.across("third section", splits, seed)
+        return [[each.id for each in students if each.section != section] for section in sections]
+
+    def row_sections(self, seed):
+        yield from self.across("third section", self.two_sections, seed)
+
+    def row_history(self, seed):
+        course = self.load("codebench-history")
+        for name, each, limit in (
+            ("history", course, 0.85),
+            ("hand-ins alone", replace(course, runs=()), 0.91),
+        ):
+            yield from self.across(
+                f"{name}, released", self.two_sections, seed, each, limit, without=SUSPICION
+            )
+
+    def row_sitting(self, seed):
+        for name, without in (("staff", frozenset()), ("released", SUSPICION)):
+            outcome = Outcome(self.course, self.course, "exam7", seed, until=EARLY, without=without)
+            failed, solved = ~(outcome.marks >= 5), outcome.inputs[0]["solved"][:, None]
+            folds = PredefinedSplit(outcome.folds)
+            rival = cross_val_predict(LogisticRegression(), solved, failed, cv=folds, method="predict_proba")[
+                :, 1
+            ]
+            ours = np.array(
+                [each.risk.fail_chance if each.risk else failed.mean() for each in outcome.students]
+            )
+            brier = np.mean((ours - failed) ** 2) / np.mean((rival - failed) ** 2)
+            rate, bound = outcome.result.pass_rate, (0, 0.95) if name == "staff" else None
+            yield f"fails or does not sit, {name}: Brier / logistic", brier, bound
+            yield f"pass rate, {name}: expected less actual", rate.expected - 1 + failed.mean(), None
+            yield f"pass rate, {name}: inside its range", rate.low <= 1 - failed.mean() <= rate.high, (1, 1)
+
+    def row_other_courses(self, seed):
+        penn, later = self.load("penn"), [self.load(f"codebench-{term}") for term in ("2019-2", "2021-2")]
+        for name, outcome, limit in (
+            ("Penn", Outcome(penn, penn, "midterm2", seed), 0.94),
+            ("Penn, knowing midterm1", Outcome(penn, penn, "midterm2", seed, known=("midterm1",)), 1),
+            ("CodeBench 2019-2 to 2021-2", Outcome(*later, "exam_mean", seed), 0.97),
+        ):
+            yield f"{name} / best simple line", outcome.against(outcome.best_line()), (0, limit)
+            yield f"{name}: coverage", np.mean(outcome.covered()), (0.74, 0.88)
+
+    def row_rules(self, seed):
+        history, penn = self.load("codebench-history"), self.load("penn")
+        settings = {
+            "CodeBench": (self.course, self.course, "exam_mean", frozenset()),
+            "CodeBench's history, released": (history, history, "exam_mean", SUSPICION),
+            "Penn": (penn, penn, "midterm2", frozenset()),
+            "OULAD": (self.load("oulad-2013"), self.load("oulad-2014"), "exam", frozenset()),
+            "2019-2 to 2021-2": (
+                self.load("codebench-2019-2"),
+                self.load("codebench-2021-2"),
+                "exam_mean",
+                frozenset(),
+            ),
+        }
+        ratios = []
+        for name, (*task, without) in settings.items():
+            rules, index = (
+                Outcome(*task, seed, kind=kind, without=without) for kind in (Kind.FULL, Kind.INDEX)
+            )
+            ratios.append(rules.against(index.grades))
+            yield f"rule base / index alone: {name}", ratios[-1], None
+        yield "rule base / index alone: together", np.mean(ratios), (0, 1)
 
     def row_next_year(self, seed):
         outcome = Outcome(self.load("oulad-2013"), self.load("oulad-2014"), "exam", seed)
@@ -236,7 +335,6 @@ class Real:
 
     def row_parts(self, seed):
         variants = {
-            "index alone": {"kind": Kind.INDEX},
             "the paper's pipeline": {"kind": Kind.PAPER},
             "no static metrics": {"without": {Family.STATIC}},
         }
@@ -275,7 +373,7 @@ class Real:
                 with suppress(SyntaxError):
                     analysis(source)
         yield "fit: seconds", fit, None
-        yield "fit / (radon's four analyses + 30 s)", fit / (time.perf_counter() - start + 30), (0, 1)
+        yield "fit / radon's four analyses", fit / (time.perf_counter() - start), (0, 0.6)
 
 
 class Generated:
@@ -286,14 +384,6 @@ class Generated:
             yield f"{cause} / planted noise", rmse(outcome.errors()) / made.noise, (0, 1.15)
             yield f"{cause}: coverage", np.mean(outcome.covered()), COVERS
             yield f"{cause}: the main reason names it", names(main_cause(outcome.estimates)), (1, 1)
-
-    def row_rules(self, seed):
-        for cause in ("both high", "sweet spot", "two thresholds"):
-            made = generate(cause, seed=seed)
-            for kind in (Kind.INDEX, Kind.FULL):
-                outcome = Outcome(made.course, made.course, "final", seed, kind=kind)
-                target = (0, 1.15) if kind is Kind.FULL else None
-                yield f"{cause}, {kind} model / planted noise", rmse(outcome.errors()) / made.noise, target
 
     def row_shifted(self, seed):
         taught = generate(seed=seed).course

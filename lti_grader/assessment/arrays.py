@@ -44,18 +44,13 @@ def group_mean(groups: Ints, values: Floats, size: int) -> Floats:
     return ratio(group_sum(groups[known], values[known], size), np.bincount(groups[known], minlength=size))
 
 
-def group_quantiles(groups: Ints, values: Floats, size: int, shares: Any) -> Floats:
-    """A row for each group, and a column for each share. NaN values are skipped."""
+def group_median(groups: Ints, values: Floats, size: int) -> Floats:
+    """NaN values are skipped. Of two middle values, it is the lower."""
     known = ~np.isnan(values)
     groups, values = groups[known], values[known]
-    counts = np.bincount(groups, minlength=size)[:, None]
+    counts = np.bincount(groups, minlength=size)
     ordered = np.append(values[np.lexsort((values, groups))], np.nan)
-    positions = counts.cumsum(axis=0) - counts + np.round((counts - 1) * np.asarray(shares)).astype(np.intp)
-    return ordered[np.where(counts > 0, positions, -1)]
-
-
-def group_median(groups: Ints, values: Floats, size: int) -> Floats:
-    return group_quantiles(groups, values, size, [0.5])[:, 0]
+    return ordered[np.where(counts > 0, counts.cumsum() - counts + (counts - 1) // 2, -1)]
 
 
 def first_known(*choices: Any) -> Floats:

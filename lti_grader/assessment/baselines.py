@@ -1,10 +1,12 @@
 """The simple forecasts that a model is shown beside."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lti_grader.assessment.arrays import Floats, Ints, group_mean
-from lti_grader.assessment.evidence import Evidence, Portfolio
-from lti_grader.assessment.features import EXAM
+from lti_grader.assessment.coursework import Coursework
+from lti_grader.assessment.targets import count_held, held_marks
 from lti_grader.messages import msg
 
 LABELS = {
@@ -16,14 +18,15 @@ LABELS = {
 }
 
 
-def baseline_inputs(portfolio: Portfolio, evidence: Evidence) -> dict[str, Floats]:
+def baseline_inputs(work: Coursework, known: Sequence[str] = ()) -> dict[str, Floats]:
     """The one number for each student that each baseline draws its line through."""
-    files = portfolio.files
-    inputs = {"mean": np.zeros(portfolio.size), "solved": portfolio.count(portfolio.solved)}
-    if not np.isnan(files.score).all():
-        inputs["scores"] = group_mean(files.student, files.score, portfolio.size)
-    if exams := [name for name in evidence.names if name.startswith(EXAM)]:
-        inputs["last_exam"] = evidence.columns(exams[-1:]).values[:, 0]
+    best = work.gains[work.best]
+    inputs = {"mean": np.zeros(work.size), "solved": work.highest(work.solved).sum(axis=1)}
+    if not np.isnan(best.score).all():
+        inputs["scores"] = group_mean(best.student, best.score, work.size)
+    for exam in filter(None, map(work.table.course.exam, known)):
+        if count_held(exam, work.table, work.cut):
+            inputs["last_exam"] = held_marks(exam, work.table, work.cut).mean(axis=1)
     return inputs
 
 

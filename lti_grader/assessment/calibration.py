@@ -1,23 +1,37 @@
 """Intervals from out-of-fold errors, and the test that a model must pass before it gives any grade."""
 
 import numpy as np
+from scipy.special import expit
 
-from lti_grader.assessment.arrays import Floats
-from lti_grader.assessment.results import Record
+from lti_grader.assessment.arrays import Floats, Ints, group_mean
+from lti_grader.assessment.results import TIE, Record
 
 COVERAGE = 0.8
-# How far another class's marks may sit from this one's, as a share of the model's error: before and after
-# that class has sat an exam.
-NEW_CLASS_SHIFT, CORRECTED_SHIFT = 0.6, 0.45
+# Errors are taken as logistic, whose 80% interval reaches this many log odds each way.
+LOG_ODDS = np.log((1 + COVERAGE) / (1 - COVERAGE))
+# Before any are seen, classes are taken to differ by this share of a student's error. That belief counts as
+# this many classes.
+USUAL_CLASS_SPREAD, USUAL_CLASSES = 0.45, 3
+FEWEST_IN_CLASS = 5
 # Every fold takes the test, so each takes it at 1% to hold the model as a whole to about 5%.
 SIGNIFICANCE = 0.01
 PERMUTATIONS = 499
-# Beating the class mean by less than this is not worth a grade.
-LEAST_GAIN = 0.02
 
 
 def rmse(errors: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def class_spread(errors: Floats, classes: Ints, usual: float) -> float:
+    """How far a new class may sit from these: the deviation of their mean errors, beyond what chance gives."""
+    counts = np.bincount(classes)
+    large = counts >= FEWEST_IN_CLASS
+    means, count = group_mean(classes, errors, len(counts))[large], max(large.sum(), 1)
+    seen = 0.0
+    if count > 1:
+        seen = max(means.var(ddof=1) - np.mean(errors.var() / counts[large]), 0)
+    variance = (USUAL_CLASSES * usual**2 + (count - 1) * seen) / (USUAL_CLASSES + count - 1)
+    return float(np.sqrt(variance * (1 + 1 / count)))
 
 
 class Calibration(Record):
@@ -28,6 +42,8 @@ class Calibration(Record):
     """How much errors narrow toward the ends of the scale: 0 is not at all."""
     factor: float
     """The conformal quantile of the errors, each divided by its expected size."""
+    class_spread: float = USUAL_CLASS_SPREAD
+    """How far a new class's marks may sit from these, as a share of ``error``."""
 
     @classmethod
     def fit(cls, predicted: Floats, marks: Floats, imprecision: Floats) -> "Calibration":
@@ -52,15 +68,15 @@ class Calibration(Record):
         return self.factor * self.expected_size(predicted, imprecision) * np.hypot(1, shift)
 
 
-def beats_class_mean(candidates: Floats, chosen: int, mean: Floats, marks: Floats, seed: int) -> bool:
-    """A permutation test on out-of-fold predictions, a row for each candidate.
+def pass_chance(predicted: Floats, half_width: Floats, pass_share: float) -> Floats:
+    """For a student who sits the exam."""
+    return expit(LOG_ODDS * (predicted - pass_share) / half_width)
 
-    The chosen one must beat the best of them all on shuffled marks, or a choice could pass by luck.
-    """
-    if rmse(candidates[chosen] - marks) > (1 - LEAST_GAIN) * rmse(mean - marks):
+
+def beats_average(predicted: Floats, average: Floats, actual: Floats, seed: int) -> bool:
+    """Whether out-of-fold predictions err less than the class's average, and pass a permutation test."""
+    if rmse(predicted - actual) >= (1 - TIE) * rmse(average - actual):
         return False
-    centred = candidates - candidates.mean(axis=1, keepdims=True)
-    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-12
-    shuffled = np.random.default_rng(seed).permuted(np.tile(marks, (PERMUTATIONS, 1)), axis=1)
-    as_good = ((centred @ shuffled.T).max(axis=0) >= centred[chosen] @ marks).sum()
+    shuffled = np.random.default_rng(seed).permuted(np.tile(actual, (PERMUTATIONS, 1)), axis=1)
+    as_good = (shuffled @ predicted >= actual @ predicted).sum()
     return bool((as_good + 1) / (PERMUTATIONS + 1) <= SIGNIFICANCE)

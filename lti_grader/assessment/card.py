@@ -1,33 +1,36 @@
 """A model's card: its out-of-fold record beside the baselines, and what it learned."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from lti_grader.assessment.arrays import Floats, Ints
+from lti_grader.assessment.arrays import Floats, Ints, group_mean
 from lti_grader.assessment.baselines import LABELS, out_of_fold_line
 from lti_grader.assessment.calibration import rmse
-from lti_grader.assessment.evidence import Evidence
 from lti_grader.assessment.features import label_of
-from lti_grader.assessment.reasons import rule_features, rule_sentence
 from lti_grader.assessment.results import (
+    LEVEL_NAMES,
     Card,
     FuzzyRank,
     Membership,
     Point,
     RuleSummary,
     Score,
+    Status,
     Weight,
 )
+from lti_grader.assessment.rules import INDEX, Predictor
 from lti_grader.assessment.submodel import SubModel
-from lti_grader.messages import msg
-
-if TYPE_CHECKING:
-    from lti_grader.fuzzy import FeatureRank
+from lti_grader.assessment.targets import Scale
+from lti_grader.assessment.training_set import TrainingSet
+from lti_grader.fuzzy import FeatureRank
+from lti_grader.messages import Message, msg
 
 MOST_POINTS = 1000
 MOST_WEIGHTS = MOST_RULES = 12
+SMALLEST_WEIGHT = 0.002
 
 
 def pass_mark_of(submodel: SubModel, stated: float | None) -> float:
@@ -37,92 +40,130 @@ def pass_mark_of(submodel: SubModel, stated: float | None) -> float:
 def card_of(
     everyone: SubModel,
     folds: Sequence[SubModel],
-    ranks: Sequence["FeatureRank"],
+    ranks: Sequence[FeatureRank],
     pass_mark: float | None,
     record: dict[str, Any],
 ) -> Card:
-    bases = [each.rules for each in (everyone, *folds) if each.rules]
+    scale = everyone.scale
+    used = [each.predictor for each in (everyone, *folds) if each.predictor and each.status is Status.LEARNED]
     # The class's own students are assessed by the folds, whose rules can differ from everyone's.
-    found: list[RuleSummary] = []
-    for base in bases:
-        covered = {frozenset(each.features) for each in found}
-        for rule in base.rules:
-            features, marks = rule_features(base, rule), rule.weight * everyone.scale.span
-            if frozenset(features) not in covered:
-                found.append(RuleSummary(sentence=rule_sentence(base, rule), marks=marks, features=features))
-    rules = tuple(found[:MOST_RULES])
-    peaks = {
-        name: each for base in bases[::-1] for name, each in zip(base.feature_names, base.peaks, strict=True)
-    }
-    ranked = [rank.name for rank in ranks[:3] if rank.name in peaks]
-    shown = [*(name for rule in rules for name in rule.features), *ranked]
+    rules: list[RuleSummary] = []
+    for predictor in used:
+        covered = {each.features for each in rules}
+        rules += [each for each in _rules(predictor, scale) if each.features not in covered]
+    labels = {each.feature: each for predictor in used[::-1] for each in _memberships(predictor, scale)}
+    shown = dict.fromkeys(name for rule in rules[:MOST_RULES] for name in rule.features)
     return Card(
         status=everyone.status,
         summary=everyone.explanation,
         students=everyone.students,
-        scale=everyone.scale,
+        scale=scale,
         pass_mark=pass_mark_of(everyone, pass_mark),
-        weights=_weights(everyone),
-        rules=rules,
+        weights=_weights(used[0], scale) if used else (),
+        rules=rules[:MOST_RULES],
         ranks=tuple(map(fuzzy_rank, ranks)),
-        memberships=tuple(
-            Membership(feature=name, label=label_of(name), peaks=peaks[name]) for name in dict.fromkeys(shown)
-        ),
+        memberships=[labels[name] for name in shown],
+        forecasts_sitting=bool(everyone.sitting and everyone.sitting.beats_average),
         **record,
     )
 
 
 def out_of_fold_record(
     submodels: Sequence[SubModel],
+    scale: Scale,
     folds: Ints,
-    evidence: Evidence,
-    marks: Floats,
+    students: TrainingSet,
     baselines: dict[str, Floats],
 ) -> dict[str, Any]:
     """The card's scores, coverage and points. A sub-model that abstains is scored as the class's average."""
+    marks, terms = scale.mark(students.marks.mean(axis=1)), students.terms
     predicted, low, high = estimates = np.full((3, len(marks)), np.nan)
     for fold, submodel in enumerate(submodels):
         held = folds == fold
-        if held.any() and submodel.calibration:
-            part = evidence.rows(held)
-            share = submodel.predict(part)
-            half = submodel.calibration.half_width(share, submodel.imprecision(part))
+        if held.any() and submodel.predictor and submodel.calibration:
+            part = students.evidence.rows(held)
+            share = (submodel.predictor.predict(part) + np.array(submodel.levels)[terms[held]]).clip(0, 1)
+            half = submodel.calibration.half_width(share, submodel.predictor.imprecision(part))
             estimates[:, held] = submodel.scale.mark(np.clip([share, share - half, share + half], 0, 1))
     scored = ~np.isnan(predicted)
     if not scored.any():
         return {}
-    forecasts = {"model": predicted} | {
-        key: out_of_fold_line(each, marks, folds) for key, each in baselines.items()
+
+    def within_terms(values: Floats) -> Floats:
+        return values - group_mean(terms, values, len(students.comparable))[terms]
+
+    # Each baseline is told each term's level too.
+    level = marks - within_terms(marks)
+    lines = {
+        key: level + out_of_fold_line(within_terms(each), marks - level, folds)
+        for key, each in baselines.items()
     }
+    abstains = np.array([each.status is Status.ABSTAINS for each in submodels])[folds]
+    predicted[abstains] = lines["mean"][abstains]
     # In order of the prediction, so that the order names nobody.
     table = np.column_stack([predicted, marks, low, high])[scored].round(3)
     table = table[np.lexsort(table.T[::-1])][:: -(-len(table) // MOST_POINTS)]
     return {
         "scores": [
             Score(key=key, label=LABELS[key], rmse=rmse((each - marks)[scored]))
-            for key, each in forecasts.items()
+            for key, each in ({"model": predicted} | lines).items()
         ],
         "coverage": ((low <= marks) & (marks <= high))[scored].mean(),
         "points": [Point(**dict(zip(Point.model_fields, row, strict=True))) for row in table.tolist()],
     }
 
 
-def _weights(submodel: SubModel) -> tuple[Weight, ...]:
-    if not (index := submodel.index):
-        return ()
-    worth = submodel.scale.span * float(index.link.slope(np.array(index.intercept)))
-    weights = []
-    for features, weight in sorted(index.terms, key=lambda term: -abs(term.weight))[:MOST_WEIGHTS]:
-        first, *second = map(label_of, features)
-        label = (
-            msg("%(first)s, together with: %(second)s", first=first, second=second[0]) if second else first
+def _label(name: str) -> Message:
+    return msg("Overall progress") if name == INDEX else label_of(name)
+
+
+def _rules(predictor: Predictor, scale: Scale) -> Iterator[RuleSummary]:
+    base, index = predictor.rules, predictor.index
+    if base is None:
+        return
+
+    def condition(name: str, least: int) -> Message:
+        less_is_better = name != INDEX and index.deviations[index.names.index(name)] < 0
+        level = LEVEL_NAMES[-1 - least if less_is_better else least]
+        if least < len(LEVEL_NAMES) - 1:
+            level = (
+                msg("%(level)s or lower", level=level)
+                if less_is_better
+                else msg("%(level)s or higher", level=level)
+            )
+        return msg("“%(measure)s” is %(level)s", measure=_label(name), level=level)
+
+    for rule in base.rules:
+        names = [base.feature_names[each.feature] for each in rule.conditions]
+        conditions = map(condition, names, [each.first for each in rule.conditions])
+        joined = reduce(
+            lambda first, second: msg("%(first)s and %(second)s", first=first, second=second), conditions
         )
-        if abs(weight) >= 0.002:
-            weights.append(Weight(feature=" * ".join(features), label=label, marks=weight * worth))
-    return tuple(weights)
+        if rule.weight >= SMALLEST_WEIGHT:
+            sentence = msg("Marks tend to be higher when %(condition)s", condition=joined)
+            yield RuleSummary(sentence=sentence, marks=rule.weight * scale.span, features=names)
 
 
-def fuzzy_rank(rank: "FeatureRank") -> FuzzyRank:
+def _memberships(predictor: Predictor, scale: Scale) -> Iterator[Membership]:
+    """In each feature's own units, and in marks for the index."""
+    base, index = predictor.rules, predictor.index
+    for name, peaks in zip(base.feature_names, np.array(base.peaks), strict=True) if base else ():
+        at = None if name == INDEX else index.names.index(name)
+        values = scale.mark(peaks) if at is None else index.means[at] + peaks * index.deviations[at]
+        yield Membership(feature=name, label=_label(name), peaks=sorted(values))
+
+
+def _weights(predictor: Predictor, scale: Scale) -> list[Weight]:
+    index = predictor.index
+    marks = index.weights * np.sign(index.deviations) * scale.span
+    return [
+        Weight(feature=index.names[at], label=label_of(index.names[at]), marks=marks[at])
+        for at in np.argsort(-index.weights, kind="stable")[:MOST_WEIGHTS]
+        if index.weights[at] >= SMALLEST_WEIGHT
+    ]
+
+
+def fuzzy_rank(rank: FeatureRank) -> FuzzyRank:
     return FuzzyRank(
         feature=rank.name,
         label=label_of(rank.name),

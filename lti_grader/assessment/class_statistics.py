@@ -5,17 +5,19 @@ from datetime import datetime
 
 import numpy as np
 
-from lti_grader.assessment.arrays import days, moment_of, ratio
-from lti_grader.assessment.calibration import CORRECTED_SHIFT, NEW_CLASS_SHIFT, rmse
-from lti_grader.assessment.evidence import Portfolio, portfolio_of
-from lti_grader.assessment.ledger import Cut, Ledger
-from lti_grader.assessment.model import Model, Stage
-from lti_grader.assessment.norms import Norms
+from lti_grader.assessment import likeness
+from lti_grader.assessment.arrays import days, first_known, moment_of, ratio
+from lti_grader.assessment.attempts import CourseTable, Cut
+from lti_grader.assessment.calibration import rmse
+from lti_grader.assessment.coursework import Coursework
+from lti_grader.assessment.evidence import Evidence, evidence_of
+from lti_grader.assessment.model import Model, use_of
+from lti_grader.assessment.norms import Norms, Repeats
 from lti_grader.assessment.options import FAMILY_LABELS, SUSPICION, Family
 from lti_grader.assessment.records import Course, Exam, Exercise
 from lti_grader.assessment.results import Record, Status
-from lti_grader.assessment.schedule import Schedule
-from lti_grader.assessment.targets import held_marks, marks_of, scale_of
+from lti_grader.assessment.schedule import DAYS_TO_DO, Schedule, schedule_of
+from lti_grader.assessment.targets import count_held, held_marks, last_date, marks_of, scale_of
 from lti_grader.messages import Message, msg
 
 # With fewer students than this, a group is measured against the model's own class.
@@ -23,102 +25,98 @@ SMALL_GROUP = 10
 # From this many students, the latest file shows how far the course has got. Fewer may simply have left.
 SHOWS_THE_DATE = 3
 QUIET_DAYS = 14
-RARELY_DONE = 0.1
+# The model's own class has got as far as it had in training, if its work stops this few days short.
+SAME_DATE_DAYS = 7
 # Work this many days from its usual time belongs to another term.
 ANOTHER_TERM = 60
 # How much of an exam's surprise carries over to the target: when last year's gap between the two is known,
 # and when that exam may simply be easier or harder.
 CARRIED_OVER, CARRIED_OVER_BLIND = 0.8, 0.5
-# A table of norms that is empty when a class has no such evidence.
-SHOWN_BY = {Family.SCORES: "usual_score", Family.TIMELINESS: "days_taken", Family.STATIC: "parses"}
 
 
 class ClassStatistics(Record):
-    version: int = 1
+    version: int = 2
     model_id: str | None = None
     schedule: Schedule
     norms: Norms
+    now: float | None = None
+    """How far the course is taken to have got, where no date was given."""
     stage: int = -1
-    same_class: bool = False
+    term: int | None = None
+    """Which of the model's terms this class is."""
     shift: float = 0.0
     """How far this class sits from the model's, as a share of the scale."""
     shift_from: str | None = None
     warnings: tuple[Message, ...] = ()
-
-    @property
-    def allowance(self) -> float:
-        return CORRECTED_SHIFT if self.shift_from else NEW_CLASS_SHIFT
 
 
 def class_statistics(model: Model | None, course: Course, as_of: datetime | None = None) -> ClassStatistics:
     return survey(model, course, as_of)[0]
 
 
-def survey(model: Model | None, course: Course, as_of: datetime | None) -> tuple[ClassStatistics, Portfolio]:
+def survey(model: Model | None, course: Course, as_of: datetime | None) -> tuple[ClassStatistics, Coursework]:
     if model is None:
-        ledger = Ledger(course, SUSPICION)
-        own = portfolio_of(ledger, cut_for(None, ledger, as_of))
-        return ClassStatistics(schedule=own.schedule, norms=own.norms), own
+        table = CourseTable(course, SUSPICION)
+        work = Coursework(table, cut_for(None, table, as_of))
+        return ClassStatistics(schedule=work.schedule, norms=work.norms, now=_finite(work.now)), work
 
-    ledger = Ledger(course, model.options.without, _unseen_exercises(model, course))
-    cut = cut_for(model, ledger, as_of)
-    own, same_class = portfolio_of(ledger, cut), model.taught(ledger)
-    held = {exam.name for exam in course.exams if not np.isnan(held_marks(exam, ledger, cut)).all()}
-    stages = [at for at, stage in enumerate(model.stages) if held >= set(stage.known)] or [
-        len(model.stages) - 1
-    ]
-    schedule = own.schedule
-    warnings: list[Message] = []
-    if _needs_a_timetable(model, course):
-        at, schedule = _borrow_timetable(model, stages, own, same_class=same_class)
-        warnings += _small_group_warnings(model, own, schedule)
-    else:
-        at = min(reversed(stages), key=lambda each: _distance(model.stages[each].schedule, schedule))
-        if not model.stand_in and schedule.reached > 1.5 * model.stages[-1].schedule.reached + 1:
-            warnings.append(
-                msg("This class is much further into the term than the work that the model learned from.")
-            )
-
-        if not same_class and not _states_dates(course):
-            schedule = _without_extras(schedule, own, model.stages[at].schedule)
-        if (
-            len(course.students) < SMALL_GROUP
-            and course.cohort is None
-            and not (same_class or _states_dates(course))
-        ):
-            warnings.append(
-                msg(
-                    "This group is small and the model does not know its exercises, so work that nobody "
-                    "handed in does not count as missing."
-                )
-            )
-
-    stage, large = model.stages[at], own.has_work.sum() >= SMALL_GROUP
-    if large and not same_class:
-        warnings += _missing_evidence_warnings(model, stage.norms, own.norms)
-    norms = own.norms.against(stage.norms, large=bool(large))
-    if not large:
-        # A few files compared among themselves would all look original.
-        verdicts = ("compared", "repeated", "compared_until")
-        norms = norms.model_copy(update={name: getattr(stage.norms, name) for name in verdicts})
-        norms = norms if same_class else norms.without_verdicts()
+    borrows = _needs_a_timetable(model, course)
+    table = model.table_for(course, model.schedule.exercises if borrows else _unseen_exercises(model, course))
+    cut, term = cut_for(model, table, as_of), model.term_of(table)
+    known, now = (model.schedule if term == 0 else None), None
+    if borrows:
+        known, now = _borrowed_timetable(model, table, cut, term)
+    own = Coursework(table, cut, schedule_of(table, table.before(cut), known), now=now)
+    end = model.stages[-1].end
+    if term == 0 and end and 0 < end - own.now <= SAME_DATE_DAYS:
+        own = Coursework(table, cut, own.schedule, now=end)
+    stage, work, _ = _at_its_stage(model, own, term)
     statistics = ClassStatistics(
         model_id=model.id,
-        schedule=schedule,
-        norms=norms,
-        stage=at,
-        same_class=same_class,
-        warnings=tuple(warnings),
+        schedule=work.schedule,
+        norms=work.norms,
+        now=_finite(work.now),
+        stage=stage,
+        term=term,
+        warnings=tuple(_warnings(model, work, term, borrows=borrows)),
     )
-    portfolio = Portfolio(ledger, ledger.latest(cut), schedule, norms, cut)
-    if not same_class and stage.everyone.status is not Status.ABSTAINS:
-        statistics = _corrected(statistics, model, stage, portfolio)
-    return statistics, portfolio
+    return _corrected(statistics, model, work) if term is None else statistics, work
 
 
-def cut_for(model: Model | None, ledger: Ledger, as_of: datetime | None) -> Cut:
+def cut_for(model: Model | None, table: CourseTable, as_of: datetime | None) -> Cut:
     names = model.options.target if model else ()
-    return ledger.cut(days(as_of, np.inf), [ledger.course.exam(name) or Exam(name) for name in names])
+    return table.cut(days(as_of, np.inf), [table.course.exam(name) or Exam(name) for name in names])
+
+
+def _finite(day: float) -> float | None:
+    return day if np.isfinite(day) else None
+
+
+def _at_its_stage(model: Model, own: Coursework, term: int | None) -> tuple[int, Coursework, Evidence]:
+    """The stage nearest to a class, and the class's work as that stage reads it."""
+    table, cut = own.table, own.cut
+    held = {exam.name for exam in table.course.exams if count_held(exam, table, cut)}
+    reached, elapsed = own.schedule.reached(own.moment)
+
+    def distance(at: int) -> float:
+        stage = model.stages[at]
+        return float(
+            np.abs(np.log([(stage.reached + 1) / (reached + 1), (stage.elapsed + 7) / (elapsed + 7)])).sum()
+        )
+
+    usable = [at for at, stage in enumerate(model.stages) if held >= set(stage.known)]
+    at = min(reversed(usable), key=distance, default=len(model.stages) - 1)
+    stage, work, large = model.stages[at], own, own.has_work.sum() >= SMALL_GROUP
+    # The model's norms never change, so no classmate's upload can move a released grade.
+    # They also say what a file usually earns, which a class without scores cannot.
+    if model.options.for_release or not large or Family.SCORES in table.lacking(cut) - table.without:
+        repeats = stage.norms.repeats if term == 0 else Repeats()
+        if large and Family.LIKENESS not in table.without:
+            repeats = likeness.find_repeats(table, own.gains[own.best])
+        work = Coursework(
+            table, cut, own.schedule, stage.norms.model_copy(update={"repeats": repeats}), own.now
+        )
+    return at, work, evidence_of(work, use_of(model.options), stage.features)
 
 
 def _states_dates(course: Course) -> bool:
@@ -127,101 +125,92 @@ def _states_dates(course: Course) -> bool:
 
 def _needs_a_timetable(model: Model, course: Course) -> bool:
     """A few students' files do not show what was set, but the model knows it if the exercises are its own."""
-    keys = set(model.stages[-1].schedule.keys)
+    keys = set(model.schedule.keys)
     if len(course.students) >= SMALL_GROUP or _states_dates(course) or not keys:
         return False
     return 2 * sum((each.assignment, each.exercise) in keys for each in course.work) >= len(course.work)
 
 
 def _unseen_exercises(model: Model, course: Course) -> list[Exercise]:
-    """Where only files show what was set, the model's class supplies the exercises that nobody did."""
-    theirs = model.stages[-1].schedule
-    if _needs_a_timetable(model, course):
-        return [exercise for stage in model.stages for exercise in stage.schedule.exercises]
+    """Where only files show what was set, the model's class supplies the exercises that few or none did."""
     if _states_dates(course) or course.cohort is not None:
         return []
-    changed = {
-        name for name, _ in {(each.assignment, each.exercise) for each in course.work} - set(theirs.keys)
-    }
-    return [each for each in theirs.exercises if each.assignment not in changed]
+    done = {(each.assignment, each.exercise) for each in course.work}
+    unchanged = {name for name, _ in done} - {name for name, _ in done - set(model.schedule.keys)}
+    return [each for each in model.schedule.exercises if each.assignment in unchanged]
 
 
-def _without_extras(schedule: Schedule, own: Portfolio, theirs: Schedule) -> Schedule:
-    """A larger class uncovers rare exercises that the model's never tried. They only earn credit."""
-    known, done = set(theirs.keys), own.norms.rows("credit", schedule.keys)
-    extra = np.array([key not in known for key in schedule.keys], dtype=bool) & ~(done >= RARELY_DONE)
-    return schedule.model_copy(update={"weight": schedule.weight * ~extra[:, None]})
+def _borrowed_timetable(
+    model: Model, table: CourseTable, cut: Cut, term: int | None
+) -> tuple[Schedule, float | None]:
+    """The model's timetable, moved to this group's term, and the date to assume if its files cannot say."""
+    theirs, attempts = model.schedule, table.before(cut)
+    due, opens = (
+        theirs.aligned(each, table)[attempts.exercise, table.section[attempts.student]]
+        for each in (theirs.due, theirs.opens)
+    )
+    delays = first_known(attempts.due - due, attempts.time - opens - DAYS_TO_DO / 2)
+    delay = np.median(delays[~np.isnan(delays)]) if not np.isnan(delays).all() else 0
+    offset = float(delay) if abs(delay) > ANOTHER_TERM else 0.0
+    shows_the_date = offset or (term is None and len(set(attempts.student)) >= SHOWS_THE_DATE)
+    return theirs.moved(offset), None if cut.dated or shows_the_date else model.stages[-1].end
 
 
-def _distance(stage: Schedule, own: Schedule) -> float:
-    exercises = (stage.reached + 1) / (own.reached + 1)
-    weeks = (stage.elapsed / 7 + 1) / (own.elapsed / 7 + 1)
-    return float(np.abs(np.log([exercises, weeks])).sum())
-
-
-def _borrow_timetable(
-    model: Model, stages: list[int], own: Portfolio, *, same_class: bool
-) -> tuple[int, Schedule]:
-    last, files = model.stages[-1].schedule, own.files
-    usual = dict(zip(last.keys, last.done_at, strict=True))
-    delays = files.time - np.array([usual.get(key, np.nan) for key in own.ledger.keys])[files.exercise]
-    delays = delays[~np.isnan(delays)]
-    offset = float(np.median(delays)) if delays.size and abs(np.median(delays)) > ANOTHER_TERM else 0.0
-    now = own.cut.by_section.max(initial=-np.inf)
-    shows_the_date = offset or (not same_class and own.has_work.sum() >= SHOWS_THE_DATE)
-    if np.isinf(now) and delays.size and shows_the_date:
-        now = np.nanmax(files.time)
-    now = min(now - offset, last.end or 0)
-    at = min(reversed(stages), key=lambda each: abs((model.stages[each].schedule.end or 0) - now))
-    return at, last.as_of(now).moved(offset)
-
-
-def _small_group_warnings(model: Model, own: Portfolio, borrowed: Schedule) -> Iterator[Message]:
-    yield msg("This group is small, so it is measured against the class that the model learned from.")
-    if borrowed.end is None or own.schedule.end is None or np.isfinite(own.cut.by_section).any():
+def _warnings(model: Model, work: Coursework, term: int | None, *, borrows: bool) -> Iterator[Message]:
+    course, reached = work.table.course, work.schedule.reached(work.moment)[0]
+    if borrows:
+        yield msg("This group is small, so it is measured against the class that the model learned from.")
+        latest = np.fmax.reduce(work.attempts.time, initial=np.nan)
+        unsure = reached < model.stages[-1].reached or work.moment - latest > QUIET_DAYS
+        if unsure and np.isfinite(work.now) and np.isinf(work.cut.by_section).all():
+            yield msg(
+                "So few files do not show how far the course has got, so the date is taken to be %(date)s. "
+                "If that is wrong, give the date with --until.",
+                date=f"{moment_of(work.now):%Y-%m-%d}",
+            )
+    elif not model.stand_in and reached > 1.5 * model.stages[-1].reached + 1:
+        yield msg("This class is much further into the term than the work that the model learned from.")
+    if term is not None or borrows:
         return
-    to_come = model.stages[-1].schedule.elapsed - borrowed.elapsed
-    if max(to_come, borrowed.end - own.schedule.end) > QUIET_DAYS:
-        yield msg(
-            "So few files do not show how far the course has got, so the date is taken to be %(date)s. "
-            "If that is wrong, give the date with --until.",
-            date=f"{moment_of(borrowed.end):%Y-%m-%d}",
-        )
-
-
-def _missing_evidence_warnings(model: Model, theirs: Norms, own: Norms) -> Iterator[Message]:
-    for family, table in SHOWN_BY.items():
-        if family not in model.options.without and theirs.shows(table) and not own.shows(table):
+    if work.has_work.sum() >= SMALL_GROUP:
+        for family in sorted(work.table.lacking(work.cut) - work.table.without):
             yield msg(
                 "The model learned from evidence that this class lacks, so its estimates are less sure "
                 "than they look: %(evidence)s.",
                 evidence=FAMILY_LABELS[family],
             )
+    elif course.cohort is None and not _states_dates(course):
+        yield msg(
+            "This group is small and the model does not know its exercises, so work that nobody "
+            "handed in does not count as missing."
+        )
 
 
-def _corrected(
-    statistics: ClassStatistics, model: Model, stage: Stage, portfolio: Portfolio
-) -> ClassStatistics:
-    """Move a new class by the surprise in its latest exam, and warn if the model missed that exam."""
-    ledger, submodel = portfolio.ledger, stage.everyone
+def _corrected(statistics: ClassStatistics, model: Model, work: Coursework) -> ClassStatistics:
+    """Move a new class by the surprise in its latest exam, and warn if the model missed that exam.
+
+    The surprise is judged by the work as it stood at that exam, so no later upload moves it.
+    """
+    table = work.table
     sat = [
-        (exam, marks)
-        for exam in ledger.course.exams
-        if exam.name not in model.options.target
-        and (
-            ~np.isnan(marks := np.where(portfolio.has_work, held_marks(exam, ledger, portfolio.cut), np.nan))
-        ).sum()
-        >= SMALL_GROUP
+        exam
+        for exam in table.course.exams
+        if exam.name not in model.options.target and count_held(exam, table, work.cut) >= SMALL_GROUP
     ]
-    if not sat or not submodel.calibration:
+    if not sat:
         return statistics
-    exam, marks = max(reversed(sat), key=lambda each: days(each[0].date_for(ledger.sections[0]), 0))
-    rows, error = ~np.isnan(marks), submodel.calibration.error
-    evidence = model.evidence(portfolio, stage).rows(rows)
-    shares = scale_of(exam, marks_of(exam, ledger)).share(marks[rows]) - model.exam_gaps.get(exam.name, 0)
-    surprises = shares - submodel.predict(evidence)
+    exam = max(reversed(sat), key=lambda each: last_date(each, 0))
+    cut = Cut(np.minimum(work.cut.by_section, table.cut(np.inf, [exam]).by_section), work.cut.dated)
+    stage, then, evidence = _at_its_stage(model, Coursework(table, cut, work.schedule, now=work.now), None)
+    marks, submodel = held_marks(exam, table, work.cut).mean(axis=1), model.stages[stage].everyone
+    rows = ~np.isnan(marks) & then.has_work & then.has_due
+    if rows.sum() < SMALL_GROUP or submodel.status is Status.ABSTAINS or not submodel.calibration:
+        return statistics
+    error = submodel.calibration.error
+    shares = scale_of(exam, marks_of(exam, table)).share(marks[rows]) - model.exam_gaps.get(exam.name, 0)
+    surprises = shares - submodel.predict(evidence.rows(rows), None).clip(0, 1)
     trust = CARRIED_OVER if exam.name in model.exam_gaps else CARRIED_OVER_BLIND
-    prior = (NEW_CLASS_SHIFT * error) ** 2
+    prior = (submodel.calibration.class_spread * error) ** 2
     shift = trust * surprises.mean() * float(ratio(prior, prior + surprises.var() / rows.sum()))
 
     warnings = list(statistics.warnings)

@@ -8,7 +8,8 @@ from math import inf
 from statistics import fmean
 from zoneinfo import ZoneInfo
 
-from lti_grader.assessment.records import Course, Exam, Exercise, Mark, Student, Window, Work
+from lti_grader.assessment.arrays import days
+from lti_grader.assessment.records import Course, Exam, Exercise, Interval, Run, Student, Window, Work
 from lti_grader.errors import UserError
 from lti_grader.formats.course_folder import CourseFolder
 from lti_grader.formats.course_plan import CoursePlan, ExamPlan
@@ -16,23 +17,29 @@ from lti_grader.formats.dates import parse_date
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import parse_number
 from lti_grader.formats.submissions import Submission, exercise_namer
+from lti_grader.marking.policy import CountedAttempt, Score, counting
 from lti_grader.metrics import Measurement, combine, measure_many
 
 FILES_AT_ONCE = 20_000
 
-Progress = Callable[[int, int], None]
 File = tuple[Submission, Measurement | None]
 
 
-def load_course(folder: CourseFolder, exams: Iterable[str] = (), progress: Progress | None = None) -> Course:
+def load_course(
+    folder: CourseFolder, exams: Iterable[str] = (), progress: Callable[[int, int], None] | None = None
+) -> Course:
     """The roster and its work. Only the columns named in ``exams`` are read, as others may give them away."""
     held = [read_exam(folder, name) for name in dict.fromkeys(exams)]
-    files = list(_measured(folder, progress))
+    files = list(_measured(folder, folder.submissions(progress)))
     exercise_of = exercise_namer([line for line, _ in files], folder.plan)
     for row, (line, code) in enumerate(files):
         if line.exercise is None:
             files[row] = line._replace(exercise=exercise_of(line)), code
-    return Course(_students(folder), _exercises(folder.plan, files), _attempts(files), held)
+    work = _attempts(files, folder.plan)
+    runs = list(_runs(folder, work, exercise_of, progress))
+    return Course(
+        _students(folder), _exercises(folder.plan, files), work, held, name=folder.plan.title, runs=runs
+    )
 
 
 def read_exam(folder: CourseFolder, name: str) -> Exam:
@@ -41,10 +48,11 @@ def read_exam(folder: CourseFolder, name: str) -> Exam:
     maximum = plan.maximum or max((mark.out_of or 0 for mark in marks.values()), default=0)
     return Exam(
         name,
-        {student: Mark(mark.low, mark.high) for student, mark in marks.items()},
+        {student: Interval(mark.low, mark.high) for student, mark in marks.items()},
         (plan.minimum, maximum) if maximum else None,
         plan.held_at,
         plan.sections,
+        folder.absentees(name),
     )
 
 
@@ -93,7 +101,28 @@ def read_cut(folder: CourseFolder, text: str | None) -> datetime | None:
     return parse_date(text, ZoneInfo(folder.plan.time_zone)) - timedelta(milliseconds=1)
 
 
-def _measured(folder: CourseFolder, progress: Progress | None) -> Iterator[File]:
+def _runs(
+    folder: CourseFolder,
+    work: Sequence[Work],
+    exercise_of: Callable[[Submission], str],
+    progress: Callable[[int, int], None] | None,
+) -> Iterator[Run]:
+    """Only a run that led up to an attempt is evidence, so no other is measured."""
+    last: dict[tuple[str, str, str], float] = defaultdict(float)
+    for each in work:
+        last[each[:3]] = max(last[each[:3]], days(each.submitted_at, 0))
+    named = (line._replace(exercise=exercise_of(line)) for line in folder.runs(progress))
+    leading = (
+        line
+        for line in named
+        if days(line.submitted_at) <= last[line.student, line.assignment, line.exercise or ""]
+    )
+    for line, code in _measured(folder, leading):
+        assert line.submitted_at
+        yield Run(line.student, line.assignment, line.exercise or "", line.submitted_at, code, line.error)
+
+
+def _measured(folder: CourseFolder, lines: Iterable[Submission]) -> Iterator[File]:
     """Sources are dropped batch by batch, so a large course's text is never all in memory."""
     roster = {student.id for student in folder.roster}
     starters = {
@@ -102,27 +131,28 @@ def _measured(folder: CourseFolder, progress: Progress | None) -> Iterator[File]
         for exercise in assignment.exercises
         for name in ((exercise.id, None) if len(assignment.exercises) == 1 else (exercise.id,))
     }
-    lines = (line for line in folder.submissions(progress) if line.student in roster)
+    lines = (line for line in lines if line.student in roster)
     while batch := list(islice(lines, FILES_AT_ONCE)):
-        coded = [line for line in batch if line.source is not None]
-        measurements = iter(
-            measure_many(
-                [line.source or "" for line in coded],
-                [starters.get((line.assignment, line.exercise), "") for line in coded],
-            )
-        )
-        for line in batch:
-            yield line._replace(source=None), None if line.source is None else next(measurements)
+        texts = [(line.source, starters.get((line.assignment, line.exercise), "")) for line in batch]
+        distinct = list(dict.fromkeys((source, starter) for source, starter in texts if source is not None))
+        found = measure_many([source for source, _ in distinct], [starter for _, starter in distinct])
+        measured: dict[tuple[str | None, str], Measurement] = dict(zip(distinct, found, strict=True))
+        for line, text in zip(batch, texts, strict=True):
+            yield line._replace(source=None), measured.get(text)
 
 
 def _students(folder: CourseFolder) -> list[Student]:
     excused: dict[str, set[str]] = defaultdict(set)
     deadlines: dict[str, dict[str, datetime]] = defaultdict(dict)
+    sections = {student.id: student.section for student in folder.roster}
     for assignment in folder.plan.assignments:
         for student in assignment.excused:
             excused[student].add(assignment.id)
-        for student, due_at in assignment.extensions.items():
-            deadlines[student][assignment.id] = due_at
+        for student, extension in assignment.extensions.items():
+            # The deadline that it extends may be stated only in the files.
+            deadlines[student][assignment.id] = (
+                assignment.dates_for(sections.get(student), student).due_at or extension
+            )
     started = folder.plan.started
     return [
         Student(
@@ -160,7 +190,7 @@ def _exercises(plan: CoursePlan, files: Sequence[File]) -> list[Exercise]:
     return exercises
 
 
-def _attempts(files: Sequence[File]) -> list[Work]:
+def _attempts(files: Sequence[File], plan: CoursePlan) -> list[Work]:
     """Files that a student handed in for one exercise at one moment are one attempt."""
     attempts: dict[tuple[str, str, str, datetime | None], list[File]] = defaultdict(list)
     groups: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -170,15 +200,18 @@ def _attempts(files: Sequence[File]) -> list[Work]:
         if line.group:
             groups[line.assignment, line.group].add(line.student)
 
-    work = []
+    rules = {assignment.id: assignment.counted for assignment in plan.assignments}
+    work: dict[tuple[str, str, str], list[Work]] = defaultdict(list)
     while attempts:
         (student, assignment, exercise, submitted_at), parts = attempts.popitem()
+        if rules.get(assignment, "best") == "best":
+            parts.sort(key=lambda file: (file[0].score or 0, not file[1] or file[1].parses))
         latest = list({line.filename: (line, code) for line, code in parts}.values())
         line = latest[-1][0]
         scores = [each.score for each, _ in latest if each.score is not None]
         code = [each for _, each in latest if each is not None]
         partners = sorted(groups[assignment, line.group] - {student}) if line.group else ()
-        work.append(
+        work[student, assignment, exercise].append(
             Work(
                 student,
                 assignment,
@@ -189,6 +222,13 @@ def _attempts(files: Sequence[File]) -> list[Work]:
                 combine(code) if code else None,
                 tuple(partners),
                 line.due_at,
+                error=line.error,
             )
         )
-    return work
+    return [each for own in work.values() for each in _counted(own, rules.get(own[0].assignment, "best"))]
+
+
+def _counted(attempts: list[Work], rule: CountedAttempt) -> Iterator[Work]:
+    attempts.sort(key=lambda each: days(each.submitted_at, 0))
+    for each, counts in zip(attempts, counting([Score(each.score) for each in attempts], rule), strict=True):
+        yield each if counts else each._replace(counts=False)

@@ -1,139 +1,136 @@
-"""The progress index: a weighted sum of standardised features, seen through a link.
+"""The progress index: a weighted sum of standardised features, each of which counts in one direction.
 
-It is a Bayesian regression that averages over several accounts of the marks: that they follow progress as
-the prior weights describe it, that those weights need adjusting, and that a few particular features or a
-pair of them matter. Each account is weighted by how well it explains the marks, so a small class leans on
-the prior and a large one overrules it. Marks here run from 0 to 1.
+It is a Bayesian regression. The prior says that the weights keep the proportions in ``features.py``, give or
+take. The marks decide how far to depart from those, so a small class leans on them and a large one overrules
+them. Marks here run from 0 to 1.
 """
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Self
 
 import numpy as np
-from pydantic import Field
-from scipy.special import expit
+from scipy.optimize import nnls
 
-from lti_grader.assessment.arrays import Floats, ratio
+from lti_grader.assessment.arrays import Floats, Ints, StoredFloats, ratio
 from lti_grader.assessment.evidence import Evidence
-from lti_grader.assessment.features import EXAM, builds_on_credit
+from lti_grader.assessment.features import Use, feature_of
+from lti_grader.assessment.options import Family
 from lti_grader.assessment.results import Record
 
 LIMIT = 4.0
 """Standardised values are clipped here, so that one odd student moves little."""
-LINK_MARGIN = 0.1
-
-
-class Link(Record):
-    """Logistic between ``low`` and ``high`` with slope 1 midway, or straight."""
-
-    low: float
-    high: float
-    logistic: bool
-
-    def __call__(self, index: Floats) -> Floats:
-        if not self.logistic:
-            return np.clip(index, self.low, self.high)
-        span = self.high - self.low
-        return self.low + span * expit(4 * (index - (self.low + self.high) / 2) / span)
-
-    def slope(self, index: Floats) -> Floats:
-        if not self.logistic:
-            return np.ones_like(index)
-        share = (self(index) - self.low) / (self.high - self.low)
-        return 4 * share * (1 - share)
-
-
-STRAIGHT = Link(low=0, high=1, logistic=False)
-
-
-class Scaler(Record):
-    names: tuple[str, ...]
-    means: tuple[float, ...]
-    deviations: tuple[float, ...]
-    credit_slopes: dict[str, float] = Field(default_factory=dict)
-    """What credit alone predicts of a feature. It stands in for a missed exam, and keeps reasons apart."""
-
-    @classmethod
-    def fit(cls, evidence: Evidence) -> "Scaler":
-        known = ~np.isnan(evidence.values)
-        means = ratio(np.nansum(evidence.values, axis=0), known.sum(axis=0), 0.0)
-        # Unknown values count at the mean, but a feature that few students have is not blown up to match.
-        deviations = np.sqrt(ratio(np.nansum((evidence.values - means) ** 2, axis=0), known.sum(axis=0), 0.0))
-        scaler = cls(names=evidence.names, means=means.tolist(), deviations=deviations.tolist())
-        if "credit" not in evidence.names:
-            return scaler
-        table = scaler(evidence)
-        credit = table[:, evidence.position["credit"]]
-        credit_slopes = {
-            name: float(ratio(credit @ table[:, column], credit**2 @ known[:, column], 0.0))
-            for column, name in enumerate(evidence.names)
-            if name.startswith(EXAM) or builds_on_credit(name)
-        }
-        return scaler.model_copy(update={"credit_slopes": credit_slopes})
-
-    def __call__(self, evidence: Evidence) -> Floats:
-        values = evidence.values if evidence.names == self.names else evidence.columns(self.names).values
-        table = np.clip(ratio(values - self.means, np.array(self.deviations), 0.0), -LIMIT, LIMIT)
-        for name, slope in self.credit_slopes.items():
-            column = table[:, self.names.index(name)]
-            column[:] = np.where(np.isnan(column), slope * table[:, self.names.index("credit")], column)
-        return np.nan_to_num(table, copy=False)
-
-    def keeping(self, names: set[str]) -> "Scaler":
-        credit_slopes = {name: slope for name, slope in self.credit_slopes.items() if name in names}
-        kept = [
-            at for at, name in enumerate(self.names) if name in names or (credit_slopes and name == "credit")
-        ]
-        names_, means, deviations = (
-            [each[at] for at in kept] for each in (self.names, self.means, self.deviations)
-        )
-        return Scaler(names=names_, means=means, deviations=deviations, credit_slopes=credit_slopes)
-
-
-class Term(NamedTuple):
-    """A weight on one feature, or on the product of two."""
-
-    features: tuple[str, ...]
-    weight: float
+# A feature that hardly varies in one class is not magnified to match the others.
+LEAST_DEVIATION = 0.02
+# Prior deviations, in units of the noise: of a weight about which little is known, and of each weight from
+# its place in the prior's proportions.
+BROAD = 1.5
+DEPARTURES = np.array([0.03, 0.07, 0.15, 0.3, 0.7])
+# Classes differ from year to year, so no number of students counts as more than this.
+MOST_WORTH = 1000
 
 
 class Index(Record):
-    scaler: Scaler
-    link: Link
+    """Each array has an entry for each of ``names``."""
+
+    names: tuple[str, ...]
+    means: StoredFloats
+    deviations: StoredFloats
+    """Negative where less is better, so that a higher standardised value is always better."""
+    credit_slopes: StoredFloats
+    """What credit alone predicts of each standardised value. It stands in for an unknown one."""
+    weights: StoredFloats
+    """Never negative."""
     intercept: float
-    terms: tuple[Term, ...]
 
-    def parts(self, evidence: Evidence) -> Floats:
-        """What each term (a column) adds, before the link."""
-        table = np.column_stack([self.scaler(evidence), np.ones(len(evidence.values))])
-        first, second = self._columns()
-        return table[:, first] * table[:, second] * [term.weight for term in self.terms]
-
-    def predict(self, evidence: Evidence) -> Floats:
-        return self.link(self.intercept + self.parts(evidence).sum(axis=1))
-
-    def imprecision(self, evidence: Evidence) -> Floats:
-        """The standard error that each student's own thin evidence leaves in the prediction."""
-        own = evidence.columns(self.scaler.names)
-        errors = np.fmin(ratio(own.errors, np.array(self.scaler.deviations), 0.0), 1.5)
-        errors[np.isnan(own.values)] = 1.0
-        errors = np.column_stack([errors, np.zeros(len(errors))])
-        first, second = self._columns()
-        variance = (errors[:, first] ** 2 + errors[:, second] ** 2) @ np.square(
-            [term.weight for term in self.terms]
+    @classmethod
+    def unweighted(cls, evidence: Evidence) -> Self:
+        known = ~np.isnan(evidence.values)
+        means = ratio(np.nansum(evidence.values, axis=0), known.sum(axis=0), 0.0)
+        centred = np.where(known, evidence.values - means, 0.0)
+        deviations = np.maximum(
+            np.sqrt(ratio((centred**2).sum(axis=0), known.sum(axis=0), 0.0)), LEAST_DEVIATION
         )
-        return np.sqrt(variance) * self.link.slope(self.intercept + self.parts(evidence).sum(axis=1))
+        table, slopes = centred / deviations, np.zeros(len(means))
+        if "credit" in evidence.position:
+            credit = table[:, evidence.position["credit"]]
+            slopes = ratio(credit @ table, credit**2 @ known, 0.0).clip(0)
+        return cls(
+            names=evidence.names,
+            means=means,
+            deviations=deviations,
+            credit_slopes=slopes,
+            weights=0 * means,
+            intercept=0,
+        )
 
-    def _columns(self) -> tuple[list[int], list[int]]:
-        position = {name: column for column, name in enumerate(self.scaler.names)}
-        first = [position[term.features[0]] for term in self.terms]
-        return first, [position[term.features[1]] if term.features[1:] else -1 for term in self.terms]
+    def standardised(self, evidence: Evidence) -> Floats:
+        table = np.clip((evidence.columns(self.names).values - self.means) / self.deviations, -LIMIT, LIMIT)
+        return np.where(np.isnan(table), self.given_credit(table), table)
+
+    def given_credit(self, table: Floats) -> Floats:
+        """The standardised values that are usual for each row's credit."""
+        if "credit" not in self.names:
+            return np.zeros(table.shape)
+        return np.outer(np.nan_to_num(table[:, self.names.index("credit")]), self.credit_slopes)
+
+    def __call__(self, table: Floats) -> Floats:
+        return self.intercept + table @ self.weights
+
+    def standard_errors(self, evidence: Evidence) -> Floats:
+        """Of the standardised values. One that is unknown could be anyone's."""
+        own = evidence.columns(self.names)
+        return np.where(np.isnan(own.values), 1.0, np.fmin(own.errors / np.abs(self.deviations), 1.5))
+
+    def turned(self, signs: Floats) -> Self:
+        """With the direction reversed where a sign is negative."""
+        slopes = np.where(signs < 0, 0, self.credit_slopes)
+        return self.model_copy(update={"deviations": self.deviations * signs, "credit_slopes": slopes})
+
+    def keeping(self, names: Collection[str]) -> Self:
+        """Only what has a weight, these features, and credit."""
+        kept = [at for at, name in enumerate(self.names) if self.weights[at] or name in (*names, "credit")]
+        arrays = ("means", "deviations", "credit_slopes", "weights")
+        changes = {name: getattr(self, name)[kept] for name in arrays}
+        return self.model_copy(update={"names": tuple(self.names[at] for at in kept), **changes})
 
 
-def fit_line(evidence: Evidence, marks: Floats, feature: str | None) -> Index:
-    """Least squares through one feature, or the class mean without one."""
-    column = evidence.columns([feature] if feature else [])
-    scaler = Scaler.fit(column)
-    table = scaler(column)
-    weights = np.linalg.lstsq(np.column_stack([np.ones(len(marks)), table]), marks)[0]
-    terms = [Term((feature,), weights[1])] if feature else []
-    return Index(scaler=scaler, link=STRAIGHT, intercept=weights[0], terms=terms)
+def fit_index(evidence: Evidence, marks: Floats, terms: Ints, use: Use) -> Index:
+    """Weights are learned within each of the ``terms``, so that a term's level teaches nothing."""
+    index = Index.unweighted(evidence)
+    features = [feature_of(name) for name in evidence.names]
+    columns = np.array([at for at, each in enumerate(features) if each.prior], dtype=np.intp)
+    weights, signs = np.zeros(len(features)), np.ones(len(features))
+    table = index.standardised(evidence)
+    if columns.size:
+        data = np.column_stack([table[:, columns], marks])
+        for term in np.unique(terms):
+            data[terms == term] -= data[terms == term].mean(axis=0)
+        chosen = [features[at] for at in columns]
+        prior = np.array([each.prior[use is Use.STAFF] for each in chosen if each.prior], dtype=float)
+        free = np.array([each.direction == 0 for each in chosen])
+        exams = np.array([each.family is Family.EXAMS for each in chosen])
+        weights[columns] = _posterior(data[:, :-1], data[:, -1], prior, free, exams)
+        signs[weights < 0] = -1
+    index = index.turned(signs).model_copy(update={"weights": np.abs(weights).round(6)})
+    return index.model_copy(update={"intercept": float(np.mean(marks - index(index.standardised(evidence))))})
+
+
+def _posterior(table: Floats, marks: Floats, prior: Floats, free: np.ndarray, broad: np.ndarray) -> Floats:
+    """The likeliest weights for each size of departure, averaged by how well each explains the marks."""
+    worth = min(len(marks), MOST_WORTH)
+    gram, moments, total = (
+        each * worth / len(marks) for each in (table.T @ table, table.T @ marks, marks @ marks)
+    )
+    direction = BROAD * prior / ((table @ prior).std() or 1)
+    spreads = np.where(broad, BROAD / 2, DEPARTURES[:, None])
+    covariances = np.outer(direction, direction) + spreads[:, None] ** 2 * np.eye(len(prior))
+    precisions = gram + np.linalg.inv(covariances)
+    unbounded = np.linalg.solve(precisions, moments[:, None])[..., 0]
+    weights = np.empty(unbounded.shape)
+    for at, (root, best) in enumerate(zip(np.linalg.cholesky(precisions).mT, unbounded, strict=True)):
+        signs = np.where(free & (best < 0), -1.0, 1.0)
+        weights[at] = signs * nnls(root * signs, root @ best)[0]
+    unexplained = total - 2 * weights @ moments + np.einsum("ai,aij,aj->a", weights, precisions, weights)
+    complexity = np.linalg.slogdet(precisions)[1] + np.linalg.slogdet(covariances)[1]
+    logs = -(complexity + (worth - 1) * np.log(np.maximum(unexplained, 1e-9))) / 2
+    return np.average(weights, axis=0, weights=np.exp(logs - logs.max()))

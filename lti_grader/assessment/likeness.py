@@ -1,63 +1,61 @@
 """Signs that a solution may not be the student's own. They serve the staff's forecast, and accuse nobody."""
 
-from itertools import chain
+from zlib import crc32
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from lti_grader.assessment.arrays import SECONDS_A_DAY, Bools, Floats
-from lti_grader.assessment.ledger import Files
+from lti_grader.assessment.arrays import SECONDS_A_DAY, Bools, Floats, Ints
+from lti_grader.assessment.attempts import Attempts, CourseTable
+from lti_grader.assessment.norms import Repeats
 
 BURST_SECONDS = 90
 # Files that arrive closer than this were uploaded together.
 TOGETHER_SECONDS = 3
-# A file is compared with its own block, the one before and the exercise's first, so time stays linear.
-BLOCK = 160
 
 
-def bursts(files: Files) -> Floats:
-    """1 for a file handed in moments after the student's previous one, and NaN for an undated one."""
+def bursts(files: Attempts) -> Bools:
+    """Whether each file was handed in moments after the student's previous one."""
     order = np.lexsort((files.time, files.student))
     gap = np.diff(files.time[order], prepend=-np.inf) * SECONDS_A_DAY
     same_student = np.diff(files.student[order], prepend=-1) == 0
-    result = np.empty(len(files))
+    result = np.empty(len(files), dtype=bool)
     result[order] = same_student & (gap > TOGETHER_SECONDS) & (gap <= BURST_SECONDS)
-    return np.where(np.isnan(files.time), np.nan, result)
-
-
-def comparable(files: Files, credit: Floats) -> Bools:
-    return (files.size > 0) & (credit > 0) & ~np.isnan(files.time)
-
-
-def repeats(files: Files, credit: Floats) -> Bools:
-    """Whether each file holds all the statements of an earlier working one, or a typical file's worth."""
-    result = np.zeros(len(files), dtype=bool)
-    rows = np.flatnonzero(comparable(files, credit))
-    rows = rows[np.lexsort((files.time[rows], files.exercise[rows]))]
-    for part in np.split(rows, np.flatnonzero(np.diff(files.exercise[rows])) + 1):
-        if part.size > 1:
-            result[part] = _repeats_in_exercise(files[part])
     return result
 
 
-def _repeats_in_exercise(files: Files) -> Bools:
-    sizes = files.size.astype(np.intp)
-    hashes = np.fromiter(chain.from_iterable(work.code.fingerprint for work in files.work), np.uint32)
-    columns = np.unique(hashes, return_inverse=True)[1]
-    holds = csr_array((np.ones(len(columns), dtype=np.float32), columns, np.append(0, sizes.cumsum())))
-    enough = np.minimum(sizes, np.median(sizes))
-    teams: dict[frozenset[str], int] = {}
-    team = np.array(
-        [teams.setdefault(frozenset((work.student, *work.partners)), len(teams)) for work in files.work]
+def find_repeats(table: CourseTable, files: Attempts) -> Repeats:
+    """The files whose live statements are those of an earlier file, by someone who was not a partner."""
+    files = files[_comparable(files)]
+    files = files[np.lexsort((files.time, files.digest, files.exercise))]
+    starts = (np.diff(files.digest, prepend=-1) != 0) | (np.diff(files.exercise, prepend=-1) != 0)
+    originals = files[np.flatnonzero(starts)[starts.cumsum() - 1]]
+    strangers = np.array(
+        [
+            first.student not in (work.student, *work.partners)
+            for first, work in zip(originals.work, files.work, strict=True)
+        ],
+        dtype=bool,
+    )
+    students, tokens = _tokens(table, files)
+    return Repeats(
+        students=sorted(students.tolist()),
+        files=sorted(tokens[strangers & (originals.time < files.time)].tolist()),
+        until=files.time.max(initial=0.0),
     )
 
-    _, first, version = np.unique(files.digest, return_index=True, return_inverse=True)
-    original = first[version]
-    result = (files.time[original] < files.time) & (team[original] != team)
-    for start in range(0, len(files), BLOCK):
-        rows = np.arange(start, min(start + BLOCK, len(files)))
-        others = np.union1d(np.arange(min(BLOCK, start)), np.arange(max(start - BLOCK, 0), rows[-1] + 1))
-        shared = (holds[rows] @ holds[others].T).toarray()
-        counts = (files.time[others] < files.time[rows, None]) & (team[others] != team[rows, None])
-        result[rows] |= (counts & (shared >= enough[others])).any(axis=1)
-    return result
+
+def repeated(table: CourseTable, files: Attempts, found: Repeats) -> Floats:
+    """1 for a file that repeats another, and NaN for one that has not been compared with the class's."""
+    students, tokens = _tokens(table, files)
+    compared = np.isin(students, found.students)[files.student] & (files.time <= found.until)
+    return np.where(compared & _comparable(files), np.isin(tokens, found.files), np.nan)
+
+
+def _comparable(files: Attempts) -> Bools:
+    return (files.size > 0) & (files.score != 0) & ~np.isnan(files.time)
+
+
+def _tokens(table: CourseTable, files: Attempts) -> tuple[Ints, Ints]:
+    students = np.array([crc32(student.id.encode()) for student in table.students], dtype=np.intp)
+    exercises = np.array([crc32("\n".join(key).encode()) for key in table.keys], dtype=np.intp)
+    return students, (students[files.student] << 16) ^ exercises[files.exercise] ^ files.digest

@@ -1,34 +1,47 @@
 """A trained model as it is stored: stages of the term, each with a sub-model for every fold."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Self
 from zlib import crc32
 
 import numpy as np
-from pydantic import ValidationError
 
 from lti_grader.assessment.arrays import Ints
-from lti_grader.assessment.evidence import Evidence, Portfolio
-from lti_grader.assessment.ledger import Files, Ledger
+from lti_grader.assessment.attempts import Attempts, CourseTable
+from lti_grader.assessment.features import Use
+from lti_grader.assessment.migration import from_version_1
 from lti_grader.assessment.norms import Norms
-from lti_grader.assessment.options import Options
+from lti_grader.assessment.options import Family, Options
+from lti_grader.assessment.records import Course, Exercise
 from lti_grader.assessment.results import Card, Record
 from lti_grader.assessment.schedule import Schedule
 from lti_grader.assessment.submodel import SubModel
-from lti_grader.assessment.targets import Scale, evidence_of
+from lti_grader.assessment.targets import Scale, rescaled
 from lti_grader.errors import UserError
 
 FORMAT = "lti-grader model"
-VERSION = 1
+VERSION = 2
+
+
+class Term(Record):
+    """A class that the model learned from."""
+
+    cohort: str | None
+    roster: dict[str, int | None]
+    """A hash of each student's id, with a signature of their first work."""
 
 
 class Stage(Record):
     """What was learned from the work as it stood at one point of the term."""
 
-    schedule: Schedule
+    reached: int
+    elapsed: float
+    """How many exercises counted by then, and the days from the first to the last of them."""
+    end: float | None
     norms: Norms
     known: dict[str, tuple[float, float] | None]
     """The exams that are evidence at this stage, with their stated scales."""
@@ -38,14 +51,23 @@ class Stage(Record):
     """For students whom the model has never seen."""
     card: Card
 
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        """Every column that a sub-model reads."""
+        parts = [part for each in (self.everyone, *self.folds) for part in (each.predictor, each.sitting)]
+        return tuple(dict.fromkeys(name for part in parts if part for name in part.index.names))
+
 
 class Model(Record):
     format: str = FORMAT
     version: int = VERSION
     options: Options
-    cohort: str | None
-    roster: dict[str, int | None]
-    """A hash of each student's id, with a signature of their first work."""
+    terms: tuple[Term, ...]
+    """Newest first. The schedule and the stages' norms are the first one's."""
+    schedule: Schedule
+    lacking: tuple[Family, ...]
+    has_runs: bool
+    """Evidence that the model's class lacked is ignored in every other, or it would shift the grades."""
     stages: tuple[Stage, ...]
     """The last is the one that was asked for."""
     stand_in: str | None = None
@@ -92,25 +114,38 @@ class Model(Record):
             stored = None
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise UserError("This is not a model file. Make one with “lti-grader fit”.")
-        if stored.get("version") != VERSION:
+        if stored.get("version") not in (1, VERSION):
             raise UserError("This model was written by a later release of lti-grader. Upgrade to use it.")
         try:
-            return cls.model_validate(stored)
-        except (ValidationError, LookupError, TypeError, AttributeError) as error:
+            return cls.model_validate(from_version_1(stored) if stored["version"] == 1 else stored)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise UserError("This model file is damaged. Train the model again.") from error
 
-    def evidence(self, portfolio: Portfolio, stage: Stage) -> Evidence:
+    def table_for(self, course: Course, also: Sequence[Exercise] = ()) -> CourseTable:
         """A class's work, as the model's own class was seen."""
-        return evidence_of(portfolio.comparable_with(self.stages[-1].norms), stage.known)
+        scales = self.stages[-1].known
+        exams = [rescaled(exam, scales.get(exam.name)) for exam in course.exams]
+        course = replace(course, exams=exams, runs=course.runs if self.has_runs else ())
+        return CourseTable(course, self.options.without | set(self.lacking), also)
 
-    def taught(self, ledger: Ledger) -> bool:
-        """Whether this is the class that the model learned from, and not another that reuses its ids."""
-        if self.cohort is not None and ledger.course.cohort is not None:
-            return self.cohort == ledger.course.cohort
-        theirs = signatures(ledger, ledger.attempts)
-        shared = [(self.roster[key], signature) for key, signature in theirs.items() if key in self.roster]
-        agree = [then == now for then, now in shared if then is not None and now is not None]
-        return bool(shared) and 2 * sum(agree) >= len(agree)
+    def term_of(self, table: CourseTable) -> int | None:
+        """Which of the model's terms this class is. Another class may reuse their ids."""
+        theirs = signatures(table, table.attempts)
+
+        def matches(term: Term) -> bool:
+            if term.cohort is not None and table.course.cohort is not None:
+                return term.cohort == table.course.cohort
+            shared = [
+                (term.roster[key], signature) for key, signature in theirs.items() if key in term.roster
+            ]
+            agree = [then == now for then, now in shared if then is not None and now is not None]
+            return bool(shared) and 2 * sum(agree) >= len(agree)
+
+        return next((at for at, term in enumerate(self.terms) if matches(term)), None)
+
+
+def use_of(options: Options) -> Use:
+    return Use.RELEASE if options.for_release else Use.STAFF
 
 
 def student_key(student: str) -> str:
@@ -122,13 +157,13 @@ def folds_of(students: Iterable[str], folds: int, seed: int) -> Ints:
     return np.array([int(student_key(f"{seed}:{each}"), 16) % folds for each in students], dtype=np.intp)
 
 
-def signatures(ledger: Ledger, attempts: Files) -> dict[str, int | None]:
+def signatures(table: CourseTable, attempts: Attempts) -> dict[str, int | None]:
     ordered = attempts[np.lexsort((attempts.time, attempts.student))]
     first = ordered[np.diff(ordered.student, prepend=-1) != 0]
     found = {
-        row: crc32(f"{ledger.keys[exercise]} {time:.4f} {score if np.isnan(time) else ''}".encode())
+        row: crc32(f"{table.keys[exercise]} {time:.4f} {score if np.isnan(time) else ''}".encode())
         for row, exercise, time, score in zip(
             first.student, first.exercise, first.time, first.score, strict=True
         )
     }
-    return dict(sorted((student_key(each.id), found.get(row)) for row, each in enumerate(ledger.students)))
+    return dict(sorted((student_key(each.id), found.get(row)) for row, each in enumerate(table.students)))

@@ -17,6 +17,7 @@ class Family(StrEnum):
     ATTEMPTS = "attempts"
     TIMELINESS = "timeliness"
     REGULARITY = "regularity"
+    HISTORY = "history"
     STATIC = "static"
     EXAMS = "exams"
     LIKENESS = "likeness"
@@ -33,6 +34,7 @@ FAMILY_LABELS: dict[Family, Message] = {
     Family.ATTEMPTS: msg("Attempts needed"),
     Family.TIMELINESS: msg("Handing in early or late"),
     Family.REGULARITY: msg("Working week after week"),
+    Family.HISTORY: msg("How answers were reached: first scores, steps and mended errors"),
     Family.STATIC: msg("Measurements of the code"),
     Family.EXAMS: msg("Exams already held"),
     Family.LIKENESS: msg("Likeness to classmates' earlier files"),
@@ -62,7 +64,7 @@ class Kind(StrEnum):
 
 
 KIND_LABELS: dict[Kind, Message] = {
-    Kind.FULL: msg("Progress index and fuzzy rules (recommended)"),
+    Kind.FULL: msg("Fuzzy rules on the progress index and other evidence (recommended)"),
     Kind.INDEX: msg("Progress index alone"),
     Kind.PAPER: msg("Fuzzy rules on code measurements alone, as in Otero et al. (2014)"),
 }
@@ -99,3 +101,8 @@ class Options(BaseModel):
     @property
     def target_name(self) -> str:
         return " + ".join(self.target)
+
+
+def check_exams(options: Options) -> None:
+    if both := set(options.known) & set(options.target):
+        raise UserError("%(exam)s cannot be both the exam to estimate and one already known.", exam=min(both))

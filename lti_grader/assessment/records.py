@@ -76,8 +76,8 @@ class Run(NamedTuple):
     error: str | None = None
 
 
-class Mark(NamedTuple):
-    """A letter is an interval. An exact mark has equal ends."""
+class Interval(NamedTuple):
+    """An exam mark. A letter spans several, and an exact one has equal ends."""
 
     low: float
     high: float
@@ -90,7 +90,7 @@ class Mark(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Exam:
     name: str
-    marks: Mapping[str, Mark] = field(default_factory=dict)
+    marks: Mapping[str, Interval] = field(default_factory=dict)
     """By student."""
     scale: tuple[float, float] | None = None
     """The lowest and highest possible marks. Inferred from the marks when not stated."""

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, computed_field
 
 from lti_grader.assessment.options import Family
 from lti_grader.messages import Message, msg
+from lti_grader.metrics import DEFAULT_CONCEPTS
 
 
 class Record(BaseModel):
@@ -41,8 +42,13 @@ VERDICT_LABELS: dict[Verdict, Message] = {
 # To decide a grade: the fewest students tested on, the largest error as a share of the scale, and the least
 # share of marks inside their 80% intervals.
 GRADING_STUDENTS, GRADING_ERROR, GRADING_COVERAGE = 30, 0.1, 0.7
+# It may trail the best simple guess only by what chance explains.
+GRADING_BEHIND = 1.05
 # Errors within this share of each other are a tie.
 TIE = 0.02
+
+
+LEVEL_NAMES = msg("very low"), msg("low"), msg("average"), msg("high"), msg("very high")
 
 
 class Flag(StrEnum):
@@ -70,6 +76,10 @@ class Reason(Record):
     features: tuple[str, ...] = ()
     families: tuple[Family, ...] = ()
     staff_only: bool = False
+
+
+def concept_label(concept: str) -> Message:
+    return DEFAULT_CONCEPTS.get(concept) or msg("%(concept)s", concept=concept.replace("_", " "))
 
 
 class ConceptLevel(Record):
@@ -200,7 +210,7 @@ class Card(Record):
     ranks: tuple[FuzzyRank, ...] = ()
     memberships: tuple[Membership, ...] = ()
     terms: tuple[str, ...] = ()
-    """The names of the terms that it learned from."""
+    """The names of the terms that it learned from, newest first."""
     absent: int = 0
     """How many of their students did not sit the exam."""
     forecasts_sitting: bool = False
@@ -217,7 +227,7 @@ class Card(Record):
             self.status is not Status.UNVALIDATED
             and self.students >= GRADING_STUDENTS
             and error <= GRADING_ERROR * (self.scale[1] - self.scale[0])
-            and error <= (1 + TIE) * min(errors.values())
+            and error <= GRADING_BEHIND * min(errors.values())
             and (self.coverage or 0) >= GRADING_COVERAGE
         )
         return Verdict.GRADING if decides else Verdict.FINDING_HELP

@@ -1,23 +1,42 @@
-"""The paper's selector and NMIC, fitted to what the index leaves unexplained."""
+"""The rule base that gives the grade: the fuzzy selector picks its inputs, and NMIC learns its rules."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
+from scipy.special import ndtri
 
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.evidence import Evidence
-from lti_grader.assessment.phrases import LEVEL_NAMES
-from lti_grader.fuzzy import FuzzyArray, RuleBase
+from lti_grader.assessment.features import feature_of
+from lti_grader.assessment.index import Index
+from lti_grader.assessment.results import Record
+from lti_grader.fuzzy import LEVELS, Condition, FeatureRank, FuzzyArray, RuleBase, monotone
+from lti_grader.fuzzy.evolution import Settings
+from lti_grader.fuzzy.ranking import rank_features
 
-if TYPE_CHECKING:
-    from lti_grader.fuzzy import FeatureRank
-
-FEATURE_COUNTS = (10, 15, 20)
+INDEX = "index"
+PEAKS = np.linspace(-2, 2, 5)
+"""Where a standardised feature is fully very low, low, average, high and very high."""
+SELECTED = 10
 # Ranking and rule search gain little from more students than this.
-MOST_STUDENTS = 600
+MOST_SEARCHED = 600
+RIDGE = 3.0
+BESIDE_INDEX = Settings(
+    max_rules=6,
+    max_conditions=2,
+    ridge=1.0,
+    rule_cost=1.6,
+    svd_cutoff=None,
+    directed=True,
+    population_size=20,
+    n_generations=5,
+)
+ALONE = BESIDE_INDEX._replace(max_rules=12, rule_cost=1.0)
+STEEPEST = 0.48
+"""The most that a grade may move, as a share of the scale, for one deviation of any feature."""
 
 StoredRules = Annotated[
     RuleBase,
@@ -26,44 +45,106 @@ StoredRules = Annotated[
 ]
 
 
-def fit_rules(
-    evidence: Evidence, residuals: Floats, counts: Sequence[int], seed: int, *, alone: bool
-) -> tuple[list[RuleBase], list["FeatureRank"]]:
-    """A rule base for each number of features. ``residuals`` has a low and a high end for each student.
+class Predictor(Record):
+    """A rule base whose first input is the index, and whose others are standardised features."""
 
-    ``alone`` means that no index came first, so the rules may be many and are held back less.
-    """
-    # Assessing needs neither scikit-learn nor Numba, which are slow to load.
-    from lti_grader.fuzzy import ForestRanker, FuzzyRankSelector, NMICRegressor
+    index: Index
+    rules: StoredRules | None = None
+    """Without them, the index is the output."""
 
-    rows = np.random.default_rng(seed).permutation(len(residuals))[:MOST_STUDENTS]
-    table, target = evidence.rows(rows).fuzzy(), FuzzyArray.from_intervals(*residuals[rows].T)
-    selector = FuzzyRankSelector(max(counts), ForestRanker(16), seed, n_draws=2).fit(table, target)
-    order = np.argsort(selector.ranking_)
-    effort: dict[str, Any] = {"n_labels": len(LEVEL_NAMES), "population_size": 20, "n_generations": 5}
-    learner = (
-        NMICRegressor(seed, max_rules=12, ridge=2, rule_cost=1.0, **effort)
-        if alone
-        else NMICRegressor(seed, max_rules=4, ridge=3, rule_cost=1.0, **effort)
-    )
-    bases = [learner.fit(table[:, order[:count]], target).rule_base_ for count in counts]
-    return bases, selector.report()[: max(counts)]
+    def __call__(self, table: Floats) -> Floats:
+        """From the index's standardised table. It never falls when one of those values rises."""
+        if self.rules is None:
+            return self.index(table)
+        columns = [self.index.names.index(name) for name in self.rules.feature_names[1:]]
+        return self.rules.predict(np.column_stack([self.index(table), table[:, columns]]))
+
+    def predict(self, evidence: Evidence) -> Floats:
+        return self(self.index.standardised(evidence))
+
+    def imprecision(self, evidence: Evidence) -> Floats:
+        """The standard error that each student's own thin evidence leaves in the index."""
+        return np.sqrt(self.index.standard_errors(evidence) ** 2 @ self.index.weights**2)
+
+    def without_cliffs(self) -> Self:
+        """Lighten the steepest rules until no feature can move the output faster than STEEPEST."""
+        assert self.rules
+        base, index = self.rules, self.index
+        gaps = np.maximum(np.diff(base.peaks), 1e-12)
+        # How fast each rule rises on each stretch of each input, and each input with each feature.
+        rises = np.zeros((*gaps.shape, len(base.rules)))
+        for at, rule in enumerate(base.rules):
+            for feature, first, _ in rule.conditions:
+                rises[feature, first - 1, at] = 1 / gaps[feature, first - 1]
+        moves = np.vstack([index.weights, *(np.equal(index.names, name) for name in base.feature_names[1:])])
+        weights = np.array([rule.weight for rule in base.rules])
+        while True:
+            steepest = rises[np.arange(len(gaps)), (rises @ weights).argmax(axis=1)]
+            parts = moves.T @ steepest
+            slopes = parts @ weights
+            if slopes.max(initial=0) <= STEEPEST:
+                break
+            weights[parts[slopes.argmax()] > 0] *= 0.99 * STEEPEST / slopes.max()
+        pairs = list(zip(base.rules, weights.tolist(), strict=True))
+        intercept = base.intercept + sum((rule.weight - weight) * rule.support for rule, weight in pairs)
+        rules = tuple(rule._replace(weight=weight) for rule, weight in pairs)
+        return self.model_copy(update={"rules": replace(base, intercept=intercept, rules=rules)})
 
 
-def shrunk(rules: RuleBase, factor: float) -> RuleBase:
-    weighted = tuple(rule._replace(weight=rule.weight * factor) for rule in rules.rules)
-    return replace(rules, intercept=rules.intercept * factor, rules=weighted)
+def weigh_rules(
+    index: Index, evidence: Evidence, marks: Floats, found: Sequence[Sequence[tuple[str, int]]] = ()
+) -> Predictor:
+    """Rules on the index, and those ``found``: each names features, with the least label for each."""
+    names = list(dict.fromkeys([INDEX, *(name for rule in found for name, _ in rule)]))
+    index = index.keeping(names)
+    table = index.standardised(evidence)
+    inputs = np.column_stack([index(table), table[:, [index.names.index(name) for name in names[1:]]]])
+    antecedents = [
+        tuple(Condition(names.index(name), least, len(PEAKS) - 1) for name, least in rule) for rule in found
+    ]
+    base = monotone.weigh(inputs, marks, names, _peaks(inputs), antecedents, RIDGE)
+    return Predictor(index=index, rules=base)
 
 
-def rule_output(rules: RuleBase | None, evidence: Evidence) -> Floats:
-    if rules is None:
-        return np.zeros(len(evidence.values))
-    return rules.predict(evidence.columns(rules.feature_names).values)
+def learn_rules(
+    index: Index, evidence: Evidence, marks: Floats, seed: int
+) -> tuple[Predictor, list[FeatureRank]]:
+    """``marks`` has a low and a high end for each student."""
+    centres, rng = marks.mean(axis=1), np.random.default_rng(seed)
+    residuals = marks - weigh_rules(index, evidence, centres).predict(evidence)[:, None]
+    undecided = np.array([feature_of(name).direction == 0 for name in index.names]) & (index.weights == 0)
+    against = residuals.mean(axis=1) @ index.standardised(evidence) < 0
+    index = index.turned(np.where(undecided & against, -1.0, 1.0))
+
+    rows = rng.permutation(len(marks))[:MOST_SEARCHED]
+    table, errors = index.standardised(evidence)[rows], index.standard_errors(evidence)[rows]
+    estimate, target = index(table), FuzzyArray.from_intervals(*residuals[rows].T)
+    explained = np.linalg.qr(np.column_stack([np.ones(len(rows)), estimate])[:, : 1 + index.weights.any()])[0]
+
+    def partial_correlations(drawn: Floats, outcome: Floats, _: int) -> Floats:
+        left = drawn - explained @ (explained.T @ drawn)
+        return outcome @ left / (np.linalg.norm(left, axis=0) + 1e-9)
+
+    ranking = rank_features(_fuzzy(table, errors), target, partial_correlations, rng, n_draws=2, epsilon=0.1)
+    picked = np.argsort(ranking.positions)[:SELECTED]
+    names = [INDEX, *(index.names[at] for at in picked)]
+    inputs = np.column_stack([estimate, table[:, picked]])
+    doubts = np.column_stack([np.sqrt(errors**2 @ index.weights**2), errors[:, picked]])
+    settings = BESIDE_INDEX if any(feature_of(name).prior for name in index.names) else ALONE
+    found = [
+        [(names[condition.feature], condition.first) for condition in rule]
+        for rule in monotone.search(_fuzzy(inputs, doubts), target, _peaks(inputs), settings, rng)
+    ]
+    return weigh_rules(index, evidence, centres, found), ranking.report(index.names, SELECTED)[:SELECTED]
 
 
-def rule_imprecision(rules: RuleBase | None, evidence: Evidence) -> Floats:
-    """The standard error that the extension principle carries from the evidence to the rules' output."""
-    if rules is None or not rules.rules:
-        return np.zeros(len(evidence.values))
-    low, high = rules.predict_fuzzy(evidence.columns(rules.feature_names).fuzzy()).cut(0.5)
-    return (high - low) / 2
+def _peaks(inputs: Floats) -> Floats:
+    """The index's labels span the class, so that no student lies far beyond them."""
+    ends = inputs[:, 0].min(), inputs[:, 0].max()
+    return np.vstack([np.linspace(*ends, len(PEAKS)), np.tile(PEAKS, (inputs.shape[1] - 1, 1))])
+
+
+def _fuzzy(values: Floats, errors: Floats) -> FuzzyArray:
+    """The cut at level alpha is a (1 - alpha) confidence interval."""
+    margins = ndtri(1 - np.array(LEVELS) / 2)[:, None, None] * errors
+    return FuzzyArray(values - margins, values + margins, LEVELS)

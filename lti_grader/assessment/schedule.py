@@ -1,33 +1,22 @@
-"""What a class has been set so far, and how much of it applies to each student."""
+"""What a class was set, and by when each student is expected to have done it."""
 
 from typing import Self
 
 import numpy as np
 
-from lti_grader.assessment.arrays import (
-    Floats,
-    Ints,
-    StoredFloats,
-    days,
-    first_known,
-    group_median,
-    group_quantiles,
-    ratio,
-)
-from lti_grader.assessment.ledger import Cut, Files, Key, Ledger
+from lti_grader.assessment.arrays import Floats, StoredFloats, days, first_known
+from lti_grader.assessment.attempts import Attempts, CourseTable, Key
 from lti_grader.assessment.records import Exercise
 from lti_grader.assessment.results import Record
 
-# A section with fewer active students follows the whole class's pace.
+# Where no plan says so, work is taken to be set once this many students have done it.
+SHOWS_IT_IS_SET = 3
+# A section with fewer active students is taken to have been set whatever the class was.
 SMALL_SECTION = 5
-# Until it is due, an exercise counts in proportion to how many have done it, and in full from this share.
-FULL_UPTAKE = 0.5
-# The class has reached an exercise once it is due or this share has done it.
-REACHED_UPTAKE = 0.25
+# Work with no deadline is expected this many days after the class began it.
 DAYS_TO_DO = 10
-BEGUN_UPTAKE = 0.04
-EARLY_SHARE = 0.6
-DISTANT_DAYS = 14
+# Files that name a deadline this long after the class began were left open, and are expected sooner.
+LEFT_OPEN_DAYS, LEFT_OPEN_EXPECTED = 21, 14
 
 
 class Schedule(Record):
@@ -36,184 +25,149 @@ class Schedule(Record):
     keys: tuple[Key, ...]
     concepts: tuple[tuple[str, ...], ...]
     sections: tuple[str, ...]
-    weight: StoredFloats
+    begun: StoredFloats
+    """By exercise: when the class began its assignment."""
     opens: StoredFloats
     due: StoredFloats
-    early: StoredFloats
-    """When the first 60% of the work had come in."""
-    done_at: StoredFloats
-    reached_at: StoredFloats
-    """By exercise: when the middle file came in, and when the class reached it."""
-    reached: int
-    start: float | None
-    end: float | None
-    """The span of the class's work, without its stragglers."""
+    """The deadline as it was stated, if it was."""
+    expected: StoredFloats
+    """When the work starts to count: 0 if it is undated, and NaN if it is not set."""
 
     @property
     def exercises(self) -> list[Exercise]:
         return [Exercise(*key, concepts) for key, concepts in zip(self.keys, self.concepts, strict=True)]
 
     @property
-    def elapsed(self) -> float:
-        return 0.0 if self.start is None or self.end is None else self.end - self.start
+    def dates(self) -> Floats:
+        """When each dated exercise starts to count for the class, in order."""
+        dates = self.expected.reshape(-1, len(self.sections) + 1)[:, -1]
+        return np.sort(dates[dates > 0])
+
+    def reached(self, now: float) -> tuple[int, float]:
+        """How many exercises count by then, and the days from the first to the last of them."""
+        dates = self.dates[self.dates <= now]
+        count = (self.expected.reshape(-1, len(self.sections) + 1)[:, -1] <= now).sum()
+        return int(count), float(np.ptp(dates)) if dates.size else 0.0
 
     def moved(self, offset: float) -> Self:
         """The same timetable in another term."""
-        times = ("opens", "due", "early", "done_at", "reached_at", "start", "end")
-        known = {name: value for name in times if (value := getattr(self, name)) is not None}
-        return self.model_copy(update={name: value + offset for name, value in known.items()})
+        times = ("begun", "opens", "due", "expected")
+        return self.model_copy(
+            update={name: getattr(self, name) + offset * (getattr(self, name) > 0) for name in times}
+        )
 
-    def as_of(self, now: float) -> Self:
-        """The timetable as it stood earlier. An exercise counts in full once half its files were in."""
-        if self.start is None or self.end is None or now >= self.end:
-            return self
-        done_at = self.done_at[:, None]
-        under_way = first_known(ratio(now - self.opens, np.maximum(done_at - self.opens, 0)), 0.0)
-        share = np.where((done_at <= now) | (self.due <= now), 1.0, np.clip(under_way, 0, 1) ** 2)
-        return self.model_copy(update={"weight": self.weight * share, "end": max(now, self.start)})
-
-    def by_student(self, table: Floats, ledger: Ledger) -> Floats:
-        """One of the tables, with a row for each of the ledger's students and a column for each exercise."""
+    def aligned(self, values: Floats, table: CourseTable) -> Floats:
+        """One of the tables, for a course's exercises and sections."""
+        rows = {key: row for row, key in enumerate(self.keys)}
         columns = {section: column for column, section in enumerate(self.sections)}
-        sections = np.array([columns.get(section, -1) for section in ledger.sections], dtype=np.intp)
-        result = np.full((len(sections), len(ledger.keys)), np.nan)
-        if self.keys:
-            result[:, [ledger.column[key] for key in self.keys]] = table[:, sections].T
-        return result[ledger.section]
+        width = len(self.sections) + 1
+        padded = np.vstack([values.reshape(-1, width), np.full(width, np.nan)])
+        padded = padded[np.array([rows.get(key, -1) for key in table.keys], dtype=np.intp)]
+        return padded[:, [*(columns.get(section, -1) for section in table.sections), -1]]
 
 
-def schedule_of(ledger: Ledger, files: Files, cut: Cut) -> Schedule:
-    width = len(ledger.sections) + 1
-    shape = len(ledger.keys), width
-    size = shape[0] * width
-    # Each file counts in its section's slot, and again in the whole class's.
-    slots = np.concatenate(
-        [files.exercise * width + ledger.section[files.student], (files.exercise + 1) * width - 1]
-    )
-    time = np.tile(files.time, 2)
-    first, early = (each.reshape(shape) for each in group_quantiles(slots, time, size, [0, EARLY_SHARE]).T)
-    done = np.bincount(slots[~np.tile(files.draft, 2)], minlength=size).reshape(shape)
-    students = np.unique(files.student)
-    active = np.append(np.bincount(ledger.section[students], minlength=width - 1), len(students))
-    uptake = ratio(done, active, 0.0)
-    due = group_median(slots, np.tile(files.due, 2), size).reshape(shape)
-    small = active < SMALL_SECTION
-    seen = np.bincount(slots, minlength=size).reshape(shape)
-    first, early, uptake, seen = (
-        np.where(small, each[:, -1:], each) for each in (first, early, uptake, seen)
-    )
-    due = np.where(small, first_known(due, due[:, -1:]), due)
+def schedule_of(table: CourseTable, attempts: Attempts, known: Schedule | None = None) -> Schedule:
+    """A plan's dates stand as they are. Otherwise the files show them, after a ``known`` timetable."""
+    shape = len(table.keys), len(table.sections) + 1
+    firsts = attempts[attempts.firsts()]
+    section = table.section[firsts.student]
+    students = np.unique(firsts.student)
+    enough = int(np.clip(len(students) // 2, 1, SHOWS_IT_IS_SET))
 
-    stated_opens, stated_due = _stated_windows(ledger)
-    due = first_known(stated_due, due)
-    dated = files.time[~np.isnan(files.time)]
-    limit = np.append(cut.by_section, cut.by_section.max(initial=-np.inf))
-    now = np.where(np.isinf(limit), dated.max() if dated.size else np.inf, limit)
-    overdue = due <= now
-    begun = _begun(ledger, files, active)
-    begun = np.where(small, begun[:, -1:], begun)
-    under_way = np.nan_to_num((now - begun) / DAYS_TO_DO, posinf=1)
-    opens = first_known(stated_opens, begun, first)
-    undated = (_by_assignment(ledger, seen.astype(float)) > 0) & np.isnan(_by_assignment(ledger, first))
-    weight = np.clip(np.maximum(uptake / FULL_UPTAKE, under_way), 0, 1) * ~(stated_opens > now)
-    weight[overdue | undated] = 1
-    # Without stated dates, sections that have begun share a yardstick, or a slow one would look diligent.
-    weight = np.where(np.isnan(stated_opens) & ~np.isnan(begun), weight.max(axis=1, keepdims=True), weight)
+    # The earliest that any file names, because an extension is a later one.
+    due = np.full(shape, np.nan)
+    np.fmin.at(due, (attempts.exercise, table.section[attempts.student]), attempts.due)
+    due[:, -1] = np.fmin.reduce(due, axis=1)
+    done = np.zeros(shape)
+    np.add.at(done, (firsts.exercise, section), 1)
+    small = np.bincount(table.section[students], minlength=shape[1]) < SMALL_SECTION
+    is_set = (_by_assignment(table, np.fmax, done) > 0) | small
+    is_set &= (done.sum(axis=1) >= enough)[:, None] | table.borrowed[:, None]
+    is_set &= _by_assignment(table, np.fmax, done.sum(axis=1))[:, None] > 0
+    begun = _begun(table, attempts, enough)
+    if known:
+        due = np.fmin(due, known.aligned(known.due, table))
+        is_set |= ~np.isnan(known.aligned(known.expected, table))
+        begun = first_known(known.aligned(known.begun.repeat(len(known.sections) + 1), table)[:, 0], begun)
+    due = first_known(due, _by_assignment(table, np.fmin, due), due[:, -1:])
 
-    reached_at = np.fmin(
-        np.where(overdue[:, -1], due[:, -1], np.nan), _time_of_uptake(files, shape[0], len(students))
-    )
-    is_set = ((weight > 0) | (opens <= now)).any(axis=1)
-    start, end = np.quantile(dated, [0.01, 0.99]).tolist() if dated.size else (None, None)
+    start = begun[:, None]
+    expected = np.where(due - start > LEFT_OPEN_DAYS, start + LEFT_OPEN_EXPECTED, due)
+    expected = np.where(is_set, first_known(expected, start + DAYS_TO_DO, 0.0), np.nan)
+    opens, planned = _planned_windows(table)
+    expected = first_known(planned, np.where(np.isnan(expected), np.nan, np.fmax(expected, opens)))
+    kept = ~np.isnan(expected).all(axis=1)
     return Schedule(
-        keys=tuple(key for key, kept in zip(ledger.keys, is_set, strict=True) if kept),
-        concepts=tuple(each.concepts for each, kept in zip(ledger.exercises, is_set, strict=True) if kept),
-        sections=tuple(ledger.sections),
-        weight=weight[is_set].round(4),
-        opens=opens[is_set].round(5),
-        due=due[is_set],
-        early=early[is_set].round(5),
-        done_at=group_median(files.exercise, files.time, shape[0])[is_set].round(5),
-        reached_at=reached_at[is_set],
-        reached=int((weight[:, -1] >= REACHED_UPTAKE / FULL_UPTAKE).sum()),
-        start=start,
-        end=end,
+        keys=tuple(key for key, keep in zip(table.keys, kept, strict=True) if keep),
+        concepts=tuple(each.concepts for each, keep in zip(table.exercises, kept, strict=True) if keep),
+        sections=tuple(table.sections),
+        begun=begun[kept],
+        opens=first_known(opens, start)[kept],
+        due=first_known(planned, due)[kept],
+        expected=expected[kept],
     )
 
 
-def _stated_windows(ledger: Ledger) -> tuple[Floats, Floats]:
-    table = np.full((2, len(ledger.keys), len(ledger.sections) + 1), np.nan)
-    columns = {section: column for column, section in enumerate(ledger.sections)}
-    for row, exercise in enumerate(ledger.exercises):
-        table[:, row] = [[days(moment)] for moment in exercise.window]
+def _planned_windows(table: CourseTable) -> tuple[Floats, Floats]:
+    windows = np.full((2, len(table.keys), len(table.sections) + 1), np.nan)
+    columns = {section: column for column, section in enumerate(table.sections)}
+    for row, exercise in enumerate(table.exercises):
+        windows[:, row] = [[days(moment)] for moment in exercise.window]
         for section, window in exercise.section_windows.items():
             if section in columns:
                 own = np.array([days(moment) for moment in window])
-                table[:, row, columns[section]] = first_known(own, table[:, row, -1])
-    return table[0], table[1]
+                windows[:, row, columns[section]] = first_known(own, windows[:, row, -1])
+    windows[..., -1] = first_known(windows[..., -1], np.fmin.reduce(windows, axis=2))
+    return windows[0], windows[1]
 
 
-def _by_assignment(ledger: Ledger, table: Floats) -> Floats:
-    """For each exercise, the highest value among those of its assignment."""
-    highest = np.full(table.shape, np.nan)
-    np.fmax.at(highest, ledger.assignment, table)
-    return highest[ledger.assignment]
+def _by_assignment(table: CourseTable, extreme: np.ufunc, values: Floats) -> Floats:
+    """For each exercise, the highest or the lowest value among those of its assignment."""
+    result = np.full(values.shape, np.nan)
+    extreme.at(result, table.assignment, values)
+    return result[table.assignment]
 
 
-def _begun(ledger: Ledger, files: Files, active: Ints) -> Floats:
-    """When each section had begun each exercise's assignment. One student far ahead does not begin it."""
-    names, assignment = ledger.assignments, ledger.assignment
-    firsts = np.full((len(ledger.students), len(names)), np.nan)
-    np.fmin.at(firsts, (files.student, assignment[files.exercise]), files.time)
-    sections = [firsts[ledger.section == section] for section in range(len(ledger.sections))]
-    needed = np.maximum(np.round(BEGUN_UPTAKE * active), 1).astype(np.intp)
-    begun = [
-        np.sort(times, axis=0)[count - 1] if len(times) else np.full(len(names), np.nan)
-        for times, count in zip([*sections, firsts], needed, strict=True)
-    ]
-    return np.column_stack(begun)[assignment]
+def _begun(table: CourseTable, attempts: Attempts, enough: int) -> Floats:
+    """When enough students had begun each exercise's assignment. One who is far ahead does not begin it."""
+    firsts = np.full((max(len(table.students), enough), len(table.assignments)), np.nan)
+    np.fmin.at(firsts, (attempts.student, table.assignment[attempts.exercise]), attempts.time)
+    return np.sort(firsts, axis=0)[enough - 1][table.assignment]
 
 
-def _time_of_uptake(files: Files, n_exercises: int, active: int) -> Floats:
-    dated = files[~np.isnan(files.time)]
-    counts: Ints = np.bincount(dated.exercise, minlength=n_exercises)
-    needed = max(int(np.ceil(REACHED_UPTAKE * active)), 1)
-    ordered = np.append(dated.time[np.lexsort((dated.time, dated.exercise))], np.nan)
-    return ordered[np.where(counts >= needed, counts.cumsum() - counts + needed - 1, -1)]
+class Deadlines:
+    """A schedule at one moment, with a row for each student and a column for each exercise."""
 
-
-class Duties:
-    """A row for each student and a column for each exercise."""
-
-    def __init__(self, ledger: Ledger, schedule: Schedule, files: Files, cut: Cut) -> None:
-        now = np.where(np.isinf(cut.by_section), schedule.end or np.inf, cut.by_section)[ledger.section]
-        self.opens = schedule.by_student(schedule.opens, ledger)
-        self.due = schedule.by_student(schedule.due, ledger)
-        self.weight = np.nan_to_num(schedule.by_student(schedule.weight, ledger))
-        """How far each exercise counts in the student's denominators."""
-        self.early = schedule.by_student(schedule.early, ledger)
-        self.distant = self.due - self.early > DISTANT_DAYS
-        """A deadline long after most work has come in says nothing of who is early."""
-        self.class_total = self.weight.sum(axis=1)
-        self.excused = np.zeros(self.weight.shape, dtype=bool)
-        stated = ~np.isnan(files.due)
-        self.due[files.student[stated], files.exercise[stated]] = files.due[stated]
-
-        assignments = ledger.assignments[ledger.assignment]
-        optional = np.zeros(self.weight.shape, dtype=bool)
-        for row, student in enumerate(ledger.students):
-            if student.joined_at:
-                optional[row] = first_known(self.opens[row], self.due[row]) < days(student.joined_at)
+    def __init__(self, table: CourseTable, schedule: Schedule, attempts: Attempts, now: Floats) -> None:
+        opens, due, expected = (
+            schedule.aligned(each, table).T[table.section]
+            for each in (schedule.opens, schedule.due, schedule.expected)
+        )
+        now, slot = now[table.section, None], (attempts.student, attempts.exercise)
+        own = np.full(due.shape, np.nan)
+        np.fmax.at(own, slot, attempts.due)
+        self.excused = np.zeros(due.shape, dtype=bool)
+        joined = np.array([days(each.joined_at) for each in table.students])[:, None]
+        assignments = table.assignments[table.assignment]
+        for row, student in enumerate(table.students):
             for assignment, deadline in student.deadlines.items():
-                own = row, assignments == assignment
-                # An extension only gives time: a deadline that has since moved past it stands.
-                self.due[own] = np.fmax(self.due[own], days(deadline))
-                optional[own] |= days(deadline) > now[row]
+                own[row, assignments == assignment] = days(deadline)
             for assignment in student.excused:
                 self.excused[row, assignments == assignment] = True
+        self.expected = np.where(expected > 0, expected, np.nan)
+        """When the section is expected to have done it."""
+        own[own == due] = np.nan
 
-        handed_in = files.student[~files.draft], files.exercise[~files.draft]
-        optional[handed_in] = False
-        self.weight[optional | self.excused] = 0
-        self.owed = self.weight * ~((self.due > now[:, None]) & ~self.distant)
-        """Leaves out what the student still has time to do."""
+        # An extension changes nothing for work that was already in.
+        in_time = np.zeros(due.shape, dtype=bool)
+        np.logical_or.at(
+            in_time, slot, ~attempts.draft & ~(attempts.placed > first_known(due, self.expected)[slot])
+        )
+        asked = ~self.excused & ~(first_known(opens, due) < joined) & ~np.isnan(expected)
+        has_time = (own > now) & ~in_time
+        self.own = np.where(due > expected, self.expected, first_known(own, self.expected))
+        """The same, with the student's own deadline."""
+        self.required = asked & (np.fmin(expected, own) <= now) & ~has_time
+        """What the student's shares are out of. Other work counts only where it helps."""
+        self.overdue = self.required & ~(first_known(own, due) > now)
+        """What is missing if it is not in."""

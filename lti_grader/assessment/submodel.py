@@ -1,194 +1,138 @@
 """One predictor, which selects, calibrates and abstains on its own training students alone."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from lti_grader.assessment.arrays import Floats
-from lti_grader.assessment.averaging import MOST_WORTH, fit_index
-from lti_grader.assessment.baselines import out_of_fold_line
-from lti_grader.assessment.calibration import Calibration, beats_class_mean, rmse
-from lti_grader.assessment.evidence import Evidence
-from lti_grader.assessment.features import CODE, EXAM, concept_of, label_of
-from lti_grader.assessment.index import Index, fit_line
-from lti_grader.assessment.options import Kind
-from lti_grader.assessment.results import Record, Status
-from lti_grader.assessment.rules import (
-    FEATURE_COUNTS,
-    MOST_STUDENTS,
-    StoredRules,
-    fit_rules,
-    rule_imprecision,
-    rule_output,
-    shrunk,
+from lti_grader.assessment.arrays import Floats, group_mean
+from lti_grader.assessment.calibration import (
+    USUAL_CLASS_SPREAD,
+    Calibration,
+    beats_average,
+    class_spread,
+    rmse,
 )
-from lti_grader.assessment.surface import Surface, fit_surface
+from lti_grader.assessment.evidence import Evidence
+from lti_grader.assessment.features import Use, feature_of
+from lti_grader.assessment.index import Index, fit_index
+from lti_grader.assessment.options import Family, Kind
+from lti_grader.assessment.results import Record, Status
+from lti_grader.assessment.rules import Predictor, learn_rules, weigh_rules
+from lti_grader.assessment.sitting import Sitting, fit_sitting
 from lti_grader.assessment.targets import Scale
-from lti_grader.fuzzy import RuleBase
+from lti_grader.assessment.training_set import TrainingSet
+from lti_grader.fuzzy import FeatureRank
 from lti_grader.messages import Message, msg
 
-if TYPE_CHECKING:
-    from lti_grader.fuzzy import FeatureRank
-
 FEWEST_STUDENTS = 8
-INNER_FOLDS = 5
-# Fewer students cannot tell one setting of the rules from another.
-FEWEST_TO_TUNE = 40
-# The share of their fitted weight that rules keep until the inner folds show that they deserve more.
-LEAST_RULE_SHARE = 0.15
-# Two for each of its rules.
-FEWEST_FOR_SURFACE = 50
-# A surface goes to the inner folds only if it leaves less than this share of the error on its own students.
-SURFACE_PROMISE = 0.95
+# A term with this many students keeps half of its difference from the others.
+LEVEL_PRIOR = 4
 
 
 class SubModel(Record):
-    """It works on marks from 0 to 1."""
+    """It works on marks from 0 to 1. One that abstains may still have a predictor, for chances alone."""
 
     status: Status
     explanation: Message
     students: int
     scale: Scale
-    index: Index | None = None
-    rules: StoredRules | None = None
+    predictor: Predictor | None = None
+    levels: tuple[float, ...] = (0.0,)
+    """What each term adds to the predictor's output."""
     calibration: Calibration | None = None
+    sitting: Sitting | None = None
 
-    def predict(self, evidence: Evidence) -> Floats:
-        assert self.index
-        return np.clip(self.index.predict(evidence) + rule_output(self.rules, evidence), 0, 1)
-
-    def imprecision(self, evidence: Evidence) -> Floats:
-        assert self.index
-        return np.hypot(self.index.imprecision(evidence), rule_imprecision(self.rules, evidence))
+    def predict(self, evidence: Evidence, term: int | None) -> Floats:
+        """For students of one of the model's terms, or of a new one. It may pass the ends of the scale."""
+        assert self.predictor
+        return self.predictor.predict(evidence) + (0 if term is None else self.levels[term])
 
 
-class Fitted(NamedTuple):
-    submodel: SubModel
-    ranks: Sequence["FeatureRank"] = ()
+class _Fit(NamedTuple):
+    """An index, and the marks with each term's level taken out."""
 
+    students: TrainingSet
+    index: Index
+    levels: Floats
+    marks: Floats
 
-class _Trial(NamedTuple):
-    """What the inner folds found."""
+    @classmethod
+    def of(cls, students: TrainingSet, use: Use) -> "_Fit":
+        centres = students.marks.mean(axis=1)
+        index = fit_index(students.evidence, centres, students.terms, use)
+        residuals = centres - index(index.standardised(students.evidence))
+        means = group_mean(students.terms, residuals, len(students.comparable))
+        counts = np.bincount(students.terms, minlength=len(means))
+        trust, anchors = counts / (counts + LEVEL_PRIOR), students.anchors
+        shift = np.average(means[anchors], weights=trust[anchors])
+        levels = trust * np.nan_to_num(means - shift)
+        index = index.model_copy(update={"intercept": index.intercept + float(shift)})
+        return cls(students, index, levels, students.marks - levels[students.terms, None])
 
-    predicted: Floats
-    feature_count: int
-    rule_share: float
-    surface: RuleBase | None = None
+    def plain(self, kind: Kind) -> Predictor:
+        """With no rules but those on the index."""
+        if kind is Kind.INDEX:
+            return Predictor(index=self.index.keeping(()))
+        return weigh_rules(self.index, self.students.evidence, self.marks.mean(axis=1))
 
-
-class _Learner:
-    def __init__(self, evidence: Evidence, marks: Floats, kind: Kind, seed: int) -> None:
-        self.evidence, self.marks, self.kind, self.seed = evidence, marks, kind, seed
-        self.centres = marks.mean(axis=1)
-        self.fold = np.random.default_rng(seed).permutation(len(marks)) % INNER_FOLDS
-        self.held_out = self.fold == np.arange(INNER_FOLDS)[:, None]
-
-    @cached_property
-    def inner_indexes(self) -> list[Index]:
-        return [self.index(~held) for held in self.held_out]
-
-    def index(self, rows: Any, surface: RuleBase | None = None) -> Index:
-        """Of the marks, or of what a surface leaves of them."""
-        part = self.evidence.rows(rows)
-        if self.kind is Kind.PAPER:
-            return fit_line(part, self.centres[rows], None)
-        return fit_index(part, self.centres[rows] - rule_output(surface, part))
-
-    def surface(self, rows: Any, index: Index) -> Surface:
-        rows = np.arange(len(self.marks))[rows][:MOST_STUDENTS]
-        return fit_surface(self.evidence.rows(rows), self.centres[rows], index)
-
-    def rules(
-        self, index: Index, rows: Any, counts: Sequence[int]
-    ) -> tuple[list[RuleBase], list["FeatureRank"]]:
-        part = self.evidence.rows(rows)
-        residuals = self.marks[rows] - index.predict(part)[:, None]
-        return fit_rules(part, residuals, counts, self.seed, alone=self.kind is Kind.PAPER)
-
-    def line(self, feature: str | None) -> Floats:
-        """A baseline's out-of-fold predictions."""
-        inputs = self.evidence.columns([feature or ""]).values[:, 0]
-        return np.clip(out_of_fold_line(inputs, self.centres, self.fold), 0, 1)
-
-    def trial(self, counts: Sequence[int]) -> _Trial:
-        """Predict each inner fold from the others, and keep the best of these numbers of features."""
-        indexed = np.zeros(len(self.marks))
-        ruled = np.zeros((len(counts), len(self.marks)))
-        for held, index in zip(self.held_out, self.inner_indexes, strict=True):
-            test = self.evidence.rows(held)
-            indexed[held] = index.predict(test)
-            if counts:
-                ruled[:, held] = [rule_output(each, test) for each in self.rules(index, ~held, counts)[0]]
-        trials = []
-        for count, output in zip(counts, ruled, strict=True):
-            share = _rule_share(output, self.centres - indexed)
-            trials.append(_Trial(np.clip(indexed + share * output, 0, 1), count, share))
-        untried = _Trial(indexed, FEATURE_COUNTS[0], LEAST_RULE_SHARE)
-        return min(trials, key=lambda trial: rmse(trial.predicted - self.centres), default=untried)
-
-    def with_surface(self, trial: _Trial) -> _Trial:
-        """Put a surface in front of the index, if that predicts the inner folds better."""
-        error = rmse(trial.predicted - self.centres)
-        whole = self.surface(slice(None), self.inner_indexes[0])
-        if whole.error > SURFACE_PROMISE * error:
-            return trial
-        predicted = np.zeros(len(self.marks))
-        for held, index in zip(self.held_out, self.inner_indexes, strict=True):
-            surface, test = self.surface(~held, index).rules, self.evidence.rows(held)
-            shares = self.index(~held, surface).predict(test) + rule_output(surface, test)
-            predicted[held] = np.clip(shares, 0, 1)
-        proven = rmse(predicted - self.centres) < error
-        return trial._replace(predicted=predicted, surface=whole.rules) if proven else trial
+    def searched(self, seed: int) -> tuple[Predictor, Sequence[FeatureRank]]:
+        return learn_rules(self.index, self.students.evidence, self.marks, seed)
 
 
 def fit_submodel(
-    evidence: Evidence, marks: Floats, scale: Scale, kind: Kind, seed: int, *, tuned: bool
-) -> Fitted:
-    """``marks`` has a low and a high end for each student. Unless ``tuned``, rules get the usual settings."""
-    size, centres = len(marks), marks.mean(axis=1)
-    evidence = evidence.informative()
+    everyone: TrainingSet, scale: Scale, kind: Kind, use: Use, seed: int
+) -> tuple[SubModel, Sequence[FeatureRank]]:
+    students = everyone.rows(everyone.sat & everyone.has_work)
+    evidence, centres, terms = students.evidence.informative(), students.marks.mean(axis=1), students.terms
     if kind is Kind.PAPER:
-        evidence = evidence.columns(
-            [name for name in evidence.names if name.startswith(CODE) and concept_of(name)]
-        )
+        static = [name for name in evidence.names if feature_of(name).family is Family.STATIC]
+        evidence = evidence.columns([name for name in static if not feature_of(name).prior])
     if obstacle := _obstacle(evidence, centres):
-        return Fitted(SubModel(status=Status.ABSTAINS, explanation=obstacle, students=size, scale=scale))
+        return SubModel(status=Status.ABSTAINS, explanation=obstacle, students=len(centres), scale=scale), ()
 
-    learner = _Learner(evidence, marks, kind, seed)
-    tunes = kind is Kind.PAPER or (kind is Kind.FULL and tuned and size >= FEWEST_TO_TUNE)
-    trial = learner.trial(FEATURE_COUNTS if tunes else ())
-    if tunes and kind is Kind.FULL and size >= FEWEST_FOR_SURFACE:
-        trial = learner.with_surface(trial)
-    baselines, mean = _baselines(evidence), learner.line(None)
-    candidates = np.array([*map(learner.line, baselines), trial.predicted])
-    errors = [rmse(each - centres) for each in candidates]
-    chosen = int(np.argmin(errors))
-    predicted, rules = candidates[chosen], None
+    students = replace(students, evidence=evidence)
+    whole, folds = _Fit.of(students, use), students.inner_folds(seed)
+    inner = [_Fit.of(students.rows(~held), use) for held in folds]
+
+    def held_out(predictors: Sequence[Predictor]) -> Floats:
+        predicted = np.empty(len(centres))
+        for held, fit, predictor in zip(folds, inner, predictors, strict=True):
+            predicted[held] = predictor.predict(evidence.rows(held)) + fit.levels[terms[held]]
+        return predicted.clip(0, 1)
+
+    predictor, predicted = whole.plain(kind), held_out([fit.plain(kind) for fit in inner])
     ranks: Sequence[FeatureRank] = ()
+    if kind is not Kind.INDEX:
+        richer, ranks = whole.searched(seed)
+        # Rules on other features stay only if searching for them afresh predicts the inner folds better.
+        if richer.rules and richer.rules.feature_names[1:]:
+            trial = held_out([fit.searched(seed)[0] for fit in inner])
+            if rmse(trial - centres) < rmse(predicted - centres):
+                predictor, predicted = richer, trial
+        predictor = predictor.without_cliffs()
 
-    if not beats_class_mean(candidates, chosen, mean, centres, seed):
-        status, index, predicted = Status.ABSTAINS, fit_line(evidence, centres, None), mean
+    by_term = group_mean(terms, centres, len(students.comparable))[terms]
+    status = Status.LEARNED
+    why = msg("Learned from the work and marks of %(count)s students.", count=len(centres))
+    if not beats_average(predicted - by_term, 0 * by_term, centres - by_term, seed):
+        status = Status.ABSTAINS
         why = msg("No grade is given: the work predicts these marks no better than the class's average does.")
-    elif chosen < len(baselines):
-        status, index = Status.FALLBACK, fit_line(evidence, centres, baselines[chosen])
-        why = msg(
-            "The full model did no better than a line through one measure, so that is used: %(measure)s.",
-            measure=label_of(baselines[chosen]),
-        )
-    else:
-        status, index = Status.LEARNED, learner.index(slice(None))
-        why = msg("Learned from the work and marks of %(count)s students.", count=size)
-        if kind is not Kind.INDEX:
-            bases, ranks = learner.rules(index, slice(None), [trial.feature_count])
-            rules = shrunk(bases[0], trial.rule_share)
-        if trial.surface:
-            index, rules = learner.index(slice(None), trial.surface), trial.surface
-
-    submodel = SubModel(status=status, explanation=why, students=size, scale=scale, index=index, rules=rules)
-    calibration = Calibration.fit(predicted, marks, submodel.imprecision(evidence))
-    return Fitted(submodel.model_copy(update={"calibration": calibration}), ranks)
+    calibration = Calibration.fit(predicted, students.marks, predictor.imprecision(evidence))
+    between = (centres - predicted + whole.levels[terms]) / calibration.error
+    spread = class_spread(between, students.classes, USUAL_CLASS_SPREAD)
+    submodel = SubModel(
+        status=status,
+        explanation=why,
+        students=len(centres),
+        scale=scale,
+        predictor=predictor,
+        levels=whole.levels.tolist(),
+        calibration=calibration.model_copy(update={"class_spread": spread}),
+        sitting=fit_sitting(everyone, use, seed),
+    )
+    return submodel, ranks
 
 
 def _obstacle(evidence: Evidence, marks: Floats) -> Message | None:
@@ -204,17 +148,3 @@ def _obstacle(evidence: Evidence, marks: Floats) -> Message | None:
     if not evidence.names:
         return msg("No grade is given: the evidence that is switched on does not tell the students apart.")
     return None
-
-
-def _baselines(evidence: Evidence) -> list[str]:
-    """Simplest first: work solved, the average score and the last exam."""
-    exams = [name for name in evidence.names if name.startswith(EXAM)]
-    solved = "solved" if "solved" in evidence.position else "credit"
-    return [name for name in (solved, "score", *exams[-1:]) if name in evidence.position]
-
-
-def _rule_share(output: Floats, residuals: Floats) -> float:
-    """The least-squares weight of the rules' out-of-fold output, less its standard error."""
-    size = float(np.linalg.norm(output)) + 1e-9
-    doubt = residuals.std() * np.sqrt(max(len(residuals) / MOST_WORTH, 1))
-    return float(np.clip((output @ residuals / size - doubt) / size, LEAST_RULE_SHARE, 1))

@@ -16,7 +16,7 @@ from lti_grader.errors import UserError
 if TYPE_CHECKING:
     from lti_grader.assessment.model import Model
     from lti_grader.assessment.options import Options
-    from lti_grader.assessment.records import Course
+    from lti_grader.assessment.records import Course, Exam
     from lti_grader.assessment.results import Assessment
 
 COLUMNS = (
@@ -30,6 +30,7 @@ COLUMNS = (
     "flags",
     "reasons",
     "model",
+    "absent_chance",
 )
 
 folder_argument = click.argument("directory", metavar="DIR", type=click.Path(exists=True, path_type=Path))
@@ -57,10 +58,13 @@ _TRAINING_OPTIONS = (
         "--without",
         multiple=True,
         metavar="FAMILY",
-        help="Evidence to leave out: completion, scores, attempts, timeliness, regularity, static, exams, "
-        "likeness, bursts or order. “suspicion” is the last three, which released grades leave out.",
+        help="Evidence to leave out: completion, scores, attempts, timeliness, regularity, history, static, "
+        "exams, likeness, bursts or order. “suspicion” is the last three, which released grades leave out.",
     ),
     click.option("--kind", type=click.Choice(["full", "index", "paper"]), default="full", show_default=True),
+    click.option(
+        "--out-of", type=float, help="The target's highest possible mark, if the folder states none."
+    ),
     click.option("--pass-mark", type=float, help="By default the exam's own, or the middle of its scale."),
     click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True),
 )
@@ -79,18 +83,21 @@ def read_training(
     known: tuple[str, ...],
     without: tuple[str, ...],
     kind: str,
+    out_of: float | None,
     pass_mark: float | None,
     seed: int,
 ) -> tuple["Course", "Options"]:
     """What ``training_options`` name."""
     from lti_grader.assessment.folder import load_course, read_cut, read_target, readable_exams
-    from lti_grader.assessment.options import Kind, Options, families_named
+    from lti_grader.assessment.options import Kind, Options, check_exams, families_named
     from lti_grader.formats.course_folder import read_course_folder
 
     folder = read_course_folder(directory)
     weights = read_target(folder, target)
     if pass_mark is not None and not isfinite(pass_mark):
         raise UserError("The pass mark must be a number.")
+    if out_of is not None and not (isfinite(out_of) and out_of > 0):
+        raise UserError("--out-of must be a number above 0.")
     planned = folder.plan.exam(next(iter(weights)))
     options = Options(
         target=weights,
@@ -101,6 +108,7 @@ def read_training(
         pass_mark=planned.pass_mark if planned and pass_mark is None else pass_mark,
         seed=seed,
     )
+    check_exams(options)
     named = [*options.target, *options.known]
     with progress_bar("Measuring") as report:
         course = load_course(folder, named, report)
@@ -108,7 +116,39 @@ def read_training(
         _note_undated(course, options.known)
     # Their class averages let a later class's first exam correct the model.
     others = readable_exams(folder, [each for each in folder.columns if each not in named])
-    return replace(course, exams=[*course.exams, *others]), options
+    exams = [_with_scale(exam, out_of) if exam.name in weights else exam for exam in course.exams]
+    return replace(course, exams=[*exams, *others], name=course.name or directory.resolve().stem), options
+
+
+def _with_scale(exam: "Exam", out_of: float | None) -> "Exam":
+    """Say what scale the target is taken to have, unless it is stated and holds every mark."""
+    import numpy as np
+
+    from lti_grader.assessment.targets import scale_of
+
+    if out_of:
+        exam = replace(exam, scale=(exam.scale[0] if exam.scale else 0, out_of))
+    if not exam.marks:
+        return exam
+    marks = np.array(list(exam.marks.values()))
+    low, high = scale_of(exam, marks)
+    if out_of and marks.max() > out_of:
+        raise UserError(
+            "%(exam)s has a mark of %(mark)s, above --out-of.", exam=exam.name, mark=f"{marks.max():g}"
+        )
+    if not exam.scale:
+        click.echo(
+            f"{exam.name} states no scale. Its highest mark is {marks.max():g}, so it is taken to run from "
+            f"{low:g} to {high:g}. If that is wrong, give --out-of.",
+            err=True,
+        )
+    elif marks.max() > high:
+        click.echo(
+            f"{exam.name} has marks up to {marks.max():g}, but is out of {high:g}, where estimates and their "
+            "ranges stop. To allow more, give --out-of.",
+            err=True,
+        )
+    return exam
 
 
 def _note_undated(course: "Course", known: Iterable[str]) -> None:
@@ -122,16 +162,21 @@ def _note_undated(course: "Course", known: Iterable[str]) -> None:
 
 @cli.command()
 @training_options
+@click.argument("earlier", metavar="[EARLIER]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", required=True, metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
-def fit(out: Path, **chosen: Any) -> None:
-    """Train the staff's forecast on a course folder."""
+def fit(out: Path, earlier: tuple[Path, ...], **chosen: Any) -> None:
+    """Train the staff's forecast on a course folder, and on those of any earlier terms."""
+    from lti_grader.assessment.results import VERDICT_LABELS
     from lti_grader.assessment.training import train
 
     if not out.parent.is_dir():
         raise UserError("%(folder)s is not a folder.", folder=str(out.parent))
     course, options = read_training(**chosen)
+    if len({each.resolve() for each in (chosen["directory"], *earlier)}) <= len(earlier):
+        raise UserError("A folder is named twice.")
+    past = [read_training(**chosen | {"directory": each, "until": None})[0] for each in earlier]
     with progress_bar("Training") as report:
-        model = train(course, options, report)
+        model = train(course, options, report, earlier=past)
     out.write_text(model.to_json(), encoding="utf-8")
 
     for exam in options.known:
@@ -140,6 +185,9 @@ def fit(out: Path, **chosen: Any) -> None:
                 f"{exam} is not used: it is switched off, has no marks, or was held after the cut.", err=True
             )
     click.echo(f"Model {model.id}. {model.card.summary}", err=True)
+    if earlier:
+        click.echo(f"Terms: {', '.join(model.card.terms)}.", err=True)
+    click.echo(str(VERDICT_LABELS[model.card.verdict]), err=True)
     for score in model.card.scores:
         click.echo(f"{score.rmse:8.2f}  out-of-fold RMSE: {score.label}", err=True)
 
@@ -190,6 +238,8 @@ def predict(
         click.echo(str(note), err=True)
     if rate := result.pass_rate:
         click.echo(f"Expected to pass: {rate.expected:.0%} ({rate.low:.0%} to {rate.high:.0%}).", err=True)
+        if rate.absent:
+            click.echo(f"Expected not to sit the exam: {rate.absent:.0%}.", err=True)
 
 
 def _without_later_exams(model: "Model", course: "Course", as_of: datetime, known: list[str]) -> "Course":
@@ -212,10 +262,10 @@ def _without_later_exams(model: "Model", course: "Course", as_of: datetime, know
 
 
 def _row(student: "Assessment") -> list[str | float | None]:
-    estimate = student.estimate
-    numbers = [estimate.grade, estimate.low, estimate.high, estimate.fail_chance] if estimate else [None] * 4
+    estimate, risk = student.estimate, student.risk
+    numbers = [estimate.grade, estimate.low, estimate.high] if estimate else [None] * 3
     reasons = (
-        [f"{each.sentence} ({each.amount:+.2f})" for each in estimate.reasons]
+        [f"{each.sentence} ({each.amount:+.2f})" for each in estimate.reasons if each.families]
         if estimate
         else [str(student.why_none)]
     )
@@ -223,9 +273,11 @@ def _row(student: "Assessment") -> list[str | float | None]:
     return [
         student.student,
         *numbers,
+        risk and risk.fail_chance,
         student.progress,
         student.status,
         flags,
         "; ".join(reasons),
         student.model_id,
+        risk and risk.absent_chance,
     ]

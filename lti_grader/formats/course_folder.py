@@ -28,6 +28,7 @@ from lti_grader.formats.zips import zip_entries
 
 GRADES = ("grades.csv", "grades.tsv", "grades.xlsx", "grades.xls", "grades.ods")
 SUBMISSIONS = ("submissions.jsonl", "submissions.jsonl.gz")
+RUNS = ("runs.jsonl", "runs.jsonl.gz")
 PLAN = "course.json"
 EXAM_DATES = "exam_dates.csv"
 PERSONAL_COLUMNS = ("section", "name", "email", "number")
@@ -61,6 +62,7 @@ class CourseFolder:
     def __init__(self, name: str, files: Mapping[str, Opener], legacy_encoding: str) -> None:
         self._files, self._legacy_encoding = files, legacy_encoding
         self._submissions = _only(name, files, SUBMISSIONS)
+        self._runs = _only(name, files, RUNS) if any(each in files for each in RUNS) else None
         self.has_plan = PLAN in files
         self.plan = (
             parse_plan(decode(self._read(PLAN), legacy_encoding) or "") if self.has_plan else CoursePlan()
@@ -99,6 +101,14 @@ class CourseFolder:
                 marks[student] = mark
         return marks
 
+    def absentees(self, column: str) -> frozenset[str]:
+        """Those who did not sit an exam. A section with no marks at all has not had them entered."""
+        marks, exam = self.marks(column), self.plan.exam(self.column(column))
+        if exam and exam.absent is not None:
+            return frozenset(exam.absent) - marks.keys()
+        marked = {student.section for student in self.roster if student.id in marks}
+        return frozenset(each.id for each in self.roster if each.section in marked) - marks.keys()
+
     def contents(self, progress: Callable[[int, int], None] | None = None) -> CourseContents:
         """With the exams that course.json lists or, where it lists none, every column of marks."""
         listed = [exam.id for exam in self.plan.exams] if self.has_plan else []
@@ -114,13 +124,23 @@ class CourseFolder:
 
     def submissions(self, progress: Callable[[int, int], None] | None = None) -> Iterator[Submission]:
         """Stream every line, also those of students who are not on the roster. Progress counts bytes."""
+        return self._lines(self._submissions, progress)
+
+    def runs(self, progress: Callable[[int, int], None] | None = None) -> Iterator[Submission]:
+        """Stream the trial runs, if there are any. ``submitted_at`` is when each ran."""
+        for run in self._lines(self._runs, progress) if self._runs else ():
+            if run.submitted_at is None:
+                raise UserError("%(file)s has a run with no “ran_at”.", file=self._runs or "")
+            yield run
+
+    def _lines(self, name: str, progress: Callable[[int, int], None] | None) -> Iterator[Submission]:
         report = progress or (lambda done, total: None)
         spelling = _Spelling(self._rows)
-        with self._files[self._submissions]() as file:
+        with self._files[name]() as file:
             size = file.seek(0, io.SEEK_END)
             file.seek(0)
             for submission in read_submissions(
-                self._submissions,
+                name,
                 file,
                 ZoneInfo(self.plan.time_zone),
                 self._legacy_encoding,
@@ -213,7 +233,7 @@ def read_course_zip(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGAC
     files: dict[str, Opener] = {}
     for entry in without_tool_files(zip_entries(data)):
         base = entry.path.rpartition("/")[2].lower()
-        if base not in (*GRADES, *SUBMISSIONS, PLAN, EXAM_DATES):
+        if base not in (*GRADES, *SUBMISSIONS, *RUNS, PLAN, EXAM_DATES):
             continue
         if base in files:
             raise UserError("%(file)s holds more than one course. Zip one folder at a time.", file=name)

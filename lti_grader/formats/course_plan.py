@@ -90,6 +90,8 @@ class ExamPlan(Part):
     shown: bool = True
     """Whether students have seen their marks."""
     zero_is_absent: bool = False
+    absent: list[str] | None = None
+    """Who did not sit it. Without the list, that is everyone with no mark in a section that has marks."""
 
     @model_validator(mode="after")
     def _scale_rises(self) -> Self:

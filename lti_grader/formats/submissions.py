@@ -1,4 +1,7 @@
-"""``submissions.jsonl``: a line for each file handed in, read and written as a stream."""
+"""``submissions.jsonl``: a line for each file handed in, read and written as a stream.
+
+``runs.jsonl`` has lines of the same kind for trial runs, with ``ran_at`` in place of ``submitted_at``.
+"""
 
 import gzip
 import io
@@ -37,9 +40,11 @@ class Submission(NamedTuple):
     attempts: int | None = None
     group: str | None = None
     """The same for partners who handed this in together."""
+    error: str | None = None
+    """The name of the error that stopped the program."""
 
 
-KEYS = {fold(key): key for key in Submission._fields}
+KEYS = {fold(key): key for key in Submission._fields} | {fold("ran_at"): "submitted_at"}
 
 
 def read_submissions(
@@ -124,6 +129,7 @@ def _submission(record: dict[str, Any], zone: tzinfo) -> Submission:
         score,
         None if attempts is None else int(attempts),
         _label(get("group"), "group"),
+        _label(get("error"), "error"),
     )
 
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from lti_grader.fuzzy.array import LEVELS, FuzzyArray
 from lti_grader.fuzzy.membership import trapezoid, triangle
+from lti_grader.fuzzy.ranking import FeatureRank
 from lti_grader.fuzzy.rules import Condition, Rule, RuleBase
 
 if TYPE_CHECKING:
     from lti_grader.fuzzy.aggregation import aggregate, pooled_spread
     from lti_grader.fuzzy.forest import ForestRanker
     from lti_grader.fuzzy.nmic import NMICRegressor
-    from lti_grader.fuzzy.selector import FeatureRank, FuzzyRankSelector
+    from lti_grader.fuzzy.selector import FuzzyRankSelector
 
 __all__ = [
     "LEVELS",
@@ -37,7 +38,6 @@ _LAZY_MODULES = {
     "pooled_spread": "aggregation",
     "ForestRanker": "forest",
     "NMICRegressor": "nmic",
-    "FeatureRank": "selector",
     "FuzzyRankSelector": "selector",
 }
 

@@ -18,16 +18,29 @@ Genomes = NDArray[np.intp]
 class AntecedentSpace:
     """Every possible condition, with its memberships in the training data, and the genetic operators."""
 
-    def __init__(self, X: FuzzyArray, peaks: Floats, max_conditions: int, rng: np.random.Generator) -> None:
-        self.peaks, self.rng = peaks, rng
+    def __init__(
+        self,
+        X: FuzzyArray,
+        peaks: Floats,
+        max_conditions: int,
+        rng: np.random.Generator,
+        *,
+        rising: bool = False,
+    ) -> None:
+        """``rising`` allows only conditions such as "at least high", for rules that add and never subtract."""
+        self.peaks, self.rng, self.rising = peaks, rng, rising
         self.width = max_conditions
         n_features, n_labels = peaks.shape
         whole = (0, n_labels - 1)
         spans = [span for span in combinations_with_replacement(range(n_labels), 2) if span != whole]
+        if rising:
+            spans = [span for span in spans if span[1] == n_labels - 1]
         self.n_spans = len(spans)
         self.feature = np.concatenate([[-1], np.repeat(np.arange(n_features), len(spans))])
         self.first, self.last = np.vstack([whole, np.tile(spans, (n_features, 1))]).T.astype(np.float32)
-        plainest = np.array([spans.index(_plainest_span(*span, n_labels)) for span in spans])
+        plainest = np.array(
+            [spans.index(span if rising else _plainest_span(*span, n_labels)) for span in spans]
+        )
         self._plainest = np.append(0, 1 + len(spans) * np.arange(n_features)[:, None] + plainest)
 
         def by_feature(positions: Floats) -> NDArray[np.float32]:
@@ -104,9 +117,8 @@ class AntecedentSpace:
         fired = self.table[stems].prod(axis=1)
         sums = fired @ self.table.T
         variances = fired**2 @ self._squared_table.T - sums**2 / len(residuals)
-        gains = ((fired * residuals.astype(np.float32)) @ self.table.T) ** 2 / (
-            np.abs(variances) + ridge + 1e-3
-        )
+        matches = (fired * residuals.astype(np.float32)) @ self.table.T
+        gains = (matches.clip(0) if self.rising else matches) ** 2 / (np.abs(variances) + ridge + 1e-3)
         for features in self.feature[stems].T:
             gains[features[:, None] == self.feature] = 0
         # One offer for each stem and feature, or the best feature's spans would crowd out all the others.

@@ -110,7 +110,8 @@ class Evolution:
         ridge = self.ridge / (1 + (last_weights / LARGE_WEIGHT) ** 2)
         limit = min(self.settings.max_rules, self.settings.population_size)
         if cutoff is None:
-            chosen = forward_select(population.centred, target, ridge, self._costs(population.genomes), limit)
+            costs = self._costs(population.genomes)
+            chosen = forward_select(population.centred, target, ridge, costs, limit, adding=self.space.rising)
         else:
             chosen = svd_select(population.centred, cutoff)[:limit]
         model = fit_weights(population.centred, target, chosen, ridge)

@@ -1,38 +1,22 @@
 """Feature selection on imprecise data, by extending any crisp ranker."""
 
-from collections.abc import Callable
 from inspect import signature
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from lti_grader.fuzzy.array import LEVELS, FuzzyArray
+from lti_grader.fuzzy.array import FuzzyArray
 from lti_grader.fuzzy.forest import ForestRanker
 from lti_grader.fuzzy.membership import Floats
-from lti_grader.fuzzy.partition import column_quantiles
+from lti_grader.fuzzy.ranking import FeatureRank, Ranking, Scorer, rank_features
 from lti_grader.fuzzy.validation import feature_names, new_data, training_data
-
-Scorer = Callable[[Floats, Floats, int], Floats]
-
-
-class FeatureRank(NamedTuple):
-    """What is known of one feature's rank, where 1 is the most relevant."""
-
-    name: str
-    position: int
-    mode: float
-    cut_80: tuple[float, float]
-    cut_99: tuple[float, float]
-    crisp_rank: int
-    selected: bool
 
 
 class FuzzyRankSelector(SelectorMixin, BaseEstimator):
@@ -94,28 +78,8 @@ class FuzzyRankSelector(SelectorMixin, BaseEstimator):
         X, y = training_data(self, X, y)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         score = _scorer(ForestRanker() if self.ranker is None else self.ranker)
-
-        centres, targets = X.centres, y.centres
-        lowest, median, highest = column_quantiles(centres, [0, 0.5, 1])
-        X, y = X.bounded(lowest, highest), y.bounded(targets.min(), targets.max())
-        # Noise drawn for a column that never varies would look informative to a forest.
-        constant = lowest == highest
-
-        def ranks(table: Floats, target: Floats) -> Floats:
-            scores = score(table, target, int(rng.integers(2**31 - 1)))
-            return rankdata(-np.where(constant | np.isnan(scores), -np.inf, scores))
-
-        drawn = np.array(
-            [
-                [ranks(_draw(inputs, rng), _draw(outputs, rng)) for _ in range(self.n_draws)]
-                for inputs, outputs in ((X.cut(alpha), y.cut(alpha)) for alpha in LEVELS)
-            ]
-        )
-        self.fuzzy_ranks_ = _fuzzy_ranks(drawn, self.epsilon)
-        self.modes_ = np.median(drawn[-1], axis=0)
-        self.ranking_ = rankdata(np.add(*self.fuzzy_ranks_.mean_interval()), "ordinal").astype(int)
-        crisp = ranks(np.where(np.isnan(centres), median, centres), targets)
-        self.crisp_ranking_ = rankdata(crisp, "ordinal").astype(int)
+        found = rank_features(X, y, score, rng, self.n_draws, self.epsilon)
+        self.fuzzy_ranks_, self.modes_, self.ranking_, self.crisp_ranking_ = found
         return self
 
     def transform(self, X: Any) -> Any:
@@ -127,21 +91,9 @@ class FuzzyRankSelector(SelectorMixin, BaseEstimator):
 
     def report(self) -> list[FeatureRank]:
         """Every feature's rank, best first."""
-        selected = self.get_support()
-        cut_80, cut_99 = (np.transpose(self.fuzzy_ranks_.cut(alpha)).tolist() for alpha in (0.2, 0.01))
-        names = feature_names(self)
-        return [
-            FeatureRank(
-                name=names[column],
-                position=int(self.ranking_[column]),
-                mode=float(self.modes_[column]),
-                cut_80=tuple(cut_80[column]),
-                cut_99=tuple(cut_99[column]),
-                crisp_rank=int(self.crisp_ranking_[column]),
-                selected=bool(selected[column]),
-            )
-            for column in np.argsort(self.ranking_)
-        ]
+        check_is_fitted(self)
+        found = Ranking(self.fuzzy_ranks_, self.modes_, self.ranking_, self.crisp_ranking_)
+        return found.report(feature_names(self), self.n_features_to_select)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
@@ -153,22 +105,6 @@ class FuzzyRankSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _draw(cut: tuple[Floats, Floats], rng: np.random.Generator) -> Floats:
-    low, high = cut
-    return low + rng.random(low.shape) * (high - low)
-
-
-def _fuzzy_ranks(drawn: Floats, epsilon: float) -> FuzzyArray:
-    """Turn ranks, by level and draw, into cuts. A draw inside a narrow cut counts for every wider one."""
-    pooled = (drawn[level:].reshape(-1, drawn.shape[-1]) for level in range(len(LEVELS)))
-    cuts = np.array(
-        [np.quantile(ranks, [epsilon, 1 - epsilon], axis=0, method="nearest") for ranks in pooled]
-    )
-    inner_first = cuts[::-1]
-    low, high = np.minimum.accumulate(inner_first[:, 0]), np.maximum.accumulate(inner_first[:, 1])
-    return FuzzyArray(low[::-1], high[::-1], LEVELS)
 
 
 def _scorer(ranker: Any) -> Scorer:

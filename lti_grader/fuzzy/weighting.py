@@ -29,12 +29,20 @@ def svd_select(centred: Floats, cutoff: float) -> NDArray[np.intp]:
 
 
 def forward_select(
-    centred: Floats, target: Floats, ridge: Floats, costs: Floats, limit: int, noise: float = 0.0
+    centred: Floats,
+    target: Floats,
+    ridge: Floats,
+    costs: Floats,
+    limit: int,
+    noise: float = 0.0,
+    *,
+    adding: bool = False,
 ) -> NDArray[np.intp]:
     """Add the best rule while it pays its cost in log-likelihood, then drop those that no longer do.
 
     The sweep operator updates every rule's gain after each step, in or out, without refitting.
     ``noise`` is squared error that the target does not show, and that gains are judged against too.
+    With ``adding``, a rule enters only with a positive weight.
     """
     n_rules, n_rows = centred.shape
     stacked = np.vstack([centred, target])
@@ -48,6 +56,8 @@ def forward_select(
         error, pivots = max(table[-1, -1], 0) + noise + floor, np.abs(table.diagonal()[:-1])
         changes = table[-1, :-1] ** 2 / np.maximum(pivots, floor)
         profits = np.where(inside, shares * error - changes, changes - shares * (error - changes))
+        if adding:
+            profits[~inside & (table[-1, :-1] <= 0)] = -np.inf
         removals = np.where(inside, profits, 0)
         rule = int(removals.argmax())
         if removals[rule] <= 0:

@@ -87,8 +87,10 @@ def test_likeness_to_classmates_is_seen_and_does_not_move_the_released_grade():
     work = [each._replace(code=first[each[1:3]]) if each.student == "s001" else each for each in course.work]
     copied = replace(course, work=work)
     assert grades(assess(released, copied)) == grades(assess(released, course))
-    before, after = (gather(each)[1].columns(["repeats"]).values[1, 0] for each in (course, copied))
-    assert after > before
+    before, after = (
+        gather(each)[1].columns(["independent_credit"]).values[1, 0] for each in (course, copied)
+    )
+    assert after < before
 
 
 @pytest.mark.parametrize("as_of", [week(4.5), None])

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from lti_grader.assessment.assessing import assess
-from lti_grader.assessment.model import Model
+from lti_grader.assessment.model import Model, folds_of
 from lti_grader.assessment.options import SUSPICION, Family, Kind
-from lti_grader.assessment.records import Exercise, Mark, Student
-from lti_grader.assessment.results import Flag, Status
-from lti_grader.assessment.training import train
+from lti_grader.assessment.records import Exercise, Interval, Student
+from lti_grader.assessment.results import Flag, Status, Verdict
+from lti_grader.assessment.training import gather, train
 from lti_grader.errors import UserError
 from tests.support.generated_courses import NAMED_BY, exam, generate, main_cause, only, with_marks
 from tests.support.models import error, grades, last_year, quick, week
@@ -17,31 +17,77 @@ from tests.support.models import error, grades, last_year, quick, week
 @pytest.mark.parametrize("cause", NAMED_BY)
 def test_a_planted_cause_is_learned_and_named(cause):
     made = generate(cause)
-    result = assess(train(made.course, quick(kind=Kind.INDEX)), made.course)
-    assert error(result, made.marks) < 1.15 * made.noise
+    result = assess(train(made.course, quick()), made.course)
+    assert error(result, made.marks) < 1.2 * made.noise
     assert NAMED_BY[cause](main_cause(each.estimate for each in result.students))
     assert 0.7 < result.card.coverage < 0.9
 
 
-def test_rules_catch_a_shape_that_the_index_misses():
-    made = generate("sweet spot", size=300, weeks=6, source=False)
-    index, full = (
-        assess(train(made.course, quick(kind=kind)), made.course) for kind in (Kind.INDEX, Kind.FULL)
+def test_every_grade_is_the_output_of_one_rule_base_with_the_index_as_an_input():
+    course, model = last_year()
+    stage, ids = model.stages[-1], [each.id for each in course.students]
+    evidence, given = gather(course)[1], grades(assess(model, course))
+    for row, fold in enumerate(folds_of(ids, len(stage.folds), 0)):
+        index, rules = stage.folds[fold].predictor.index, stage.folds[fold].predictor.rules
+        table = index.standardised(evidence.rows([row]))
+        inputs = dict(zip(index.names, table[0], strict=True)) | {"index": index(table)[0]}
+        output = rules.predict([[inputs[name] for name in rules.feature_names]])[0]
+        assert given[ids[row]] == pytest.approx(10 * output, abs=0.01)
+    assert (
+        str(model.card.rules[0].sentence)
+        == "Marks tend to be higher when “Overall progress” is low or higher"
     )
-    assert error(full, made.marks) < error(index, made.marks)
-    assert any("deadline" in str(rule.sentence) or "early" in str(rule.sentence) for rule in full.card.rules)
 
 
-@pytest.mark.parametrize(("cause", "limit"), [("sweet spot", 1.2), ("two thresholds", 1.45)])
-def test_a_surface_learns_a_shape_and_names_it(cause, limit):
-    made = generate(cause, size=200, weeks=6, source=False)
-    model = Model.from_json(train(made.course, quick()).to_json())
-    result = assess(model, made.course)
-    assert error(result, made.marks) < limit * made.noise
-    assert Family.TIMELINESS in main_cause(each.estimate for each in result.students).families
-    for estimate in (each.estimate for each in result.students):
-        assert sum(reason.amount for reason in estimate.reasons) == pytest.approx(estimate.grade, abs=1e-6)
-    assert 0.7 < result.card.coverage < 0.9
+def test_a_rule_reads_in_the_direction_that_was_learned():
+    card = train(generate("static metric", weeks=6).course, quick()).card
+    assert any(
+        "“Deepest nesting, in While loops” is low or lower" in str(each.sentence) for each in card.rules
+    )
+    assert card.ranks[0].feature == "code:nesting_depth@while_loops"
+
+
+def test_rules_draw_a_bend_that_the_index_cannot():
+    made = generate(weeks=6, source=False)
+    marks = {student: max(2 * mark - 10, 0) + 1 for student, mark in made.marks.items()}
+    course = with_marks(made.course, "final", marks)
+    index, full = (assess(train(course, quick(kind=kind)), course) for kind in (Kind.INDEX, Kind.FULL))
+    assert error(full, marks) < 0.95 * error(index, marks)
+
+
+def test_the_verdict_says_what_the_estimates_are_fit_for():
+    made = generate("timeliness", size=80, weeks=6, source=False)
+    noise = dict(zip(made.marks, np.random.default_rng(0).normal(size=80), strict=True))
+
+    def verdict(signal, spread):
+        marks = {each: 5 + signal * (mark - 5) + spread * noise[each] for each, mark in made.marks.items()}
+        return train(with_marks(made.course, "final", marks), quick()).card.verdict
+
+    assert verdict(1, 0) is Verdict.GRADING
+    assert verdict(1, 1.3) is Verdict.FINDING_HELP
+    assert verdict(0, 1.3) is Verdict.NOTHING_YET
+
+
+def test_a_model_that_a_simple_guess_beats_is_not_fit_for_grading():
+    card = last_year()[1].card
+    model, *others = card.scores
+    beaten = [
+        model,
+        *(
+            each.model_copy(update={"rmse": 0.8 * model.rmse}) if each.key == "solved" else each
+            for each in others
+        ),
+    ]
+    assert card.model_copy(update={"scores": beaten}).verdict is Verdict.FINDING_HELP
+
+
+def test_a_model_gives_the_same_grades_on_another_scale():
+    course, model = last_year()
+    moved = assess(model.graded_on((0, 100), 50), course)
+    assert moved.model_id == model.id
+    assert grades(moved) == pytest.approx(
+        {s: 10 * g for s, g in grades(assess(model, course)).items()}, abs=0.01
+    )
 
 
 def test_reasons_add_up_to_a_grade_inside_its_interval():
@@ -73,18 +119,6 @@ def test_shuffled_marks_give_no_grades():
     assert silent >= 9
 
 
-def test_a_model_that_cannot_beat_a_line_falls_back_to_it():
-    made = generate(size=40, weeks=6)
-    solved = {
-        student: sum(each.score == 1 for each in made.course.work if each.student == student)
-        for student in made.marks
-    }
-    course = with_marks(made.course, "final", {student: 0.8 * count for student, count in solved.items()})
-    card = train(course, quick()).card
-    assert card.status is Status.FALLBACK
-    assert "solved" in str(card.summary)
-
-
 def test_a_known_exam_is_evidence_and_an_absence_from_it_is_not_a_zero():
     made = generate(size=80, weeks=6)
     rng = np.random.default_rng(0)
@@ -104,7 +138,8 @@ def test_a_known_exam_is_evidence_and_an_absence_from_it_is_not_a_zero():
 def test_marks_may_be_letters_on_any_scale():
     made = generate(size=50, weeks=6)
     bands = {
-        student: Mark(100 + 20 * (mark // 2), 120 + 20 * (mark // 2)) for student, mark in made.marks.items()
+        student: Interval(100 + 20 * (mark // 2), 120 + 20 * (mark // 2))
+        for student, mark in made.marks.items()
     }
     course = replace(made.course, exams=[replace(made.course.exam("final"), marks=bands, scale=(100, 220))])
     result = assess(train(course, quick(pass_mark=140)), course)
@@ -215,6 +250,7 @@ def test_a_stored_model_assesses_alike_and_names_no_student():
         ("student,grade", "not a model"),
         ('{"format": "lti-grader model", "version": 99}', "later release"),
         ('{"format": "lti-grader model", "version": 1}', "damaged"),
+        ('{"format": "lti-grader model", "version": 2}', "damaged"),
     ],
 )
 def test_a_bad_model_file_is_refused(text, words):

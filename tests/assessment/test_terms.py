@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lti_grader.assessment import likeness
 from lti_grader.assessment.assessing import assess, class_statistics
 from lti_grader.assessment.options import Kind
 from lti_grader.assessment.records import Course, Exercise, Student, Window, Work
@@ -157,7 +158,8 @@ def test_likeness_spares_the_first_author_and_partners():
         hand_in("pair1", 3, 50, ("pair2",)),
         hand_in("pair2", 4, 50, ("pair1",)),
     )
-    assert gather(course)[0].seen["repeats"].tolist() == [0, 1, 0, 0]
+    work = gather(course)[0]
+    assert likeness.repeated(work.table, work.gains, work.repeats).tolist() == [0, 1, 0, 0]
 
 
 def test_files_uploaded_together_are_not_a_burst():
@@ -167,4 +169,4 @@ def test_files_uploaded_together_are_not_a_burst():
         for who, gap in seconds.items()
         for at in range(2)
     ]
-    assert gather(small_course(*work))[0].seen["bursts"].tolist() == [0, 1, 0, 0, 0, 0]
+    assert likeness.bursts(gather(small_course(*work))[0].gains).tolist() == [0, 1, 0, 0, 0, 0]

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from lti_grader.assessment.options import Family
-from lti_grader.assessment.records import Course, Exam, Exercise, Mark, Student, Window, Work
+from lti_grader.assessment.records import Course, Exam, Exercise, Interval, Student, Window, Work
 from lti_grader.metrics import measure
 
 START = datetime(2024, 2, 5, 9, tzinfo=UTC)
@@ -21,10 +21,6 @@ CAUSES = {
     "fewer attempts": lambda seen: -seen["attempts"],
     "more attempts": lambda seen: seen["attempts"],
     "static metric": lambda seen: -seen["nesting"],
-    "interaction": lambda seen: seen["early"] * seen["attempts"],
-    "both high": lambda seen: np.minimum(seen["early"], seen["solved"]),
-    "sweet spot": lambda seen: -np.minimum(np.abs(seen["early"]), 1.2),
-    "two thresholds": lambda seen: (seen["early"] > 0) & (seen["attempts"] < 0),
     "nothing": lambda seen: 0 * seen["solved"],
 }
 NAMED_BY = {
@@ -32,7 +28,6 @@ NAMED_BY = {
     "fewer attempts": lambda cause: cause.families == (Family.ATTEMPTS,),
     "more attempts": lambda cause: cause.families == (Family.ATTEMPTS,),
     "static metric": lambda cause: cause.features == ("code:nesting_depth@while_loops",),
-    "interaction": lambda cause: set(cause.families) == {Family.TIMELINESS, Family.ATTEMPTS},
 }
 """Whether a reason names each cause."""
 
@@ -114,13 +109,13 @@ def generate(
 
 
 def exam(name, marks, held_at=None, scale=(0, 10)):
-    return Exam(name, {student: Mark(mark, mark) for student, mark in marks.items()}, scale, held_at)
+    return Exam(name, {student: Interval(mark, mark) for student, mark in marks.items()}, scale, held_at)
 
 
 def with_marks(course, name, marks):
     """The course with other marks for one exam."""
     changed = {
-        student: mark if isinstance(mark, Mark) else Mark(mark, mark) for student, mark in marks.items()
+        student: mark if isinstance(mark, Interval) else Interval(mark, mark) for student, mark in marks.items()
     }
     return replace(
         course, exams=[replace(each, marks=changed) if each.name == name else each for each in course.exams]
@@ -134,6 +129,7 @@ def only(course, students):
         course,
         students=[each for each in course.students if each.id in kept],
         work=[each for each in course.work if each.student in kept],
+        runs=[each for each in course.runs if each.student in kept],
         exams=[
             replace(each, marks={s: m for s, m in each.marks.items() if s in kept}) for each in course.exams
         ],

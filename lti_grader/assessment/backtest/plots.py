@@ -15,8 +15,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from lti_grader.assessment.backtest.results import Backtest
 from lti_grader.assessment.baselines import LABELS
-from lti_grader.assessment.phrases import LEVEL_NAMES
-from lti_grader.assessment.results import FuzzyRank, Membership, Point
+from lti_grader.assessment.results import LEVEL_NAMES, FuzzyRank, Membership, Point
 from lti_grader.messages import Message, msg
 
 Translate = Callable[[Message], str]

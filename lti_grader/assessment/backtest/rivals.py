@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from lti_grader.assessment.arrays import Floats
+from lti_grader.assessment.arrays import Floats, group_sum
 from lti_grader.assessment.backtest.sample import Sample
-from lti_grader.assessment.evidence import Portfolio
+from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.features import CODE
 from lti_grader.fuzzy import FuzzyArray, aggregate
 from lti_grader.fuzzy.partition import column_quantiles
@@ -40,11 +40,15 @@ def static_table(sample: Sample) -> FuzzyArray | None:
 
     A student with no file for a concept gets the class's whole range. No mark is involved.
     """
-    portfolio = sample.portfolio
-    files = portfolio.files
+    work = sample.work
+    files = work.gains[work.best]
     coded = ~np.isnan(files.parses)
-    metrics = np.array([list(work.code.metrics.values()) for work in files.work[coded]], dtype=float)
-    concepts = {name: shown[coded] for name, (shown, _) in portfolio.concepts.items() if shown[coded].any()}
+    metrics = np.array([list(each.code.metrics.values()) for each in files.work[coded]], dtype=float)
+    concepts = {
+        name: shown[work.best][coded]
+        for name, (shown, _) in work.concepts.items()
+        if shown[work.best][coded].any()
+    }
     if not concepts:
         return None
     table = FuzzyArray.hstack(
@@ -52,7 +56,7 @@ def static_table(sample: Sample) -> FuzzyArray | None:
             aggregate(
                 metrics[shown],
                 files.student[coded][shown],
-                portfolio.size,
+                work.size,
                 columns=[f"{CODE}{metric}@{concept}" for metric in METRICS],
             )[sample.rows]
             for concept, shown in concepts.items()
@@ -63,16 +67,16 @@ def static_table(sample: Sample) -> FuzzyArray | None:
     return table.bounded(lowest, highest)[:, varies] if varies.any() else None
 
 
-def rubric_totals(portfolio: Portfolio) -> Floats:
+def rubric_totals(work: Coursework) -> Floats:
     """Each student's total by the rubric. A course's record has no model solutions, so each exercise's
     is the one of middling length among the files that earned most credit."""
-    files = portfolio.files
+    files = work.gains[work.best]
     by_exercise = defaultdict(list)
     for row in np.flatnonzero((files.parses == 1) & ~files.draft):
         by_exercise[files.exercise[row]].append(row)
-    scores = np.zeros(len(files))
+    scores, credit = np.zeros(len(files)), work.credit[work.best]
     for rows in map(np.array, by_exercise.values()):
-        best = rows[portfolio.credit[rows] == portfolio.credit[rows].max()]
+        best = rows[credit[rows] == credit[rows].max()]
         reference = files.work[best[np.argsort(files.size[best], kind="stable")[len(best) // 2]]].code.live
-        scores[rows] = [judge(work.code.live, [reference]).score for work in files.work[rows]]
-    return portfolio.count(scores)
+        scores[rows] = [judge(each.code.live, [reference]).score for each in files.work[rows]]
+    return group_sum(files.student, scores, work.size)

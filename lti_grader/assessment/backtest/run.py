@@ -9,12 +9,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lti_grader.assessment.arrays import Floats, moment_of
+from lti_grader.assessment.attempts import CourseTable
 from lti_grader.assessment.backtest import rivals, scoring
 from lti_grader.assessment.backtest.paper import experiment
 from lti_grader.assessment.backtest.results import Backtest, Week
 from lti_grader.assessment.backtest.sample import Estimates, Sample
 from lti_grader.assessment.calibration import rmse
-from lti_grader.assessment.ledger import Ledger
 from lti_grader.assessment.model import Model
 from lti_grader.assessment.options import SUSPICION, Family, Kind, Options
 from lti_grader.assessment.records import Course
@@ -25,7 +25,7 @@ from lti_grader.errors import UserError
 from lti_grader.fuzzy import FuzzyArray
 from lti_grader.messages import Message, msg
 
-Progress = Callable[[int, int], None]
+Report = Callable[[int, int], None]
 
 # A longer course is looked at every second or third week.
 MOST_WEEKS = 26
@@ -33,10 +33,10 @@ MOST_POINTS = 1000
 
 
 def backtest(
-    course: Course, options: Options, progress: Progress | None = None, *, paper: bool = False
+    course: Course, options: Options, progress: Report | None = None, *, paper: bool = False
 ) -> Backtest:
     """``options.earlier_stages`` adds the errors week by week, and ``paper`` the paper's experiment."""
-    sample = Sample.of(Ledger(course, options.without), options, options.until)
+    sample = Sample.of(CourseTable(course, options.without), options, options.until)
     counts = {
         "options": options,
         "students": len(sample.rows),
@@ -85,10 +85,10 @@ def backtest(
 class _Bar:
     """One progress bar over several jobs, each of which counts its own steps."""
 
-    def __init__(self, progress: Progress | None, total: int) -> None:
+    def __init__(self, progress: Report | None, total: int) -> None:
         self.report, self.total, self.given_out = progress or (lambda done, total: None), total, 0
 
-    def part(self, size: int) -> Progress:
+    def part(self, size: int) -> Report:
         start = self.given_out
         self.given_out += size
         return lambda done, total: self.report(100 * start + 100 * size * done // total, 100 * self.total)
@@ -110,7 +110,7 @@ def _other_forecasts(
 ) -> dict[str, Callable[[], Floats]]:
     def variant(**changes: object) -> Floats:
         changed = options.model_copy(update={"earlier_stages": False, **changes})
-        return sample.estimates(train(sample.portfolio.ledger.course, changed)).grade
+        return sample.estimates(train(sample.work.table.course, changed)).grade
 
     others: dict[str, Callable[[], Floats]] = {}
     if options.kind is not Kind.PAPER and not options.without >= SUSPICION:
@@ -121,7 +121,7 @@ def _other_forecasts(
         others["forest"] = partial(rivals.forest_forecast, sample, evidence.values, options.seed)
     if static is not None:
         others["static_forest"] = partial(rivals.forest_forecast, sample, static.centres, options.seed)
-        others["rubric"] = lambda: sample.line(rivals.rubric_totals(sample.portfolio))
+        others["rubric"] = lambda: sample.line(rivals.rubric_totals(sample.work))
         if options.kind is not Kind.PAPER:
             others["paper"] = partial(variant, kind=Kind.PAPER)
     return others
@@ -129,17 +129,18 @@ def _other_forecasts(
 
 def _weeks(whole: Sample, model: Model) -> Iterator[Week]:
     """What the model would have said at the end of each week, beside baselines fitted for that week."""
-    schedule = whole.portfolio.schedule
-    if schedule.start is None:
+    times = whole.work.gains.time[~np.isnan(whole.work.gains.time)]
+    if not times.size:
         return
-    course, options = whole.portfolio.ledger.course, model.options
+    start, end = np.quantile(times, [0.01, 0.99])
+    course, options = whole.work.table.course, model.options
     # Nothing says that an undated exam had been sat by an earlier week.
     exams = [each for each in course.exams if each.name in options.target or each.is_dated]
-    ledger = Ledger(replace(course, exams=exams), options.without)
-    n_weeks = int(schedule.elapsed // 7)
+    table = CourseTable(replace(course, exams=exams), options.without)
+    n_weeks = int((end - start) // 7)
     for week in range(1, n_weeks + 1, ceil(n_weeks / MOST_WEEKS) or 1):
-        until = moment_of(schedule.start + 7 * week)
-        sample = Sample.of(ledger, options, until).knowing(model)
+        until = moment_of(start + 7 * week)
+        sample = Sample.of(table, options, until).knowing(model)
         if sample.is_testable:
             estimates = sample.estimates(model)
             forecasts = {"model": estimates.grade} | sample.baselines()

@@ -1,7 +1,7 @@
 """The students on whom forecasts are compared, and the folds that all the forecasts share."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,14 +10,16 @@ import numpy as np
 
 from lti_grader.assessment.arrays import Bools, Floats, Ints, days
 from lti_grader.assessment.assessing import assess
+from lti_grader.assessment.attempts import CourseTable
 from lti_grader.assessment.baselines import baseline_inputs, out_of_fold_line
-from lti_grader.assessment.evidence import Evidence, Portfolio, portfolio_of
-from lti_grader.assessment.ledger import Ledger
-from lti_grader.assessment.model import Model, folds_of
+from lti_grader.assessment.coursework import Coursework
+from lti_grader.assessment.evidence import Evidence, candidates, evidence_of
+from lti_grader.assessment.features import Use
+from lti_grader.assessment.model import Model, folds_of, use_of
 from lti_grader.assessment.options import Options
 from lti_grader.assessment.records import Exam
 from lti_grader.assessment.submodel import FEWEST_STUDENTS
-from lti_grader.assessment.targets import Target, evidence_of
+from lti_grader.assessment.targets import Target
 
 
 class Estimates(NamedTuple):
@@ -37,34 +39,32 @@ class Sample:
     """Those who have a mark, and had handed something in by ``until``. ``rows`` finds them on the roster."""
 
     until: datetime | None
-    portfolio: Portfolio
+    work: Coursework
     rows: Ints
     marks: Floats
     folds: Ints
-    known: Mapping[str, tuple[float, float] | None] = field(default_factory=dict)
+    use: Use
+    known: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, ledger: Ledger, options: Options, until: datetime | None) -> Self:
-        course = ledger.course
+    def of(cls, table: CourseTable, options: Options, until: datetime | None) -> Self:
+        course = table.course
         exams = [course.exam(name) or Exam(name) for name in options.target]
-        target = Target(exams, list(options.target.values()), ledger)
-        portfolio = portfolio_of(ledger, ledger.cut(days(until, np.inf), exams))
-        rows = np.flatnonzero(target.marked & portfolio.has_work)
+        target = Target(exams, list(options.target.values()), table)
+        work = Coursework(table, table.cut(days(until, np.inf), exams))
+        rows = np.flatnonzero(target.marked & work.has_work)
         shares, scale = target.shares(rows)
-        folds = folds_of((ledger.students[row].id for row in rows.tolist()), options.folds, options.seed)
-        return cls(until, portfolio, rows, scale.mark(shares[rows].mean(axis=1)), folds)
+        folds = folds_of((table.students[row].id for row in rows.tolist()), options.folds, options.seed)
+        return cls(until, work, rows, scale.mark(shares[rows].mean(axis=1)), folds, use_of(options))
 
     def knowing(self, model: Model) -> Self:
         """With the exams that the model was given as evidence."""
-        return replace(self, known=model.stages[-1].known)
+        return replace(self, known=tuple(model.stages[-1].known))
 
     @cached_property
     def evidence(self) -> Evidence:
         """A row for everyone on the roster."""
-        evidence = evidence_of(self.portfolio, self.known)
-        # An exam that is still to come must not hide the last one held.
-        present = np.flatnonzero(~np.isnan(evidence.values).all(axis=0))
-        return evidence.columns([evidence.names[column] for column in present])
+        return evidence_of(self.work, self.use, candidates(self.work, self.use, self.known))
 
     @property
     def is_testable(self) -> bool:
@@ -75,9 +75,7 @@ class Sample:
         return out_of_fold_line(inputs[self.rows], self.marks, self.folds)
 
     def baselines(self) -> dict[str, Floats]:
-        return {
-            key: self.line(inputs) for key, inputs in baseline_inputs(self.portfolio, self.evidence).items()
-        }
+        return {key: self.line(inputs) for key, inputs in baseline_inputs(self.work, self.known).items()}
 
     def out_of_fold(self, forecast: Callable[[Bools, Bools], Floats]) -> Floats:
         """``forecast(train, test)`` returns the test students' marks on its last axis."""
@@ -87,7 +85,7 @@ class Sample:
 
     def estimates(self, model: Model) -> Estimates:
         """What the product itself gives each student: the sub-model that never saw their mark."""
-        assessed = assess(model, self.portfolio.ledger.course, self.until).students
+        assessed = assess(model, self.work.table.course, self.until).students
         given = [assessed[row].estimate for row in self.rows]
         grade, low, high = np.array([(e.grade, e.low, e.high) if e else (np.nan,) * 3 for e in given]).T
         return Estimates(np.where(np.isnan(grade), self.line(np.zeros(len(assessed))), grade), low, high)

@@ -9,7 +9,8 @@ from lti_grader.assessment import baselines
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.backtest.results import Accuracy, Section
 from lti_grader.assessment.backtest.sample import Estimates, Sample
-from lti_grader.assessment.calibration import LEAST_GAIN, rmse
+from lti_grader.assessment.calibration import rmse
+from lti_grader.assessment.results import TIE
 from lti_grader.messages import Message, msg
 
 RESAMPLES = 1000
@@ -61,8 +62,8 @@ def coverage(estimates: Estimates, marks: Floats) -> float | None:
 
 
 def by_section(sample: Sample, estimates: Estimates) -> tuple[Section, ...]:
-    ledger = sample.portfolio.ledger
-    sections, errors = ledger.section[sample.rows], estimates.grade - sample.marks
+    table = sample.work.table
+    sections, errors = table.section[sample.rows], estimates.grade - sample.marks
     return tuple(
         Section(
             name=name,
@@ -71,7 +72,7 @@ def by_section(sample: Sample, estimates: Estimates) -> tuple[Section, ...]:
             bias=errors[among].mean(),
             coverage=coverage(Estimates(*np.array(estimates)[:, among]), sample.marks[among]),
         )
-        for number, name in enumerate(ledger.sections)
+        for number, name in enumerate(table.sections)
         if (among := sections == number).any()
     )
 
@@ -86,7 +87,7 @@ def verdict(scores: Mapping[str, Accuracy], estimates: Estimates) -> Message:
     low, high = rival.model_ratio_interval or (np.inf, np.inf)
     errors = {"error": round(scores["model"].rmse, 2), "rival": round(rival.rmse, 2)}
     # A model that falls back to the rival's line differs from it by a hair, but in every resample.
-    matters = abs((rival.model_ratio or np.inf) - 1) > LEAST_GAIN
+    matters = abs((rival.model_ratio or np.inf) - 1) > TIE
     if matters and high < 1:
         return msg(
             "The model beats every simple forecast. Its typical error is %(error)s marks, against %(rival)s "

@@ -6,8 +6,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, load_only
 
-from lti_grader.assessment.features import concept_label
-from lti_grader.assessment.results import ConceptLevel
+from lti_grader.assessment.results import ConceptLevel, concept_label
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Cohort

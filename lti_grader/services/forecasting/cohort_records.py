@@ -204,7 +204,7 @@ class CohortRecords:
         marks = db.execute(query.where(ExamMark.exam_id == exam.id, self._chosen))
         return records.Exam(
             exam.key,
-            {key: records.Mark(low, high) for key, low, high in marks},
+            {key: records.Interval(low, high) for key, low, high in marks},
             (exam.minimum, exam.maximum),
             exam.held_at,
             {section: datetime.fromisoformat(date) for section, date in exam.held_at_by_section.items()},
@@ -237,7 +237,7 @@ def _rescaled(exam: records.Exam, scale: tuple[float, float]) -> records.Exam:
     bottom = exam.scale[0]
     factor = (scale[1] - scale[0]) / (exam.scale[1] - bottom)
     marks = {
-        student: records.Mark(*(scale[0] + (end - bottom) * factor for end in mark))
+        student: records.Interval(*(scale[0] + (end - bottom) * factor for end in mark))
         for student, mark in exam.marks.items()
     }
     return replace(exam, marks=marks, scale=scale)

@@ -166,7 +166,7 @@ def test_json_is_in_plain_words_and_names_no_student(result):
 
 
 def test_the_report_of_a_model_with_rules_draws_all_their_labels():
-    result = backtest(generate("sweet spot", size=100, weeks=4, source=False).course, RULED)
+    result = backtest(generate(size=60, weeks=4, source=False).course, RULED)
     assert result.card.rules
     page = render_report(result, "Rules")
     assert any(b"very high" in b64decode(data) for data in re.findall(r'base64,([^"]+)"', page))

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import select
 
-from lti_grader.assessment.ledger import Ledger
+from lti_grader.assessment.attempts import CourseTable
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Review
 from lti_grader.db.tables.courses import Member
@@ -104,8 +104,8 @@ def test_undated_work_with_no_deadline_is_evidence_for_last_years_exam(site, cla
     importer.marks(f"Student,ID,SIS Login ID,Final (7)\n{rows}", "2024", day="2025-06-20", maximum="20")
     plan = training.plan_for(site, classroom.course.id)
     records = training.records_of(site, plan, plan.cohorts[0], lambda done, total: None)
-    ledger = Ledger(records.course)
-    assert len(ledger.before(ledger.cut(float("inf"), records.course.exams))) == 20
+    table = CourseTable(records.course)
+    assert len(table.before(table.cut(float("inf"), records.course.exams))) == 20
 
 
 def test_namesakes_in_one_archive_are_in_doubt_in_all(classroom, importer):

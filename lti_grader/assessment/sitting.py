@@ -1,0 +1,78 @@
+"""Who will sit the exam: an index of the same features, through a logistic curve."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from lti_grader.assessment.arrays import Floats
+from lti_grader.assessment.calibration import beats_average, class_spread
+from lti_grader.assessment.evidence import Evidence
+from lti_grader.assessment.features import Use
+from lti_grader.assessment.index import Index, fit_index
+from lti_grader.assessment.results import Record
+from lti_grader.assessment.training_set import TrainingSet
+
+# Prior deviations in log odds: of the curve's rise over one deviation of the index, and between classes.
+SLOPE_DEVIATION, USUAL_CLASS_SPREAD = 2.0, 0.7
+NEWTON_STEPS = 8
+
+
+class Sitting(Record):
+    index: Index
+    """In log odds of sitting."""
+    levels: tuple[float, ...]
+    """What each term adds to it."""
+    error: float
+    class_spread: float
+    """In log odds: the standard error of the level, and how far a new class may sit from it."""
+    beats_average: bool
+
+    def chance(self, evidence: Evidence, term: int | None) -> Floats:
+        return expit(
+            self.index(self.index.standardised(evidence)) + (0 if term is None else self.levels[term])
+        )
+
+
+def fit_sitting(students: TrainingSet, use: Use, seed: int) -> Sitting | None:
+    """None where nobody is known to have been absent. The curve is fitted to out-of-fold values."""
+    sat = students.sat.astype(float)
+    if sat.all() or not sat.any():
+        return None
+    evidence, terms = students.evidence.informative(), students.terms
+    held_out, average = np.empty((2, len(sat)))
+    for held in students.inner_folds(seed):
+        inner = fit_index(evidence.rows(~held), sat[~held], terms[~held], use)
+        held_out[held], average[held] = inner(inner.standardised(evidence.rows(held))), sat[~held].mean()
+    index = fit_index(evidence, sat, terms, use).keeping(())
+    # Each fold's own average would pass for a signal, of the wrong sign.
+    signal = held_out - average
+    spread = signal.std() or 1.0
+    dummies = terms[:, None] == np.arange(len(students.comparable))
+    slope, *levels = _logistic(np.column_stack([signal / spread, dummies]), sat)
+    chances = expit(slope * signal / spread + np.array(levels)[terms])
+    level = np.mean(np.array(levels)[students.anchors])
+    information = np.mean(chances * (1 - chances))
+    curve = {
+        "weights": index.weights * slope / spread,
+        "intercept": float(level + (index.intercept - sat.mean()) * slope / spread),
+    }
+    by_term = np.array([sat[each].mean() if each.any() else 0 for each in dummies.T])[terms]
+    between = (sat - chances) / information + np.array(levels)[terms] - level
+    return Sitting(
+        index=index.model_copy(update=curve),
+        levels=(np.array(levels) - level).tolist(),
+        error=(information * len(sat)) ** -0.5,
+        class_spread=class_spread(between, students.classes, USUAL_CLASS_SPREAD),
+        beats_average=beats_average(chances - by_term, 0 * sat, sat - by_term, seed),
+    )
+
+
+def _logistic(design: Floats, outcomes: Floats) -> Floats:
+    """A penalised logistic regression, whose first weight cannot be negative. The others are intercepts."""
+    start = np.append(0, np.full(design.shape[1] - 1, logit(outcomes.mean())))
+    weights, precision = start, np.eye(len(start)) / SLOPE_DEVIATION**2
+    for _ in range(NEWTON_STEPS):
+        chances = expit(design @ weights)
+        curvature = (design.T * chances * (1 - chances)) @ design + precision
+        step = np.linalg.solve(curvature, design.T @ (outcomes - chances) - precision @ (weights - start))
+        weights = weights + step / max(np.abs(step).max(), 1)
+    return weights if weights[0] >= 0 else _logistic(design * (np.arange(len(start)) > 0), outcomes)
