@@ -8,12 +8,13 @@ from scipy.special import ndtri
 
 from lti_grader.assessment.arrays import Floats, Ints, moment_of
 from lti_grader.assessment.attempts import CourseTable
-from lti_grader.assessment.calibration import COVERAGE, LOG_ODDS, pass_chance
+from lti_grader.assessment.calibration import COVERAGE, LOG_ODDS
 from lti_grader.assessment.card import pass_mark_of
 from lti_grader.assessment.class_statistics import ClassStatistics, class_statistics, cut_for, survey
 from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.evidence import evidence_of
-from lti_grader.assessment.model import Model, folds_of, student_key, use_of
+from lti_grader.assessment.features import use_of
+from lti_grader.assessment.model import Model, folds_of, student_key
 from lti_grader.assessment.options import Family
 from lti_grader.assessment.progress import progress_of
 from lti_grader.assessment.reasons import Adjustment, Explanation
@@ -116,7 +117,7 @@ class _Assessor:
         work, everyone = self.work, self.stage.everyone
         for fold in np.unique(self.folds):
             submodel = everyone if fold < 0 else self.stage.folds[fold]
-            # Where the whole class is too small, the count that a teacher knows is the class's, not the fold's.
+            # Where the whole class is too small, the count that a teacher knows is the class's.
             why = (everyone if everyone.students < FEWEST_STUDENTS else submodel).explanation
             for row in np.flatnonzero(self.folds == fold).tolist():
                 if not work.has_work[row]:
@@ -154,7 +155,7 @@ class _Assessor:
         half = calibration.half_width(shares, predictor.imprecision(evidence), allowance)
         pass_mark = pass_mark_of(submodel, self.model.options.pass_mark)
 
-        passes = pass_chance(shares, half, float(scale.share(pass_mark))).clip(0.001, 0.999)
+        passes = calibration.pass_chance(shares, half, float(scale.share(pass_mark))).clip(0.001, 0.999)
         doubt = (
             (1 - passes) * calibration.error * np.hypot(allowance, submodel.students**-0.5) * LOG_ODDS / half
         )

@@ -1,5 +1,8 @@
 """Intervals from out-of-fold errors, and the test that a model must pass before it gives any grade."""
 
+from math import isclose
+from typing import Any, Self
+
 import numpy as np
 from scipy.special import expit
 
@@ -16,6 +19,7 @@ FEWEST_IN_CLASS = 5
 # Every fold takes the test, so each takes it at 1% to hold the model as a whole to about 5%.
 SIGNIFICANCE = 0.01
 PERMUTATIONS = 499
+NEWTON_STEPS = 8
 
 
 def rmse(errors: Floats) -> float:
@@ -23,7 +27,7 @@ def rmse(errors: Floats) -> float:
 
 
 def class_spread(errors: Floats, classes: Ints, usual: float) -> float:
-    """How far a new class may sit from these: the deviation of their mean errors, beyond what chance gives."""
+    """How far a new class may sit from these: the deviation of their mean errors, beyond chance."""
     counts = np.bincount(classes)
     large = counts >= FEWEST_IN_CLASS
     means, count = group_mean(classes, errors, len(counts))[large], max(large.sum(), 1)
@@ -44,6 +48,8 @@ class Calibration(Record):
     """The conformal quantile of the errors, each divided by its expected size."""
     class_spread: float = USUAL_CLASS_SPREAD
     """How far a new class's marks may sit from these, as a share of ``error``."""
+    pass_curve: tuple[float, float, float] | None = None
+    """A pass mark, and the intercept and slope that correct the log odds of reaching it."""
 
     @classmethod
     def fit(cls, predicted: Floats, marks: Floats, imprecision: Floats) -> "Calibration":
@@ -67,10 +73,32 @@ class Calibration(Record):
     def half_width(self, predicted: Floats, imprecision: Floats, shift: Floats | float = 0.0) -> Floats:
         return self.factor * self.expected_size(predicted, imprecision) * np.hypot(1, shift)
 
+    def with_pass_curve(
+        self, predicted: Floats, marks: Floats, imprecision: Floats, pass_share: float
+    ) -> Self:
+        """Marks are often skewed, or pile up on the pass mark, so the errors' shape alone would mislead."""
+        odds = LOG_ODDS * (predicted - pass_share) / self.half_width(predicted, imprecision)
+        passed = marks.mean(axis=1) >= pass_share - 1e-9
+        intercept, slope = logistic(np.column_stack([np.ones(len(odds)), odds]), passed, (0, 1), (1, 0.3))
+        return self.model_copy(update={"pass_curve": (pass_share, float(intercept), max(float(slope), 0.1))})
 
-def pass_chance(predicted: Floats, half_width: Floats, pass_share: float) -> Floats:
-    """For a student who sits the exam."""
-    return expit(LOG_ODDS * (predicted - pass_share) / half_width)
+    def pass_chance(self, predicted: Floats, half_width: Floats, pass_share: float) -> Floats:
+        """For a student who sits the exam."""
+        odds = LOG_ODDS * (predicted - pass_share) / half_width
+        if self.pass_curve and isclose(self.pass_curve[0], pass_share):
+            odds = self.pass_curve[1] + self.pass_curve[2] * odds
+        return expit(odds)
+
+
+def logistic(design: Floats, outcomes: Any, means: Any, deviations: Any) -> Floats:
+    """The weights of a logistic regression, under a normal prior."""
+    weights, precision = np.array(means, dtype=float), np.diag(np.power(deviations, -2.0))
+    for _ in range(NEWTON_STEPS):
+        chances = expit(design @ weights)
+        curvature = (design.T * chances * (1 - chances)) @ design + precision
+        step = np.linalg.solve(curvature, design.T @ (outcomes - chances) - precision @ (weights - means))
+        weights += step / max(np.abs(step).max(), 1)
+    return weights
 
 
 def beats_average(predicted: Floats, average: Floats, actual: Floats, seed: int) -> bool:

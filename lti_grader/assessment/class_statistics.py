@@ -1,5 +1,6 @@
 """What the assessment of one student needs to know about the rest of the class. It can be stored."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -11,7 +12,8 @@ from lti_grader.assessment.attempts import CourseTable, Cut
 from lti_grader.assessment.calibration import rmse
 from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.evidence import Evidence, evidence_of
-from lti_grader.assessment.model import Model, use_of
+from lti_grader.assessment.features import use_of
+from lti_grader.assessment.model import Model
 from lti_grader.assessment.norms import Norms, Repeats
 from lti_grader.assessment.options import FAMILY_LABELS, SUSPICION, Family
 from lti_grader.assessment.records import Course, Exam, Exercise
@@ -135,9 +137,12 @@ def _unseen_exercises(model: Model, course: Course) -> list[Exercise]:
     """Where only files show what was set, the model's class supplies the exercises that few or none did."""
     if _states_dates(course) or course.cohort is not None:
         return []
-    done = {(each.assignment, each.exercise) for each in course.work}
-    unchanged = {name for name, _ in done} - {name for name, _ in done - set(model.schedule.keys)}
-    return [each for each in model.schedule.exercises if each.assignment in unchanged]
+    keys = set(model.schedule.keys)
+    # An assignment is the model's if most of its files are for exercises that the model knows.
+    votes: Counter[str] = Counter()
+    for each in course.work:
+        votes[each.assignment] += 1 if each[1:3] in keys else -1
+    return [each for each in model.schedule.exercises if votes[each.assignment] > 0]
 
 
 def _borrowed_timetable(

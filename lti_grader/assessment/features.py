@@ -17,7 +17,7 @@ from scipy.special import expit
 from lti_grader.assessment import likeness
 from lti_grader.assessment.arrays import Bools, Floats, first_known, group_median, ratio
 from lti_grader.assessment.coursework import Column, Coursework
-from lti_grader.assessment.options import Family
+from lti_grader.assessment.options import Family, Options
 from lti_grader.assessment.records import Exam
 from lti_grader.assessment.results import concept_label
 from lti_grader.assessment.targets import held_marks
@@ -27,6 +27,7 @@ from lti_grader.metrics import METRIC_LABELS
 EXAM = "exam:"
 CODE = "code:"
 MOST_TRIES = 50
+MOST_BEHIND = 0.2
 MOST_DAYS_EARLY, MOST_DAYS_LATE = 21, 14
 # The term is taken to start this many days before its first deadline.
 LEAD_IN_DAYS = 14
@@ -36,6 +37,10 @@ class Use(Flag):
     RELEASE = auto()
     STAFF = auto()
     BOTH = RELEASE | STAFF
+
+
+def use_of(options: Options) -> Use:
+    return Use.RELEASE if options.for_release else Use.STAFF
 
 
 class Feature(NamedTuple):
@@ -55,6 +60,8 @@ class Feature(NamedTuple):
     grows_with_credit: bool = False
     """The staff's forecast, and every reason, take out the part that plain credit explains."""
     by_concept: bool = False
+    least_deviation: float = 0.02
+    """A feature that varies less in one class is not magnified to match the others."""
 
 
 def _lead(work: Coursework) -> Floats:
@@ -119,9 +126,13 @@ def _keeping_up(work: Coursework, _: Bools) -> Column:
 
 
 def _ahead(work: Coursework, _: Bools) -> Column:
+    """Beside the class's usual lead. Waiting for the deadline costs little, however far ahead others are."""
     required = work.deadlines.required
-    count = required.sum(axis=1)
-    return Column(ratio((work.highest(work.credit) * ~required).sum(axis=1), count), ratio(1.0, count))
+    count, credit = required.sum(axis=1), work.share(work.credit).values
+    ahead = ratio((work.highest(work.credit) * ~required).sum(axis=1), count)
+    return Column(
+        (ahead - work.usual_ratio("ahead", ahead, credit) * credit).clip(-MOST_BEHIND), ratio(1.0, count)
+    )
 
 
 def _independent(work: Coursework, _: Bools) -> Column:
@@ -199,8 +210,8 @@ _ALL = (
         msg("Works ahead less than is usual"),
         msg("Works ahead more than is usual"),
         _ahead,
-        prior=(0, 0.8),
-        grows_with_credit=True,
+        prior=(0, 8),
+        least_deviation=0.25,
     ),
     Feature(
         "score",

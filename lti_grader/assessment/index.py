@@ -19,8 +19,6 @@ from lti_grader.assessment.results import Record
 
 LIMIT = 4.0
 """Standardised values are clipped here, so that one odd student moves little."""
-# A feature that hardly varies in one class is not magnified to match the others.
-LEAST_DEVIATION = 0.02
 # Prior deviations, in units of the noise: of a weight about which little is known, and of each weight from
 # its place in the prior's proportions.
 BROAD = 1.5
@@ -46,10 +44,9 @@ class Index(Record):
     def unweighted(cls, evidence: Evidence) -> Self:
         known = ~np.isnan(evidence.values)
         means = ratio(np.nansum(evidence.values, axis=0), known.sum(axis=0), 0.0)
+        least = [feature_of(name).least_deviation for name in evidence.names]
         centred = np.where(known, evidence.values - means, 0.0)
-        deviations = np.maximum(
-            np.sqrt(ratio((centred**2).sum(axis=0), known.sum(axis=0), 0.0)), LEAST_DEVIATION
-        )
+        deviations = np.maximum(np.sqrt(ratio((centred**2).sum(axis=0), known.sum(axis=0), 0.0)), least)
         table, slopes = centred / deviations, np.zeros(len(means))
         if "credit" in evidence.position:
             credit = table[:, evidence.position["credit"]]

@@ -12,7 +12,6 @@ import numpy as np
 
 from lti_grader.assessment.arrays import Ints
 from lti_grader.assessment.attempts import Attempts, CourseTable
-from lti_grader.assessment.features import Use
 from lti_grader.assessment.migration import from_version_1
 from lti_grader.assessment.norms import Norms
 from lti_grader.assessment.options import Family, Options
@@ -142,10 +141,6 @@ class Model(Record):
             return bool(shared) and 2 * sum(agree) >= len(agree)
 
         return next((at for at, term in enumerate(self.terms) if matches(term)), None)
-
-
-def use_of(options: Options) -> Use:
-    return Use.RELEASE if options.for_release else Use.STAFF
 
 
 def student_key(student: str) -> str:

@@ -20,11 +20,12 @@ def progress_of(work: Coursework) -> list[Assessment]:
     np.fmax.at(last, work.attempts.student, work.attempts.time)
     overdue, credit = work.deadlines.overdue, work.highest(work.credit)
     handed_in, solved = work.highest(~work.gains.draft) > 0, work.highest(work.solved) > 0
+    # Work that is not yet due weighs only what it has earned, so an early try costs nothing.
+    weight = np.where(work.deadlines.still_open, credit, overdue | handed_in)
 
     def counts(within: Bools) -> list[tuple[float | None, int, int, int]]:
         """Each student's share of the credit, and the exercises set, handed in and solved."""
-        # Work that is not yet due weighs only what it has earned, so an early try costs nothing.
-        totals = (np.maximum(overdue, credit) * within).sum(axis=1).tolist()
+        totals = (weight * within).sum(axis=1).tolist()
         numbers = (np.array([overdue | handed_in, handed_in, solved]) & within).sum(axis=2).T.tolist()
         return [
             (round(earned / total, 4) if total else None, n_set, n_handed_in, n_solved)

@@ -11,8 +11,10 @@ from lti_grader.assessment.results import Record
 
 # Where no plan says so, work is taken to be set once this many students have done it.
 SHOWS_IT_IS_SET = 3
-# A section with fewer active students is taken to have been set whatever the class was.
-SMALL_SECTION = 5
+# An exercise that the model's class was not set is an extra, unless this share of the class did it.
+COMMON = 0.3
+# A section that did none of an assignment was not set it, if this many would have at the class's rate.
+WOULD_HAVE_DONE = 4
 # Work with no deadline is expected this many days after the class began it.
 DAYS_TO_DO = 10
 # Files that name a deadline this long after the class began were left open, and are expected sooner.
@@ -80,10 +82,12 @@ def schedule_of(table: CourseTable, attempts: Attempts, known: Schedule | None =
     due[:, -1] = np.fmin.reduce(due, axis=1)
     done = np.zeros(shape)
     np.add.at(done, (firsts.exercise, section), 1)
-    small = np.bincount(table.section[students], minlength=shape[1]) < SMALL_SECTION
-    is_set = (_by_assignment(table, np.fmax, done) > 0) | small
-    is_set &= (done.sum(axis=1) >= enough)[:, None] | table.borrowed[:, None]
-    is_set &= _by_assignment(table, np.fmax, done.sum(axis=1))[:, None] > 0
+    uptake = done.sum(axis=1, keepdims=True) / max(len(students), 1)
+    started, usual = (_by_assignment(table, np.fmax, each) for each in (done, uptake))
+    active = np.bincount(table.section[students], minlength=shape[1])
+    is_set = (started > 0) | (usual * active < WOULD_HAVE_DONE)
+    common = (done.sum(axis=1, keepdims=True) >= enough) & (uptake >= COMMON * table.borrowed.any())
+    is_set &= common | (table.borrowed[:, None] & (usual > 0))
     begun = _begun(table, attempts, enough)
     if known:
         due = np.fmin(due, known.aligned(known.due, table))
@@ -169,5 +173,7 @@ class Deadlines:
         """The same, with the student's own deadline."""
         self.required = asked & (np.fmin(expected, own) <= now) & ~has_time
         """What the student's shares are out of. Other work counts only where it helps."""
-        self.overdue = self.required & ~(first_known(own, due) > now)
+        self.still_open = first_known(own, due) > now
+        """What has a stated deadline that is still to come."""
+        self.overdue = self.required & ~self.still_open
         """What is missing if it is not in."""

@@ -4,16 +4,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from lti_grader.assessment.arrays import Floats
-from lti_grader.assessment.calibration import beats_average, class_spread
+from lti_grader.assessment.calibration import beats_average, class_spread, logistic
 from lti_grader.assessment.evidence import Evidence
 from lti_grader.assessment.features import Use
 from lti_grader.assessment.index import Index, fit_index
 from lti_grader.assessment.results import Record
 from lti_grader.assessment.training_set import TrainingSet
 
-# Prior deviations in log odds: of the curve's rise over one deviation of the index, and between classes.
-SLOPE_DEVIATION, USUAL_CLASS_SPREAD = 2.0, 0.7
-NEWTON_STEPS = 8
+# Prior deviations in log odds: of the curve's level and rise, and between classes.
+PRIOR_DEVIATION, USUAL_CLASS_SPREAD = 2.0, 0.7
 
 
 class Sitting(Record):
@@ -47,32 +46,24 @@ def fit_sitting(students: TrainingSet, use: Use, seed: int) -> Sitting | None:
     signal = held_out - average
     spread = signal.std() or 1.0
     dummies = terms[:, None] == np.arange(len(students.comparable))
-    slope, *levels = _logistic(np.column_stack([signal / spread, dummies]), sat)
-    chances = expit(slope * signal / spread + np.array(levels)[terms])
-    level = np.mean(np.array(levels)[students.anchors])
+    means = np.append(0, np.full(dummies.shape[1], logit(sat.mean())))
+    fitted = logistic(
+        np.column_stack([signal / spread, dummies]), sat, means, np.full(len(means), PRIOR_DEVIATION)
+    )
+    slope, levels = max(fitted[0], 0), fitted[1:]
+    chances = expit(slope * signal / spread + levels[terms])
+    level = np.mean(levels[students.anchors])
     information = np.mean(chances * (1 - chances))
     curve = {
         "weights": index.weights * slope / spread,
         "intercept": float(level + (index.intercept - sat.mean()) * slope / spread),
     }
     by_term = np.array([sat[each].mean() if each.any() else 0 for each in dummies.T])[terms]
-    between = (sat - chances) / information + np.array(levels)[terms] - level
+    between = (sat - chances) / information + levels[terms] - level
     return Sitting(
         index=index.model_copy(update=curve),
-        levels=(np.array(levels) - level).tolist(),
+        levels=(levels - level).tolist(),
         error=(information * len(sat)) ** -0.5,
         class_spread=class_spread(between, students.classes, USUAL_CLASS_SPREAD),
         beats_average=beats_average(chances - by_term, 0 * sat, sat - by_term, seed),
     )
-
-
-def _logistic(design: Floats, outcomes: Floats) -> Floats:
-    """A penalised logistic regression, whose first weight cannot be negative. The others are intercepts."""
-    start = np.append(0, np.full(design.shape[1] - 1, logit(outcomes.mean())))
-    weights, precision = start, np.eye(len(start)) / SLOPE_DEVIATION**2
-    for _ in range(NEWTON_STEPS):
-        chances = expit(design @ weights)
-        curvature = (design.T * chances * (1 - chances)) @ design + precision
-        step = np.linalg.solve(curvature, design.T @ (outcomes - chances) - precision @ (weights - start))
-        weights = weights + step / max(np.abs(step).max(), 1)
-    return weights if weights[0] >= 0 else _logistic(design * (np.arange(len(start)) > 0), outcomes)

@@ -15,9 +15,9 @@ from lti_grader.assessment.calibration import (
     rmse,
 )
 from lti_grader.assessment.evidence import Evidence
-from lti_grader.assessment.features import Use, feature_of
+from lti_grader.assessment.features import Use, feature_of, use_of
 from lti_grader.assessment.index import Index, fit_index
-from lti_grader.assessment.options import Family, Kind
+from lti_grader.assessment.options import Family, Kind, Options
 from lti_grader.assessment.results import Record, Status
 from lti_grader.assessment.rules import Predictor, learn_rules, weigh_rules
 from lti_grader.assessment.sitting import Sitting, fit_sitting
@@ -82,8 +82,9 @@ class _Fit(NamedTuple):
 
 
 def fit_submodel(
-    everyone: TrainingSet, scale: Scale, kind: Kind, use: Use, seed: int
+    everyone: TrainingSet, scale: Scale, options: Options
 ) -> tuple[SubModel, Sequence[FeatureRank]]:
+    kind, use, seed = options.kind, use_of(options), options.seed
     students = everyone.rows(everyone.sat & everyone.has_work)
     evidence, centres, terms = students.evidence.informative(), students.marks.mean(axis=1), students.terms
     if kind is Kind.PAPER:
@@ -119,7 +120,9 @@ def fit_submodel(
     if not beats_average(predicted - by_term, 0 * by_term, centres - by_term, seed):
         status = Status.ABSTAINS
         why = msg("No grade is given: the work predicts these marks no better than the class's average does.")
-    calibration = Calibration.fit(predicted, students.marks, predictor.imprecision(evidence))
+    tested = predicted, students.marks, predictor.imprecision(evidence)
+    pass_share = 0.5 if options.pass_mark is None else float(scale.share(options.pass_mark))
+    calibration = Calibration.fit(*tested).with_pass_curve(*tested, pass_share)
     between = (centres - predicted + whole.levels[terms]) / calibration.error
     spread = class_spread(between, students.classes, USUAL_CLASS_SPREAD)
     submodel = SubModel(

@@ -14,8 +14,8 @@ from lti_grader.assessment.baselines import baseline_inputs
 from lti_grader.assessment.card import card_of, out_of_fold_record
 from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.evidence import Evidence, candidates, evidence_of
-from lti_grader.assessment.features import Use
-from lti_grader.assessment.model import Model, Stage, Term, folds_of, signatures, student_key, use_of
+from lti_grader.assessment.features import Use, use_of
+from lti_grader.assessment.model import Model, Stage, Term, folds_of, signatures, student_key
 from lti_grader.assessment.norms import Repeats
 from lti_grader.assessment.options import Family, Options, check_exams
 from lti_grader.assessment.records import Course, Exam
@@ -201,7 +201,7 @@ class _Trainer:
         def fit(among: Bools) -> tuple[SubModel, Sequence[FeatureRank]]:
             students, scale = marked(among)
             students = students.rows(np.flatnonzero(among)[:MOST_STUDENTS])
-            fitted = fit_submodel(students, self.scale or scale, options.kind, use, options.seed)
+            fitted = fit_submodel(students, self.scale or scale, options)
             self.step()
             return fitted
 

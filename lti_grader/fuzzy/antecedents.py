@@ -27,7 +27,7 @@ class AntecedentSpace:
         *,
         rising: bool = False,
     ) -> None:
-        """``rising`` allows only conditions such as "at least high", for rules that add and never subtract."""
+        """``rising`` allows only conditions such as "at least high", for rules that only add."""
         self.peaks, self.rng, self.rising = peaks, rng, rising
         self.width = max_conditions
         n_features, n_labels = peaks.shape

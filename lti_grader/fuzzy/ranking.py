@@ -54,7 +54,7 @@ class Ranking(NamedTuple):
 def rank_features(
     X: FuzzyArray, y: FuzzyArray, score: Scorer, rng: np.random.Generator, n_draws: int, epsilon: float
 ) -> Ranking:
-    """Rank crisp data sets drawn from inside each cut, and gather each feature's ranks into a fuzzy number."""
+    """Rank crisp data sets drawn from inside each cut, and make each feature's ranks a fuzzy number."""
     centres, targets = X.centres, y.centres
     lowest, median, highest = column_quantiles(centres, [0, 0.5, 1])
     X, y = X.bounded(lowest, highest), y.bounded(targets.min(), targets.max())

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from lti_grader.assessment.options import Family
-from lti_grader.assessment.records import Course, Exam, Exercise, Interval, Student, Window, Work
+from lti_grader.assessment.records import Course, Exam, Exercise, Interval, Run, Student, Window, Work
 from lti_grader.metrics import measure
 
 START = datetime(2024, 2, 5, 9, tzinfo=UTC)
@@ -115,11 +115,27 @@ def exam(name, marks, held_at=None, scale=(0, 10)):
 def with_marks(course, name, marks):
     """The course with other marks for one exam."""
     changed = {
-        student: mark if isinstance(mark, Interval) else Interval(mark, mark) for student, mark in marks.items()
+        student: mark if isinstance(mark, Interval) else Interval(mark, mark)
+        for student, mark in marks.items()
     }
     return replace(
         course, exams=[replace(each, marks=changed) if each.name == name else each for each in course.exams]
     )
+
+
+def with_history(course):
+    """The course with each stated number of attempts spelled out, and a trial run before some of them."""
+    rng, work, runs = np.random.default_rng(0), [], []
+    for last in course.work:
+        scores = [*np.sort(rng.choice([0, 0.5], last.attempts - 1) * last.score).tolist(), last.score]
+        for number, score in enumerate(scores, 1):
+            when = last.submitted_at - timedelta(hours=last.attempts - number)
+            code = last.code if number == last.attempts else measured(program(0, steps=number % 4))
+            error = None if score else "NameError"
+            work.append(last._replace(submitted_at=when, score=score, attempts=None, code=code, error=error))
+        if rng.random() < 0.5:
+            runs.append(Run(*last[:3], last.submitted_at - timedelta(days=1), measured(program(1, steps=1))))
+    return replace(course, work=work, runs=runs)
 
 
 def only(course, students):

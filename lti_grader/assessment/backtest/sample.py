@@ -14,8 +14,8 @@ from lti_grader.assessment.attempts import CourseTable
 from lti_grader.assessment.baselines import baseline_inputs, out_of_fold_line
 from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.evidence import Evidence, candidates, evidence_of
-from lti_grader.assessment.features import Use
-from lti_grader.assessment.model import Model, folds_of, use_of
+from lti_grader.assessment.features import Use, use_of
+from lti_grader.assessment.model import Model, folds_of
 from lti_grader.assessment.options import Options
 from lti_grader.assessment.records import Exam
 from lti_grader.assessment.submodel import FEWEST_STUDENTS

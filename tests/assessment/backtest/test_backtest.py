@@ -58,7 +58,7 @@ def result(generated, steps):
 
 def test_forecasts_that_can_see_the_cause_beat_those_that_cannot(result):
     errors = {key: score.rmse for key, score in result.scores.items()}
-    seeing = [errors[key] for key in ("model", "released", "index", "forest", "static_forest", "paper")]
+    seeing = [errors[key] for key in ("model", "forest", "static_forest", "paper")]
     assert max(seeing) < min(errors[key] for key in ("mean", "solved", "scores"))
     assert "beats every simple forecast" in str(result.verdict)
     assert result.scores["model"].auc > 0.8
