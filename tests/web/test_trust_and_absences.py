@@ -8,13 +8,16 @@ from sqlalchemy import update
 from lti_grader.assessment.results import Estimate, Reason
 from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Cohort
-from lti_grader.db.tables.estimates import Purpose, StoredAssessment, StoredClassAssessment
+from lti_grader.db.tables.estimates import Purpose, StoredAssessment, StoredClassAssessment, TrainedModel
 from lti_grader.db.tables.exams import ExamMark
 from lti_grader.messages import msg
 from lti_grader.services.dashboards import student_profile
+from lti_grader.services.forecasting import models
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from tests.support.connection import words
 from tests.support.forms import form_in
+from tests.support.releasing import act, catch_up
+from tests.support.term import Term
 from tests.web.test_who_needs_help import exported
 
 GRADING, HELP, NOTHING = (
@@ -121,6 +124,37 @@ def test_the_page_asks_about_students_with_no_mark(term, teacher):
     assert "Record who was absent" not in words(teacher.get(f"{term.url}/trust"))
 
 
+def test_every_past_term_teaches_and_is_named_and_those_who_will_not_sit_are_at_risk(classroom, visit):
+    for seed, name in enumerate(["2023", "2024"], 1):
+        past = classroom.add(Cohort(course_id=classroom.course.id, name=name, archived_at=now()))
+        earlier = Term(classroom, cohort=past, seed=seed)
+        earlier.exam(marks={student: earlier.marks[student] for student in earlier.students[8:]})
+    current = Term(classroom, size=12, start=now() - timedelta(71))
+    catch_up(classroom)
+    teacher = visit(classroom.teacher)
+    trust = words(teacher.get(f"{classroom.url}/trust"))
+    assert "Terms it learned from: 2024 and 2023." in trust
+    assert "did not sit the exam" in trust
+
+    weakest = next(row for row in exported(teacher, f"{classroom.url}/help") if row["Student"] == "0-0")
+    whole, sits, absent = (
+        float(weakest[f"Chance of {part}"])
+        for part in ("failing or not sitting", "sitting and failing", "not sitting")
+    )
+    assert (weakest["Risk"], absent > 0.5, whole) == (
+        "High risk",
+        True,
+        pytest.approx(sits + absent, abs=0.011),
+    )
+    for page in "help", f"students/{current.students[0].id}":
+        assert "Does not sit: " in words(teacher.get(f"{classroom.url}/{page}"))
+    assert "do not sit" in words(teacher.get(f"{classroom.url}/"))
+
+    [oldest] = classroom.rows(Cohort, name="2023")
+    act(classroom, lambda db, cohort: models.drop_taught_by(db, cohort.course, [oldest.id]))
+    assert classroom.rows(TrainedModel) == []
+
+
 def test_home_asks_for_the_marks_of_a_past_term_that_has_only_work(classroom, visit):
     past = classroom.add(Cohort(course_id=classroom.course.id, name="2024", archived_at=now()))
     student = classroom.member(cohort_id=past.id)
@@ -128,6 +162,25 @@ def test_home_asks_for_the_marks_of_a_past_term_that_has_only_work(classroom, vi
     assert "2024: its work is here" in words(visit(classroom.teacher).get(f"{classroom.url}/"))
     classroom.exam("final", {student: 5}, cohort_id=past.id)
     assert "its work is here" not in words(visit(classroom.teacher).get(f"{classroom.url}/"))
+
+
+@pytest.mark.parametrize("days_left", [2, 40])
+def test_work_that_is_not_due_is_not_missing_and_makes_nobody_high_risk(classroom, visit, days_left):
+    students = [classroom.member(launched_at=now()) for _ in range(6)]
+    done = classroom.assignment(opens_at=now() - timedelta(30), due_at=now() - timedelta(14))
+    ahead = classroom.assignment(
+        opens_at=now() - timedelta(13), due_at=now() + timedelta(days_left), exercises=[{}] * 3
+    )
+    for student in students:
+        classroom.hand_in(student, done.exercises[0], known_score=1, submitted_at=now() - timedelta(15))
+    for student in students[1:]:
+        for exercise in ahead.exercises:
+            score = float(student is not students[1])
+            classroom.hand_in(student, exercise, known_score=score, submitted_at=now() - timedelta(12))
+    catch_up(classroom)
+    rows = exported(visit(classroom.teacher), f"{classroom.url}/students", "students")
+    assert "High risk" not in {row["Risk"] for row in rows}
+    assert classroom.rows(StoredAssessment, member_id=students[0].id)[0].flags == []
 
 
 def test_a_forecast_made_before_anything_is_due_makes_nobody_high_risk(term, teacher, site):
