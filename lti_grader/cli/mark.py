@@ -71,7 +71,11 @@ def mark(
     if not hand_in.files:
         reasons = " ".join(str(skipped.reason) for skipped in hand_in.skipped)
         raise UserError("%(file)s: %(reason)s", file=name, reason=reasons)
-    program = arrange({source.python_name: source.text for source in hand_in.files}, criteria.filename)
+    program = arrange(
+        {source.python_name: source.text for source in hand_in.files},
+        criteria.filename,
+        dict(hand_in.attachments),
+    )
     sandbox = Sandbox.from_settings(settings)
     if reference:
         solution = source_text(reference.name, reference.read_bytes(), settings.legacy_encoding)

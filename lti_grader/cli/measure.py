@@ -77,7 +77,9 @@ def _read(path: Path, legacy_encoding: str) -> Iterator[tuple[str, str | Message
     # A script or a pipe that is named on the command line needs no suffix.
     name = Path(shown).name + ("" if path.suffix else ".py")
     try:
-        hand_in = read_entries([Entry(name, path.stat().st_size, path.read_bytes)], legacy_encoding)
+        hand_in = read_entries(
+            [Entry(name, path.stat().st_size, path.read_bytes)], legacy_encoding, as_one_program=False
+        )
     except OSError as error:
         yield shown, Message("%(reason)s", {"reason": str(error.strerror)})
         return

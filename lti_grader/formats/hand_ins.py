@@ -1,8 +1,9 @@
-"""What a student hands in, reduced to the Python source files inside it."""
+"""What a student hands in, reduced to the source files inside it and what goes with them."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
@@ -18,6 +19,9 @@ TOOL_FILES = {"thumbs.db", "desktop.ini"}
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".heic", ".tif", ".tiff")
 DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".pptx", ".html", ".htm")
 OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
+# These would run as code that nobody can read or measure.
+COMPILED = (".pyc", ".pyo", ".pyd", ".so", ".dll", ".exe", ".o", ".class", ".jar")
+_TOKEN = re.compile(r"\w+|\S|\n")
 
 
 class SourceFile(NamedTuple):
@@ -34,6 +38,13 @@ class SourceFile(NamedTuple):
         return python_name(self.name)
 
 
+class AttachedFile(NamedTuple):
+    """A data file, report or picture that comes with a program."""
+
+    name: str
+    data: bytes
+
+
 class Skipped(NamedTuple):
     name: str
     reason: Message
@@ -43,16 +54,29 @@ class Skipped(NamedTuple):
 class HandIn:
     files: list[SourceFile] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    attachments: list[AttachedFile] = field(default_factory=list)
 
 
 def read_hand_in(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> HandIn:
     """Read one uploaded file. It never raises: with no source file, ``skipped`` says why."""
-    return read_entries([Entry.of(name, data)], legacy_encoding)
+    return read_project([Entry.of(name, data)], legacy_encoding)
 
 
-def read_entries(entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> HandIn:
-    """Read several files that were handed in together. The names of the result are unique."""
+def read_project(entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> HandIn:
+    """As `read_entries`, and the files that are not code are kept too, if there is any that is."""
     reader = _Reader(legacy_encoding)
+    for entry in entries:
+        reader.add_whole(entry)
+    if reader.hand_in.files:
+        reader.attach_the_rest()
+    return reader.hand_in
+
+
+def read_entries(
+    entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING, *, as_one_program: bool = True
+) -> HandIn:
+    """Read the code among several files that were handed in together. The names of the result are unique."""
+    reader = _Reader(legacy_encoding, as_one_program)
     for entry in entries:
         reader.add_whole(entry)
     return reader.hand_in
@@ -113,7 +137,10 @@ class _TooMuch(UserError):
 
 
 class _Reader:
-    def __init__(self, legacy_encoding: str) -> None:
+    def __init__(self, legacy_encoding: str, as_one_program: bool = True) -> None:
+        self.as_one_program, self.tokens = as_one_program, 0
+        self.others: dict[int, Entry] = {}
+        """The entries that are not code, by their place among the skipped."""
         self.hand_in = HandIn()
         self.legacy_encoding = legacy_encoding
         self.bytes_left = limits.HAND_IN_BYTES
@@ -128,6 +155,7 @@ class _Reader:
         except _TooMuch as error:
             # Half a project would be marked as if it were all of it.
             del files[files_before:], skipped[skipped_before:]
+            self.others = {at: other for at, other in self.others.items() if at < skipped_before}
             skipped.append(Skipped(entry.path, error.message))
 
     def _add(self, entry: Entry, depth: int) -> None:
@@ -137,6 +165,7 @@ class _Reader:
             elif is_source_name(entry.path):
                 self._add_source(entry)
             else:
+                self.others[len(self.hand_in.skipped)] = entry
                 raise _not_source(entry.path)
         except _TooMuch:
             raise
@@ -152,7 +181,40 @@ class _Reader:
         _check_size(entry.size, limits.NOTEBOOK_BYTES if _is_notebook(entry.path) else limits.SOURCE_BYTES)
         data = self._read(entry)
         text = source_text(entry.path, data, self.legacy_encoding)
+        self._count_tokens(text)
         self.hand_in.files.append(SourceFile(self._unique(entry.path), data, text))
+
+    def _count_tokens(self, text: str) -> None:
+        """A parser's time and memory follow the number of tokens, which few bytes can make huge."""
+        tokens = sum(1 for _ in islice(_TOKEN.finditer(text), limits.CODE_TOKENS + 1))
+        if self.tokens + tokens > limits.CODE_TOKENS:
+            raise (_TooMuch if self.as_one_program else UserError)(
+                "This holds more code than can be marked: over %(limit)s words, symbols and lines. "
+                "Move pasted data to a file of its own, such as data.txt, and hand that in too.",
+                limit=limits.CODE_TOKENS,
+            )
+        self.tokens += tokens * self.as_one_program
+
+    def attach_the_rest(self) -> None:
+        """The smallest go first, so that a video does not crowd out the data that the program reads."""
+        attachments, skipped = self.hand_in.attachments, dict(enumerate(self.hand_in.skipped))
+        room = limits.ATTACHED_BYTES
+        for at, entry in sorted(self.others.items(), key=lambda pair: pair[1].size):
+            try:
+                if entry.path.lower().endswith(COMPILED):
+                    raise UserError("A compiled file is not kept. Hand in its source code.")
+                if entry.size > room or len(attachments) >= limits.HAND_IN_FILES:
+                    raise UserError(
+                        "Beside the code, only %(files)s files and %(size)s MB are kept.",
+                        files=limits.HAND_IN_FILES,
+                        size=limits.ATTACHED_BYTES // limits.MB,
+                    )
+                room -= entry.size
+                attachments.append(AttachedFile(self._unique(entry.path), entry.read()))
+                del skipped[at]
+            except UserError as error:
+                skipped[at] = Skipped(entry.path, error.message)
+        self.hand_in.skipped = list(skipped.values())
 
     def _add_zip(self, entry: Entry, depth: int) -> None:
         if depth >= limits.ZIP_NESTING:

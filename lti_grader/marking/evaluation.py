@@ -19,9 +19,10 @@ def evaluate(
     starter: str = "",
     known_score: float | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    attachments: Mapping[str, bytes] | None = None,
 ) -> Evaluation:
     """A ``known_score``, from tests that were run elsewhere, stands in for the cases."""
-    program = arrange(files, criteria.filename)
+    program = arrange(files, criteria.filename, attachments)
     cases = run_cases(sandbox, program, criteria, progress) if files and known_score is None else []
     test_score = weighted_score(cases) if known_score is None else known_score
     parts = {} if test_score is None else {"tests": test_score}

@@ -17,6 +17,8 @@ class Program(NamedTuple):
     files: Mapping[str, str]
     main: str
     handed_in_as: str
+    attachments: Mapping[str, bytes] = {}
+    """The student's own data files, by their paths from the main file."""
 
     def own_name(self, name: str) -> str:
         """What the student called this file."""
@@ -36,7 +38,8 @@ class Program(NamedTuple):
 
     def encoded(self) -> dict[str, bytes]:
         """The files in UTF-8, whatever encoding their first lines declare."""
-        return {name: _CODING_LINE.sub(r"\1utf-8", text).encode() for name, text in self.files.items()}
+        code = {name: _CODING_LINE.sub(r"\1utf-8", text).encode() for name, text in self.files.items()}
+        return {**self.attachments, **code}
 
 
 def _imported_words(source: str) -> set[str]:
@@ -47,9 +50,11 @@ def _module_name(path: str) -> str:
     return PurePosixPath(path.removesuffix("/__init__.py")).stem
 
 
-def arrange(files: Mapping[str, str], filename: str) -> Program:
+def arrange(
+    files: Mapping[str, str], filename: str, attachments: Mapping[str, bytes] | None = None
+) -> Program:
     """Find the main file and give it the name that the tests import, so that no name costs a mark."""
-    files = _outside_common_folder({name: text for name, text in files.items() if is_plain_path(name)})
+    root, files = _outside_common_folder({name: text for name, text in files.items() if is_plain_path(name)})
     imports = {name: _imported_words(text) for name, text in files.items()}
 
     def is_imported(name: str) -> bool:
@@ -76,10 +81,33 @@ def arrange(files: Mapping[str, str], filename: str) -> Program:
         for name, text in kept.items()
         if name not in folders and not name.startswith(f"{filename}/")
     }
-    return Program({**kept, filename: source}, filename, main)
+    kept[filename] = source
+    return Program(kept, filename, main, _beside(root + main, attachments or {}, kept))
 
 
-def _outside_common_folder(files: dict[str, str]) -> dict[str, str]:
+def _beside(main: str, attachments: Mapping[str, bytes], code: Iterable[str]) -> dict[str, bytes]:
+    """Each file by its path from the deepest folder that it shares with the main file. The nearest wins."""
+    placed: dict[str, bytes] = {}
+    files = set(code)
+    folders = {parent for name in files for parent in _folders(name)}
+    starts = [*(f"{folder}/" for folder in _folders(main)), ""]
+    shared = {name: next(filter(name.startswith, starts)) for name in attachments if is_plain_path(name)}
+    for name in sorted(shared, key=lambda name: -len(shared[name])):
+        path = name.removeprefix(shared[name])
+        if path not in files and path not in folders and files.isdisjoint(_folders(path)):
+            placed[path] = attachments[name]
+            files.add(path)
+            folders.update(_folders(path))
+    return placed
+
+
+def _folders(path: str) -> list[str]:
+    return [str(parent) for parent in PurePosixPath(path).parents[:-1]]
+
+
+def _outside_common_folder(files: dict[str, str]) -> tuple[str, dict[str, str]]:
+    root = ""
     while all("/" in name for name in files) and len({name.partition("/")[0] for name in files}) == 1:
+        root += next(iter(files)).partition("/")[0] + "/"
         files = {name.partition("/")[2]: text for name, text in files.items()}
-    return files
+    return root, files

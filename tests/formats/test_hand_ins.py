@@ -94,7 +94,24 @@ def test_a_zipped_project_gives_only_the_students_own_files():
     project = dict.fromkeys([*litter, "p/solucio\u0301n.py", "..\\..\\up.py", "p/data.csv"], "x = 1\n")
     hand_in = read_hand_in("p.zip", zip_of(project))
     assert names(hand_in) == ["p/solución.py", "up.py"]
-    assert [each.name for each in hand_in.skipped] == ["p/data.csv"]
+    assert (hand_in.attachments, hand_in.skipped) == ([("p/data.csv", b"x = 1\n")], [])
+
+
+def test_what_is_compiled_or_too_large_is_left_out_and_small_data_stays(monkeypatch):
+    monkeypatch.setattr(limits, "ATTACHED_BYTES", 100)
+    hand_in = read_hand_in("p.zip", zip_of({"a.py": "", "film.mp4": "x" * 99, "b.pyc": "", "data.txt": "12"}))
+    assert hand_in.attachments == [("data.txt", b"12")]
+    assert [each.name for each in hand_in.skipped] == ["film.mp4", "b.pyc"]
+
+
+@pytest.mark.parametrize(
+    ("code", "files"),
+    [("1\n" * 10**6, 1), ("1;" * 10**6, 1), ("1\n" * 60_000, 2)],
+    ids=["lines", "one line", "in all"],
+)
+def test_more_code_than_can_be_marked_is_refused(code, files):
+    hand_in = read_hand_in("p.zip", zip_of({f"{number}.py": code for number in range(files)}))
+    assert (hand_in.files, "more code than can be marked" in reasons(hand_in)) == ([], True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp850"])
@@ -116,7 +133,7 @@ def test_a_zip_over_a_limit_gives_nothing_rather_than_a_part(monkeypatch):
     many = read_hand_in("p.zip", zip_of({f"{number}.py": "" for number in range(limits.HAND_IN_FILES + 1)}))
     assert (many.files, "more than 500" in reasons(many)) == ([], True)
     monkeypatch.setattr(limits, "HAND_IN_BYTES", limits.MB)
-    large = read_hand_in("p.zip", zip_of({f"{number}.py": "#" * 600_000 for number in range(2)}))
+    large = read_hand_in("p.zip", zip_of({f"{number}.py": "x" * 600_000 for number in range(2)}))
     assert (large.files, "unpacks to more" in reasons(large)) == ([], True)
 
 

@@ -30,6 +30,9 @@ class Attempt(Numbered):
     files: Mapped[list["File"]] = relationship(
         back_populates="attempt", order_by="File.id", cascade="all, delete-orphan", passive_deletes=True
     )
+    attachments: Mapped[list["Attachment"]] = relationship(
+        order_by="Attachment.name", cascade="all, delete-orphan", passive_deletes=True
+    )
     result: Mapped["Result | None"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
     review: Mapped["Review | None"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
 
@@ -61,6 +64,16 @@ class File(Numbered):
     @property
     def text(self) -> str:
         return self.source.decode()
+
+
+class Attachment(Numbered):
+    """A data file or report that was handed in with the code. It is there when the program runs."""
+
+    __tablename__ = "attachments"
+
+    attempt_id: Mapped[int] = owned_by("attempts")
+    name: Mapped[str]
+    content: Mapped[bytes] = mapped_column(deferred=True)
 
 
 class Result(Base):

@@ -14,7 +14,7 @@ from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.locks import lock_students
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File, Result
 from lti_grader.db.tables.operations import Job
 from lti_grader.formats.hand_ins import python_name
 from lti_grader.marking.criteria import Criteria
@@ -120,6 +120,12 @@ def try_later(error: SandboxBusy | SandboxUnavailable) -> outbox.TryLater:
     return outbox.TryLater(_RETRY_UNAVAILABLE_SECONDS, error.message)
 
 
+def attached_files(db: Session, attempt_id: int) -> dict[str, bytes]:
+    return dict(
+        db.execute(select(Attachment.name, Attachment.content).filter_by(attempt_id=attempt_id)).all()
+    )
+
+
 def evaluate_attempt(
     site: Site, attempt_id: int, criteria: Criteria, progress: Progress = lambda done, total: None
 ) -> Evaluation | None:
@@ -132,8 +138,9 @@ def evaluate_attempt(
         )
         files = {python_name(name): source.decode() for name, source in sources}
         starter, known_score = attempt.exercise.starter_text, attempt.known_score
+        attachments = attached_files(db, attempt_id)
     try:
-        return evaluate(sandbox_of(site), files, criteria, starter, known_score, progress)
+        return evaluate(sandbox_of(site), files, criteria, starter, known_score, progress, attachments)
     except (SandboxBusy, SandboxUnavailable) as error:
         raise try_later(error) from error
 

@@ -14,11 +14,11 @@ from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.deadlines import Dates
 from lti_grader.errors import NotFound, UserError
-from lti_grader.formats.hand_ins import SourceFile
+from lti_grader.formats.hand_ins import AttachedFile, SourceFile
 from lti_grader.marking.policy import Policy
 from lti_grader.messages import msg
 from lti_grader.services import audit
-from lti_grader.services.assignments import availability, groups
+from lti_grader.services.assignments import availability, evaluating, groups
 from lti_grader.services.assignments.rules import dates_for, policy_of
 from lti_grader.services.assignments.submissions import store_attempt
 
@@ -79,7 +79,12 @@ def _count(db: Session, attempts: Select[Attempt]) -> int:
 
 
 def hand_in(
-    db: Session, exercise: Exercise, student: Member, files: Sequence[SourceFile], arrived_at: datetime
+    db: Session,
+    exercise: Exercise,
+    student: Member,
+    files: Sequence[SourceFile],
+    arrived_at: datetime,
+    attachments: Sequence[AttachedFile] = (),
 ) -> tuple[Attempt, bool]:
     """The attempt, and whether it is new: sending the same files again, as after a lost reply, costs nothing.
 
@@ -95,6 +100,7 @@ def hand_in(
         and not previous.import_id
         and set(previous.members) == set(group)
         and _has_files(db, previous, files)
+        and evaluating.attached_files(db, previous.id) == dict(attachments)
     ):
         return previous, False
     match window(db, assignment, student, arrived_at).state:
@@ -112,7 +118,9 @@ def hand_in(
             "You have handed this in %(limit)s times within an hour. Wait a little before the next.",
             limit=ATTEMPTS_PER_HOUR,
         )
-    return store_attempt(db, exercise, group, files, submitted_at=arrived_at, uploaded_by=student), True
+    return store_attempt(
+        db, exercise, group, files, submitted_at=arrived_at, uploaded_by=student, attachments=attachments
+    ), True
 
 
 def _has_files(db: Session, attempt: Attempt, files: Sequence[SourceFile]) -> bool:
@@ -133,6 +141,7 @@ def hand_in_for(
     submitted_at: datetime,
     known_score: float | None,
     known_tries: int | None = None,
+    attachments: Sequence[AttachedFile] = (),
 ) -> Attempt:
     """Staff upload for a student, whatever the dates and limits. A known score stands in for the tests."""
     assignment = exercise.assignment
@@ -145,6 +154,7 @@ def hand_in_for(
         group,
         files,
         submitted_at=submitted_at,
+        attachments=attachments,
         uploaded_by=actor,
         known_score=known_score,
         known_tries=known_tries,

@@ -20,7 +20,8 @@ from lti_grader.services.assignments import evaluating, handing_in
 from lti_grader.services.assignments.measurements import measurement_of
 from lti_grader.services.assignments.rules import criteria_of, is_held, zone_of
 
-MAX_SHOWN_CHARACTERS = 100_000
+MAX_SHOWN_CHARACTERS = 200_000
+MAX_SHOWN_LINES = 6_000
 
 
 class Listing(NamedTuple):
@@ -82,13 +83,22 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
     )
 
 
-def _listings(files: Sequence[File], comments: dict[str, dict[str, str]]) -> list[Listing]:
-    listings, room = [], MAX_SHOWN_CHARACTERS
+def shown_texts(files: Sequence[File]) -> dict[int, str]:
+    """By id, the code of as many of an attempt's files as one page has room for."""
+    texts, characters, lines = {}, MAX_SHOWN_CHARACTERS, MAX_SHOWN_LINES
     for file in files:
-        if len(file.source) > room:
+        if len(file.source) <= characters and (length := file.source.count(b"\n")) <= lines:
+            characters, lines = characters - len(file.source), lines - length
+            texts[file.id] = file.text
+    return texts
+
+
+def _listings(files: Sequence[File], comments: dict[str, dict[str, str]]) -> list[Listing]:
+    listings, shown = [], shown_texts(files)
+    for file in files:
+        if file.id not in shown:
             listings.append(Listing(file.id, file.name, None, {}))
             continue
-        room -= len(file.source)
         notes = defaultdict(list)
         for line, text in comments.get(file.name, {}).items():
             notes[int(line)].append(msg("Your teacher: %(comment)s", comment=text))
@@ -102,6 +112,13 @@ def as_handed_in(attempt: Attempt, file_id: int) -> tuple[str, bytes]:
     for file in attempt.files:
         if file.id == file_id:
             return file.name.rpartition("/")[2], file.original or file.source
+    raise NotFound("This attempt has no such file.")
+
+
+def attachment(attempt: Attempt, attachment_id: int) -> tuple[str, bytes]:
+    for one in attempt.attachments:
+        if one.id == attachment_id:
+            return one.name.rpartition("/")[2], one.content
     raise NotFound("This attempt has no such file.")
 
 

@@ -7,9 +7,9 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.db.tables.attempts import Attempt, File, Mark
+from lti_grader.db.tables.attempts import Attachment, Attempt, File, Mark
 from lti_grader.db.tables.courses import Member
-from lti_grader.formats.hand_ins import SourceFile
+from lti_grader.formats.hand_ins import AttachedFile, SourceFile
 from lti_grader.services import changes
 from lti_grader.services.assignments import evaluating, marks
 
@@ -26,6 +26,7 @@ def store_attempt(
     files: Sequence[SourceFile],
     *,
     submitted_at: datetime | None,
+    attachments: Sequence[AttachedFile] = (),
     uploaded_by: Member | None = None,
     known_score: float | None = None,
     known_tries: int | None = None,
@@ -35,6 +36,7 @@ def store_attempt(
         exercise=exercise,
         members=list(members),
         files=[File(**file_columns(file)) for file in files],
+        attachments=[Attachment(name=name, content=data) for name, data in attachments],
         submitted_at=submitted_at,
         uploaded_by_id=uploaded_by.id if uploaded_by else None,
         known_score=known_score,

@@ -12,7 +12,7 @@ from werkzeug.utils import secure_filename
 
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Course, Member
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.grants import InterruptedFile, Interruption
@@ -41,6 +41,10 @@ def export_student(db: Session, course: Course, actor: Member | None, enrolments
             path = f"attempts/{file.attempt_id}/{file.id}-{secure_filename(file.name)}"
             archive.writestr(path, file.original or file.source)
             document["measurements"][path] = (measured := measurement_of(file)) and measured.metrics
+        for one in db.scalars(select(Attachment).where(Attachment.attempt_id.in_(attempt_ids))):
+            archive.writestr(
+                f"attempts/{one.attempt_id}/attachments/{one.id}-{secure_filename(one.name)}", one.content
+            )
         for kept in db.scalars(
             select(InterruptedFile).join(Interruption).where(Interruption.member_id.in_(member_ids))
         ):

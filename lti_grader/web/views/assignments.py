@@ -243,13 +243,21 @@ def upload(assignment_id: int, member_id: int) -> ResponseReturnValue:
     try:
         if not (entries := uploaded("files")):
             raise UserError("Choose the student's files.")
-        files = read_programs(entries)
+        sent = read_programs(entries)
     except UserError as error:
         form.form_errors.append(translate(error))
         return _student_page(assignment, member, upload=form), 400
     exercise = lookup.get(g.db, g.cohort, Exercise, form.exercise.data)
     score = None if form.known_score.data is None else form.known_score.data / 100
     attempt = handing_in.hand_in_for(
-        g.db, exercise, member, g.member, files, form.submitted_at.data or now(), score, form.known_tries.data
+        g.db,
+        exercise,
+        member,
+        g.member,
+        sent.files,
+        form.submitted_at.data or now(),
+        score,
+        form.known_tries.data,
+        sent.attachments,
     )
     return redirect(url_for("work.attempt", attempt_id=attempt.id), 303)

@@ -9,7 +9,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.hints import hints
 from lti_grader.marking.results import Evaluation
 from lti_grader.services import visibility
-from lti_grader.services.assignments import marks, overview
+from lti_grader.services.assignments import marks, overview, receipts
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.reviewing import marking_queue, reviews
 from lti_grader.services.assignments.rules import criteria_of
@@ -66,6 +66,7 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         _save(form, attempt)
         return _move_on(attempt, queue, place, section, is_saved=True)
+    shown = receipts.shown_texts(attempt.files)
     return render_template(
         "reviewing/attempt.html",
         attempt=attempt,
@@ -74,7 +75,8 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         form=form,
         marks=found,
         evaluation=Evaluation.model_validate(attempt.result.report) if attempt.result else None,
-        hints={file.id: _hints_by_line(file.text) for file in attempt.files},
+        shown=shown,
+        hints={file_id: _hints_by_line(text) for file_id, text in shown.items()},
         others=marking_queue.attempts_beside(g.db, attempt),
         place=place,
         total=len(queue),

@@ -9,6 +9,7 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
 from lti_grader.services.assignments.measurements import measurement_of
+from lti_grader.services.assignments.receipts import shown_texts
 from lti_grader.services.courses import concepts
 from lti_grader.services.dashboards import at_risk, class_list, student_profile
 from lti_grader.services.forecasting import (
@@ -170,6 +171,7 @@ def work(member_id: int, attempt_id: int) -> ResponseReturnValue:
         shown=shown,
         against=against,
         files=[(file, measurement_of(file)) for file in files],
+        texts=shown_texts(files),
         changes=student_profile.changes(student_profile.files(g.db, against.attempt_id), files)
         if against
         else [],

@@ -31,8 +31,10 @@ def hand_in(exercise_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     pasted = normalise(request.form.get("code", ""))
     try:
-        files = read_programs(uploaded("files") or [_pasted_file(exercise, pasted)])
-        attempt, is_new = handing_in.hand_in(g.db, exercise, g.member, files, g.arrived_at)
+        sent = read_programs(uploaded("files") or [_pasted_file(exercise, pasted)])
+        attempt, is_new = handing_in.hand_in(
+            g.db, exercise, g.member, sent.files, g.arrived_at, sent.attachments
+        )
     except UserError as error:
         return task_page(exercise, problem=error.message, pasted=pasted), 400
     if not is_new:
@@ -72,6 +74,12 @@ def attempt(attempt_id: int) -> str:
 @requires("submit", "view_class")
 def file(attempt_id: int, file_id: int) -> Response:
     return _download(*receipts.as_handed_in(_own_attempt(attempt_id), file_id))
+
+
+@blueprint.get("/attempts/<int:attempt_id>/attachments/<int:attachment_id>")
+@requires("submit", "view_class")
+def attachment(attempt_id: int, attachment_id: int) -> Response:
+    return _download(*receipts.attachment(_own_attempt(attempt_id), attachment_id))
 
 
 @blueprint.get("/exercises/<int:exercise_id>/files/<path:name>")
