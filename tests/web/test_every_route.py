@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from lti_grader.db.base import Base, now
+from lti_grader.db.tables.attempts import Attachment
 from lti_grader.db.tables.courses import Cohort, Course, Role
 from lti_grader.db.tables.estimates import TrainedModel
 from lti_grader.db.tables.follow_ups import ReviewRequest
@@ -28,7 +29,7 @@ OUTSIDE_COURSES = {
 }
 #: Arguments that choose a variant of a page. Every other one names a row.
 VARIANTS = {"kind", "action", "name"}
-ONE_STUDENTS = {"member_id", "attempt_id", "file_id", "grade_id"}
+ONE_STUDENTS = {"member_id", "attempt_id", "file_id", "attachment_id", "grade_id"}
 CLOSED_TO_ASSISTANTS = {
     "release",
     "imports",
@@ -72,6 +73,9 @@ class Furnished(Classroom):
             "exercise_id": assignment.exercises[0],
             "attempt_id": attempt,
             "file_id": attempt.files[0],
+            "attachment_id": self.add(
+                Attachment(attempt_id=attempt.id, name=f"{secret}.txt", content=secret.encode())
+            ),
             "exam_id": self.exam("final", {self.student: 7}),
             "request_id": self.add(ReviewRequest(member_id=self.student.id, message=secret)),
             "column_id": column,
