@@ -81,8 +81,14 @@ def _plan(plan: CoursePlan, ids: dict[str, str]) -> CoursePlan:
     plan.left = _rekeyed(plan.left.items(), ids)
     for assignment in plan.assignments:
         assignment.extensions = _rekeyed(assignment.extensions.items(), ids)
-        assignment.excused = sorted(ids[student] for student in assignment.excused if student in ids)
+        assignment.excused = _renamed(assignment.excused, ids)
+    for exam in plan.exams:
+        exam.absent = exam.absent and _renamed(exam.absent, ids)
     return plan
+
+
+def _renamed(students: Iterable[str], ids: dict[str, str]) -> list[str]:
+    return sorted(ids[student] for student in students if student in ids)
 
 
 def _rekeyed(pairs: Iterable[tuple[str, Value]], ids: dict[str, str]) -> dict[str, Value]:

@@ -20,6 +20,7 @@ from lti_grader.messages import msg
 from lti_grader.services import audit
 from lti_grader.services.assignments.exercise_scores import assignments_of, exercise_scores
 from lti_grader.services.assignments.rules import policy_of
+from lti_grader.services.exams import absences
 from lti_grader.services.forecasting import models
 from lti_grader.services.forecasting.cohort_records import learned_from
 from lti_grader.services.imports.statements import PORTABLE_SETTINGS
@@ -43,7 +44,7 @@ def course_contents(
         time_zone=settings.time_zone,
         concepts=list(settings.concepts),
         assignments=[_assignment_plan(db, assignment, members) for assignment in assignments],
-        exams=[_exam_plan(exam) for exam in exams],
+        exams=[_exam_plan(db, exam, members) for exam in exams],
         target=settings.target,
         marked_at=_marked_at(db, cohort, exams),
         started={member.key: member.joined_at for member in members.values() if member.joined_at},
@@ -101,7 +102,7 @@ def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, 
     )
 
 
-def _exam_plan(exam: Exam) -> ExamPlan:
+def _exam_plan(db: Session, exam: Exam, members: Mapping[int, Member]) -> ExamPlan:
     return ExamPlan(
         id=exam.key,
         title=exam.title,
@@ -110,6 +111,7 @@ def _exam_plan(exam: Exam) -> ExamPlan:
         held_at=exam.held_at,
         sections={section: datetime.fromisoformat(at) for section, at in exam.held_at_by_section.items()},
         shown=exam.shown,
+        absent=sorted(members[member].key for member in absences.absent(db, exam) & members.keys()),
     )
 
 

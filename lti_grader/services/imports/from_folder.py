@@ -44,6 +44,8 @@ def incoming_course(contents: CourseContents) -> Incoming:
         incoming.marks[column] = {
             keys[student]: _interval(mark) for student, mark in marks.items() if student in keys
         }
+    for exam in plan.exams:
+        incoming.absent[exam.id] = {keys[student] for student in exam.absent or () if student in keys}
 
     @cache
     def work() -> list[Work]:

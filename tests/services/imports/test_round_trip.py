@@ -7,11 +7,13 @@ from lti_grader.db.tables.assignments import Accommodation, SectionDates
 from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import StoredAssessment
+from lti_grader.db.tables.exams import Exam, ExamAbsence
 from lti_grader.formats.course_folder import CourseContents, Student
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from lti_grader.services.imports.drafts import import_course
+from lti_grader.services.imports.exporting import course_contents
 from tests.support.classroom import Classroom
 from tests.support.term import Term
 from tests.support.uploads import Importer
@@ -107,3 +109,20 @@ def test_an_exported_course_imports_to_the_same_evidence_and_settings(site, clas
     importer.undo(record)
     assert copy.rows(Course, id=copy.course.id)[0].settings == copy.course.settings
     assert not evidence(copy).students
+
+
+@pytest.mark.parametrize("pseudonymous", [False, True])
+def test_an_absence_stays_apart_from_a_mark_that_is_not_entered(site, classroom, pseudonymous):
+    sat, away, _ = (classroom.member(f"real-{name}", section=name) for name in ("sat", "away", "waiting"))
+    classroom.exam("Final", {sat: 7})
+    classroom.add(ExamAbsence(exam_id=classroom.rows(Exam)[0].id, member_id=away.id))
+    with site.database.read() as db:
+        contents = course_contents(db, db.get_one(Cohort, classroom.cohort.id), pseudonymous=pseudonymous)
+        contents.submissions = list(contents.submissions)
+    assert ("real-" in contents.plan.model_dump_json()) != pseudonymous
+
+    copy = Classroom(site)
+    import_course(site, copy.cohort.id, contents)
+    [exam] = copy.rows(Exam, cohort_id=copy.cohort.id)
+    [absence] = copy.rows(ExamAbsence, exam_id=exam.id)
+    assert copy.rows(Member, id=absence.member_id)[0].section == "away"
