@@ -132,11 +132,11 @@ def link(db: Session, imported: Member, enrolled: Member, actor: Member) -> None
     absences = update(ExamAbsence).filter_by(member_id=imported.id).where(ExamAbsence.exam_id.not_in(missed))
     db.execute(absences.values(member_id=enrolled.id))
     # What imports said of the one is now said of the other, so that undoing them still takes it back.
-    moved = (
-        update(Statement).filter_by(member_id=imported.id).where(Statement.subject != Member.__tablename__)
-    )
-    db.execute(moved.values(member_id=enrolled.id))
-    for kept in (RememberedMatch, ImportNote):
+    inherited = {"joined_at"} if enrolled.section else {"joined_at", "section"}
+    for said in db.scalars(select(Statement).filter_by(member_id=imported.id, subject=Member.__tablename__)):
+        said.sets = {name: value for name, value in (said.sets or {}).items() if name in inherited}
+        said.defaults = {name: value for name, value in said.defaults.items() if name in inherited}
+    for kept in (Statement, RememberedMatch, ImportNote):
         db.execute(update(kept).filter_by(member_id=imported.id).values(member_id=enrolled.id))
     enrolled.section = enrolled.section or imported.section
     enrolled.joined_at = imported.joined_at

@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
 from sqlalchemy import select
 
 from lti_grader.config import Settings
@@ -113,6 +114,19 @@ def test_undo_follows_a_new_student_who_was_linked_to_an_lms_user(site, classroo
     importer.undo(record)
     assert (marks(classroom), classroom.rows(Exam)) == ({}, [])
     assert classroom.rows(Member, id=enrolled.id)
+
+
+@pytest.mark.parametrize(("own", "linked"), [(None, "B"), ("A", "A")])
+def test_undo_takes_back_a_section_that_came_through_a_link(site, classroom, importer, own, linked):
+    enrolled = classroom.member(name="Roberto Sanz", section=own)
+    record = importer.marks("Name,Section,Final\nBobby,B,6\n", who={"Bobby": "new"})
+    with site.database.write() as db:
+        imported = db.scalar(select(Member).filter_by(name="Bobby"))
+        people.link(db, imported, db.get(Member, enrolled.id), db.get(Member, classroom.teacher.id))
+    assert classroom.rows(Member, id=enrolled.id)[0].section == linked
+    importer.undo(record)
+    [after] = classroom.rows(Member, id=enrolled.id)
+    assert (after.name, after.section) == ("Roberto Sanz", own)
 
 
 def test_a_stated_absence_is_stored_and_undone_but_a_dash_is_none(classroom, importer):
