@@ -20,7 +20,7 @@ MASK = "…"
 
 def erase_from_imports(db: Session, course: Course, members: Sequence[Member], legacy_encoding: str) -> None:
     """Call this before deleting a person's members, which takes their statements and matches along."""
-    for draft in _drafts_naming(db, course, members, legacy_encoding):
+    for draft in drafts_naming(db, course, members, legacy_encoding):
         db.delete(draft)
     stated = select(Statement.import_id).where(Statement.member_id.in_([member.id for member in members]))
     about_them = set(db.scalars(stated.distinct()))
@@ -35,7 +35,7 @@ def erase_from_imports(db: Session, course: Course, members: Sequence[Member], l
     )
 
 
-def _drafts_naming(
+def drafts_naming(
     db: Session, course: Course, members: Sequence[Member], legacy_encoding: str
 ) -> list[Import]:
     """The unfinished imports whose files name this person. One row cannot be cut out of an uploaded file."""

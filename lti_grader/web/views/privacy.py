@@ -11,6 +11,7 @@ from wtforms.validators import NumberRange, Optional
 
 from lti_grader.services import audit
 from lti_grader.services.courses.settings import configure
+from lti_grader.services.imports.erasing import drafts_naming
 from lti_grader.services.privacy import erasure, export, subjects
 from lti_grader.web import audit_wording
 from lti_grader.web.access import course_blueprint, require, requires
@@ -99,6 +100,7 @@ def confirm_erasure(member_id: int) -> str:
         student=enrolments[-1],
         enrolments=enrolments,
         reference=subjects.reference(enrolments),
+        drafts=drafts_naming(g.db, g.course, enrolments, current_site().settings.legacy_encoding),
     )
 
 

@@ -196,7 +196,10 @@ def test_erasing_a_student_takes_their_rows_drafts_and_file_names_and_nobody_els
     importer.upload("marks", {"Peña, Inés resit.csv": "Name,Resit\nInés Peña,5\n"}).details().confirm()
     importer.upload("marks", {"hers.csv": "ID,Final\n7,5\n8,6\n"})
     importer.upload("marks", {"others.csv": "Name,Final\nBo Lund,5\n"})
-    importer.client.post(f"{classroom.url}/privacy/students/{students[0].id}/erase")
+    erase = f"{classroom.url}/privacy/students/{students[0].id}/erase"
+    warning = importer.client.get(erase).text
+    assert ("hers.csv" in warning, "others.csv" in warning) == (True, False)
+    importer.client.post(erase)
     assert [note.place for note in classroom.rows(ImportNote)] == ["Someone Else"]
     assert sorted(record.title for record in classroom.rows(Import)) == [
         "marks.csv",
