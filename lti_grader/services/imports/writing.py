@@ -83,9 +83,10 @@ def marked_assignments(db: Session, cohort_id: int) -> Sequence[Assignment]:
 
 
 def find_past_cohort(db: Session, course_id: int, name: str) -> Cohort | None:
-    return db.scalar(
-        select(Cohort).filter_by(course_id=course_id, name=name).where(Cohort.archived_at.is_not(None))
-    )
+    """Case and spacing do not tell two terms apart."""
+    past = db.scalars(select(Cohort).filter_by(course_id=course_id).where(Cohort.archived_at.is_not(None)))
+    alike = [each for each in past if each.name.casefold().split() == name.casefold().split()]
+    return next((each for each in alike if each.name == name), alike[0] if alike else None)
 
 
 def _past_cohort(db: Session, course_id: int, name: str) -> Cohort:
