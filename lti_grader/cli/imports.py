@@ -141,15 +141,27 @@ def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **g
 @above_top_option
 @importing
 def course(folder: Path, scales: tuple[str, ...], **given: Any) -> None:
-    """Import a course folder, or a zip of one."""
+    """Import a course folder, or a zip of one. --yes accepts the scales that it proposes."""
     from lti_grader.services.imports.commands import Command
 
     command = Command("course", [folder], given["course_id"], given["past_term"])
     upload = command.upload
+    incoming = upload.incoming()
     for scale in sorted(scales, key=lambda scale: "=" in scale):
         column, _, maximum = scale.rpartition("=")
-        columns = [upload.folder.column(column.strip())] if column else upload.folder.columns
-        upload.options.scales |= dict.fromkeys(columns, FULL_MARKS(maximum))
+        exams = incoming.plan.exams
+        if column:
+            if (named := incoming.plan.exam(column.strip())) is None:
+                raise click.UsageError(f"--out-of: the folder has no exam called {column.strip()}.")
+            exams = [named]
+        upload.options.scales |= {exam.id: FULL_MARKS(maximum) for exam in exams}
+    for exam in incoming.plan.exams if given["yes"] else ():
+        if exam.maximum and exam.id in incoming.proposed_scales - upload.options.scales.keys():
+            upload.options.scales[exam.id] = exam.maximum
+            click.echo(
+                f"{exam.id}: the folder states no scale, so it is taken to be out of {exam.maximum:g}. "
+                f'If that is wrong, give --out-of "{exam.id}=MARKS".'
+            )
     preview_and_write(command, given)
 
 

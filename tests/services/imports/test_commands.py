@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from lti_grader.cli import cli
 from lti_grader.db.tables.attempts import File
-from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.formats.course_folder import read_course_folder
 
@@ -58,3 +58,28 @@ def test_sections_are_set_listed_and_put_back(tmp_path, site, classroom, run):
     assert listed[1].endswith("groups.csv")
     run("import", "undo", 1)
     assert classroom.rows(Member, id=ana.id)[0].section == "A"
+
+
+def test_yes_accepts_and_prints_the_scales_proposed_for_a_folder(tmp_path, classroom, run):
+    (folder := tmp_path / "course").mkdir()
+    (folder / "grades.csv").write_text("student,Quiz,Midterm,Final\ns1,7,110,11\ns2,3,80,14\n")
+    (folder / "submissions.jsonl").write_text("")
+    assert run("import", "course", folder, "--out-of", "Resit=25", "--yes").exit_code == 2
+
+    printed = run("import", "course", folder, "--out-of", "final=25", "--yes").output
+    assert {exam.key: exam.maximum for exam in classroom.rows(Exam)} == {
+        "Quiz": 10,
+        "Midterm": 110,
+        "Final": 25,
+    }
+    assert len(classroom.rows(ExamMark)) == 6
+    assert "Midterm: the folder states no scale, so it is taken to be out of 110" in printed
+    assert "Final: the folder states no scale" not in printed
+
+
+def test_a_past_term_is_found_whatever_its_case_and_spacing(tmp_path, classroom, run):
+    (sheet := tmp_path / "marks.csv").write_text("ID,Final\n1001,7\n")
+    for name in ("Otoño 2024", "OTOÑO  2024"):
+        marks = ("import", "marks", sheet, "--column", "Final", "--out-of", "10")
+        assert run(*marks, "--past-term", name, "--yes").exit_code == 0
+    assert [cohort.name for cohort in classroom.rows(Cohort) if cohort.archived_at] == ["Otoño 2024"]
