@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lti_grader.marking.results import CaseResult
 
 DIFF_MARKS = {"same": "  ", "expected": "- ", "actual": "+ ", "gap": "  …"}
+MATCHES = ["lines", "exact", "tokens", "words", "numbers", "any_order", "contains", "pattern"]
 
 
 @cli.command()
@@ -36,10 +37,30 @@ DIFF_MARKS = {"same": "  ", "expected": "- ", "actual": "+ ", "gap": "  …"}
 @click.option(
     "--seconds", type=click.FloatRange(0.1, 30), default=2, show_default=True, help="CPU time a case."
 )
+@click.option(
+    "--match", type=click.Choice(MATCHES), default="lines", show_default=True, help="How output is compared."
+)
+@click.option(
+    "--checker",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Compare by this Python file's check(given, expected, output).",
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), help="Make every run draw the same random numbers."
+)
+@click.option("--printed-prompts", is_flag=True, help="Allow prompts that print() writes.")
+@click.option("--ignore-case", is_flag=True, help="Ignore capital and small letters.")
 @click.option("--check-decimals", is_flag=True, help="Refuse 2.5 for 2.50, and 6.0 for 6.")
 @click.option("--tolerance", type=click.FloatRange(0, 1e9), help="Accept numbers that differ by this much.")
 def mark(
-    file: Path, folder: Path, reference: Path | None, as_json: bool, seconds: float, **comparison: Any
+    file: Path,
+    folder: Path,
+    reference: Path | None,
+    as_json: bool,
+    seconds: float,
+    checker: Path | None,
+    seed: int | None,
+    **comparison: Any,
 ) -> None:
     """Run a program, notebook or zip on test cases, in the sandbox."""
     import json
@@ -63,7 +84,9 @@ def mark(
         data_files={
             path.relative_to(data).as_posix(): path.read_bytes() for path in data.rglob("*") if path.is_file()
         },
-        comparison=Comparison(**comparison),
+        comparison=Comparison(**comparison | ({"match": "checker"} if checker else {})),
+        checker=source_text(checker.name, checker.read_bytes(), settings.legacy_encoding) if checker else "",
+        seed=seed,
         limits=Limits(cpu_seconds=seconds),
     )
     name = click.format_filename(file.name) + ("" if file.suffix else ".py")
@@ -135,6 +158,7 @@ def _lines(result: "CaseResult") -> Iterator[str]:
     yield f"FAIL  {result.name}: {problem.message}"
     details = [f"line {problem.line}: {problem.source_line}"] if problem.line else []
     details += problem.detail.splitlines()
+    details += [result.checker_fault] * bool(result.checker_fault)
     if result.stdin.strip():
         details += ["input:", *(f"  {line}" for line in result.stdin.splitlines()[:10])]
     if result.diff:

@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
-from lti_grader.marking.compare import answer_in, diff, printable, same_output, same_text, same_value
-from lti_grader.marking.criteria import Case, Criteria
+from lti_grader.marking.checker import Ruling, ask_checker
+from lti_grader.marking.compare import diff, printable, same_text, same_value
+from lti_grader.marking.criteria import Case, Comparison, Criteria, Scoring
 from lti_grader.marking.explain import explain_error, explain_limit, explain_output
+from lti_grader.marking.matching import same_output, sorted_lines
+from lti_grader.marking.plots import plot_difference
 from lti_grader.marking.program import Program
-from lti_grader.marking.prompts import as_in_a_terminal, asks_and_answers
+from lti_grader.marking.prompts import answer_in, as_in_a_terminal, asks_and_answers
 from lti_grader.marking.results import CaseResult, DiffLine, Problem, PytestResult, Verdict
 from lti_grader.marking.running import run_case
-from lti_grader.marking.sandbox import Run, Sandbox
+from lti_grader.marking.sandbox import Picture, Run, Sandbox
 from lti_grader.messages import Message, msg
 
 _SHOWN_CHARACTERS = 2000
+_KEPT_PICTURE_BYTES = 300_000
 _BINDING = re.compile(r"^(?:(?:def|class) +\w+|(?:from|import) .*|\w[\w, ]*=)", re.MULTILINE)
 
 
@@ -22,6 +27,8 @@ class _Failure(NamedTuple):
     verdict: Verdict
     problem: Problem
     diff: tuple[DiffLine, ...] = ()
+    score: float = 0
+    checker_fault: str = ""
 
 
 def run_cases(
@@ -30,19 +37,37 @@ def run_cases(
     criteria: Criteria,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[CaseResult]:
-    results = []
+    """The first case in which the program draws keeps its pictures."""
+    results, has_drawn = [], False
     for case in criteria.cases:
-        results.append(judge(case, run_case(sandbox, program, case, criteria), program, criteria))
+        run = run_case(sandbox, program, case, criteria)
+        result = judge(sandbox, case, run, program, criteria)
+        if not has_drawn and (has_drawn := bool(run.plots or run.pictures)):
+            # A second run, so that the time which drawing takes cannot cost a mark.
+            drawn = run_case(sandbox, program, case, criteria, pictures=True) if run.plots else run
+            result = result.model_copy(update={"pictures": _within_room(drawn.pictures)})
+        results.append(result)
         progress(len(results), len(criteria.cases))
     return results
 
 
-def weighted_score(results: list[CaseResult]) -> float | None:
-    total = sum(result.weight for result in results)
-    return sum(result.weight * result.score for result in results) / total if total else None
+def _within_room(pictures: list[Picture]) -> list[Picture]:
+    sizes = accumulate(len(picture.content) for picture in pictures)
+    return [picture for picture, size in zip(pictures, sizes, strict=True) if size <= _KEPT_PICTURE_BYTES]
 
 
-def judge(case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
+def weighted_score(results: list[CaseResult], scoring: Scoring = "weighted") -> float | None:
+    if not (total := sum(result.weight for result in results)):
+        return None
+    lost = sum(result.weight * (1 - result.score) for result in results)
+    if scoring == "all_or_nothing":
+        return float(not lost)
+    if scoring == "deductions":
+        return max(0, round(1 - lost / 100, 9))
+    return sum(result.weight * result.score for result in results) / total
+
+
+def judge(sandbox: Sandbox, case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
     tests = _pytest_results(case, run, program) if case.kind == "pytest" else []
     failure = _stopped(case, run, program, criteria)
     if case.kind == "pytest":
@@ -51,8 +76,8 @@ def judge(case: Case, run: Run, program: Program, criteria: Criteria) -> CaseRes
         summary = msg("%(passed)s of %(total)s tests passed.", passed=passed, total=len(tests))
         failure = None if score == 1 else failure or _wrong(summary)
     else:
-        failure = failure or _wrong_ending(case, run, criteria) or _wrong_text(case, run, criteria)
-        score = 0 if failure else 1
+        failure = failure or _wrong_answer(sandbox, case, run, criteria)
+        score = failure.score if failure else 1
     return CaseResult(
         name=case.name,
         verdict=failure.verdict if failure else "passed",
@@ -64,6 +89,8 @@ def judge(case: Case, run: Run, program: Program, criteria: Criteria) -> CaseRes
         problem=failure.problem if failure else None,
         diff=list(failure.diff) if failure else [],
         tests=tests,
+        hint=case.hint if failure else "",
+        checker_fault=failure.checker_fault if failure else "",
     )
 
 
@@ -106,7 +133,18 @@ def _is_defined_later(problem: Problem, program: Program) -> bool:
     return missing[1] in re.findall(r"\w+", " ".join(bindings))
 
 
-def _wrong_ending(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+def _wrong_answer(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+    """Every part is judged, so that a checker's partial credit cannot hide another fault."""
+    rules = criteria.comparison_for(case)
+    if (ending := _wrong_ending(sandbox, case, run, criteria)) and not ending.score:
+        return ending
+    found = [ending, _wrong_output(sandbox, case, run, criteria), _wrong_files(case, run, rules)]
+    if case.plots and rules.plots != "nothing" and (message := plot_difference(case.plots, run.plots, rules)):
+        found.append(_wrong(message))
+    return min(filter(None, found), key=lambda failure: failure.score, default=None)
+
+
+def _wrong_ending(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) -> _Failure | None:
     if case.kind == "io":
         # No page shows the reference's status, so it is demanded only where it is the whole answer.
         if run.exit_status == case.exit_status or (not run.exit_status and (case.stdout or "").strip()):
@@ -124,7 +162,12 @@ def _wrong_ending(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
     if not values:
         return _Failure("error", Problem(message=msg("Your program ended before the call returned.")))
     [value] = values[-1]
-    if case.returns is None or same_value(case.returns, value, criteria.comparison):
+    rules = criteria.comparison_for(case)
+    if case.returns not in (None, "None") and rules.match == "checker":
+        return _refused(
+            ask_checker(sandbox, case, criteria, case.returns or "", value, are_values=True), value
+        )
+    if case.returns is None or same_value(case.returns, value, rules):
         return None
     lines = [
         DiffLine(kind="expected", text=printable(case.returns.strip(), _SHOWN_CHARACTERS)),
@@ -135,12 +178,40 @@ def _wrong_ending(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
     return _wrong(msg("The function returned a different value."), lines)
 
 
-def _wrong_text(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
-    rules = criteria.comparison
-    expected = (case.as_given() if rules.check_prompts else case).stdout
-    if expected is not None and not _prints(expected, case, run, criteria):
-        answer = answer_in(run.stdout, rules)
-        return _wrong(explain_output(expected, run.stdout, answer, rules), diff(expected, answer, rules))
+def _refused(ruling: Ruling, answer: str) -> _Failure | None:
+    if ruling.score == 1:
+        return None
+    if ruling.remark:
+        message = msg("The test says: %(remark)s", remark=ruling.remark)
+    elif ruling.fault:
+        message = msg(
+            "The test could not read this answer. Check that it has the form that the task asks for."
+        )
+    else:
+        message = msg("The answer is partly right.") if ruling.score else msg("The answer is not right.")
+    lines = tuple(DiffLine(kind="actual", text=printable(line, 300)) for line in answer.splitlines()[:20])
+    return _Failure("wrong", Problem(message=message), lines, ruling.score, ruling.fault)
+
+
+def _wrong_output(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+    rules = criteria.comparison_for(case)
+    expected, answer = (case.as_given() if rules.check_prompts else case).stdout, answer_in(run.stdout, rules)
+    if expected is None or any(
+        same_output(one.stdout, run.stdout, one.comparison or rules) for one in case.alternatives
+    ):
+        return None
+    if rules.match == "checker":
+        return _refused(ask_checker(sandbox, case, criteria, expected, answer), answer)
+    if _prints(expected, case, run, criteria):
+        return None
+    if rules.match == "any_order":
+        lines = diff(*("\n".join(sorted_lines(text, rules)) for text in (expected, answer)), rules)
+    else:
+        lines = diff(expected, answer, rules)
+    return _wrong(explain_output(expected, run.stdout, answer, rules), lines)
+
+
+def _wrong_files(case: Case, run: Run, rules: Comparison) -> _Failure | None:
     written = written_files(run)
     for name, expected in case.writes.items():
         if name not in written:
@@ -152,12 +223,13 @@ def _wrong_text(case: Case, run: Run, criteria: Criteria) -> _Failure | None:
 
 
 def _prints(expected: str, case: Case, run: Run, criteria: Criteria) -> bool:
-    saved, rules = case.saved or expected, criteria.comparison
+    saved, rules = case.saved or expected, criteria.comparison_for(case)
     if any(same_output(text, run.stdout, rules) for text in {expected, saved}):
         return True
     # Only a reference shows whether "Width: 3" was printed, or was typed in the terminal it was copied from.
     return (
         not criteria.references
+        and rules.match == "lines"
         and asks_and_answers(run.stdout)
         and same_text(saved, as_in_a_terminal(run.stdout, case.stdin), rules)
     )

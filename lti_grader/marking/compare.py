@@ -9,11 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 from lti_grader.marking.criteria import Comparison
-from lti_grader.marking.prompts import with_prompts, without_prompts
 from lti_grader.marking.results import DiffLine
 
 # With two points or more it is a date, a version or an address, and its parts are text.
-_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)*(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?)")
+NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)*(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?)")
 # Nobody asks for this many digits: a number that has them was printed as the machine holds it.
 _UNROUNDED_DIGITS = 15
 _FINE_ROUNDING_DIGITS = 6
@@ -23,33 +22,31 @@ _LARGEST_ROUNDED_WHOLE = 10**12
 _DIFF_LINES, _DIFF_CONTEXT, _DIFF_WIDTH = 40, 3, 300
 
 
-def answer_in(stdout: str, rules: Comparison) -> str:
-    return with_prompts(stdout) if rules.check_prompts else without_prompts(stdout)
-
-
-def same_output(expected: str, stdout: str, rules: Comparison) -> bool:
-    """Expected output that was saved from a plain run has the prompts in it, so that reading counts too."""
-    return any(same_text(expected, text, rules) for text in {answer_in(stdout, rules), with_prompts(stdout)})
+def plain(text: str) -> str:
+    """With LF line ends and composed accents, which look no different."""
+    return re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text))
 
 
 def same_text(expected: str, actual: str, rules: Comparison) -> bool:
     if expected == actual:
         return True
-    wanted, got = _lines(expected, rules), _lines(actual, rules)
-    return len(wanted) == len(got) and all(_same_line(*pair, rules) for pair in zip(wanted, got, strict=True))
+    wanted, got = lines_of(expected, rules), lines_of(actual, rules)
+    return len(wanted) == len(got) and all(same_line(*pair, rules) for pair in zip(wanted, got, strict=True))
 
 
-def _lines(text: str, rules: Comparison) -> list[str]:
-    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", unicodedata.normalize("NFC", text).rstrip())]
+def lines_of(text: str, rules: Comparison) -> list[str]:
+    lines = [line.rstrip() for line in plain(text).rstrip().split("\n")]
     return [" ".join(line.split()) for line in lines if line] if rules.ignore_spacing else lines
 
 
-def _same_line(expected: str, actual: str, rules: Comparison) -> bool:
+def same_line(expected: str, actual: str, rules: Comparison) -> bool:
     if rules.ignore_case:
         expected, actual = expected.casefold(), actual.casefold()
     if expected == actual:
         return True
-    wanted, got = _NUMBER.split(expected), _NUMBER.split(actual)
+    if rules.numbers_as_text:
+        return False
+    wanted, got = NUMBER.split(expected), NUMBER.split(actual)
     return wanted[::2] == got[::2] and all(
         _same_number(*pair, rules) for pair in zip(wanted[1::2], got[1::2], strict=True)
     )
@@ -61,7 +58,9 @@ def _same_number(expected: str, actual: str, rules: Comparison) -> bool:
     ):
         return expected == actual
     wanted, got = Decimal(expected), Decimal(actual)
-    if rules.tolerance is not None and abs(wanted - got) <= Decimal(str(rules.tolerance)):
+    if rules.exact_integers and expected.lstrip("-").isdigit():
+        return actual.lstrip("-").isdigit() and wanted == got
+    if _is_tolerated(wanted, got, rules):
         return True
     if wanted == got:
         # A zero in front, as in 07:05, is always part of the answer. Zeros after the point may not be.
@@ -80,6 +79,23 @@ def _same_number(expected: str, actual: str, rules: Comparison) -> bool:
     finely_rounded = min(places, _digits(short)) >= _FINE_ROUNDING_DIGITS
     return _close(float(short), float(long)) or (
         finely_rounded and round(float(long), places) == float(short)
+    )
+
+
+def _is_tolerated(expected: Decimal, actual: Decimal, rules: Comparison) -> bool:
+    allowances = ((rules.tolerance, Decimal(1)), (rules.relative_tolerance, abs(expected)))
+    gap = abs(expected - actual)
+    return any(share is not None and gap <= Decimal(str(share)) * size for share, size in allowances)
+
+
+def same_float(expected: float, actual: float, rules: Comparison) -> bool:
+    if expected == actual or (math.isnan(expected) and math.isnan(actual)):
+        return True
+    if not (math.isfinite(expected) and math.isfinite(actual)):
+        return False
+    is_exact = type(expected) is int and abs(expected) > _LARGEST_ROUNDED_WHOLE
+    return (not is_exact and _close(expected, actual)) or _is_tolerated(
+        Decimal(str(expected)), Decimal(str(actual)), rules
     )
 
 
@@ -113,13 +129,13 @@ def read_value(text: str) -> Any:
 
 def is_unrounded(expected: str, actual: str) -> bool:
     """Whether the output would be right with its numbers rounded as the expected ones are."""
-    wanted = iter(_NUMBER.findall(expected))
+    wanted = iter(NUMBER.findall(expected))
 
     def rounded(number: re.Match[str]) -> str:
         places = len(next(wanted, "").partition(".")[2][:_UNROUNDED_DIGITS])
         return f"{float(number[0]):.{places}f}" if places and number[0].count(".") == 1 else number[0]
 
-    return same_text(expected, _NUMBER.sub(rounded, actual), Comparison())
+    return same_text(expected, NUMBER.sub(rounded, actual), Comparison())
 
 
 def holds_object(value: str) -> bool:
@@ -137,12 +153,7 @@ def same_value(expected: str, actual: str, rules: Comparison) -> bool:
 
 def _equal(expected: Any, actual: Any, rules: Comparison) -> bool:
     if {type(expected), type(actual)} in ({float}, {float, int}):
-        if expected == actual or (math.isnan(expected) and math.isnan(actual)):
-            return True
-        is_exact = type(expected) is int and abs(expected) > _LARGEST_ROUNDED_WHOLE
-        return (not is_exact and _close(expected, actual)) or abs(expected - actual) <= (
-            rules.tolerance or -1
-        )
+        return same_float(expected, actual, rules)
     if type(expected) is not type(actual):
         return False
     if isinstance(expected, dict):
@@ -160,14 +171,14 @@ def _equal(expected: Any, actual: Any, rules: Comparison) -> bool:
 
 def diff(expected: str, actual: str, rules: Comparison) -> list[DiffLine]:
     """A short diff from just before the first difference. Lines that the rules accept show as the same."""
-    wanted, got = (_lines(text, rules) if text.strip() else [] for text in (expected, actual))
+    wanted, got = (lines_of(text, rules) if text.strip() else [] for text in (expected, actual))
     pairs = enumerate(zip(wanted, got, strict=False))
-    first = next((at for at, pair in pairs if not _same_line(*pair, rules)), min(len(wanted), len(got)))
+    first = next((at for at, pair in pairs if not same_line(*pair, rules)), min(len(wanted), len(got)))
     start = max(0, first - _DIFF_CONTEXT)
     more = max(len(wanted), len(got)) > start + _DIFF_LINES
     wanted, got = wanted[start : start + _DIFF_LINES], got[start : start + _DIFF_LINES]
     for at, pair in enumerate(zip(wanted, got, strict=False)):
-        if _same_line(*pair, rules):
+        if same_line(*pair, rules):
             wanted[at] = got[at]
 
     lines = [DiffLine(kind="gap")] if start else []

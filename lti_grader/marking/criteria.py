@@ -54,6 +54,8 @@ class Comparison(Record):
     """A share of the expected number. Meeting either tolerance is enough."""
     exact_integers: bool = False
     """An expected integer must be printed as that integer, whatever the tolerances."""
+    plots: Literal["data", "labels", "nothing"] = "data"
+    """What a plot must share with the reference's. ``labels`` is its data and its texts."""
 
 
 class Answer(Record):
@@ -94,6 +96,8 @@ class Case(Record):
     returns: str | None = None
     raises: str | None = None
     writes: dict[FileName, str] = {}
+    plots: str | None = None
+    """The data of the reference's plots, as JSON."""
     tests: list[str] = []
 
     def as_given(self) -> "Case":
@@ -105,7 +109,7 @@ class Case(Record):
         return Case(**given, writes=dict.fromkeys(self.writes, ""))
 
 
-_EXPECTATIONS = {"stdout", "saved", "exit_status", "returns", "raises", "writes", "tests"}
+_EXPECTATIONS = {"stdout", "saved", "exit_status", "returns", "raises", "writes", "plots", "tests"}
 
 
 class Solution(Record):

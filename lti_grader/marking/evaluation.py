@@ -24,7 +24,7 @@ def evaluate(
     """A ``known_score``, from tests that were run elsewhere, stands in for the cases."""
     program = arrange(files, criteria.filename, attachments)
     cases = run_cases(sandbox, program, criteria, progress) if files and known_score is None else []
-    test_score = weighted_score(cases) if known_score is None else known_score
+    test_score = weighted_score(cases, criteria.scoring) if known_score is None else known_score
     parts = {} if test_score is None else {"tests": test_score}
     if not files:
         return Evaluation(parts=parts)

@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 
-from lti_grader.marking.compare import is_unrounded, printable, same_output
+from lti_grader.marking.compare import is_unrounded, printable
 from lti_grader.marking.criteria import Comparison, Limits
+from lti_grader.marking.matching import same_output
 from lti_grader.marking.program import Program
 from lti_grader.marking.results import Problem, Verdict
 from lti_grader.marking.sandbox.records import Limit
 from lti_grader.messages import Message, msg
 
 START_IS_MISSING = msg("The output ends as expected, but something is missing before it.")
+_MISMATCHES = {
+    "contains": msg("The output must contain each expected line, in that order."),
+    "pattern": msg("The output does not match the expected pattern."),
+    "numbers": msg(
+        "The numbers in the output are not the expected ones, in their order. Other text is up to you."
+    ),
+    "any_order": msg("The output does not have the expected lines. Their order is up to you."),
+}
 _ERRORS = {
     "AssertionError": msg("A check did not hold."),
     "AttributeError": msg("This value has no method or attribute of that name. Check its type and spelling."),
@@ -88,6 +97,8 @@ def explain_output(expected: str, stdout: str, answer: str, rules: Comparison) -
     for change, message in near_misses:
         if same_output(expected, stdout, rules.model_copy(update=change)):
             return message
+    if rules.match in _MISMATCHES:
+        return _MISMATCHES[rules.match]
     if is_unrounded(expected, answer):
         return msg("The numbers are right, but they must be rounded as the expected ones are.")
     wanted, got = expected.split(), answer.split()

@@ -1,19 +1,20 @@
 """Tells ``input()`` prompts from answers, in what a program printed and in output that a teacher saved."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from lti_grader.marking.criteria import Case
+from lti_grader.marking.criteria import Case, Comparison
 from lti_grader.marking.sandbox.inside.channel import PROMPT_END, PROMPT_START
 
 _MARKED = re.compile(f"{PROMPT_START}([^{PROMPT_START}{PROMPT_END}]*){PROMPT_END}")
 
 # Words that also start a label, as in "Type of triangle:", count only before an article.
-_REQUEST = (
+_REQUEST_WORDS = (
     r"(?:(?:please|por favor),? )?"
     r"(?:enter|choose|introduce|introduzca|ingres[ae]|escrib[ae]|dame|digite|insira|entrez|saisissez"
-    r"|(?:type|input|give|insert|informe) (?:an?|the|your|me|in|o|uma?|seu|sua))\b[^\n:?>]{0,80}[:?>]+"
+    r"|(?:type|input|give|insert|informe) (?:an?|the|your|me|in|o|uma?|seu|sua))\b"
 )
+_REQUEST = _REQUEST_WORDS + r"[^\n:?>]{0,80}[:?>]+"
 _QUESTION = r"(?:¿|(?:what|which|how|qual|quant[oa]s)\b)[^\n:?]{0,80}\?"
 _ASKS = re.compile(rf"{_REQUEST} ?\n?|{_QUESTION} ", re.IGNORECASE)
 _ASKS_AT_LINE_START = re.compile(rf"^(?:{_ASKS.pattern})+", re.IGNORECASE | re.MULTILINE)
@@ -26,6 +27,45 @@ def without_prompts(stdout: str) -> str:
 
 def with_prompts(stdout: str) -> str:
     return stdout.replace(PROMPT_START, "").replace(PROMPT_END, "")
+
+
+def answer_in(stdout: str, rules: Comparison) -> str:
+    """What a program printed, less what the rules take for prompts."""
+    if rules.check_prompts:
+        return with_prompts(stdout)
+    return _without_printed_prompts(stdout, _asks) if rules.printed_prompts else without_prompts(stdout)
+
+
+def readings(stdout: str, rules: Comparison) -> set[str]:
+    """Each text that may be the program's answer."""
+    found = {answer_in(stdout, rules)}
+    # "Odd or even?" holds both answers, so a search must never see a prompt.
+    if rules.match in ("contains", "pattern"):
+        return found
+    if rules.printed_prompts and not rules.check_prompts:
+        found |= {without_prompts(stdout), _without_printed_prompts(stdout, lambda line: True)}
+    # Expected output that was saved from a plain run has the prompts in it.
+    return found | {with_prompts(stdout)}
+
+
+def _without_printed_prompts(stdout: str, is_prompt: Callable[[str], bool]) -> str:
+    """Less all that precedes the first read, and a prompt on the line before each later, silent one."""
+    _, *pieces = _MARKED.split(stdout)
+    prompts, texts = pieces[::2], pieces[1::2]
+    for at, prompt in enumerate(prompts[1:]):
+        start = texts[at].rstrip().rfind("\n") + 1
+        if not prompt and is_prompt(texts[at][start:]):
+            texts[at] = texts[at][:start]
+    # With nothing left, the read was a closing pause.
+    return answer if (answer := "".join(texts)).strip() else without_prompts(stdout)
+
+
+def _asks(line: str) -> bool:
+    return (
+        not line.endswith("\n")
+        or line.rstrip().endswith((":", "?", ">"))
+        or bool(re.match(_REQUEST_WORDS, line.lstrip(), re.IGNORECASE))
+    )
 
 
 def as_in_a_terminal(stdout: str, stdin: str) -> str:

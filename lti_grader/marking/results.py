@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from lti_grader.marking.criteria import Record
+from lti_grader.marking.sandbox.pictures import Picture
 from lti_grader.messages import Message, msg
 
 Verdict = Literal["passed", "wrong", "error", "time", "memory", "output"]
@@ -45,6 +46,10 @@ class CaseResult(Record):
     problem: Problem | None = None
     diff: list[DiffLine] = Field(default_factory=list)
     tests: list[PytestResult] = Field(default_factory=list)
+    hint: str = ""
+    pictures: list[Picture] = Field(default_factory=list)
+    checker_fault: str = ""
+    """For staff alone."""
 
     @property
     def passed(self) -> bool:
@@ -55,13 +60,19 @@ class CaseResult(Record):
         return len(self.tests) or 1
 
     def for_student(self) -> "CaseResult":
-        """A hidden case tells only what it earned. Even the kind of failure could spell out its input."""
+        """A hidden case tells only its score and hint. Even the kind of failure could betray its input."""
         if not self.hidden:
-            return self
+            return self.model_copy(update={"checker_fault": ""})
         verdict: Verdict = "passed" if self.passed else "wrong"
         tests = [PytestResult(name="")] * len(self.tests)
         return CaseResult(
-            name="", verdict=verdict, score=self.score, weight=self.weight, hidden=True, tests=tests
+            name="",
+            verdict=verdict,
+            score=self.score,
+            weight=self.weight,
+            hidden=True,
+            tests=tests,
+            hint=self.hint,
         )
 
 
@@ -84,7 +95,7 @@ class Evaluation(Record):
     @property
     def passed(self) -> int:
         """How many tests passed, of ``total``. Each test of a pytest file is one."""
-        return sum(round(case.score * case.test_count) for case in self.cases)
+        return sum(round(case.score * len(case.tests)) if case.tests else case.passed for case in self.cases)
 
     @property
     def total(self) -> int:

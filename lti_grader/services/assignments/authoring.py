@@ -20,7 +20,9 @@ from lti_grader.marking.reference import (
     complete,
     expects_silence,
     lacks_expectation,
+    passing_wrong_answers,
     validate_case,
+    validate_comparisons,
 )
 from lti_grader.marking.results import Evaluation
 from lti_grader.marking.sandbox import Sandbox, SandboxBusy, SandboxUnavailable
@@ -46,10 +48,21 @@ class Check(Record):
     broken_rules: list[Message] = Field(default_factory=list)
     checks_nothing: bool = False
     """A program that does nothing would pass every case."""
+    uncaught: list[str] = Field(default_factory=list)
+    """Known wrong answers that pass every case."""
+    refusal: Message | None = None
+    """Why the cases could not be run at all."""
 
     @property
     def passed(self) -> bool:
-        return not (self.failures or self.unanswered or self.broken_rules or self.checks_nothing)
+        return not (
+            self.failures
+            or self.unanswered
+            or self.broken_rules
+            or self.checks_nothing
+            or self.uncaught
+            or self.refusal
+        )
 
 
 def check_of(exercise: Exercise) -> Check | None:
@@ -78,7 +91,8 @@ def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) 
     """Change some fields of the draft, and have the references run on it."""
     before = draft_of(exercise)
     draft = Criteria.model_validate(dict(before) | changed)
-    check_size(len(draft.model_dump_json()) * 3 // 4)
+    check_size(_size_of(draft))
+    validate_comparisons(draft)
     if draft == before:
         return
     if draft == criteria_of(exercise):
@@ -93,6 +107,10 @@ def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) 
 def check_again(db: Session, exercise: Exercise) -> None:
     exercise.draft_check = None
     outbox.owe(db, CHECK, exercise.id, priority=_CHECK_PRIORITY)
+
+
+def _size_of(criteria: Criteria) -> int:
+    return len(criteria.model_dump_json()) * 3 // 4
 
 
 def check_size(size: int) -> None:
@@ -155,7 +173,13 @@ def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]
 
 
 def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, Check]:
-    completed, failures = complete(sandbox, draft)
+    try:
+        completed, failures = complete(sandbox, draft)
+        check_size(_size_of(completed))
+    except (SandboxBusy, SandboxUnavailable):
+        raise
+    except UserError as error:
+        return draft, Check(refusal=error.message)
     failed = {failure.result.name for failure in failures}
     lacking = [
         case
@@ -172,7 +196,8 @@ def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, C
         failures=failures,
         unanswered=[case.name for case in lacking if case.name not in failed],
         broken_rules=[rule for evaluation in judged for rule in evaluation.broken_rules],
-        checks_nothing=bool(draft.cases)
+        uncaught=[] if failed or lacking else passing_wrong_answers(sandbox, completed),
+        checks_nothing=bool(completed.cases and draft.weights.tests)
         and not (failed or lacking)
         and all(map(expects_silence, completed.cases)),
     )

@@ -13,6 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# Marks show where a printed prompt may be. On a long input they would use up time and the output's limit.
+MARKED_SILENT_READS = iter(range(1, 101))
+
 
 def mark(marker: str) -> None:
     """Put a marker in the real output, whatever encoding or stream the program has given ``sys.stdout``."""
@@ -26,7 +29,7 @@ def mark(marker: str) -> None:
 
 def marked_input(prompt: object = "", /) -> str:
     """``input``, with its prompt set apart from the program's answer."""
-    if prompt != "":
+    if prompt != "" or next(MARKED_SILENT_READS, 0):
         mark(PROMPT_START)
         sys.stdout.write(str(prompt))
         mark(PROMPT_END)
