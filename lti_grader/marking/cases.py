@@ -205,7 +205,7 @@ def _wrong_output(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) ->
     if _prints(expected, case, run, criteria):
         return None
     if rules.match == "any_order":
-        lines = diff(*("\n".join(sorted_lines(text, rules)) for text in (expected, answer)), rules)
+        lines = diff("\n".join(sorted_lines(expected, rules)), "\n".join(sorted_lines(answer, rules)), rules)
     else:
         lines = diff(expected, answer, rules)
     return _wrong(explain_output(expected, run.stdout, answer, rules), lines)

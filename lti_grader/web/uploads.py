@@ -26,6 +26,6 @@ def read_programs(entries: list[Entry]) -> HandIn:
         raise UserError("Nothing was stored, because the file is empty. Save your work and choose it again.")
     if hand_in.skipped:
         names = ", ".join(skipped.name for skipped in hand_in.skipped[:5])
-        reason = translate(hand_in.skipped[0].reason)
-        flash(_("These were left out: %(names)s. %(reason)s", names=names[:300], reason=reason), "warning")
+        cause = translate(hand_in.skipped[0].reason)
+        flash(_("These were left out: %(names)s. %(reason)s", names=names[:300], reason=cause), "warning")
     return hand_in
