@@ -3,6 +3,9 @@
 import csv
 import gzip
 import json
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -11,12 +14,15 @@ from sqlalchemy import func, select
 
 from lti_grader.cli import cli
 from lti_grader.config import Settings
+from lti_grader.db.base import now
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Course, Member, Role
 from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, StoredAssessment
+from lti_grader.db.tables.gradebook import Grade
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
+from lti_grader.services.assignments import marks
 from lti_grader.services.forecasting import models, refreshing
 from lti_grader.services.site import open_site
 from lti_grader.web.app import create_app
@@ -74,7 +80,8 @@ def test_its_database_keeps_every_row_and_gives_the_same_grades(release, expecte
     site = open_site(settings)
     with site.database.write() as db:
         for name, rows in expected["rows"].items():
-            if name == "import_changes":  # They became statements, which the test of undoing relies on.
+            # The first became statements, which the test of undoing relies on. An upgrade adds to the second.
+            if name in ("import_changes", "outbox"):
                 continue
             assert len(db.execute(select(Base.metadata.tables[name])).all()) == rows, name
         course, teacher = db.scalar(select(Course)), db.scalar(select(Member).filter_by(role=Role.TEACHER))
@@ -87,6 +94,26 @@ def test_its_database_keeps_every_row_and_gives_the_same_grades(release, expecte
         assert client.get(f"/courses/{course.id}/{page}", follow_redirects=True).status_code == 200, page
     run_owed(site, changes.ASSESS_CLASS)
     assert grades(site) == pytest.approx(expected["grades"], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("posted", "idle_days", "owed"),
+    [(4, 1, (5, "waiting")), (5, 1, (5, "delivered")), (4, 61, (4, "delivered"))],
+)
+def test_upgrading_posts_the_marks_that_differ_unless_the_course_is_over(
+    release, expected, tmp_path, posted, idle_days, owed
+):
+    settings = Settings(data=tmp_path / "data", secret=expected["secret"])
+    backup = unpacked(release / "database.sqlite.gz", tmp_path)
+    with closing(sqlite3.connect(backup)) as old, old:
+        old.execute("UPDATE members SET launched_at = ?", [f"{now() - timedelta(idle_days):%F %T.%f}"])
+        old.execute("UPDATE grades SET score = ? WHERE column_id = 1", [posted])
+    assert CliRunner().invoke(cli, ["restore", backup], env=settings.environment()).exit_code == 0
+    site = open_site(settings)
+    run_owed(site, marks.REFRESH)
+    with site.database.read() as db:
+        assert db.execute(select(Grade.score, Grade.state).filter_by(column_id=1)).all() == [owed]
+    site.database.engine.dispose()
 
 
 def test_its_model_gives_its_course_folder_the_same_grades(release, expected, tmp_path):
