@@ -56,7 +56,7 @@ def play(stage: Stage, script: Script, step: Step) -> dict[str, float | None]:
             _release(stage, teacher, progress)
 
     columns = stage.dashboard.course.columns.values()
-    column = next((one for one in columns if one.resource_id == postings.ESTIMATE_COLUMN), None)
+    column = next((one for one in columns if one.resource_id == postings.column_key(None)), None)
     return {student: column.grade(user) if column else None for student, user in stage.students.items()}
 
 

@@ -56,7 +56,7 @@ class Released:
         self.teacher.post(f"{self.url}/release/column")
         self.deliver()
         (self.column,) = (
-            one for one in self.course.columns.values() if one.resource_id == postings.ESTIMATE_COLUMN
+            one for one in self.course.columns.values() if one.resource_id == postings.column_key(None)
         )
 
     def press(self, path, button, **typed):

@@ -5,11 +5,14 @@ from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import JSON, UniqueConstraint, false
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Numbered, now, owned_by
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.messages import Message
+
+ESTIMATE_COLUMN = "continuous-assessment"
 
 
 class Delivery(StrEnum):
@@ -23,13 +26,14 @@ class Delivery(StrEnum):
 
 
 class GradeColumn(Numbered):
-    """An assignment's column or, with no assignment, the continuous assessment's."""
+    """An assignment's column, or the continuous assessment's."""
 
     __tablename__ = "grade_columns"
     __table_args__ = (UniqueConstraint("cohort_id", "key"),)
 
     cohort_id: Mapped[int] = owned_by("cohorts", index=False)
     assignment_id: Mapped[int | None] = owned_by("assignments")
+    """A deleted assignment's column has none either. It stays until its cells are cleared."""
     key: Mapped[str]
     label: Mapped[str]
     maximum: Mapped[float]
@@ -56,6 +60,10 @@ class GradeColumn(Numbered):
     """Whether the LMS says that the line item no longer exists."""
 
     cohort: Mapped[Cohort] = relationship()
+
+    @hybrid_property
+    def holds_estimates(self) -> bool:
+        return self.key == ESTIMATE_COLUMN
 
     @property
     def due_dates(self) -> set[datetime | None]:

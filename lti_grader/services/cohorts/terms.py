@@ -225,5 +225,5 @@ def _carry_grades(db: Session, ending: Cohort, cohort: Cohort, member_ids: Seque
             db.execute(delete(Grade).where(*theirs))
     # Any estimate that they were sent is of last term's exam.
     db.execute(update(ReleasedGrade).where(ReleasedGrade.member_id.in_(member_ids)).values(is_current=False))
-    if estimates := columns.get(postings.ESTIMATE_COLUMN):
+    if estimates := columns.get(postings.column_key(None)):
         postings.owe_grades(db, estimates, [postings.Owed(member_id, None) for member_id in member_ids])

@@ -13,11 +13,10 @@ from lti_grader.db.base import now
 from lti_grader.db.database import upsert
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
-from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
+from lti_grader.db.tables.gradebook import ESTIMATE_COLUMN, Delivery, Grade, GradeColumn
 from lti_grader.db.tables.imports import LmsLink
 
 DELIVER = "deliver"
-ESTIMATE_COLUMN = "continuous-assessment"
 
 
 class Owed(NamedTuple):
@@ -58,7 +57,7 @@ def ensure_column(
     )
     column = db.scalars(select(GradeColumn).filter_by(**values)).one()
     # An assignment's column is the teacher's to rename or rescale in the LMS, which scales our scores to it.
-    outdated = assignment is None and (column.label, column.maximum) != (label, maximum)
+    outdated = column.holds_estimates and (column.label, column.maximum) != (label, maximum)
     column.label, column.maximum = label, maximum
     if url and url != column.url:
         move_column(db, column, url)
@@ -70,7 +69,7 @@ def ensure_column(
 
 def move_column(db: Session, column: GradeColumn, url: str | None) -> None:
     """Send the column's grades to another line item or, with no URL, to one that is yet to be made."""
-    if column.url and column.assignment_id is None:
+    if column.url and column.holds_estimates:
         # A new line item has the LMS's default weight again.
         column.weight_confirmed_at = None
     if url:

@@ -104,7 +104,7 @@ def approve(grade_id: int | None = None) -> ResponseReturnValue:
 @blueprint.post("/columns/<int:column_id>/create")
 @requires("release")
 def create_again(column_id: int) -> ResponseReturnValue:
-    if actions.create_again(g.db, g.cohort, g.member, column_id).assignment_id:
+    if not actions.create_again(g.db, g.cohort, g.member, column_id).holds_estimates:
         flash(_("The column is being created. Check its weight in the LMS's gradebook."), "info")
     else:
         flash(_("The column is being created, empty. Confirm its weight on the Release page."), "info")

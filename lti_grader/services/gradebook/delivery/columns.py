@@ -59,14 +59,14 @@ def _find_or_create(gradebook: Gradebook, column: GradeColumn, taken: set[str | 
     found = next((item for item in ours if item.url not in taken), None)
     if found is None:
         return gradebook.create_column(column.label, column.maximum, resource_id=column.key, tag=TAG)
-    if column.assignment_id is None and (found.label, found.maximum) != (column.label, column.maximum):
+    if column.holds_estimates and (found.label, found.maximum) != (column.label, column.maximum):
         gradebook.update_column(found.url, column.label, column.maximum)
     return found
 
 
 def _update(gradebook: Gradebook, column: GradeColumn, url: str, due_at: datetime | None) -> None:
     """An assignment's column is the teacher's to rename or rescale, so only its due date is sent."""
-    if column.assignment_id is None:
+    if column.holds_estimates:
         gradebook.update_column(url, column.label, column.maximum)
     elif due_at != column.due_at:
         gradebook.set_due_date(url, due_at)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, and_, func, or_, select
+from sqlalchemy import Select, and_, func, not_, or_, select
 from sqlalchemy.orm import Session, contains_eager
 
 from lti_grader.db.base import now
@@ -31,7 +31,7 @@ def _grades(*selected: Any) -> Select[*tuple[Any, ...]]:
             GradeColumn.url.is_not(None),
             Member.user_id.is_not(None),
             or_(clears, Member.left_at.is_(None)),
-            or_(clears, GradeColumn.assignment_id.is_not(None), GradeColumn.weight_confirmed_at.is_not(None)),
+            or_(clears, not_(GradeColumn.holds_estimates), GradeColumn.weight_confirmed_at.is_not(None)),
         )
     )
 

@@ -91,7 +91,7 @@ def _obstacle(column: GradeColumn, unmatched: bool, clears: bool) -> tuple[Deliv
         return Delivery.FAILED, msg("The column was deleted from the gradebook.")
     if column.url is None and column.cause:
         return Delivery.FAILED, column.cause
-    if not clears and column.assignment_id is None and column.weight_confirmed_at is None:
+    if not clears and column.holds_estimates and column.weight_confirmed_at is None:
         return Delivery.WAITING, msg("Confirm the column's weight on the Release page.")
     return None
 
