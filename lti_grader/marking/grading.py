@@ -30,6 +30,8 @@ class Submission(NamedTuple):
     """By all criteria, before any late penalty. None while a part is missing."""
     expected: float
     """The score if a marker agreed with the tests. Until they have run, it is full marks."""
+    is_tested: bool
+    """The automatic criteria have been applied, so only a marker can owe it a score."""
 
 
 class StudentFacts(NamedTuple):
@@ -64,14 +66,18 @@ class AssignmentMark:
     override_reason: str
     has_time: bool
     """Their own deadline is still ahead, or they have none."""
+    lacks_work: bool
+    """Nothing is in for any exercise that bears on the mark or, where none does, for any at all."""
     is_zeroed: bool
-    """A zero for missing work holds: it was posted, and there is neither work nor time."""
+    """A zero for missing work holds: it was posted, and there is neither such work nor time."""
     unassigned: bool = False
     earned: float | None = None
     """What the work has earned so far, whatever the teacher has set."""
     counted: dict[int, Counted] = field(default_factory=dict)
     awaited: dict[int, int] = field(default_factory=dict)
     """The attempt that has no score yet, and may count once it has."""
+    needs_marker: bool = False
+    """An exercise has work, and no score until a marker gives one."""
     to_review: dict[int, int] = field(default_factory=dict)
     """The attempt that a marker should see, for each exercise with work."""
     is_late: bool = False
@@ -86,8 +92,8 @@ class AssignmentMark:
             return None
         if self.override is not None:
             return self.override
-        if self.awaited.keys() - self.counted.keys():
-            # A total would count an exercise that waits for its first score as a zero.
+        if self.needs_marker:
+            # A total would count that work as a zero, perhaps for weeks. Tests take only seconds.
             return None
         return 0 if self.is_zeroed else self.earned
 
@@ -109,29 +115,34 @@ class AssignmentMark:
     def status(self) -> Status:
         if self.excused:
             return "excused"
-        if self.has_work:
+        if not self.lacks_work:
             return "late" if self.is_late else "in"
         if self.unassigned:
             return "unassigned"
-        return "none" if self.has_time else "missing"
+        if not self.has_time:
+            return "missing"
+        return "in" if self.has_work else "none"
 
 
 def assignment_mark(rules: Rules, student: StudentFacts, now: datetime) -> AssignmentMark:
     """Decide which attempts count, what is late, what waits and what the mark is."""
     has_time = not rules.policy.days_late(now, student.dates.expected_by, rules.zone)
+    bearing = {exercise_id for exercise_id, weight in rules.weights.items() if weight}
+    lacks_work = (bearing or student.submissions.keys()).isdisjoint(student.submissions)
     mark = AssignmentMark(
         student.dates,
         student.excused,
         student.override,
         student.override_reason,
         has_time,
-        is_zeroed=student.zeroed and not (student.submissions or has_time or student.unassigned),
+        lacks_work,
+        is_zeroed=student.zeroed and lacks_work and not (has_time or student.unassigned),
         unassigned=student.unassigned,
     )
     for exercise_id, submissions in student.submissions.items():
         _add_exercise(mark, rules, exercise_id, submissions)
     # An exercise with nothing handed in earns nothing, but with no score at all there is no mark.
-    if any(rules.weights[exercise_id] for exercise_id in mark.counted):
+    if not bearing.isdisjoint(mark.counted):
         earned = sum(rules.weights[exercise_id] * one.score for exercise_id, one in mark.counted.items())
         mark.earned = round(earned / sum(rules.weights.values()), 9)
     return mark
@@ -152,8 +163,11 @@ def _add_exercise(
 
     actual, expected = [one.score for one in ordered], [one.expected for one in ordered]
     chosen, score = winner(actual)
-    # Hand marks play no part in this choice, so that marking one attempt does not bring up another.
     likeliest = chosen if expected == actual else winner(expected)[0]
+    if likeliest.score is not None and actual[-1] is None:
+        # A newer attempt may beat the mark that was given. Older ones stay down, or each would need marking.
+        newer = 1 + max(place for place, value in enumerate(actual) if value is not None)
+        likeliest = winner([*actual[:newer], *expected[newer:]])[0]
     mark.to_review[exercise_id] = likeliest.attempt_id
     if exercise_id in rules.weights:
         if score.value is not None:
@@ -164,6 +178,7 @@ def _add_exercise(
             mark.to_review[exercise_id] = chosen.attempt_id
         elif rules.weights[exercise_id]:
             mark.awaited[exercise_id] = likeliest.attempt_id
+            mark.needs_marker |= score.value is None and any(one.is_tested for one in ordered)
     mark.is_late |= all(days_late)
     mark.attempts += len(ordered)
     mark.last_submitted_at = max(

@@ -42,7 +42,7 @@ def test_days_late_follow_the_courses_clocks_when_they_change(month, saturday):
 
 
 def test_the_best_attempt_is_chosen_after_penalties():
-    work = {1: [Submission(1, DUE - DAY, 0.8, 0.8), Submission(2, DUE + DAY / 2, 1, 1)]}
+    work = {1: [Submission(1, DUE - DAY, 0.8, 0.8, True), Submission(2, DUE + DAY / 2, 1, 1, True)]}
 
     def counted(due_at, **policy):
         rules = Rules(Policy(penalty_per_day=50, **policy), MADRID, {1: 1})
@@ -95,9 +95,13 @@ def test_no_mark_is_invented():
     rules = Rules(Policy(), MADRID, {1: 10, 2: 30})
     assert assignment_mark(rules, StudentFacts(Dates(), {}), DUE).score is None
     assert (
-        assignment_mark(rules, StudentFacts(Dates(), {1: [Submission(1, DUE, None, 1)]}), DUE).score is None
+        assignment_mark(rules, StudentFacts(Dates(), {1: [Submission(1, DUE, None, 1, True)]}), DUE).score
+        is None
     )
-    assert assignment_mark(rules, StudentFacts(Dates(), {1: [Submission(1, DUE, 1, 1)]}), DUE).score == 0.25
+    assert (
+        assignment_mark(rules, StudentFacts(Dates(), {1: [Submission(1, DUE, 1, 1, True)]}), DUE).score
+        == 0.25
+    )
 
 
 def test_criteria_survive_storage_and_refuse_paths_that_leave_the_folder():

@@ -123,7 +123,8 @@ class DocumentedRules:
 
     def is_missing(self, who):
         due, closes = self.dates(who)
-        return not self.work(who) and self.days_late(0, due or closes) > 0
+        bearing = [index for index, task in enumerate(self.tasks) if task.is_marked and task.weight] or [None]
+        return not any(self.work(who, index) for index in bearing) and self.days_late(0, due or closes) > 0
 
     def points(self, who):
         student = self.students[who]

@@ -102,6 +102,11 @@ class MarkHistory(RuleBasedStateMachine):
         self.change_rules(policy)
         self.change_dates(due, None, None)
         self.regrade(1, weights, False)
+        # Few random steps hand in, and rules that meet no work cannot be seen to fail.
+        self.make_exception(0, -6.3, None, False)
+        self.make_exception(1, -1.3, None, False)
+        for who, at, tests in [(0, -4, 0.875), (0, -2, 1), (1, -1, 0.5)]:
+            self.upload_for_student(who, 0, at, tests, False)
 
     @rule(policy=POLICIES)
     def change_rules(self, policy):

@@ -84,19 +84,19 @@ def _submissions(
     reports |= evaluations
 
     query = credited.outerjoin(Attempt.review).where(Attempt.exercise_id.in_(criteria))
-    rows = db.execute(
-        query.add_columns(
-            Member.id, Attempt.exercise_id, Attempt.submitted_at, Result.score, Review.score, Review.rulings
-        )
-    )
+    query = query.add_columns(Member.id, Attempt.exercise_id, Attempt.submitted_at)
+    rows = db.execute(query.add_columns(Result.attempt_id, Result.score, Review.score, Review.rulings))
     found: dict[int, dict[int, list[Submission]]] = defaultdict(dict)
-    for attempt_id, member_id, exercise_id, submitted_at, score, manual, rulings in rows:
+    for attempt_id, member_id, exercise_id, submitted_at, result, score, manual, rulings in rows:
         expected = score
         if evaluation := reports.get(attempt_id):
             evaluation = evaluation.ruled(rulings or {})
             expected = expected_score(criteria[exercise_id], evaluation)
             if attempt_id in evaluations:
                 score = attempt_score(criteria[exercise_id], evaluation, manual)
-        submission = Submission(attempt_id, submitted_at, score, 1 if expected is None else expected)
+        is_tested = result is not None or attempt_id in evaluations
+        submission = Submission(
+            attempt_id, submitted_at, score, 1 if expected is None else expected, is_tested
+        )
         found[member_id].setdefault(exercise_id, []).append(submission)
     return found

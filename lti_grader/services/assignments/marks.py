@@ -109,7 +109,9 @@ def _feedback(
     if mark.override is not None:
         return [msg("Your teacher set this mark. Open the activity for the details.")]
     if mark.is_zeroed:
-        return [msg("Nothing was handed in.")]
+        return [
+            msg("Nothing that earns marks was handed in.") if mark.has_work else msg("Nothing was handed in.")
+        ]
     lines = []
     for exercise in assignment.exercises:
         name = exercise.title or assignment.title
@@ -121,7 +123,7 @@ def _feedback(
             if counted.penalty:
                 lines.append(msg("Late penalty: %(percent)s%%.", percent=f"{counted.penalty * 100:g}"))
         if exercise.id in mark.awaited:
-            lines.append(msg("%(exercise)s: another attempt waits to be marked.", exercise=name))
+            lines.append(msg("%(exercise)s: an attempt waits to be marked.", exercise=name))
     return [*lines, msg("Open the activity for the details.")]
 
 
@@ -148,7 +150,7 @@ def set_zeros(
         event = msg("Took back the zero for %(assignment)s", assignment=assignment.title)
     stored = _stored(db, assignment, member_ids)
     for member_id, mark in marks_of(db, assignment, member_ids).items():
-        if not mark.has_work and mark.is_zeroed != zeroed:
+        if mark.lacks_work and mark.is_zeroed != zeroed:
             (stored.get(member_id) or _new_mark(db, assignment, member_id)).zeroed = zeroed
             audit.record(db, assignment.cohort.course_id, actor, event, member_id=member_id)
     refresh_all(db, assignment)

@@ -21,6 +21,7 @@ from tests.support.releasing import act, catch_up, estimates
 
 pytestmark = pytest.mark.stateful
 
+STAGES = ["withdrawn", "released", "released", "unreleased"]
 SETTINGS = st.fixed_dictionaries(
     {
         "scale_maximum": st.sampled_from([10, 100]),
@@ -101,14 +102,15 @@ class ReleaseHistory(MarkHistory):
     def is_down(self):
         return bool(self.course.lms.faults.error_share)
 
-    @initialize(policy=POLICIES, due=DEADLINES, released=st.sampled_from([True, True, False]))
-    def set_the_assignment(self, policy, due, released):
+    @initialize(policy=POLICIES, due=DEADLINES, stage=st.sampled_from(STAGES))
+    def set_the_assignment(self, policy, due, stage):
         super().set_the_assignment(policy, due, (1, 0))
-        for who, tests in enumerate([1, 0.5]):
-            self.upload_for_student(who, 0, -7, tests, False)
-        if released:
+        if stage != "unreleased":
             self.catch_up()
             self.release()
+        if stage == "withdrawn" and self.rules_of_release.has_released:
+            self.marks_agree_everywhere()
+            self.withdraw()
 
     @rule(wanted=SETTINGS, then_open_a_tab=st.booleans())
     def save_settings(self, wanted, then_open_a_tab):

@@ -19,7 +19,7 @@ from lti_grader.services.gradebook import postings
 
 
 class Absentee(NamedTuple):
-    """A student who has handed nothing in."""
+    """A student who has handed in nothing that bears on the mark."""
 
     member: Member
     due_at: datetime | None
@@ -36,7 +36,7 @@ def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
     in_doubt, missing = _maybe_unassigned(db, assignment), []
     for member in db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))):
         mark = found[member.id]
-        if not mark.has_work:
+        if mark.lacks_work:
             due_at = mark.dates.expected_by
             reason = obstacle or _reason_to_spare(member, mark, due_at)
             if reason is None and member.id in in_doubt:

@@ -74,6 +74,23 @@ def test_the_marker_is_offered_the_attempt_that_keeps_the_rules(classroom, lab, 
     assert "1 of 1 marked" in teacher.get(work.url).text
 
 
+@pytest.mark.parametrize(("first_mark", "is_offered"), [("20", True), ("95", False)])
+def test_a_late_attempt_is_offered_if_it_could_beat_the_mark_of_the_one_on_time(
+    classroom, lab, visit, first_mark, is_offered
+):
+    work = lab(weights=BY_HAND, assignment={"due_at": now() - DAY / 2, "policy": {"penalty_per_day": 10}})
+    ana, teacher = classroom.member(), visit(classroom.teacher)
+    *_, on_time = (work.hand_in(ana, LOOP, submitted_at=now() - days * DAY) for days in (2, 1))
+    late = work.hand_in(ana)
+    form_in(teacher, on_time, "Save").send(points_0=first_mark)
+    assert (f'href="{late}">Mark the next one' in teacher.get(work.url).text) == is_offered
+    assert ("waits to be marked" in visit(ana).get(task_url(work)).text) == is_offered
+
+    form_in(teacher, late, "Save").send(points_0="80")
+    assert work.grade(ana) == (7.2 if is_offered else 9.5)
+    assert "1 of 1 marked" in teacher.get(work.url).text
+
+
 @pytest.mark.parametrize(("answer", "grade"), [("kept", 10), ("broken", 5)])
 def test_where_the_code_cannot_tell_the_attempt_waits_for_the_teachers_answer(
     classroom, lab, visit, answer, grade
@@ -212,6 +229,38 @@ def test_a_total_says_that_it_waits_for_a_marker(classroom, lab, visit):
         points_0="50"
     )
     assert work.grade(ana) == 7.5
+
+
+def test_a_posted_total_stays_while_another_exercise_waits_for_its_tests(classroom, lab, visit):
+    ana, work = classroom.member(), lab(cases=TESTS)
+    second = classroom.add(
+        Exercise(assignment_id=work.assignment.id, key="2", position=1, criteria=work.exercise.criteria)
+    )
+    work.hand_in(ana)
+    classroom.hand_in(ana, second, known_score=1)
+    with work.site.database.write() as db:
+        marks.refresh(db, db.get_one(Assignment, work.assignment.id), [ana.id])
+    assert [grade.score for grade in classroom.rows(Grade)] == [5]
+    page = text_of(visit(ana).get(task_url(work)))
+    assert ("5 / 10" in page, "waits to be marked" in page) == (True, True)
+    assert work.grade(ana) == 10
+
+
+@pytest.mark.parametrize("warm_up", [{"weight": 0}, {"criteria": None}])
+def test_work_that_earns_nothing_neither_prevents_nor_ends_a_zero(classroom, lab, visit, warm_up):
+    ana, work = classroom.member(), lab(cases=TESTS, assignment={"due_at": now() - DAY})
+    columns = {"key": "2", "position": 1, "criteria": work.exercise.criteria} | warm_up
+    second, teacher = (
+        classroom.add(Exercise(assignment_id=work.assignment.id, **columns)),
+        visit(classroom.teacher),
+    )
+    classroom.hand_in(ana, second, known_score=1)
+    assert work.grade(ana) is None
+    confirmed(teacher, form_in(teacher, work.zeros_url, "Post 1 zero").send())
+    classroom.hand_in(ana, second, LOOP, known_score=1)
+    assert work.grade(ana) == 0
+    work.hand_in(ana)
+    assert work.grade(ana) == 10
 
 
 def test_a_new_late_penalty_never_leaves_an_unmarked_student_their_old_mark(classroom, lab, visit):
