@@ -33,10 +33,11 @@ from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.folder import load_course
 from lti_grader.assessment.model import folds_of
 from lti_grader.assessment.options import SUSPICION, Family, Kind, Options
-from lti_grader.assessment.training import gather, train
+from lti_grader.assessment.training import train
 from lti_grader.formats.course_folder import read_course_folder
 from lti_grader.metrics import METRICS, measure
 from tests.support.generated_courses import NAMED_BY, generate, main_cause, only, padded, with_marks
+from tests.support.models import gather
 
 EARLY = datetime.fromisoformat("2019-04-15T00:00:00+00:00")
 COVERS = (0.72, 0.88)

@@ -34,14 +34,10 @@ def ratio(top: Any, bottom: Any, default: Any = np.nan) -> Floats:
     return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), default)
 
 
-def group_sum(groups: Ints, values: Any, size: int) -> Floats:
-    return np.bincount(groups, values, size).astype(float)
-
-
 def group_mean(groups: Ints, values: Floats, size: int) -> Floats:
     """NaN values are skipped, and a group with no others is NaN."""
     known = ~np.isnan(values)
-    return ratio(group_sum(groups[known], values[known], size), np.bincount(groups[known], minlength=size))
+    return ratio(np.bincount(groups[known], values[known], size), np.bincount(groups[known], minlength=size))
 
 
 def group_median(groups: Ints, values: Floats, size: int) -> Floats:

@@ -12,9 +12,9 @@ from lti_grader.assessment.results import TIE, Record
 COVERAGE = 0.8
 # Errors are taken as logistic, whose 80% interval reaches this many log odds each way.
 LOG_ODDS = np.log((1 + COVERAGE) / (1 - COVERAGE))
-# Before any are seen, classes are taken to differ by this share of a student's error. That belief counts as
-# this many classes.
-USUAL_CLASS_SPREAD, USUAL_CLASSES = 0.45, 3
+# Before any are seen, sections are taken to differ by this share of a student's error, and terms by as much
+# again. The first belief counts as this many sections.
+USUAL_CLASS_SPREAD, USUAL_CLASSES = 0.35, 3
 FEWEST_IN_CLASS = 5
 # Every fold takes the test, so each takes it at 1% to hold the model as a whole to about 5%.
 SIGNIFICANCE = 0.01
@@ -26,7 +26,7 @@ def rmse(errors: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def class_spread(errors: Floats, classes: Ints, usual: float) -> float:
+def class_spread(errors: Floats, classes: Ints, n_terms: int, usual: float) -> float:
     """How far a new class may sit from these: the deviation of their mean errors, beyond chance."""
     counts = np.bincount(classes)
     large = counts >= FEWEST_IN_CLASS
@@ -35,7 +35,8 @@ def class_spread(errors: Floats, classes: Ints, usual: float) -> float:
     if count > 1:
         seen = max(means.var(ddof=1) - np.mean(errors.var() / counts[large]), 0)
     variance = (USUAL_CLASSES * usual**2 + (count - 1) * seen) / (USUAL_CLASSES + count - 1)
-    return float(np.sqrt(variance * (1 + 1 / count)))
+    # Sections of one term cannot show how terms differ.
+    return float(np.sqrt(variance * (1 + 1 / count) + usual**2 / n_terms))
 
 
 class Calibration(Record):
@@ -46,7 +47,7 @@ class Calibration(Record):
     """How much errors narrow toward the ends of the scale: 0 is not at all."""
     factor: float
     """The conformal quantile of the errors, each divided by its expected size."""
-    class_spread: float = USUAL_CLASS_SPREAD
+    class_spread: float = 0.6
     """How far a new class's marks may sit from these, as a share of ``error``."""
     pass_curve: tuple[float, float, float] | None = None
     """A pass mark, and the intercept and slope that correct the log odds of reaching it."""

@@ -9,6 +9,7 @@ import numpy as np
 from lti_grader.assessment.arrays import Floats, Ints, group_mean
 from lti_grader.assessment.baselines import LABELS, out_of_fold_line
 from lti_grader.assessment.calibration import rmse
+from lti_grader.assessment.evidence import TrainingSet
 from lti_grader.assessment.features import label_of
 from lti_grader.assessment.results import (
     LEVEL_NAMES,
@@ -24,7 +25,6 @@ from lti_grader.assessment.results import (
 from lti_grader.assessment.rules import INDEX, Predictor
 from lti_grader.assessment.submodel import SubModel
 from lti_grader.assessment.targets import Scale
-from lti_grader.assessment.training_set import TrainingSet
 from lti_grader.fuzzy import FeatureRank
 from lti_grader.messages import Message, msg
 

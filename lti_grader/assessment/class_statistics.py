@@ -10,11 +10,11 @@ from lti_grader.assessment import likeness
 from lti_grader.assessment.arrays import days, first_known, moment_of, ratio
 from lti_grader.assessment.attempts import CourseTable, Cut
 from lti_grader.assessment.calibration import rmse
-from lti_grader.assessment.coursework import Coursework
+from lti_grader.assessment.coursework import Coursework, Norms
 from lti_grader.assessment.evidence import Evidence, evidence_of
 from lti_grader.assessment.features import use_of
+from lti_grader.assessment.likeness import Repeats
 from lti_grader.assessment.model import Model
-from lti_grader.assessment.norms import Norms, Repeats
 from lti_grader.assessment.options import FAMILY_LABELS, SUSPICION, Family
 from lti_grader.assessment.records import Course, Exam, Exercise
 from lti_grader.assessment.results import Record, Status

@@ -1,20 +1,44 @@
 """A class's work at one moment, and the few ways in which it is summed up for each student."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lti_grader.assessment import likeness
-from lti_grader.assessment.arrays import Bools, Floats, Ints, first_known, group_mean, group_median, ratio
-from lti_grader.assessment.attempts import Attempts, CourseTable, Cut
-from lti_grader.assessment.norms import Norms, Repeats
+from lti_grader.assessment.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    StoredFloats,
+    first_known,
+    group_mean,
+    group_median,
+    ratio,
+)
+from lti_grader.assessment.attempts import Attempts, CourseTable, Cut, Key
+from lti_grader.assessment.likeness import Repeats
+from lti_grader.assessment.results import Record
 from lti_grader.assessment.schedule import Deadlines, Schedule, schedule_of
 
 # Without a date, the course has reached the day after this share of the work came in.
 NEARLY_ALL = 0.99
 FULL = 1 - 1e-9
+
+
+class Norms(Record):
+    keys: tuple[Key, ...]
+    tables: dict[str, StoredFloats]
+    """Each has a value for each of ``keys``."""
+    ratios: dict[str, float]
+    repeats: Repeats = Repeats()
+
+    def table(self, name: str, keys: Sequence[Key]) -> Floats:
+        """NaN for an exercise that this class did not do."""
+        rows = {key: row for row, key in enumerate(self.keys)}
+        values = np.append(self.tables.get(name, np.full(len(rows), np.nan)), np.nan)
+        return values[np.array([rows.get(key, -1) for key in keys], dtype=np.intp)]
 
 
 class Column(NamedTuple):
@@ -56,7 +80,8 @@ class Coursework:
 
         asked = ~self.deadlines.excused[attempts.student, attempts.exercise]
         self.attempts = attempts[asked & ~attempts.draft]
-        self.gains, self.credit, self.solved = (each[asked & gained] for each in (attempts, credit, solved))
+        kept = asked & gained
+        self.gains, self.credit, self.solved = attempts[kept], credit[kept], solved[kept]
         self.slot = self.gains.student, self.gains.exercise
         self.best: Bools = np.roll(self.gains.firsts(), -1)
         self.has_work: Bools = np.bincount(self.attempts.student, minlength=self.size) > 0
@@ -128,6 +153,14 @@ class Coursework:
             ratios=self._ratios,
             repeats=vars(self).get("repeats", Repeats()),
         )
+
+    @cached_property
+    def days_ahead(self) -> Floats:
+        """Of the section's deadline, by gain. An extension forgives lateness, and buys no head start."""
+        ahead, own = (
+            each[self.slot] - self.gains.time for each in (self.deadlines.expected, self.deadlines.own)
+        )
+        return np.where(ahead >= 0, ahead, np.minimum(own, 0))
 
     def highest(self, values: Any) -> Floats:
         """A row for each student and a column for each exercise: the most that any gain reached."""

@@ -64,16 +64,9 @@ class Feature(NamedTuple):
     """A feature that varies less in one class is not magnified to match the others."""
 
 
-def _lead(work: Coursework) -> Floats:
-    """Days ahead of the section's deadline. An extension forgives lateness, and buys no head start."""
-    time, deadlines = work.gains.time, work.deadlines
-    ahead, own = deadlines.expected[work.slot] - time, deadlines.own[work.slot] - time
-    return np.where(ahead >= 0, ahead, np.minimum(own, 0))
-
-
 def _on_time(work: Coursework) -> Floats:
     """1 up to the deadline, and next to nothing three days after it."""
-    late = np.minimum(np.nan_to_num(_lead(work)), 0) * (Family.TIMELINESS not in work.table.without)
+    late = np.minimum(np.nan_to_num(work.days_ahead), 0) * (Family.TIMELINESS not in work.table.without)
     return expit(2 * late + 3) / expit(3)
 
 
@@ -81,6 +74,10 @@ def _prompt_credit(work: Coursework) -> Floats:
     """Credit, less for lateness and halved by the eleventh attempt."""
     retries = (work.gains.so_far("tries") - 1) * (Family.ATTEMPTS not in work.table.without)
     return work.credit * _on_time(work) / (1 + retries / 10)
+
+
+def _tries(work: Coursework) -> Floats:
+    return np.where(work.gains.draft, np.nan, np.minimum(work.gains.so_far("tries"), MOST_TRIES))
 
 
 def _solved(work: Coursework) -> Floats:
@@ -142,7 +139,7 @@ def _independent(work: Coursework, _: Bools) -> Column:
 
 
 def _before_classmates(work: Coursework, _: Bools) -> Column:
-    lead, exercise = work.deadlines.expected[work.slot] - work.gains.time, work.gains.exercise
+    lead, exercise = work.days_ahead, work.gains.exercise
     usual = work.usual("lead", exercise[work.best], lead[work.best], group_median)[exercise]
     return work.share(work.credit * ~(lead < usual))
 
@@ -181,258 +178,101 @@ def _plain_code(metric: str, usual: float, label: Message, low: Message, high: M
 
 
 _ALL = (
-    Feature(
-        "credit",
-        Family.COMPLETION,
-        Use.BOTH,
-        msg("Credit earned on the work due"),
+    Feature("credit", Family.COMPLETION, Use.BOTH, msg("Credit earned on the work due"),
         msg("Has earned less of the credit than is usual"),
         msg("Has earned more of the credit than is usual"),
-        lambda work, _: work.share(work.credit),
-        prior=(0.2, 8),
-    ),
-    Feature(
-        "solved",
-        Family.COMPLETION,
-        Use.RELEASE,
-        msg("Share of the work solved"),
+        lambda work, _: work.share(work.credit), prior=(0.2, 7.5)),
+    Feature("solved", Family.COMPLETION, Use.RELEASE, msg("Share of the work solved"),
         msg("Leaves more exercises partly solved than is usual"),
         msg("Finishes exercises more often than is usual"),
-        lambda work, _: work.share(_solved(work)),
-        prior=(0.2, 0),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "ahead",
-        Family.COMPLETION,
-        Use.STAFF,
-        msg("Credit on work that is not yet due"),
-        msg("Works ahead less than is usual"),
-        msg("Works ahead more than is usual"),
-        _ahead,
-        prior=(0, 8),
-        least_deviation=0.25,
-    ),
-    Feature(
-        "score",
-        Family.SCORES,
-        Use.STAFF,
-        msg("Average score"),
+        lambda work, _: work.share(_solved(work)), prior=(0.2, 0), grows_with_credit=True),
+    Feature("ahead", Family.COMPLETION, Use.STAFF, msg("Credit on work that is not yet due"),
+        msg("Works ahead less than is usual"), msg("Works ahead more than is usual"),
+        _ahead, prior=(0, 8), least_deviation=0.25),
+    Feature("score", Family.SCORES, Use.STAFF, msg("Average score"),
         msg("Scores are lower than is usual in the class"),
         msg("Scores are higher than is usual in the class"),
-        _mean_of("score", lambda work: np.where(work.gains.draft, 0.0, work.gains.score), 3),
-        prior=(0, 0.4),
-    ),
-    Feature(
-        "finishing",
-        Family.SCORES,
-        Use.STAFF,
-        msg("Share of the exercises begun that are solved"),
+        _mean_of("score", lambda work: np.where(work.gains.draft, 0.0, work.gains.score), 3), prior=(0, 0.4)),
+    Feature("high_scores", Family.SCORES, Use.STAFF, msg("Scores near the top"),
+        msg("Scores near the top less often than is usual"),
+        msg("Scores near the top more often than is usual"),
+        _mean_of("high_scores", lambda work: work.gains.score**4, 2), prior=(0, 0.1)),
+    Feature("finishing", Family.SCORES, Use.STAFF, msg("Share of the exercises begun that are solved"),
         msg("Leaves more exercises partly solved than is usual"),
         msg("Finishes exercises more often than is usual"),
         _mean_of("finishing", lambda work: np.where(np.isnan(work.gains.score), np.nan, _solved(work)), 2),
-        prior=(0, 0.3),
-    ),
-    Feature(
-        "efficient_credit",
-        Family.ATTEMPTS,
-        Use.RELEASE,
-        msg("Credit earned in few attempts"),
-        msg("Takes more attempts than is usual"),
-        msg("Takes fewer attempts than is usual"),
-        _credit_for(lambda work: work.gains.so_far("tries") ** -0.5),
-        prior=(0.3, 0),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "attempts",
-        Family.ATTEMPTS,
-        Use.STAFF,
-        msg("Attempts for each exercise"),
-        msg("Takes fewer attempts than is usual"),
-        msg("Takes more attempts than is usual"),
-        _mean_of(
-            "attempts",
-            lambda work: np.where(work.gains.draft, np.nan, work.gains.so_far("tries").clip(1, MOST_TRIES)),
-            1,
-        ),
-        direction=0,
-        prior=(0, -0.8),
-    ),
-    Feature(
-        "prompt_credit",
-        Family.TIMELINESS,
-        Use.RELEASE,
+        prior=(0, 0.3)),
+    Feature("efficient_credit", Family.ATTEMPTS, Use.RELEASE, msg("Credit earned in few attempts"),
+        msg("Takes more attempts than is usual"), msg("Takes fewer attempts than is usual"),
+        _credit_for(lambda work: work.gains.so_far("tries") ** -0.5), prior=(0.3, 0), grows_with_credit=True),
+    Feature("attempts", Family.ATTEMPTS, Use.STAFF, msg("Attempts for each exercise"),
+        msg("Takes fewer attempts than is usual"), msg("Takes more attempts than is usual"),
+        _mean_of("attempts", _tries, 1),
+        direction=0, prior=(0, -0.8)),
+    Feature("prompt_credit", Family.TIMELINESS, Use.RELEASE,
         msg("Credit earned in good time, without many attempts"),
         msg("Less of the work than is usual is right in good time, without many attempts"),
         msg("More of the work than is usual is right in good time, without many attempts"),
-        lambda work, _: work.share(_prompt_credit(work)),
-        prior=(2, 0),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "on_time_credit",
-        Family.TIMELINESS,
-        Use.STAFF,
-        msg("Credit earned in good time"),
+        lambda work, _: work.share(_prompt_credit(work)), prior=(3.5, 0), grows_with_credit=True),
+    Feature("on_time_credit", Family.TIMELINESS, Use.STAFF, msg("Credit earned in good time"),
         msg("Less of the work than is usual comes in good time"),
         msg("More of the work than is usual comes in good time"),
-        _credit_for(_on_time),
-        prior=(0, 0.5),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "head_start",
-        Family.TIMELINESS,
-        Use.RELEASE,
-        msg("Credit earned well before the deadline"),
-        msg("Hands in closer to the deadline than is usual"),
-        msg("Hands in earlier than is usual"),
-        _credit_for(lambda work: first_known(expit(_lead(work) / 2 - 1), 0.5)),
-        prior=(0, 0),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "days_early",
-        Family.TIMELINESS,
-        Use.STAFF,
-        msg("Days ahead of the deadline"),
-        msg("Hands in closer to the deadline than is usual"),
-        msg("Hands in earlier than is usual"),
-        _mean_of("days_early", lambda work: np.clip(_lead(work), -MOST_DAYS_LATE, MOST_DAYS_EARLY), 0.5),
-        prior=(0, 0),
-    ),
-    Feature(
-        "active_weeks",
-        Family.REGULARITY,
-        Use.BOTH,
-        msg("Share of weeks with credited work"),
-        msg("Earned credit in fewer weeks than is usual"),
-        msg("Earned credit in more weeks than is usual"),
-        _active_weeks,
-        prior=(0.8, 0.8),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "keeping_up",
-        Family.REGULARITY,
-        Use.BOTH,
-        msg("How far into the term the credited work reaches"),
+        _credit_for(_on_time), prior=(0, 0.5), grows_with_credit=True),
+    Feature("head_start", Family.TIMELINESS, Use.RELEASE, msg("Credit earned well before the deadline"),
+        msg("Hands in closer to the deadline than is usual"), msg("Hands in earlier than is usual"),
+        _credit_for(lambda work: first_known(expit(work.days_ahead / 2 - 1), 0.5)), prior=(0, 0),
+        grows_with_credit=True),
+    Feature("days_early", Family.TIMELINESS, Use.STAFF, msg("Days ahead of the deadline"),
+        msg("Hands in closer to the deadline than is usual"), msg("Hands in earlier than is usual"),
+        _mean_of("days_early", lambda work: np.clip(work.days_ahead, -MOST_DAYS_LATE, MOST_DAYS_EARLY), 0.5),
+        prior=(0, 0)),
+    Feature("active_weeks", Family.REGULARITY, Use.BOTH, msg("Share of weeks with credited work"),
+        msg("Earned credit in fewer weeks than is usual"), msg("Earned credit in more weeks than is usual"),
+        _active_weeks, prior=(0.6, 0.8), grows_with_credit=True),
+    Feature("keeping_up", Family.REGULARITY, Use.BOTH, msg("How far into the term the credited work reaches"),
         msg("Has kept up with the latest exercises less than is usual"),
         msg("Has kept up with the latest exercises more than is usual"),
-        _keeping_up,
-        prior=(0.5, 0.6),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "first_credit",
-        Family.HISTORY,
-        Use.BOTH,
-        msg("Credit earned at the first attempt"),
-        msg("First attempts score lower than is usual"),
-        msg("First attempts score higher than is usual"),
-        lambda work, _: work.share(np.fmin(work.credit, work.gains.so_far("first_score"))),
-        prior=(0.3, 0),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "own_steps",
-        Family.HISTORY,
-        Use.BOTH,
-        msg("Credit on answers built up in steps, in good time"),
+        _keeping_up, prior=(0.5, 0.6), grows_with_credit=True),
+    Feature("first_credit", Family.HISTORY, Use.BOTH, msg("Credit earned at the first attempt"),
+        msg("First attempts score lower than is usual"), msg("First attempts score higher than is usual"),
+        lambda work, _: work.share(np.fmin(work.credit, work.gains.so_far("first_score"))), prior=(0.1, 0),
+        grows_with_credit=True),
+    Feature("own_steps", Family.HISTORY, Use.BOTH, msg("Credit on answers built up in steps, in good time"),
         msg("Fewer answers than is usual are built up in working steps, in good time"),
         msg("More answers than is usual are built up in working steps, in good time"),
-        _own_steps,
-        prior=(2, 0.8),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "mending",
-        Family.HISTORY,
-        Use.STAFF,
-        msg("Share of errors that the next change mends"),
-        msg("Mends errors more slowly than is usual"),
-        msg("Mends errors more quickly than is usual"),
-        _mean_of("mending", lambda work: work.gains.so_far("mended"), 3),
-        prior=(0, 0.4),
-    ),
-    Feature(
-        "parses",
-        Family.STATIC,
-        Use.STAFF,
-        msg("Share of files that are valid Python"),
+        _own_steps, prior=(3, 0.8), grows_with_credit=True),
+    Feature("mending", Family.HISTORY, Use.STAFF, msg("Share of errors that the next change mends"),
+        msg("Mends errors more slowly than is usual"), msg("Mends errors more quickly than is usual"),
+        _mean_of("mending", lambda work: work.gains.so_far("mended"), 3), prior=(0, 0.4)),
+    Feature("parses", Family.STATIC, Use.STAFF, msg("Share of files that are valid Python"),
         msg("Files have syntax errors more often than is usual"),
         msg("Files have syntax errors less often than is usual"),
-        _mean_of("parses", lambda work: work.gains.parses, 3),
-        prior=(0, 0.2),
-    ),
+        _mean_of("parses", lambda work: work.gains.parses, 3), prior=(0, 0.2)),
     _code("statements", msg("Programs are shorter than is usual"), msg("Programs are longer than is usual")),
     _code("mccabe", msg("Programs branch less than is usual"), msg("Programs branch more than is usual")),
-    _code(
-        "nesting_depth",
-        msg("Code is nested less deeply than is usual"),
-        msg("Code is nested more deeply than is usual"),
-    ),
+    _code("nesting_depth", msg("Code is nested less deeply than is usual"),
+        msg("Code is nested more deeply than is usual")),
     _code("loops", msg("Uses fewer loops than is usual"), msg("Uses more loops than is usual")),
-    _code(
-        "functions", msg("Defines fewer functions than is usual"), msg("Defines more functions than is usual")
-    ),
-    _code("operators", msg("Uses fewer operators than is usual"), msg("Uses more operators than is usual")),
-    _plain_code(
-        "statements",
-        15,
-        msg("Credit on short programs"),
-        msg("Programs are longer than is usual"),
-        msg("Programs are shorter than is usual"),
-    ),
-    _plain_code(
-        "mccabe",
-        4,
-        msg("Credit on programs with few branches"),
-        msg("Programs branch more than is usual"),
-        msg("Programs branch less than is usual"),
-    ),
-    _plain_code(
-        "nesting_depth",
-        2,
-        msg("Credit on code with shallow nesting"),
-        msg("Code is nested more deeply than is usual"),
-        msg("Code is nested less deeply than is usual"),
-    ),
-    Feature(
-        "independent_credit",
-        Family.LIKENESS,
-        Use.BOTH,
-        msg("Credit on files unlike earlier ones"),
+    _code("functions", msg("Defines fewer functions than is usual"),
+        msg("Defines more functions than is usual")),
+    _plain_code("statements", 15, msg("Credit on short programs"), msg("Programs are longer than is usual"),
+        msg("Programs are shorter than is usual")),
+    _plain_code("mccabe", 4, msg("Credit on programs with few branches"),
+        msg("Programs branch more than is usual"), msg("Programs branch less than is usual")),
+    _plain_code("nesting_depth", 2, msg("Credit on code with shallow nesting"),
+        msg("Code is nested more deeply than is usual"), msg("Code is nested less deeply than is usual")),
+    Feature("independent_credit", Family.LIKENESS, Use.BOTH, msg("Credit on files unlike earlier ones"),
         msg("Files resemble classmates' earlier ones more often than is usual"),
         msg("Files resemble classmates' earlier ones less often than is usual"),
-        _independent,
-        prior=(1, 0.7),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "unhurried_credit",
-        Family.BURSTS,
-        Use.BOTH,
-        msg("Credit earned outside bursts"),
+        _independent, prior=(1, 0.7), grows_with_credit=True),
+    Feature("unhurried_credit", Family.BURSTS, Use.BOTH, msg("Credit earned outside bursts"),
         msg("Solutions arrive seconds apart more often than is usual"),
         msg("Solutions arrive seconds apart less often than is usual"),
-        _credit_for(lambda work: ~likeness.bursts(work.gains)),
-        prior=(1, 0.8),
-        grows_with_credit=True,
-    ),
-    Feature(
-        "early_credit",
-        Family.ORDER,
-        Use.BOTH,
-        msg("Credit earned ahead of most classmates"),
-        msg("Tends to hand in after most classmates"),
-        msg("Tends to hand in before most classmates"),
-        _before_classmates,
-        prior=(0.3, 0.3),
-        grows_with_credit=True,
-    ),
-)
+        _credit_for(lambda work: ~likeness.bursts(work.gains)), prior=(1, 0.8), grows_with_credit=True),
+    Feature("early_credit", Family.ORDER, Use.BOTH, msg("Credit earned ahead of most classmates"),
+        msg("Tends to hand in after most classmates"), msg("Tends to hand in before most classmates"),
+        _before_classmates, prior=(0.3, 0.3), grows_with_credit=True),
+)  # fmt: skip
 FEATURES = {feature.name: feature for feature in _ALL}
 
 

@@ -2,20 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import islice
 from math import inf
 from statistics import fmean
-from zoneinfo import ZoneInfo
 
 from lti_grader.assessment.arrays import days
+from lti_grader.assessment.options import check_exams
 from lti_grader.assessment.records import Course, Exam, Exercise, Interval, Run, Student, Window, Work
 from lti_grader.errors import UserError
 from lti_grader.formats.course_folder import CourseFolder
 from lti_grader.formats.course_plan import CoursePlan, ExamPlan
-from lti_grader.formats.dates import parse_date
 from lti_grader.formats.headers import fold
-from lti_grader.formats.marks import parse_number
 from lti_grader.formats.submissions import Submission, exercise_namer
 from lti_grader.marking.policy import CountedAttempt, Score, counting
 from lti_grader.metrics import Measurement, combine, measure_many
@@ -35,11 +33,13 @@ def load_course(
     for row, (line, code) in enumerate(files):
         if line.exercise is None:
             files[row] = line._replace(exercise=exercise_of(line)), code
-    work = _attempts(files, folder.plan)
-    runs = list(_runs(folder, work, exercise_of, progress))
-    return Course(
-        _students(folder), _exercises(folder.plan, files), work, held, name=folder.plan.title, runs=runs
-    )
+    runs = [
+        Run(line.student, line.assignment, exercise_of(line), line.submitted_at, code, line.error)
+        for line, code in _measured(folder, folder.runs(progress))
+        if line.submitted_at
+    ]
+    exercises, work = _exercises(folder.plan, files), _attempts(files, folder.plan)
+    return Course(_students(folder), exercises, work, held, name=folder.plan.title, runs=runs)
 
 
 def read_exam(folder: CourseFolder, name: str) -> Exam:
@@ -69,8 +69,7 @@ def exams_for(
     folder: CourseFolder, target: Collection[str], optional: Iterable[str], known: Collection[str]
 ) -> list[Exam]:
     """For a class to be assessed: the target's dates without its marks, and the exams already sat."""
-    if both := [name for name in known if fold(name) in map(fold, target)]:
-        raise UserError("%(exam)s cannot be both the exam to estimate and one already known.", exam=both[0])
+    check_exams(map(fold, target), map(fold, known))
     plans = {name: plan for name in target if (plan := folder.plan.exam(name))}
     dates = [Exam(name, held_at=plan.held_at, section_dates=plan.sections) for name, plan in plans.items()]
     present = [name for name in optional if fold(name) in map(fold, folder.columns)]
@@ -78,48 +77,6 @@ def exams_for(
         *dates,
         *(read_exam(folder, name) for name in dict.fromkeys([*present, *map(folder.column, known)])),
     ]
-
-
-def read_target(folder: CourseFolder, text: str) -> dict[str, float]:
-    """A column's name, or a weighted mix such as ``midterm=1,final=3``."""
-    if fold(text) in map(fold, folder.columns):
-        return {folder.column(text): 1.0}
-    weights = {}
-    for part in text.split(","):
-        name, _, written = part.partition("=")
-        weight = parse_number(written or "1")
-        if weight is None or not 0 < weight < inf:
-            raise UserError("The weight of %(exam)s must be a number above 0.", exam=name)
-        weights[folder.column(name.strip())] = weight
-    return weights
-
-
-def read_cut(folder: CourseFolder, text: str | None) -> datetime | None:
-    """A date typed by a user, in the course's time zone. Work from that moment on is left out."""
-    if text is None:
-        return None
-    return parse_date(text, ZoneInfo(folder.plan.time_zone)) - timedelta(milliseconds=1)
-
-
-def _runs(
-    folder: CourseFolder,
-    work: Sequence[Work],
-    exercise_of: Callable[[Submission], str],
-    progress: Callable[[int, int], None] | None,
-) -> Iterator[Run]:
-    """Only a run that led up to an attempt is evidence, so no other is measured."""
-    last: dict[tuple[str, str, str], float] = defaultdict(float)
-    for each in work:
-        last[each[:3]] = max(last[each[:3]], days(each.submitted_at, 0))
-    named = (line._replace(exercise=exercise_of(line)) for line in folder.runs(progress))
-    leading = (
-        line
-        for line in named
-        if days(line.submitted_at) <= last[line.student, line.assignment, line.exercise or ""]
-    )
-    for line, code in _measured(folder, leading):
-        assert line.submitted_at
-        yield Run(line.student, line.assignment, line.exercise or "", line.submitted_at, code, line.error)
 
 
 def _measured(folder: CourseFolder, lines: Iterable[Submission]) -> Iterator[File]:
@@ -164,9 +121,7 @@ def _students(folder: CourseFolder) -> list[Student]:
 
 def _exercises(plan: CoursePlan, files: Sequence[File]) -> list[Exercise]:
     tags: dict[tuple[str, str], tuple[str, ...]] = {}
-    for line, _ in sorted(
-        files, key=lambda file: file[0].submitted_at.timestamp() if file[0].submitted_at else inf
-    ):
+    for line, _ in sorted(files, key=lambda file: days(file[0].submitted_at, inf)):
         key = line.assignment, line.exercise or ""
         tags[key] = tags.get(key) or line.concepts
     assignments = {assignment.id: assignment for assignment in plan.assignments}
@@ -211,20 +166,9 @@ def _attempts(files: Sequence[File], plan: CoursePlan) -> list[Work]:
         scores = [each.score for each, _ in latest if each.score is not None]
         code = [each for _, each in latest if each is not None]
         partners = sorted(groups[assignment, line.group] - {student}) if line.group else ()
-        work[student, assignment, exercise].append(
-            Work(
-                student,
-                assignment,
-                exercise,
-                submitted_at,
-                fmean(scores) if scores else None,
-                line.attempts,
-                combine(code) if code else None,
-                tuple(partners),
-                line.due_at,
-                error=line.error,
-            )
-        )
+        key, score = (student, assignment, exercise), fmean(scores) if scores else None
+        attempt = Work(*key, submitted_at, score, line.attempts, combine(code) if code else None)
+        work[key].append(attempt._replace(partners=tuple(partners), due_at=line.due_at, error=line.error))
     return [each for own in work.values() for each in _counted(own, rules.get(own[0].assignment, "best"))]
 
 

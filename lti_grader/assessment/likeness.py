@@ -6,11 +6,19 @@ import numpy as np
 
 from lti_grader.assessment.arrays import SECONDS_A_DAY, Bools, Floats, Ints
 from lti_grader.assessment.attempts import Attempts, CourseTable
-from lti_grader.assessment.norms import Repeats
+from lti_grader.assessment.results import Record
 
 BURST_SECONDS = 90
 # Files that arrive closer than this were uploaded together.
 TOGETHER_SECONDS = 3
+
+
+class Repeats(Record):
+    """Hashes of the students whose files were compared, and of the files found to repeat another."""
+
+    students: tuple[int, ...] = ()
+    files: tuple[int, ...] = ()
+    until: float = 0.0
 
 
 def bursts(files: Attempts) -> Bools:

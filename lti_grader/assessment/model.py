@@ -12,8 +12,7 @@ import numpy as np
 
 from lti_grader.assessment.arrays import Ints
 from lti_grader.assessment.attempts import Attempts, CourseTable
-from lti_grader.assessment.migration import from_version_1
-from lti_grader.assessment.norms import Norms
+from lti_grader.assessment.coursework import Norms
 from lti_grader.assessment.options import Family, Options
 from lti_grader.assessment.records import Course, Exercise
 from lti_grader.assessment.results import Card, Record
@@ -21,6 +20,7 @@ from lti_grader.assessment.schedule import Schedule
 from lti_grader.assessment.submodel import SubModel
 from lti_grader.assessment.targets import Scale, rescaled
 from lti_grader.errors import UserError
+from lti_grader.formats.old_models import from_version_1
 
 FORMAT = "lti-grader model"
 VERSION = 2

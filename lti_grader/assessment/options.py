@@ -103,6 +103,6 @@ class Options(BaseModel):
         return " + ".join(self.target)
 
 
-def check_exams(options: Options) -> None:
-    if both := set(options.known) & set(options.target):
+def check_exams(target: Iterable[str], known: Iterable[str]) -> None:
+    if both := set(known) & set(target):
         raise UserError("%(exam)s cannot be both the exam to estimate and one already known.", exam=min(both))

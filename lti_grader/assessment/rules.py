@@ -1,19 +1,18 @@
 """The rule base that gives the grade: the fuzzy selector picks its inputs, and NMIC learns its rules."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator
-from scipy.special import ndtri
 
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.evidence import Evidence
 from lti_grader.assessment.features import feature_of
 from lti_grader.assessment.index import Index
 from lti_grader.assessment.results import Record
-from lti_grader.fuzzy import LEVELS, Condition, FeatureRank, FuzzyArray, RuleBase, monotone
+from lti_grader.fuzzy import Condition, FeatureRank, FuzzyArray, RuleBase, monotone
+from lti_grader.fuzzy.aggregation import from_standard_errors
 from lti_grader.fuzzy.evolution import Settings
 from lti_grader.fuzzy.ranking import rank_features
 
@@ -69,26 +68,11 @@ class Predictor(Record):
     def without_cliffs(self) -> Self:
         """Lighten the steepest rules until no feature can move the output faster than STEEPEST."""
         assert self.rules
-        base, index = self.rules, self.index
-        gaps = np.maximum(np.diff(base.peaks), 1e-12)
-        # How fast each rule rises on each stretch of each input, and each input with each feature.
-        rises = np.zeros((*gaps.shape, len(base.rules)))
-        for at, rule in enumerate(base.rules):
-            for feature, first, _ in rule.conditions:
-                rises[feature, first - 1, at] = 1 / gaps[feature, first - 1]
-        moves = np.vstack([index.weights, *(np.equal(index.names, name) for name in base.feature_names[1:])])
-        weights = np.array([rule.weight for rule in base.rules])
-        while True:
-            steepest = rises[np.arange(len(gaps)), (rises @ weights).argmax(axis=1)]
-            parts = moves.T @ steepest
-            slopes = parts @ weights
-            if slopes.max(initial=0) <= STEEPEST:
-                break
-            weights[parts[slopes.argmax()] > 0] *= 0.99 * STEEPEST / slopes.max()
-        pairs = list(zip(base.rules, weights.tolist(), strict=True))
-        intercept = base.intercept + sum((rule.weight - weight) * rule.support for rule, weight in pairs)
-        rules = tuple(rule._replace(weight=weight) for rule, weight in pairs)
-        return self.model_copy(update={"rules": replace(base, intercept=intercept, rules=rules)})
+        moves = [
+            self.index.weights,
+            *(np.equal(self.index.names, name) for name in self.rules.feature_names[1:]),
+        ]
+        return self.model_copy(update={"rules": monotone.flattened(self.rules, np.array(moves), STEEPEST)})
 
 
 def weigh_rules(
@@ -125,7 +109,9 @@ def learn_rules(
         left = drawn - explained @ (explained.T @ drawn)
         return outcome @ left / (np.linalg.norm(left, axis=0) + 1e-9)
 
-    ranking = rank_features(_fuzzy(table, errors), target, partial_correlations, rng, n_draws=2, epsilon=0.1)
+    ranking = rank_features(
+        from_standard_errors(table, errors), target, partial_correlations, rng, n_draws=2, epsilon=0.1
+    )
     picked = np.argsort(ranking.positions)[:SELECTED]
     names = [INDEX, *(index.names[at] for at in picked)]
     inputs = np.column_stack([estimate, table[:, picked]])
@@ -133,7 +119,9 @@ def learn_rules(
     settings = BESIDE_INDEX if any(feature_of(name).prior for name in index.names) else ALONE
     found = [
         [(names[condition.feature], condition.first) for condition in rule]
-        for rule in monotone.search(_fuzzy(inputs, doubts), target, _peaks(inputs), settings, rng)
+        for rule in monotone.search(
+            from_standard_errors(inputs, doubts), target, _peaks(inputs), settings, rng
+        )
     ]
     return weigh_rules(index, evidence, centres, found), ranking.report(index.names, SELECTED)[:SELECTED]
 
@@ -142,9 +130,3 @@ def _peaks(inputs: Floats) -> Floats:
     """The index's labels span the class, so that no student lies far beyond them."""
     ends = inputs[:, 0].min(), inputs[:, 0].max()
     return np.vstack([np.linspace(*ends, len(PEAKS)), np.tile(PEAKS, (inputs.shape[1] - 1, 1))])
-
-
-def _fuzzy(values: Floats, errors: Floats) -> FuzzyArray:
-    """The cut at level alpha is a (1 - alpha) confidence interval."""
-    margins = ndtri(1 - np.array(LEVELS) / 2)[:, None, None] * errors
-    return FuzzyArray(values - margins, values + margins, LEVELS)

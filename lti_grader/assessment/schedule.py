@@ -100,10 +100,10 @@ def schedule_of(table: CourseTable, attempts: Attempts, known: Schedule | None =
     expected = np.where(is_set, first_known(expected, start + DAYS_TO_DO, 0.0), np.nan)
     opens, planned = _planned_windows(table)
     expected = first_known(planned, np.where(np.isnan(expected), np.nan, np.fmax(expected, opens)))
-    kept = ~np.isnan(expected).all(axis=1)
+    kept = np.flatnonzero(~np.isnan(expected).all(axis=1))
     return Schedule(
-        keys=tuple(key for key, keep in zip(table.keys, kept, strict=True) if keep),
-        concepts=tuple(each.concepts for each, keep in zip(table.exercises, kept, strict=True) if keep),
+        keys=tuple(table.keys[row] for row in kept),
+        concepts=tuple(table.exercises[row].concepts for row in kept),
         sections=tuple(table.sections),
         begun=begun[kept],
         opens=first_known(opens, start)[kept],

@@ -5,14 +5,13 @@ from scipy.special import expit, logit
 
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.calibration import beats_average, class_spread, logistic
-from lti_grader.assessment.evidence import Evidence
+from lti_grader.assessment.evidence import Evidence, TrainingSet
 from lti_grader.assessment.features import Use
 from lti_grader.assessment.index import Index, fit_index
 from lti_grader.assessment.results import Record
-from lti_grader.assessment.training_set import TrainingSet
 
 # Prior deviations in log odds: of the curve's level and rise, and between classes.
-PRIOR_DEVIATION, USUAL_CLASS_SPREAD = 2.0, 0.7
+PRIOR_DEVIATION, USUAL_CLASS_SPREAD = 2.0, 0.55
 
 
 class Sitting(Record):
@@ -64,6 +63,6 @@ def fit_sitting(students: TrainingSet, use: Use, seed: int) -> Sitting | None:
         index=index.model_copy(update=curve),
         levels=(levels - level).tolist(),
         error=(information * len(sat)) ** -0.5,
-        class_spread=class_spread(between, students.classes, USUAL_CLASS_SPREAD),
+        class_spread=class_spread(between, students.classes, len(set(terms)), USUAL_CLASS_SPREAD),
         beats_average=beats_average(chances - by_term, 0 * sat, sat - by_term, seed),
     )

@@ -1,8 +1,7 @@
 """One predictor, which selects, calibrates and abstains on its own training students alone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from lti_grader.assessment.calibration import (
     class_spread,
     rmse,
 )
-from lti_grader.assessment.evidence import Evidence
+from lti_grader.assessment.evidence import Evidence, TrainingSet
 from lti_grader.assessment.features import Use, feature_of, use_of
 from lti_grader.assessment.index import Index, fit_index
 from lti_grader.assessment.options import Family, Kind, Options
@@ -22,7 +21,6 @@ from lti_grader.assessment.results import Record, Status
 from lti_grader.assessment.rules import Predictor, learn_rules, weigh_rules
 from lti_grader.assessment.sitting import Sitting, fit_sitting
 from lti_grader.assessment.targets import Scale
-from lti_grader.assessment.training_set import TrainingSet
 from lti_grader.fuzzy import FeatureRank
 from lti_grader.messages import Message, msg
 
@@ -50,7 +48,8 @@ class SubModel(Record):
         return self.predictor.predict(evidence) + (0 if term is None else self.levels[term])
 
 
-class _Fit(NamedTuple):
+@dataclass(frozen=True)
+class _Fit:
     """An index, and the marks with each term's level taken out."""
 
     students: TrainingSet
@@ -124,7 +123,7 @@ def fit_submodel(
     pass_share = 0.5 if options.pass_mark is None else float(scale.share(options.pass_mark))
     calibration = Calibration.fit(*tested).with_pass_curve(*tested, pass_share)
     between = (centres - predicted + whole.levels[terms]) / calibration.error
-    spread = class_spread(between, students.classes, USUAL_CLASS_SPREAD)
+    spread = class_spread(between, students.classes, len(set(terms)), USUAL_CLASS_SPREAD)
     submodel = SubModel(
         status=status,
         explanation=why,

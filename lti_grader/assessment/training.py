@@ -1,8 +1,7 @@
 """Train a model on one term or several: a sub-model for each fold, at each stage of the term."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
 from itertools import count
 
 import numpy as np
@@ -13,10 +12,10 @@ from lti_grader.assessment.attempts import CourseTable, Cut
 from lti_grader.assessment.baselines import baseline_inputs
 from lti_grader.assessment.card import card_of, out_of_fold_record
 from lti_grader.assessment.coursework import Coursework
-from lti_grader.assessment.evidence import Evidence, candidates, evidence_of
-from lti_grader.assessment.features import Use, use_of
+from lti_grader.assessment.evidence import Evidence, TrainingSet, candidates, evidence_of
+from lti_grader.assessment.features import use_of
+from lti_grader.assessment.likeness import Repeats
 from lti_grader.assessment.model import Model, Stage, Term, folds_of, signatures, student_key
-from lti_grader.assessment.norms import Repeats
 from lti_grader.assessment.options import Family, Options, check_exams
 from lti_grader.assessment.records import Course, Exam
 from lti_grader.assessment.results import Status
@@ -31,7 +30,6 @@ from lti_grader.assessment.targets import (
     rescaled,
     scale_of,
 )
-from lti_grader.assessment.training_set import TrainingSet
 from lti_grader.fuzzy import FeatureRank
 from lti_grader.messages import msg
 
@@ -44,15 +42,6 @@ SAME_STAGE_DAYS = 2
 MOST_STUDENTS = 2000
 # In a larger class, the list of files that repeat would be most of the model's size.
 MOST_COMPARED = 500
-
-
-def gather(
-    course: Course, as_of: datetime | None = None, without: Collection[Family] = (), use: Use = Use.STAFF
-) -> tuple[Coursework, Evidence]:
-    """A class's work and its table of features, with a row for everyone on the roster."""
-    table = CourseTable(course, without)
-    work = Coursework(table, table.cut(days(as_of, np.inf)))
-    return work, evidence_of(work, use, candidates(work, use))
 
 
 class _Class:
@@ -95,7 +84,7 @@ def train(
     earlier: Sequence[Course] = (),
 ) -> Model:
     """``earlier`` holds past terms, newest first. What cannot be learned gives a model that says why."""
-    check_exams(options)
+    check_exams(options.target, options.known)
     newest = _Class(course, options)
     others = [
         _Class(_like(each, course, options), options.model_copy(update={"until": None})) for each in earlier

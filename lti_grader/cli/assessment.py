@@ -88,12 +88,12 @@ def read_training(
     seed: int,
 ) -> tuple["Course", "Options"]:
     """What ``training_options`` name."""
-    from lti_grader.assessment.folder import load_course, read_cut, read_target, readable_exams
+    from lti_grader.assessment.folder import load_course, readable_exams
     from lti_grader.assessment.options import Kind, Options, check_exams, families_named
     from lti_grader.formats.course_folder import read_course_folder
 
     folder = read_course_folder(directory)
-    weights = read_target(folder, target)
+    weights = folder.read_target(target)
     if pass_mark is not None and not isfinite(pass_mark):
         raise UserError("The pass mark must be a number.")
     if out_of is not None and not (isfinite(out_of) and out_of > 0):
@@ -101,14 +101,14 @@ def read_training(
     planned = folder.plan.exam(next(iter(weights)))
     options = Options(
         target=weights,
-        until=read_cut(folder, until),
+        until=folder.read_cut(until),
         known=tuple(map(folder.column, listed(known))),
         without=families_named(listed(without)),
         kind=Kind(kind),
         pass_mark=planned.pass_mark if planned and pass_mark is None else pass_mark,
         seed=seed,
     )
-    check_exams(options)
+    check_exams(options.target, options.known)
     named = [*options.target, *options.known]
     with progress_bar("Measuring") as report:
         course = load_course(folder, named, report)
@@ -174,7 +174,8 @@ def fit(out: Path, earlier: tuple[Path, ...], **chosen: Any) -> None:
     course, options = read_training(**chosen)
     if len({each.resolve() for each in (chosen["directory"], *earlier)}) <= len(earlier):
         raise UserError("A folder is named twice.")
-    past = [read_training(**chosen | {"directory": each, "until": None})[0] for each in earlier]
+    del chosen["directory"], chosen["until"]
+    past = [read_training(each, until=None, **chosen)[0] for each in earlier]
     with progress_bar("Training") as report:
         model = train(course, options, report, earlier=past)
     out.write_text(model.to_json(), encoding="utf-8")
@@ -212,14 +213,14 @@ def predict(
     import sys
 
     from lti_grader.assessment.assessing import assess
-    from lti_grader.assessment.folder import exams_for, load_course, read_cut
+    from lti_grader.assessment.folder import exams_for, load_course
     from lti_grader.assessment.model import Model
     from lti_grader.formats.course_folder import read_course_folder
     from lti_grader.formats.sheets import write_csv
 
     model = Model.from_json(model_file.read_bytes())
     folder = read_course_folder(directory)
-    as_of = read_cut(folder, until)
+    as_of = folder.read_cut(until)
     evidence = [*model.options.known, *filter(None, [model.stand_in])]
     exams = exams_for(folder, model.options.target, evidence, listed(known))
     with progress_bar("Measuring") as report:
@@ -273,11 +274,11 @@ def _row(student: "Assessment") -> list[str | float | None]:
     return [
         student.student,
         *numbers,
-        risk and risk.fail_chance,
+        risk.fail_chance if risk else None,
         student.progress,
         student.status,
         flags,
         "; ".join(reasons),
         student.model_id,
-        risk and risk.absent_chance,
+        risk.absent_chance if risk else None,
     ]

@@ -6,7 +6,9 @@ import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import IO, NamedTuple
 from zoneinfo import ZoneInfo
@@ -18,7 +20,7 @@ from lti_grader.formats.dates import parse_date
 from lti_grader.formats.gradebooks import on_one_scale
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.headers import fold
-from lti_grader.formats.marks import Mark, read_marks
+from lti_grader.formats.marks import Mark, parse_number, read_marks
 from lti_grader.formats.row_labels import TOTALS
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.submissions import Submission, read_submissions, submission_line
@@ -79,6 +81,25 @@ class CourseFolder:
     def column(self, wanted: str) -> str:
         """The column's name as grades.csv spells it. Raises UserError if there is none like it."""
         return self._grades.header[self._grades.column(wanted)]
+
+    def read_target(self, text: str) -> dict[str, float]:
+        """A column's name, or a weighted mix such as ``midterm=1,final=3``."""
+        if fold(text) in map(fold, self.columns):
+            return {self.column(text): 1.0}
+        weights = {}
+        for part in text.split(","):
+            name, _, written = part.partition("=")
+            weight = parse_number(written or "1")
+            if weight is None or not 0 < weight < inf:
+                raise UserError("The weight of %(exam)s must be a number above 0.", exam=name)
+            weights[self.column(name.strip())] = weight
+        return weights
+
+    def read_cut(self, text: str | None) -> datetime | None:
+        """A date typed by a user, in the course's time zone. Work from that moment on is left out."""
+        if text is None:
+            return None
+        return parse_date(text, ZoneInfo(self.plan.time_zone)) - timedelta(milliseconds=1)
 
     def marks(self, column: str) -> dict[str, Mark]:
         """The marks of those who sat the exam, by student."""

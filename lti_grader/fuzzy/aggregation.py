@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from lti_grader.fuzzy.array import LEVELS, FuzzyArray, Names, column_names
 from lti_grader.fuzzy.membership import Floats
@@ -60,6 +60,12 @@ def aggregate(
     for bounds in (low, high):
         np.clip(bounds, *domain, out=bounds)
     return FuzzyArray(low, high, levels, column_names(values, columns))
+
+
+def from_standard_errors(values: Floats, errors: Floats) -> FuzzyArray:
+    """A table of estimates, whose cut at level alpha is a (1 - alpha) normal confidence interval."""
+    margins = ndtri(1 - np.array(LEVELS) / 2)[:, None, None] * errors
+    return FuzzyArray(values - margins, values + margins, LEVELS)
 
 
 def pooled_spread(values: ArrayLike, groups: ArrayLike) -> Floats:

@@ -5,6 +5,7 @@ so its rules are always there, and the search looks for what they leave unexplai
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -55,3 +56,26 @@ def weigh(
     return RuleBase(
         tuple(names), tuple(map(tuple, peaks.tolist())), y.mean() - weights @ support, tuple(sorted(rules))
     )
+
+
+def flattened(base: RuleBase, moves: Floats, steepest: float) -> RuleBase:
+    """Lighten the steepest rules until the output changes no faster than ``steepest`` with any variable.
+
+    ``moves`` says how fast each input (a row) changes with each variable (a column).
+    """
+    gaps = np.maximum(np.diff(base.peaks), 1e-12)
+    # How fast each rule rises on each stretch of each input.
+    rises = np.zeros((*gaps.shape, len(base.rules)))
+    for at, rule in enumerate(base.rules):
+        for feature, first, _ in rule.conditions:
+            rises[feature, first - 1, at] = 1 / gaps[feature, first - 1]
+    weights = np.array([rule.weight for rule in base.rules])
+    while True:
+        parts = moves.T @ rises[np.arange(len(gaps)), (rises @ weights).argmax(axis=1)]
+        slopes = parts @ weights
+        if slopes.max(initial=0) <= steepest:
+            break
+        weights[parts[slopes.argmax()] > 0] *= 0.99 * steepest / slopes.max()
+    pairs = list(zip(base.rules, weights.tolist(), strict=True))
+    intercept = base.intercept + sum((rule.weight - weight) * rule.support for rule, weight in pairs)
+    return replace(base, intercept=intercept, rules=tuple(rule._replace(weight=new) for rule, new in pairs))

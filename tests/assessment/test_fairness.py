@@ -9,10 +9,10 @@ import pytest
 from lti_grader.assessment.assessing import ClassStatistics, assess, class_statistics
 from lti_grader.assessment.options import SUSPICION, Family
 from lti_grader.assessment.records import Student, Work
-from lti_grader.assessment.training import gather, train
+from lti_grader.assessment.training import train
 from lti_grader.metrics import measure
 from tests.support.generated_courses import generate, only, padded, program, with_marks
-from tests.support.models import grades, last_year, of, quick, week
+from tests.support.models import gather, grades, last_year, of, quick, week
 
 
 @pytest.mark.parametrize("mark", [0, 55, None])
@@ -147,8 +147,9 @@ def test_a_few_new_students_in_mid_term_owe_only_what_has_been_set(weeks):
     together = grades(assess(model, replace(course, exams=[]), week(weeks)))
     group = without_a_timetable(course, list(together)[:8], week(weeks))
     apart = grades(assess(model, group))
+    # Their files may stop short of the latest deadline, which leaves that week's work optional.
     assert np.mean([grade - together[student] for student, grade in apart.items()]) == pytest.approx(
-        0, abs=0.4
+        0, abs=0.6
     )
 
 

@@ -8,10 +8,10 @@ from lti_grader.assessment.model import Model, folds_of
 from lti_grader.assessment.options import SUSPICION, Family, Kind
 from lti_grader.assessment.records import Exercise, Interval, Student
 from lti_grader.assessment.results import Flag, Status, Verdict
-from lti_grader.assessment.training import gather, train
+from lti_grader.assessment.training import train
 from lti_grader.errors import UserError
 from tests.support.generated_courses import NAMED_BY, exam, generate, main_cause, only, with_marks
-from tests.support.models import error, grades, last_year, quick, week
+from tests.support.models import error, gather, grades, last_year, quick, week
 
 
 @pytest.mark.parametrize("cause", NAMED_BY)

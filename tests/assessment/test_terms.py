@@ -10,10 +10,10 @@ from lti_grader.assessment.assessing import assess, class_statistics
 from lti_grader.assessment.options import Kind
 from lti_grader.assessment.records import Course, Exercise, Student, Window, Work
 from lti_grader.assessment.results import Flag, Status
-from lti_grader.assessment.training import gather, train
+from lti_grader.assessment.training import train
 from lti_grader.metrics import measure
 from tests.support.generated_courses import START, generate, only, program, with_marks
-from tests.support.models import error, grades, last_year, quick, week
+from tests.support.models import error, gather, grades, last_year, quick, week
 
 NEXT_YEAR = week(52)
 

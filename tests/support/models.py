@@ -5,7 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from lti_grader.assessment.attempts import CourseTable
 from lti_grader.assessment.calibration import rmse
+from lti_grader.assessment.coursework import Coursework
+from lti_grader.assessment.evidence import candidates, evidence_of
+from lti_grader.assessment.features import Use
 from lti_grader.assessment.options import Options
 from tests.support.generated_courses import START, generate
 
@@ -39,3 +43,10 @@ def of(result, student):
 
 def error(result, marks):
     return rmse(np.array([grade - marks[student] for student, grade in grades(result).items()]))
+
+
+def gather(course):
+    """A class's work and the staff's table of features, with a row for everyone on the roster."""
+    table = CourseTable(course)
+    work = Coursework(table, table.cut(np.inf))
+    return work, evidence_of(work, Use.STAFF, candidates(work, Use.STAFF))

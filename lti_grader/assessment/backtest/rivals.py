@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from lti_grader.assessment.arrays import Floats, group_sum
+from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.backtest.sample import Sample
 from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.features import CODE
@@ -79,4 +79,4 @@ def rubric_totals(work: Coursework) -> Floats:
         best = rows[credit[rows] == credit[rows].max()]
         reference = files.work[best[np.argsort(files.size[best], kind="stable")[len(best) // 2]]].code.live
         scores[rows] = [judge(each.code.live, [reference]).score for each in files.work[rows]]
-    return group_sum(files.student, scores, work.size)
+    return np.bincount(files.student, scores, work.size).astype(float)

@@ -13,12 +13,11 @@ from lti_grader.assessment.attempts import CourseTable
 from lti_grader.assessment.backtest import rivals, scoring
 from lti_grader.assessment.backtest.paper import experiment
 from lti_grader.assessment.backtest.results import Backtest, Week
-from lti_grader.assessment.backtest.sample import Estimates, Sample
+from lti_grader.assessment.backtest.sample import Sample
 from lti_grader.assessment.calibration import rmse
 from lti_grader.assessment.model import Model
 from lti_grader.assessment.options import SUSPICION, Family, Kind, Options
 from lti_grader.assessment.records import Course
-from lti_grader.assessment.results import Point
 from lti_grader.assessment.submodel import FEWEST_STUDENTS
 from lti_grader.assessment.training import train
 from lti_grader.errors import UserError
@@ -29,7 +28,6 @@ Report = Callable[[int, int], None]
 
 # A longer course is looked at every second or third week.
 MOST_WEEKS = 26
-MOST_POINTS = 1000
 
 
 def backtest(
@@ -74,7 +72,7 @@ def backtest(
         interval_width=(estimates.high - estimates.low)[given].mean() if given.any() else None,
         sections=scoring.by_section(sample, estimates),
         weeks=weeks,
-        points=_points(estimates, sample.marks),
+        points=model.card.points if given.any() else (),
         # The card's own record would repeat these figures.
         card=model.card.model_copy(update={"scores": (), "points": (), "coverage": None}),
         paper=study,
@@ -151,10 +149,3 @@ def _weeks(whole: Sample, model: Model) -> Iterator[Week]:
                 rmse={key: rmse(forecast - sample.marks) for key, forecast in forecasts.items()},
                 coverage=scoring.coverage(estimates, sample.marks),
             )
-
-
-def _points(estimates: Estimates, marks: Floats) -> tuple[Point, ...]:
-    """In order of the estimate, so that the order names nobody."""
-    rows = np.column_stack([estimates.grade, marks, estimates.low, estimates.high])[estimates.given]
-    kept = sorted(rows.round(3).tolist())[:: ceil(len(rows) / MOST_POINTS) or 1]
-    return tuple(Point(predicted=grade, actual=mark, low=low, high=high) for grade, mark, low, high in kept)

@@ -1,7 +1,8 @@
-"""Carry a model file of version 1, which 0.1.0 wrote, over to the current version.
+"""Carry a model file of version 1, which 0.1.0 wrote, over to version 2.
 
-Each old weight moves to the nearest of today's features, and the old link becomes rules on the index. The old
-rules, products of two features and weights on code metrics have no counterpart, and count at their average.
+Each old weight moves to the nearest feature of version 2, and the old link becomes rules on the index.
+The old rules, products of features and weights on code metrics have no counterpart, and count as average.
+Like a revision of the schema, it imports nothing that a later release may change.
 """
 
 from typing import Any
@@ -9,9 +10,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from lti_grader.assessment.options import Family
-from lti_grader.assessment.schedule import DAYS_TO_DO
-from lti_grader.fuzzy import Condition, Rule, RuleBase
 from lti_grader.messages import msg
 
 Json = dict[str, Any]
@@ -28,7 +26,8 @@ _TWINS = {
 _HEIRS = {twin: (name, sign) for name, twins in _TWINS.items() for twin, sign in twins.items()}
 # How closely a twin usually follows its heir.
 _CORRELATION = 0.85
-_SHOWN_BY = {Family.SCORES: "usual_score", Family.TIMELINESS: "days_taken", Family.STATIC: "parses"}
+_SHOWN_BY = {"scores": "usual_score", "timeliness": "days_taken", "static": "parses"}
+_DAYS_TO_DO = 10
 
 
 def from_version_1(old: Json) -> Json:
@@ -48,7 +47,7 @@ def from_version_1(old: Json) -> Json:
 def _schedule(old: Json) -> Json:
     shape = len(old["keys"]), len(old["sections"]) + 1
     opens, due = (np.array(old[name], dtype=float).reshape(shape) for name in ("opens", "due"))
-    expected = np.nan_to_num(np.where(np.isnan(due), opens + DAYS_TO_DO, due), nan=0)
+    expected = np.nan_to_num(np.where(np.isnan(due), opens + _DAYS_TO_DO, due), nan=0)
     return {**old, "begun": opens[:, -1], "expected": expected}
 
 
@@ -117,9 +116,17 @@ def _index(old: Json) -> Json:
     }
 
 
-def _link(link: Json, level: float) -> RuleBase:
+def _link(link: Json, level: float) -> Json:
     low, span = link["low"], link["high"] - link["low"]
     places = np.array([-0.4, 0.17, 0.5, 0.83, 1.4]) if link["logistic"] else np.linspace(0, 1, 5)
     outputs = low + span * (expit(4 * places - 2) if link["logistic"] else places)
-    rules = [Rule((Condition(0, at, 4),), rise, 0.0) for at, rise in enumerate(np.diff(outputs).tolist(), 1)]
-    return RuleBase(("index",), (tuple((low + span * places).tolist()),), outputs[0] + level, tuple(rules))
+    return {
+        "version": 1,
+        "feature_names": ["index"],
+        "peaks": [(low + span * places).tolist()],
+        "intercept": float(outputs[0]) + level,
+        "rules": [
+            {"conditions": [[0, at, 4]], "weight": rise, "support": 0.0}
+            for at, rise in enumerate(np.diff(outputs).tolist(), 1)
+        ],
+    }
