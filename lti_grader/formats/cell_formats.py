@@ -3,13 +3,15 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from xml.etree import ElementTree as Xml
 from zipfile import ZipFile
 
 PERCENT = "%"
 LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]')
+FORMULA_TAG = re.compile(rb"f[\s>/](?<=[<:]f.)", re.DOTALL)
 XLSX_PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}
 
 
@@ -48,11 +50,11 @@ def _xls(data: bytes) -> Iterator[Shown]:
 def _xlsx(parts: ZipFile) -> Iterator[Shown]:
     paths = {path.lower().replace("\\", "/"): path for path in parts.namelist()}
 
-    def part(name: str) -> Xml.Element:
+    def part(name: str) -> bytes:
         path = paths.get(f"xl/{name.lower().lstrip('/').removeprefix('xl/')}")
-        return _parse(parts, path) if path else Xml.Element("missing")
+        return parts.read(path) if path else b"<missing/>"
 
-    styles = part("styles.xml")
+    styles = Xml.fromstring(part("styles.xml"))
     own = styles.iterfind("{*}numFmts/*")
     codes = XLSX_PERCENT_FORMATS | {each.get("numFmtId", ""): each.get("formatCode", "") for each in own}
     percent = {
@@ -60,36 +62,44 @@ def _xlsx(parts: ZipFile) -> Iterator[Shown]:
         for index, style in enumerate(styles.iterfind("{*}cellXfs/*"))
         if _is_percent(codes.get(style.get("numFmtId", ""), ""))
     }
-    targets = {each.get("Id"): each.get("Target", "") for each in part("_rels/workbook.xml.rels")}
-    for sheet in part("workbook.xml").iterfind("{*}sheets/*"):
-        name, line = sheet.get("name", ""), 0
-        for row in part(targets[_attributes(sheet)["id"]]).iterfind("{*}sheetData/*"):
+    relations = Xml.fromstring(part("_rels/workbook.xml.rels"))
+    targets = {each.get("Id"): each.get("Target", "") for each in relations}
+    for sheet in Xml.fromstring(part("workbook.xml")).iterfind("{*}sheets/*"):
+        name, line, xml = sheet.get("name", ""), 0, part(targets[_attributes(sheet)["id"]])
+        if not percent and not FORMULA_TAG.search(xml):
+            continue
+        for row in _stream(io.BytesIO(xml), "}row"):
             line, column = int(row.get("r", line + 1)), 0
+            formula_tag, value_tag = (row.tag.removesuffix("row") + tag for tag in "fv")
             for cell in row:
-                column = _column_number(cell.get("r", "")) or column + 1
-                formula = cell.findtext("{*}f")
-                if formula is not None and not cell.findtext("{*}v") and cell.get("t") != "str":
+                column = _column_number(cell.get("r", "").rstrip("0123456789")) or column + 1
+                formula = cell.findtext(formula_tag)
+                if formula is not None and not cell.findtext(value_tag) and cell.get("t") != "str":
                     yield Shown(name, line - 1, column - 1, f"={formula}")
                 elif cell.get("s", "0") in percent:
                     yield Shown(name, line - 1, column - 1, PERCENT)
 
 
-def _column_number(reference: str) -> int:
-    letters = reference.upper().rstrip("0123456789")
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+@cache
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
 def _ods(parts: ZipFile) -> Iterator[Shown]:
-    for sheet in _parse(parts, "content.xml").iterfind(".//{*}spreadsheet/{*}table"):
-        name, rows = _attributes(sheet)["name"], range(0)
-        for row in sheet.iterfind(".//{*}table-row"):
-            rows, columns = _following(rows, row, "number-rows-repeated"), range(0)
-            for cell in row:
-                columns = _following(columns, cell, "number-columns-repeated")
-                kinds = {value for key, value in cell.items() if key.endswith("}value-type")}
-                if kinds & {"percentage", "error"}:
-                    text = (cell.findtext("{*}p") or "#ERROR") if "error" in kinds else PERCENT
-                    yield from (Shown(name, *place, text) for place in product(rows, columns))
+    rows, found = range(0), list[tuple[int, int, str]]()
+    for element in _stream(parts.open("content.xml"), "}table-row", "}table"):
+        if element.tag.endswith("}table"):
+            name = _attributes(element).get("name", "")
+            yield from (Shown(name, *each) for each in found)
+            rows, found = range(0), []
+            continue
+        rows, columns = _following(rows, element, "number-rows-repeated"), range(0)
+        for cell in element:
+            columns = _following(columns, cell, "number-columns-repeated")
+            kinds = {value for key, value in cell.items() if key.endswith("}value-type")}
+            if kinds & {"percentage", "error"}:
+                text = (cell.findtext("{*}p") or "#ERROR") if "error" in kinds else PERCENT
+                found += [(row, column, text) for row, column in product(rows, columns)]
 
 
 def _following(previous: range, element: Xml.Element, repeats: str) -> range:
@@ -100,5 +110,9 @@ def _attributes(element: Xml.Element) -> dict[str, str]:
     return {key.rpartition("}")[2]: value for key, value in element.items()}
 
 
-def _parse(parts: ZipFile, path: str) -> Xml.Element:
-    return Xml.parse(parts.open(path)).getroot()
+def _stream(xml: IO[bytes], *tag_ends: str) -> Iterator[Xml.Element]:
+    """Each of these elements, emptied once it is read: a large sheet's whole tree takes gigabytes."""
+    for _, element in Xml.iterparse(xml):
+        if element.tag.endswith(tag_ends):
+            yield element
+            element.clear()

@@ -5,6 +5,7 @@ gigabytes, and a failed allocation aborts the process. A child with a memory lim
 """
 
 import contextlib
+import gc
 import io
 import json
 import subprocess
@@ -49,6 +50,8 @@ def read_workbook(data: bytes) -> dict[str, list[list[Cell]]]:
 
 
 def _plain(value: Any) -> Cell:
+    if type(value) in (float, str):
+        return value
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return float(value) if is_number else str(getattr(value, "value", value))
 
@@ -67,15 +70,9 @@ def _show(sheets: dict[str, list[list[Cell]]], data: bytes) -> None:
             row[column] = f"{value * 100:.12g}%"
 
 
-def _convert() -> None:
+def _values(data: bytes) -> dict[str, list[list[Cell]]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    with contextlib.suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such limit.
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (limits.WORKBOOK_MEMORY_BYTES,) * 2)
-    data = sys.stdin.buffer.read()
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = {}
     cells = 0
@@ -88,6 +85,18 @@ def _convert() -> None:
                 sys.exit(TOO_LARGE)
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             sheets[about.name] = [list(map(_plain, row)) for row in rows]
+    return sheets
+
+
+def _convert() -> None:
+    with contextlib.suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such limit.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_AS, (limits.WORKBOOK_MEMORY_BYTES,) * 2)
+    gc.disable()  # It would walk every cell again and again, and this process ends at once.
+    data = sys.stdin.buffer.read()
+    sheets = _values(data)
     _show(sheets, data)
     sys.stdout.write(json.dumps(sheets))
 

@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import tracemalloc
 import unicodedata
+import zipfile
 
 import pytest
 from click.testing import CliRunner
@@ -10,12 +12,13 @@ from hypothesis import strategies as st
 
 from lti_grader.cli import cli
 from lti_grader.errors import UserError
+from lti_grader.formats.cell_formats import shown_cells
 from lti_grader.formats.gradebooks import read_gradebook
 from lti_grader.formats.marks import Mark, Reading, parse_letters, read_marks
 from lti_grader.formats.people import Person
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.tables import read_table
-from tests.support.uploads import ods_of, xlsx_of
+from tests.support.uploads import ods_of, xlsx_of, zip_of
 
 ROWS = [
     ["Nombre", "DNI", "Examen"],
@@ -382,3 +385,22 @@ def test_a_first_student_is_never_taken_for_the_header(first):
 
 def test_numbers_can_be_the_titles_of_columns():
     assert values(read(",1,2\nAna Ruiz,7,8\nBo Lund,5,6\n"), "2") == [8, 6]
+
+
+def test_a_large_sheets_formats_are_read_without_holding_every_cell():
+    rows = [[number, *[7.5] * 19] for number in range(1500)]
+    workbooks = xlsx_of({"A": rows}), ods_of(rows)
+    tracemalloc.start()
+    try:
+        assert [cell for data in workbooks for cell in shown_cells(data)] == []
+        assert tracemalloc.get_traced_memory()[1] < 3_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_formula_with_no_value_is_reported_in_a_workbook_with_no_percentages():
+    styled = zipfile.ZipFile(
+        io.BytesIO(xlsx_of({"A": [["ID", "Final"]]}, "<row><c><v>1</v></c><c><f>1+1</f></c></row>"))
+    )
+    plain = zip_of({name: styled.read(name) for name in styled.namelist() if "styles" not in name})
+    assert "=1+1" in str(read(plain).marks("Final")[0].problem)
