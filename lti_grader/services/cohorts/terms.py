@@ -16,6 +16,7 @@ from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import ExamMark
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Grant
+from lti_grader.db.tables.imports import Import
 from lti_grader.db.tables.links import Link
 from lti_grader.db.tables.releases import ReleasedGrade
 from lti_grader.errors import UserError
@@ -131,6 +132,9 @@ def suggested_name(db: Session, cohort: Cohort) -> str:
 def rename(db: Session, cohort: Cohort, actor: Member, name: str) -> None:
     before, cohort.name = cohort.name, _checked_name(db, cohort, name)
     if cohort.name != before:
+        cohorts = select(Cohort.id).filter_by(course_id=cohort.course_id)
+        naming_it = update(Import).filter_by(new_cohort=before).where(Import.cohort_id.in_(cohorts))
+        db.execute(naming_it.values(new_cohort=cohort.name))
         audit.record(db, cohort.course_id, actor, msg("Renamed a term"), before=before, after=cohort.name)
 
 

@@ -6,6 +6,7 @@ from lti_grader.db.tables.attempts import File
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.formats.course_folder import read_course_folder
+from lti_grader.services.cohorts import terms
 
 
 @pytest.fixture
@@ -83,3 +84,13 @@ def test_a_past_term_is_found_whatever_its_case_and_spacing(tmp_path, classroom,
         marks = ("import", "marks", sheet, "--column", "Final", "--out-of", "10")
         assert run(*marks, "--past-term", name, "--yes").exit_code == 0
     assert [cohort.name for cohort in classroom.rows(Cohort) if cohort.archived_at] == ["Otoño 2024"]
+
+
+def test_imports_are_listed_under_their_terms_new_name(tmp_path, site, classroom, run):
+    (sheet := tmp_path / "marks.csv").write_text("ID,Final\n1001,7\n")
+    run("import", "marks", sheet, "--column", "Final", "--out-of", "10", "--past-term", "2042", "--yes")
+    [past] = classroom.rows(Cohort, name="2042")
+    with site.database.write() as db:
+        terms.rename(db, db.get_one(Cohort, past.id), db.get_one(Member, classroom.teacher.id), "2024")
+    listed = CliRunner().invoke(cli, ["import", "list"], env=site.settings.environment()).stdout
+    assert "\t2024\t" in listed
