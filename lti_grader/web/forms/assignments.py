@@ -9,7 +9,6 @@ from flask_babel import lazy_gettext as _l
 from flask_wtf import FlaskForm
 from wtforms import (
     BooleanField,
-    FieldList,
     Form,
     FormField,
     HiddenField,
@@ -29,7 +28,7 @@ from lti_grader.deadlines import Dates
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.policy import Policy
 from lti_grader.services.assignments.rules import policy_of
-from lti_grader.web.forms.editing import EditForm
+from lti_grader.web.forms.editing import EditForm, Rows
 from lti_grader.web.forms.fields import MomentField, NumberField, SourceField
 
 MAX_STATEMENT = 100_000
@@ -58,7 +57,7 @@ class AssignmentForm(EditForm):
         _l("Hold marks until"),
         description=_l("Until then, results stay out of sight and out of the gradebook."),
     )
-    sections = FieldList(FormField(SectionRow), _l("Dates by section"))
+    sections = Rows(FormField(SectionRow), _l("Dates by section"))
     penalty_per_day = NumberField(
         _l("Penalty for each day late, in percent"),
         [InputRequired(), NumberRange(0, 100)],
@@ -111,7 +110,7 @@ class AssignmentForm(EditForm):
         if not _in_order(self._dates()):
             raise ValidationError(_("The dates must run in order: opens, due, closes."))
 
-    def validate_sections(self, _field: FieldList) -> None:
+    def validate_sections(self, _field: Rows) -> None:
         for section, own in self.by_section().items():
             if any(own) and not (_in_order(own) and _in_order(self._dates().for_student(own))):
                 raise ValidationError(

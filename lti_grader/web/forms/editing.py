@@ -5,17 +5,37 @@ import json
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from textwrap import shorten
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 from urllib.parse import parse_qsl, urlencode
 
 from flask import flash, request
 from flask_babel import gettext as _
 from flask_wtf import FlaskForm
-from wtforms import BooleanField, Field, FieldList, FormField, SelectField, SelectMultipleField
+from wtforms import BooleanField, Field, FieldList, FormField, HiddenField, SelectField, SelectMultipleField
 
 from lti_grader.web.i18n import day, listed, number, when
 
 LONGEST_QUOTE = 80
+
+
+@runtime_checkable
+class HasParts(Protocol):
+    """A field whose parts two people can change without undoing each other's."""
+
+    def parts(self) -> dict[str, Any]:
+        """Fields or texts, by a key that is the same in every version of the form."""
+
+    def set_parts(self, parts: Mapping[str, Any]) -> None: ...
+
+
+class Rows(FieldList):
+    """A list of subforms, each known by the value of its hidden field."""
+
+    def parts(self) -> dict[str, Any]:
+        return {field.data: row for row in self for field in row if isinstance(field, HiddenField)}
+
+    def set_parts(self, parts: Mapping[str, Any]) -> None:
+        self.process(None, [row.data for row in parts.values()])
 
 
 class EditForm(FlaskForm):
@@ -37,19 +57,35 @@ class EditForm(FlaskForm):
     ) -> None:
         super().process(None, obj, data, *args, **values)
         self._stored_data, self._stored = self.data, self._digests()
+        self._stored_parts = {field.name: field.parts() for field in self if isinstance(field, HasParts)}
         super().process(formdata, obj, data, *args, **values)
         self._typed = self._digests()
         self._opened = dict(parse_qsl(request.form.get("opened_on", ""))) if formdata else {}
         for name in self._changed_fields():
+            field = self[name]
             if self._typed[name] == self._opened.get(name):
-                field = self[name]
                 field.raw_data = None
                 field.process(None, field.object_data)
+            elif isinstance(field, HasParts):
+                field.set_parts(self._merged(name, field.parts()))
+
+    def _merged(self, name: str, typed: Mapping[str, Any]) -> dict[str, Any]:
+        """The stored parts, except those that the user has changed, added or removed."""
+        merged = dict(self._stored_parts[name])
+        for key in [*merged, *typed]:
+            if _part_digest(typed.get(key)) != self._opened.get(f"{name}/{key}"):
+                merged[key] = typed.get(key)
+        return {key: part for key, part in merged.items() if part is not None}
 
     @property
     def opened_on(self) -> str:
         """The version of the stored values: a digest of each."""
-        return urlencode(self._stored | self._facts)
+        parts = {
+            f"{name}/{key}": _part_digest(part)
+            for name, stored in self._stored_parts.items()
+            for key, part in stored.items()
+        }
+        return urlencode(self._stored | parts | self._facts)
 
     @property
     def touched(self) -> list[str]:
@@ -108,6 +144,10 @@ def announce_no_change() -> None:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:12]
+
+
+def _part_digest(part: Field | str | None) -> str | None:
+    return None if part is None else _digest(_content(part) if isinstance(part, Field) else part)
 
 
 def _content(field: Field) -> object:

@@ -8,7 +8,6 @@ from flask_babel import lazy_gettext as _l
 from wtforms import (
     BooleanField,
     DateField,
-    FieldList,
     FloatField,
     Form,
     FormField,
@@ -19,7 +18,7 @@ from wtforms import (
 )
 from wtforms.validators import DataRequired, InputRequired, Length, NumberRange, Optional, ValidationError
 
-from lti_grader.web.forms.editing import EditForm
+from lti_grader.web.forms.editing import EditForm, Rows
 from lti_grader.web.i18n import time_zone
 
 
@@ -76,7 +75,7 @@ class SectionDate(When):
 
 
 class ExamForm(EditForm, ExamFields):
-    sections = FieldList(FormField(SectionDate), _l("Dates by section"))
+    sections = Rows(FormField(SectionDate), _l("Dates by section"))
 
     def by_section(self) -> dict[str, datetime]:
         return {row.section.data: moment for row in self.sections if (moment := row.form.moment())}

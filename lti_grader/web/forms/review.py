@@ -66,6 +66,15 @@ class LineCommentsField(Field):
                     lines = self.data.setdefault(self.files[file_id].name, {})
                     lines[str(line)] = _typed(text)[:LONGEST_COMMENT]
 
+    def parts(self) -> dict[str, Any]:
+        return {f"{line}:{name}": text for name, lines in self.data.items() for line, text in lines.items()}
+
+    def set_parts(self, parts: Mapping[str, Any]) -> None:
+        self.data = {}
+        for key, text in parts.items():
+            line, name = key.split(":", 1)
+            self.data.setdefault(name, {})[line] = text
+
 
 def _typed(text: str | None) -> str:
     return (text or "").replace("\r\n", "\n").replace("\0", "").strip()

@@ -10,7 +10,6 @@ from flask_babel import lazy_gettext as _l
 from wtforms import (
     BooleanField,
     Field,
-    FieldList,
     Form,
     FormField,
     HiddenField,
@@ -30,7 +29,7 @@ from lti_grader.db.course_settings import SETTINGS, CourseSettings
 from lti_grader.messages import Message
 from lti_grader.services.courses import concepts
 from lti_grader.translations import LANGUAGES
-from lti_grader.web.forms.editing import EditForm
+from lti_grader.web.forms.editing import EditForm, Rows
 from lti_grader.web.forms.fields import NumberField
 from lti_grader.web.i18n import number, translate
 
@@ -64,7 +63,7 @@ class SettingsForm(EditForm):
     """A field that is named after a setting is loaded, stored and, if that has a ``panel``, drawn."""
 
     target = SelectField(_label("target"))
-    weights = FieldList(FormField(WeightRow), _l("Weights of the mix"))
+    weights = Rows(FormField(WeightRow), _l("Weights of the mix"))
     scale_maximum = NumberField(
         _label("scale_maximum"),
         [Optional(), NumberRange(1, 10_000)],
@@ -75,7 +74,7 @@ class SettingsForm(EditForm):
         [InputRequired(), NumberRange(1, 99)],
         description=_l("For 5 out of 10, enter 50."),
     )
-    concepts = FieldList(FormField(ConceptRow), _label("concepts"))
+    concepts = Rows(FormField(ConceptRow), _label("concepts"))
     new_concepts = TextAreaField(_l("Add concepts"), description=_l("One on each line."))
     families = CheckList(_l("Evidence that the model may use"))
     release_all_evidence = BooleanField(

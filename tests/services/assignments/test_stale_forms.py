@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.assignments import Assignment, SectionDates
 from lti_grader.db.tables.operations import AuditEntry, Job
 from tests.support.forms import confirmed, form_in
 from tests.support.marking import text_of
@@ -39,6 +39,19 @@ def test_a_title_edited_on_an_old_form_does_not_undo_an_extended_deadline(new_la
     assert form_in(lab.teacher, refused, "Save the assignment").send().status_code == 303
     [saved] = classroom.rows(Assignment)
     assert (saved.title, saved.due_at) == ("Loops", datetime(2030, 3, 8, 12, tzinfo=UTC))
+
+
+def test_two_people_who_date_different_sections_keep_both_dates(new_lab, classroom):
+    lab = new_lab(due_at=DUE)
+    for section in "BC":
+        classroom.member(section=section)
+    first, second = (form_in(lab.teacher, f"{lab.url}/edit", "Save the assignment") for _ in range(2))
+    first.send(**{"sections-0-due_at": "2030-03-08T12:00"})
+    classroom.member(section="A")
+    refused = second.send(**{"sections-1-due_at": "2030-03-09T12:00"})
+    assert "Dates by section: changed" in text_of(refused)
+    assert form_in(lab.teacher, refused, "Save the assignment").send().status_code == 303
+    assert {row.section: row.due_at.day for row in classroom.rows(SectionDates)} == {"B": 8, "C": 9}
 
 
 def test_fields_left_alone_keep_what_the_browser_does_not_show(new_lab, classroom):

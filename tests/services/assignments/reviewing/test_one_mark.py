@@ -7,7 +7,7 @@ import pytest
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupPlace
-from lti_grader.db.tables.attempts import Review
+from lti_grader.db.tables.attempts import File, Review
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.marking.criteria import Case, Criteria, RubricItem, Weights
 from lti_grader.services.assignments import editing, groups, marks
@@ -183,6 +183,24 @@ def test_a_partners_extension_does_not_reopen_a_closed_assignment(classroom, lab
     assert [
         "Nothing yet" in visit(one).get(f"{classroom.url}/assignments").text for one in (ana, bo, cy)
     ] == [False, True, True]
+
+
+def test_two_markers_of_one_attempt_keep_each_others_comments_on_lines(classroom, lab, visit):
+    teacher, url = visit(classroom.teacher), lab(weights=BY_HAND).hand_in(classroom.member())
+    [file] = classroom.rows(File)
+
+    def lines(**texts):
+        return {f"line-{file.id}-{name[1:]}": text for name, text in texts.items()}
+
+    form_in(teacher, url, "Save").send(**lines(n1="Old", n2="Old", n3="Old"))
+    first, second = (form_in(teacher, url, "Save") for _ in range(2))
+    first.send(**lines(n1="Reworded", n2="", n4="Theirs"))
+    refused = second.send(**lines(n3="", n5="Mine"))
+    assert refused.status_code == 400
+    form_in(teacher, refused, "Save").send()
+    assert classroom.rows(Review)[0].line_comments == {
+        "main.py": {"1": "Reworded", "4": "Theirs", "5": "Mine"}
+    }
 
 
 def test_a_mistyped_group_code_keeps_the_page(classroom, lab, visit):
