@@ -1,11 +1,9 @@
 """Tests whose inputs the teacher's generator writes. Their answers always come from the reference."""
 
-from itertools import count
-
 from lti_grader.errors import UserError
 from lti_grader.marking.compare import printable
 from lti_grader.marking.criteria import Case, Criteria, Limits
-from lti_grader.marking.pairs import check_count
+from lti_grader.marking.pairs import check_count, free_names
 from lti_grader.marking.prompts import without_prompts
 from lti_grader.marking.sandbox import Job, Sandbox
 
@@ -23,8 +21,7 @@ def with_generated_cases(sandbox: Sandbox, criteria: Criteria) -> list[Case]:
     check_count(len(cases) + generator.tests)
     files = criteria.data_files | {_GENERATOR: generator.source.encode()}
     printed = [_input(sandbox, files, seed) for seed in range(1, generator.tests + 1)]
-    taken = {case.name for case in cases}
-    names = (name for number in count(1) if (name := f"#{number}") not in taken)
+    names = free_names(cases)
     field = "code" if generator.kind == "call" else "stdin"
     shared = {"kind": generator.kind, "hidden": generator.hidden, "generated": True}
     return cases + [Case(name=next(names), **shared, **{field: text}) for text in dict.fromkeys(printed)]

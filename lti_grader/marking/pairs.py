@@ -1,10 +1,15 @@
-"""Test cases kept as ``NAME.in`` and ``NAME.out`` files."""
+"""Test cases given as ``NAME.in`` and ``NAME.out`` files, or typed a line each."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 
 from lti_grader.errors import UserError
 from lti_grader.marking.criteria import MAX_CASES, Case
+
+_DEFINITION = re.compile(
+    r"^(?:def|class) +(\w+)|^[ \t]*\w[\w<>\[\]:, ]*[ *&]+(\w+)\([^(){};]*\)\s*\{", re.MULTILINE
+)
 
 
 def is_case_file(name: str) -> bool:
@@ -29,6 +34,27 @@ def cases_from_pairs(texts: Mapping[str, str | None], existing: Sequence[Case] =
         for name in sorted(pairs, key=_natural_order)
         for case in [known.get(name) or Case(name=name)]
     ]
+
+
+def cases_from_lines(text: str, existing: Sequence[Case], solution: str, *, hidden: bool) -> list[Case]:
+    """A case for each line that is new: a call of something that the solution defines, or else an input."""
+    defined = {python or other for python, other in _DEFINITION.findall(solution)}
+    known, names, cases = {(case.stdin, case.code) for case in existing}, free_names(existing), []
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        is_call = not defined.isdisjoint(re.findall(r"\b(\w+)\(", line))
+        given = ("", line) if is_call else ("\n".join(part.strip() for part in line.split("|")) + "\n", "")
+        if given not in known:
+            known.add(given)
+            kind = "call" if is_call else "io"
+            cases.append(Case(name=next(names), kind=kind, stdin=given[0], code=given[1], hidden=hidden))
+            check_count(len(existing) + len(cases))
+    return cases
+
+
+def free_names(existing: Sequence[Case]) -> Iterator[str]:
+    """Numbers, which read the same in every language."""
+    taken = {case.name for case in existing}
+    return (name for number in count(1) if (name := f"#{number}") not in taken)
 
 
 def check_count(cases: int) -> None:

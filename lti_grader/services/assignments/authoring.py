@@ -11,7 +11,7 @@ from lti_grader.db import outbox
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
-from lti_grader.errors import NotFound, UserError
+from lti_grader.errors import UserError
 from lti_grader.marking.criteria import Case, Criteria, Record
 from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.pairs import cases_from_pairs, check_count
@@ -91,10 +91,13 @@ def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) 
     """Change some fields of the draft, and have the references run on it."""
     before = draft_of(exercise)
     draft = Criteria.model_validate(dict(before) | changed)
-    check_size(_size_of(draft))
-    validate_comparisons(draft)
     if draft == before:
         return
+    check_size(_size_of(draft))
+    validate_comparisons(draft)
+    for case in draft.cases:
+        if case not in before.cases:
+            validate_case(case)
     if draft == criteria_of(exercise):
         discard_draft(exercise)
         return
@@ -124,18 +127,10 @@ def discard_draft(exercise: Exercise) -> None:
     exercise.draft = exercise.draft_check = None
 
 
-def find_case(criteria: Criteria, name: str) -> Case:
-    for case in criteria.cases:
-        if case.name == name:
-            return case
-    raise NotFound("This exercise has no test named %(name)s.", name=name)
-
-
 def save_case(
     db: Session, exercise: Exercise, actor: Member, case: Case, replacing: str | None, place: int | None
 ) -> None:
     """``place`` counts from 1. With none, the case stays where it is, or goes last."""
-    validate_case(case)
     cases = draft_of(exercise).cases
     if case.name != replacing and any(other.name == case.name for other in cases):
         raise UserError("Another test is already named %(name)s.", name=case.name)

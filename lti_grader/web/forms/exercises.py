@@ -1,4 +1,4 @@
-"""An exercise's task, its test cases and how it is marked."""
+"""An exercise's test cases, and how it is marked."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from pydantic import BaseModel
 from pydantic import ValidationError as InvalidRecord
-from wtforms import BooleanField, Field, FieldList, IntegerField, SelectChoice, StringField
+from wtforms import BooleanField, Field, FieldList, IntegerField, SelectChoice, SelectField, StringField
 from wtforms.validators import (
     DataRequired,
     InputRequired,
@@ -18,66 +18,31 @@ from wtforms.validators import (
     ValidationError,
 )
 
-from lti_grader.db.course_settings import CourseSettings
-from lti_grader.db.tables.assignments import Exercise
 from lti_grader.marking.constructs import CALL, CONSTRUCTS
-from lti_grader.marking.criteria import Case, Comparison, Criteria, Limits, RubricItem, Weights, is_plain_path
-from lti_grader.services.courses import concepts
+from lti_grader.marking.criteria import (
+    Answer,
+    Case,
+    Comparison,
+    Criteria,
+    Limits,
+    RubricItem,
+    Weights,
+    is_plain_path,
+)
 from lti_grader.web.forms.assignments import MAX_STATEMENT
+from lti_grader.web.forms.comparison import ComparisonFields
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import NumberField, SourceField
 from lti_grader.web.forms.settings import CheckList
 from lti_grader.web.i18n import translate
 
-MAX_REFERENCES = 10
+_SEED = (Optional(), NumberRange(0, 2**32 - 1))
 _WEIGHT = (InputRequired(), NumberRange(0, 1000))
 _PLACE = (Optional(), NumberRange(1, 1000))
 _NAMES = Regexp(r"^[\w\s,.()]*$", message=_l("Write names with commas between them, such as sorted, max."))
 
 
-class TaskForm(EditForm):
-    title = StringField(_l("Title"), [Length(max=255)], filters=[lambda text: (text or "").strip()])
-    statement = SourceField(_l("Statement"), [Length(max=MAX_STATEMENT)], description=_l("In Markdown."))
-    starter = SourceField(
-        _l("Starter code"),
-        [Length(max=MAX_STATEMENT)],
-        description=_l("It does not count as the student's work."),
-    )
-    concepts = CheckList(
-        _l("Concepts"), description=_l("With none ticked, each file is tagged by what it uses.")
-    )
-    weight = NumberField(_l("Weight in the assignment's mark"), _WEIGHT)
-    place = IntegerField(_l("Place in the list"), _PLACE)
-
-    def __init__(self, exercise: Exercise, settings: CourseSettings) -> None:
-        super().__init__(obj=exercise, place=exercise.assignment.exercises.index(exercise) + 1)
-        keys = dict.fromkeys([*concepts.labels(settings), *exercise.concepts])
-        self.concepts.choices = [SelectChoice(key, translate(concepts.label(settings, key))) for key in keys]
-
-    def columns(self) -> dict[str, Any]:
-        return {name: self[name].data for name in ("title", "statement", "starter", "concepts", "weight")}
-
-
-class ReferencesForm(EditForm):
-    references = FieldList(
-        SourceField(validators=[Length(max=MAX_STATEMENT)]),
-        _l("Reference solutions"),
-        max_entries=MAX_REFERENCES,
-    )
-    filename = StringField(
-        _l("File name"),
-        [Regexp(r"^\w{1,60}\.py\Z", message=_l("Use one word that ends in .py, such as main.py."))],
-        description=_l("Tests import the program by this name, whatever the student called it."),
-    )
-
-    def wanted(self) -> dict[str, Any]:
-        return {
-            "references": [text for text in self.references.data if text.strip()],
-            "filename": self.filename.data,
-        }
-
-
-class CaseForm(EditForm):
+class CaseForm(ComparisonFields, EditForm):
     name = StringField(
         _l("Name"), [DataRequired(), Length(max=200)], filters=[lambda text: (text or "").strip()]
     )
@@ -107,10 +72,41 @@ class CaseForm(EditForm):
     weight = NumberField(_l("Weight"), _WEIGHT)
     place = IntegerField(_l("Place in the list"), _PLACE)
     hidden = BooleanField(_l("Hidden: students see only whether it passed"))
+    hint = StringField(
+        _l("A hint for those who fail it"),
+        [Length(max=2000)],
+        description=_l("They see it even if the test is hidden."),
+    )
+    seed = IntegerField(_l("Random seed"), _SEED, description=_l("In place of the exercise's."))
+    alternatives = FieldList(SourceField(_l("Another output that is right")), _l("Other right outputs"))
+    has_own_comparison = BooleanField(_l("Use these rules in place of the exercise's"))
 
-    def __init__(self, case: Case, place: int | None) -> None:
+    def __init__(self, case: Case, place: int | None, criteria: Criteria) -> None:
         self.case = case
-        super().__init__(data=dict(case) | {"writes": ", ".join(case.writes), "place": place})
+        shown = {
+            "writes": ", ".join(case.writes),
+            "place": place,
+            "alternatives": [*(one.stdout for one in case.alternatives), ""],
+            "has_own_comparison": case.comparison is not None,
+        }
+        super().__init__(data=dict(case) | dict(criteria.comparison_for(case)) | shown)
+
+    def _comparison(self) -> Comparison | None:
+        if self.case.kind == "pytest":
+            return None
+        # Whoever changes a rule here means it to apply.
+        is_changed = self.case.comparison is None and not Comparison.model_fields.keys().isdisjoint(
+            self.touched
+        )
+        return Comparison.model_validate(self.data) if self.has_own_comparison.data or is_changed else None
+
+    def _alternatives(self) -> list[Answer]:
+        rules = dict(enumerate(one.comparison for one in self.case.alternatives))
+        return [
+            Answer(stdout=text, comparison=rules.get(at))
+            for at, text in enumerate(self.alternatives.data)
+            if text.strip()
+        ]
 
     def _written(self) -> list[str]:
         return [name.strip() for name in (self.writes.data or "").split(",") if name.strip()]
@@ -129,6 +125,10 @@ class CaseForm(EditForm):
             stdin=self.stdin.data,
             code=self.code.data,
             files=files,
+            seed=self.seed.data,
+            comparison=self._comparison(),
+            hint=(self.hint.data or "").strip(),
+            alternatives=self._alternatives(),
             stdout=self.stdout.data or None,
             exit_status=before.exit_status,
             returns=(self.returns.data or "").strip() or None,
@@ -136,14 +136,21 @@ class CaseForm(EditForm):
             writes=dict.fromkeys(self._written(), ""),
         )
         # What the reference gave for the same input still holds.
-        if (case.stdin, case.code, case.files) != (before.stdin, before.code, before.files):
+        if (case.stdin, case.code, case.files, case.seed) != (
+            before.stdin,
+            before.code,
+            before.files,
+            before.seed,
+        ):
             return case
         writes = {name: before.writes.get(name, "") for name in case.writes}
         saved = before.saved if case.stdout == before.stdout else None
-        return case.model_copy(update={"writes": writes, "tests": before.tests, "saved": saved})
+        return case.model_copy(
+            update={"writes": writes, "tests": before.tests, "saved": saved, "plots": before.plots}
+        )
 
 
-class MarkingForm(EditForm):
+class MarkingForm(ComparisonFields, EditForm):
     tests = NumberField(_l("Tests"), _WEIGHT)
     structure = NumberField(
         _l("Structure"),
@@ -173,14 +180,30 @@ class MarkingForm(EditForm):
     construct_percent = NumberField(
         _l("Penalty for breaking any of these rules, in percent"), [InputRequired(), NumberRange(0, 100)]
     )
-    check_prompts = BooleanField(_l("The text of input() prompts must match too"))
-    ignore_case = BooleanField(_l("Ignore capital and small letters"))
-    ignore_spacing = BooleanField(_l("Ignore empty lines and the number of spaces"))
-    check_decimals = BooleanField(_l("Decimals must match too: 2.5 is not 2.50, and 6.0 is not 6"))
-    tolerance = NumberField(
-        _l("Numbers may differ by"),
-        [Optional(), NumberRange(0, 1e9)],
-        description=_l("Empty forgives only the computer's own rounding."),
+    scoring = SelectField(
+        _l("How tests add up"),
+        choices=[
+            SelectChoice("weighted", _l("Each passed test earns its weight")),
+            SelectChoice("all_or_nothing", _l("All or nothing")),
+            SelectChoice("deductions", _l("Each failed test costs its weight, in percent")),
+        ],
+    )
+    checker = SourceField(
+        _l("Your checker"),
+        [Length(max=MAX_STATEMENT)],
+        description=_l(
+            "In Python. It returns True, False, a share from 0 to 1, or a text that says what is wrong."
+        ),
+    )
+    seed = IntegerField(
+        _l("Random seed"),
+        _SEED,
+        description=_l(
+            "With any number here, every run draws the same random numbers. Tell students which calls to make, and in what order."
+        ),
+    )
+    packages = CheckList(
+        _l("Packages that programs may import"), description=_l("An administrator can install more.")
     )
     cpu_seconds = NumberField(_l("Seconds of processor time"), [InputRequired(), NumberRange(0.1, 30)])
     memory_mb = IntegerField(_l("Memory, in MB"), [InputRequired(), NumberRange(64, 2048)])
@@ -188,18 +211,23 @@ class MarkingForm(EditForm):
     disk_mb = IntegerField(_l("Files written, in MB"), [InputRequired(), NumberRange(1, 256)])
     processes = IntegerField(_l("Processes and threads"), [InputRequired(), NumberRange(1, 64)])
 
-    def __init__(self, criteria: Criteria) -> None:
-        self.criteria = criteria
+    def __init__(self, criteria: Criteria, installed: list[str]) -> None:
+        self.criteria, self.installed = criteria, installed
         shown = dict(criteria.weights) | dict(criteria.comparison) | dict(criteria.limits)
         for name in ("required", "forbidden"):
             keys = getattr(criteria, name)
             shown[name] = [key for key in keys if key in CONSTRUCTS]
             shown[f"{name}_calls"] = ", ".join(key.removeprefix(CALL) for key in keys if key.startswith(CALL))
+        shown |= {name: getattr(criteria, name) for name in ("checker", "scoring", "seed")}
+        shown["packages"] = installed if criteria.packages is None else criteria.packages
         shown["construct_percent"] = criteria.construct_penalty * 100
         shown["manual_rubric"] = "\n".join(
             f"{item.title}: {item.points:g}" for item in criteria.manual_rubric
         )
         super().__init__(data=shown)
+        self.packages.choices = [
+            SelectChoice(name, name) for name in dict.fromkeys([*installed, *shown["packages"]])
+        ]
         self.required.choices = self.forbidden.choices = [
             SelectChoice(key, translate(label)) for key, label in CONSTRUCTS.items()
         ]
@@ -207,11 +235,20 @@ class MarkingForm(EditForm):
     def wanted(self) -> dict[str, Any]:
         records: dict[str, type[BaseModel]] = {"weights": Weights, "comparison": Comparison, "limits": Limits}
         return {name: record.model_validate(self.data) for name, record in records.items()} | {
+            "checker": self.checker.data,
+            "scoring": self.scoring.data,
+            "seed": self.seed.data,
+            "packages": self._packages(),
             "required": self._constructs("required"),
             "forbidden": self._constructs("forbidden"),
             "construct_penalty": self.construct_percent.data / 100,
             "manual_rubric": self._rubric(),
         }
+
+    def _packages(self) -> list[str] | None:
+        if "packages" not in self.touched:
+            return self.criteria.packages
+        return None if set(self.packages.data) == set(self.installed) else self.packages.data
 
     def _constructs(self, name: str) -> list[str]:
         calls = re.findall(r"\w+(?![\w.])", self[f"{name}_calls"].data or "")

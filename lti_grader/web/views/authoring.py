@@ -1,6 +1,7 @@
 """Setting an assignment: its dates and rules, and each exercise's task, tests and marking."""
 
-from itertools import count
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from flask import flash, g, redirect, render_template, request, url_for
@@ -9,12 +10,12 @@ from flask_babel import gettext as _
 from flask_wtf import FlaskForm
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.errors import UserError
+from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.text import decode, normalise
 from lti_grader.formats.zips import Entry, zip_entries
 from lti_grader.marking.criteria import Case, is_plain_path
-from lti_grader.marking.pairs import is_case_file
+from lti_grader.marking.pairs import free_names, is_case_file
 from lti_grader.services.assignments import authoring, editing, overview
 from lti_grader.services.assignments.reviewing import regrades
 from lti_grader.services.assignments.rules import draft_of
@@ -23,7 +24,8 @@ from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.context import current_site
 from lti_grader.web.forms.assignments import AssignmentForm
 from lti_grader.web.forms.editing import announce_no_change
-from lti_grader.web.forms.exercises import CaseForm, MarkingForm, ReferencesForm, TaskForm
+from lti_grader.web.forms.exercises import CaseForm, MarkingForm
+from lti_grader.web.forms.task import TaskForm
 from lti_grader.web.i18n import translate
 from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.tables import Column, Table
@@ -120,44 +122,41 @@ def delete_exercise(exercise_id: int) -> ResponseReturnValue:
 @requires("configure")
 def task(exercise_id: int) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
-    form = TaskForm(exercise, g.course.settings)
-    if form.validate_on_submit():
-        if form.touched:
-            with previewed(exercise.assignment, _("Save the task"), back=request.path) as changes:
-                editing.change_exercise(g.db, exercise, g.member, **form.columns())
-                if form.place.data:
-                    editing.move_exercise(g.db, exercise, form.place.data)
-            announce(_("The task is saved."), changes)
-        else:
-            announce_no_change()
-        return _go(".task" if draft_of(exercise).cases else ".tests", exercise_id=exercise.id)
-    return _page("task", exercise, form)
-
-
-@blueprint.route("/exercises/<int:exercise_id>/tests", methods=GET_AND_POST)
-@requires("configure")
-def tests(exercise_id: int) -> ResponseReturnValue:
-    exercise = _exercise(exercise_id)
     draft = draft_of(exercise)
-    form = ReferencesForm(
-        data={"references": [*(one.source for one in draft.references), ""], "filename": draft.filename}
-    )
+    form = TaskForm(exercise, draft, g.course.settings)
     if form.validate_on_submit():
-        _edit_draft(exercise, form)
-        return _go(".tests", exercise_id=exercise.id)
-    return _page("tests", exercise, form, table=_cases_table(draft.cases))
+        with _refusal_in(form):
+            _save_task(exercise, form)
+            return _go(".task", exercise_id=exercise.id)
+    return _page("task", exercise, form, table=_cases_table(draft.cases))
 
 
-def _edit_draft(exercise: Exercise, form: ReferencesForm | MarkingForm) -> None:
-    if form.touched:
-        authoring.edit(g.db, exercise, g.member, **form.wanted())
-    else:
+def _save_task(exercise: Exercise, form: TaskForm) -> None:
+    if not form.touched:
         announce_no_change()
+    # The draft goes first, as only it can be refused.
+    authoring.edit(g.db, exercise, g.member, **form.criteria())
+    if form.columns() or "place" in form.touched:
+        with previewed(exercise.assignment, _("Save the exercise"), back=request.path) as changes:
+            editing.change_exercise(g.db, exercise, g.member, **form.columns())
+            if form.place.data:
+                editing.move_exercise(g.db, exercise, form.place.data)
+        announce(_("The task is saved."), changes)
+
+
+@contextmanager
+def _refusal_in(form: FlaskForm) -> Iterator[None]:
+    """A refused edit is shown in its form, with all that was typed."""
+    try:
+        yield
+    except UserError as error:
+        form.form_errors.append(translate(error))
 
 
 def _cases_table(cases: list[Case]) -> Table:
     def expected(case: Case) -> str:
-        return case.raises or case.stdout or case.returns or ", ".join(case.writes or case.tests)
+        stated = case.raises or case.stdout or case.returns or ", ".join(case.writes or case.tests)
+        return stated or (_("A plot") if case.plots else "")
 
     columns = [
         Column("name", _("Name")),
@@ -173,10 +172,14 @@ def _cases_table(cases: list[Case]) -> Table:
 @requires("configure")
 def marking(exercise_id: int) -> ResponseReturnValue:
     exercise = _exercise(exercise_id)
-    form = MarkingForm(draft_of(exercise))
+    form = MarkingForm(draft_of(exercise), current_site().settings.sandbox_package_names)
     if form.validate_on_submit():
-        _edit_draft(exercise, form)
-        return _go(".marking", exercise_id=exercise.id)
+        with _refusal_in(form):
+            if form.touched:
+                authoring.edit(g.db, exercise, g.member, **form.wanted())
+            else:
+                announce_no_change()
+            return _go(".marking", exercise_id=exercise.id)
     return _page("marking", exercise, form)
 
 
@@ -187,31 +190,32 @@ def case(exercise_id: int, kind: Any = None) -> ResponseReturnValue:
     """A new case of this kind or, with none, the one that the query names."""
     exercise = _exercise(exercise_id)
     draft = draft_of(exercise)
-    if kind:
-        names = (_("Test %(number)s", number=number) for number in count(len(draft.cases) + 1))
-        taken = {one.name for one in draft.cases}
-        before = Case(name=next(name for name in names if name not in taken), kind=kind)
-    else:
-        before = authoring.find_case(draft, request.args.get("name", ""))
-    form = CaseForm(before, None if kind else draft.cases.index(before) + 1)
-    if form.validate_on_submit():
-        try:
+    stored = (
+        None if kind else next((one for one in draft.cases if one.name == request.args.get("name")), None)
+    )
+    is_gone, kind = not (kind or stored), None if stored else kind or request.form.get("kind")
+    if is_gone and kind not in ("io", "call", "pytest"):
+        raise NotFound("This exercise has no test named %(name)s.", name=request.args.get("name", ""))
+    before = stored or Case(name=next(free_names(draft.cases)), kind=kind)
+    form = CaseForm(before, draft.cases.index(stored) + 1 if stored else None, draft)
+    if is_gone:
+        form.form_errors.append(_("This test was renamed or deleted meanwhile. Saving adds it as a new one."))
+    elif form.validate_on_submit():
+        with _refusal_in(form):
             wanted = form.wanted(_changed_files(before.files))
             if kind or form.touched or wanted.files != before.files:
-                replacing = None if kind else before.name
-                authoring.save_case(g.db, exercise, g.member, wanted, replacing, form.place.data)
+                authoring.save_case(
+                    g.db, exercise, g.member, wanted, stored.name if stored else None, form.place.data
+                )
             else:
                 announce_no_change()
-        except UserError as error:
-            form.form_errors.append(translate(error))
-        else:
             again = "another" in request.form
             return (
                 _go(".case", exercise_id=exercise.id, kind=kind)
                 if again
-                else _go(".tests", exercise_id=exercise.id)
+                else _go(".task", exercise_id=exercise.id)
             )
-    return _page("case", exercise, form, case=before, is_new=bool(kind))
+    return _page("case", exercise, form, case=before, is_new=stored is None)
 
 
 def _changed_files(files: dict[str, bytes]) -> dict[str, bytes]:
@@ -240,7 +244,7 @@ def change_tests(exercise_id: int, action: str) -> ResponseReturnValue:
             authoring.check_again(g.db, exercise)
         case "discard":
             regrades.discard(g.db, exercise, request.form.get("digest", ""))
-    return _go(".tests", exercise_id=exercise.id)
+    return _go(".task", exercise_id=exercise.id)
 
 
 def _uploaded_pairs() -> dict[str, str | None]:

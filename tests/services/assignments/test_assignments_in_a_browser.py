@@ -20,19 +20,32 @@ def open_activity(page, connection, user):
     return tool
 
 
-def test_a_teacher_adds_a_test_whose_answer_comes_from_the_reference(page, in_moodle):
+def test_a_teacher_sets_an_exercise_of_five_tests_in_five_clicks(page, in_moodle):
+    page.add_init_script("addEventListener('click', (event) => event.isTrusted && console.info('click'))")
+    clicks = []
+    page.on("console", lambda message: message.text == "click" and clicks.append(message))
     tool = open_activity(page, in_moodle, in_moodle.teacher)
     tool.get_by_role("link", name="Add tests").click()
-    tool.get_by_label("Your solution").fill(DOUBLE)
-    tool.get_by_role("button", name="Save the solution").click()
-    expect(tool.get_by_text("Add another way to solve it")).to_be_visible()
-    tool.get_by_role("link", name="Input and output").click()
-    tool.get_by_label("Input", exact=True).fill("21")
-    tool.get_by_role("button", name="Save the test").click()
+    typed = {"Statement": "Double it.", "Your solution": DOUBLE, "Inputs of new tests": "1\n21\n0\n-4\n500"}
+    for label, text in typed.items():
+        tool.get_by_label(label).click()
+        page.keyboard.insert_text(text)
+    tool.get_by_role("button", name="Save the exercise").click()
 
     expect(tool.get_by_text("The reference passes every test.")).to_be_visible()
-    expect(tool.get_by_role("cell", name="42")).to_be_visible()
+    expect(tool.locator("tbody td:nth-of-type(2)")).to_have_text(["2", "42", "0", "-8", "1000"])
+    assert len(clicks) == 5
     assert accessibility_faults(page.frame("tool")) == []
+    page.screenshot(path="/tmp/checking/a.png", full_page=True)  # SHOT
+    page.set_viewport_size({"width": 1200, "height": 1500})  # SHOT
+    url = page.frame("tool").url  # SHOT
+    page.frame("tool").locator("body").screenshot(path="/tmp/checking/a.png")  # SHOT
+    tool.get_by_role("link", name="#2").click()  # SHOT
+    tool.get_by_text("Compare this test in").click()  # SHOT
+    page.screenshot(path="/tmp/checking/b.png")  # SHOT
+    tool.get_by_role("link", name="Marking", exact=True).click()  # SHOT
+    tool.get_by_text("Write a checker").click()  # SHOT
+    page.screenshot(path="/tmp/checking/c.png")  # SHOT
 
 
 def test_a_student_sees_results_arrive_and_mends_their_program(new_page, in_moodle, site):

@@ -23,7 +23,7 @@ def in_effect(lab):
 
 
 def set_reference(lab, source):
-    lab.as_teacher(f"{lab.exercise_url}/tests", filename="main.py", **{"references-0": source})
+    lab.as_teacher(f"{lab.exercise_url}/task", weight=1, **{"references-0-source": source})
 
 
 def test_dates_are_typed_and_shown_in_the_courses_time_zone(classroom, visit):
@@ -125,14 +125,14 @@ def test_outputs_uploaded_later_join_their_inputs_and_keep_a_test_hidden(new_lab
         f"{lab.exercise_url}/pairs", files=[upload("1", "secret name.out"), upload("", "notes.txt")]
     )
     assert in_effect(lab).cases[1] == DOUBLING.cases[1].model_copy(update={"stdout": "1"})
-    assert "left out: notes.txt" in lab.teacher.get(f"{lab.exercise_url}/tests").text
+    assert "left out: notes.txt" in lab.teacher.get(f"{lab.exercise_url}/task").text
 
 
 def test_tests_move_and_are_searched_and_exported(new_lab):
     lab = new_lab(DOUBLING.model_copy(update={"references": []}))
     lab.as_teacher(f"{lab.exercise_url}/case?name=two", name="two", weight=1, stdin="2", stdout="4", place=9)
     assert [case.name for case in in_effect(lab).cases] == ["secret name", "two"]
-    rows = lab.teacher.get(f"{lab.exercise_url}/tests?tests-q=4321&export=tests").text.splitlines()
+    rows = lab.teacher.get(f"{lab.exercise_url}/task?tests-q=4321&export=tests").text.splitlines()
     assert rows[1:] == ["secret name,Yes,4321,8642,3.0"]
 
 
@@ -178,7 +178,7 @@ def test_a_test_with_no_expected_answer_never_takes_effect(new_lab):
     lab = new_lab(None)
     lab.as_teacher(f"{lab.exercise_url}/case/io", name="empty", weight=1, stdin="1")
     assert in_effect(lab).cases == []
-    assert "no expected answer: empty" in text_of(lab.teacher.get(f"{lab.exercise_url}/tests"))
+    assert "no expected answer: empty" in text_of(lab.teacher.get(f"{lab.exercise_url}/task"))
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ class TestWithAReference:
         lab = new_lab(None)
         set_reference(lab, ADD_TWO)
         lab.as_teacher(f"{lab.exercise_url}/case/io", name="five", weight=1, stdin="5", stdout="10")
-        assert "Where the reference fails" in lab.teacher.get(f"{lab.exercise_url}/tests").text
+        assert "Where the reference fails" in lab.teacher.get(f"{lab.exercise_url}/task").text
         assert "Students cannot open this yet" in lab.teacher.get(lab.url).text
         assert lab.send(DOUBLE).status_code == 400
         set_reference(lab, DOUBLE)
@@ -217,7 +217,7 @@ class TestWithAReference:
         set_reference(lab, "def double(n): return 2 * n")
         lab.as_teacher(f"{lab.exercise_url}/case/io", name="five", weight=1, stdin="5")
         assert in_effect(lab).cases == []
-        assert "does nothing would pass" in lab.teacher.get(f"{lab.exercise_url}/tests").text
+        assert "does nothing would pass" in lab.teacher.get(f"{lab.exercise_url}/task").text
 
     def test_it_fills_in_uploaded_cases_that_read_a_data_file(self, new_lab):
         lab, archive = new_lab(None), BytesIO()
@@ -261,7 +261,7 @@ class TestWithAReference:
         lab = new_lab()
         lab.hand_in(ADD_TWO)
         lab.as_teacher(f"{lab.exercise_url}/remove", name="secret name")
-        assert "not in effect yet" in lab.teacher.get(f"{lab.exercise_url}/tests").text
+        assert "not in effect yet" in lab.teacher.get(f"{lab.exercise_url}/task").text
         assert "Score 25%" in lab.hand_in(ADD_TWO + "# again")
         with site.database.write() as db:
             authoring.apply_draft(db, db.get_one(Exercise, lab.exercise.id), None)

@@ -86,7 +86,7 @@ def test_nobody_else_can_see_a_students_work_or_change_an_assignment(new_lab, cl
         classmate.get(receipt).status_code == classmate.get(f"{receipt}/files/{file.id}").status_code == 404
     )
     assert visit(elsewhere.teacher).get(receipt.replace(classroom.url, elsewhere.url)).status_code == 404
-    for url in (lab.student_url, f"{lab.url}/edit", f"{lab.exercise_url}/tests"):
+    for url in (lab.student_url, f"{lab.url}/edit", f"{lab.exercise_url}/task"):
         assert lab.student.get(url).status_code == 403
     assert lab.student.post(f"{lab.student_url}/override", data={"points": 100}).status_code == 403
 

@@ -45,7 +45,7 @@ def send(lab, form, **typed):
         (RULES, {"penalty_per_day": 25}, "50 / 100", 50),
         (RULES, {"maximum": 10}, "8 / 10", 8),
         (RULES, {"marks_held_until": "2100-01-01T12:00"}, "Held until 1 Jan 2100", None),
-        (("{lab.exercise_url}/task", "Save the task"), {"weight": 0}, "No mark", None),
+        (("{lab.exercise_url}/task", "Save the exercise"), {"weight": 0}, "No mark", None),
         (EXCEPTIONS, {"due_at": "2020-01-05T12:00"}, "100 / 100", 100),
         (EXCEPTIONS, {"excused": "y"}, "No mark", None),
         (OVERRIDE, {"points": 55, "reason": "Two\r\nlines"}, "55 / 100", 55),

@@ -12,11 +12,11 @@ from tests.support.marking import text_of
 DUE = datetime(2030, 3, 1, 23, 59, 59, tzinfo=UTC)
 FORMS = [
     ("{lab.url}/edit", "Save the assignment", {"counted": "latest"}, {"title": "Mine"}, "to The latest one"),
-    ("{lab.exercise_url}/task", "Save the task", {"weight": 2}, {"title": "Mine"}, "mark: changed to 2"),
+    ("{lab.exercise_url}/task", "Save the exercise", {"weight": 2}, {"title": "Mine"}, "mark: changed to 2"),
     (
-        "{lab.exercise_url}/tests",
-        "Save the solution",
-        {"references-0": ""},
+        "{lab.exercise_url}/task",
+        "Save the exercise",
+        {"references-0-source": ""},
         {"filename": "a.py"},
         "solutions",
     ),

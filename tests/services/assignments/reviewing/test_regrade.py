@@ -143,9 +143,9 @@ def test_a_new_exercise_counts_only_after_a_preview_of_the_totals(new_lab, class
     second = lab.as_teacher(f"{lab.url}/exercises").location.removesuffix("/task")
     lab.as_teacher(f"{second}/case/io", name="one", weight=1, stdin="1", stdout="2")
     assert lab.owed() == 100
-    assert "not in effect yet" in lab.teacher.get(f"{second}/tests").text
+    assert "not in effect yet" in lab.teacher.get(f"{second}/task").text
 
-    regrade = form_in(lab.teacher, f"{second}/tests", "Preview the regrade").send().location
+    regrade = form_in(lab.teacher, f"{second}/task", "Preview the regrade").send().location
     run_owed(classroom.site, regrades.PREVIEW)
     assert f"{lab.member.name} 100 50 −50" in text_of(lab.teacher.get(regrade))
     assert form_in(lab.teacher, regrade, "Apply the regrade").send().status_code == 302
