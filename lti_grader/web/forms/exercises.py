@@ -199,7 +199,8 @@ class MarkingForm(ComparisonFields, EditForm):
         _l("Random seed"),
         _SEED,
         description=_l(
-            "With any number here, every run draws the same random numbers. Tell students which calls to make, and in what order."
+            "With any number here, every run draws the same random numbers. "
+            "Tell students which calls to make, and in what order."
         ),
     )
     packages = CheckList(

@@ -199,6 +199,8 @@ def case(exercise_id: int, kind: Any = None) -> ResponseReturnValue:
     before = stored or Case(name=next(free_names(draft.cases)), kind=kind)
     form = CaseForm(before, draft.cases.index(stored) + 1 if stored else None, draft)
     if is_gone:
+        # There are no stored values to merge with what was typed.
+        FlaskForm.process(form, request.form)
         form.form_errors.append(_("This test was renamed or deleted meanwhile. Saving adds it as a new one."))
     elif form.validate_on_submit():
         with _refusal_in(form):

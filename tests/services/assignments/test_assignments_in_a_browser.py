@@ -36,16 +36,6 @@ def test_a_teacher_sets_an_exercise_of_five_tests_in_five_clicks(page, in_moodle
     expect(tool.locator("tbody td:nth-of-type(2)")).to_have_text(["2", "42", "0", "-8", "1000"])
     assert len(clicks) == 5
     assert accessibility_faults(page.frame("tool")) == []
-    page.screenshot(path="/tmp/checking/a.png", full_page=True)  # SHOT
-    page.set_viewport_size({"width": 1200, "height": 1500})  # SHOT
-    url = page.frame("tool").url  # SHOT
-    page.frame("tool").locator("body").screenshot(path="/tmp/checking/a.png")  # SHOT
-    tool.get_by_role("link", name="#2").click()  # SHOT
-    tool.get_by_text("Compare this test in").click()  # SHOT
-    page.screenshot(path="/tmp/checking/b.png")  # SHOT
-    tool.get_by_role("link", name="Marking", exact=True).click()  # SHOT
-    tool.get_by_text("Write a checker").click()  # SHOT
-    page.screenshot(path="/tmp/checking/c.png")  # SHOT
 
 
 def test_a_student_sees_results_arrive_and_mends_their_program(new_page, in_moodle, site):

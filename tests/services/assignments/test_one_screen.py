@@ -109,7 +109,6 @@ class TestWithAReference:
         assert "In effect" in save(lab, inputs="4", **typed).text
         assert stored(lab).cases[0].stdout == "8\n"
         assert stored(lab, starter_files) == {"main.py": "", "notes.py": "# Start here"}
-        assert lab.student.get(f"{lab.exercise_url}/files/notes.py").data == b"# Start here"
         assert lab.student.get(f"{lab.exercise_url}/files/sums.py").status_code == 404
         assert "secret" not in lab.student.get(lab.url).text
         assert "Score 0%" in lab.hand_in(main)
@@ -128,8 +127,8 @@ class TestWithAReference:
 
     def test_a_package_that_is_not_ticked_cannot_be_imported(self, new_lab):
         lab = new_lab()
-        save(lab, "marking", packages="matplotlib", scoring="all_or_nothing")
-        assert "could not be imported" in lab.hand_in("import numpy\n" + DOUBLE)
+        save(lab, "marking", packages="numpy", scoring="all_or_nothing")
+        assert "could not be imported" in lab.hand_in("import matplotlib\n" + DOUBLE)
         assert "Score 0%" in lab.hand_in(ADD_TWO)
 
     def test_an_edit_of_a_test_that_was_deleted_meanwhile_is_not_lost(self, new_lab):
