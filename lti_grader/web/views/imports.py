@@ -47,6 +47,7 @@ def allow_large_uploads(endpoint: str | None, values: object) -> None:
 def index() -> ResponseReturnValue:
     columns = [
         Column("kind", _("What")),
+        Column("id", _("Number")),
         Column("title", _("Files")),
         Column("term", _("Term"), value=lambda record: record.new_cohort or record.cohort.name),
         Column("created_at", _("When")),

@@ -228,3 +228,9 @@ def test_a_sheet_of_sections_does_not_keep_a_student_whom_an_undone_import_added
     assert importer.upload("sections", {"s.csv": "Name,Section\nBobby Sanz,B\n"}).confirm().counts["matched"]
     importer.undo(record)
     assert [member.key for member in classroom.rows(Member)] == ["teacher"]
+
+
+def test_the_number_by_which_the_trail_names_an_import_is_in_the_list_of_imports(classroom, importer):
+    record = importer.marks(sheet({"Bo Lund": 7}), "2024")
+    assert f"import {record.id}" in importer.client.get(f"{classroom.url}/privacy/audit").text
+    assert f"<td>{record.id}</td>" in importer.client.get(f"{classroom.url}/imports").text
