@@ -129,7 +129,9 @@ class Gradebook(AssignmentsGradesService):
         return parse(Column, reply["body"])
 
     def update_column(self, url: str, label: str, maximum: float) -> None:
-        self._change(url, {"label": label[:255], "scoreMaximum": maximum})
+        """Moodle keeps its maximum and scales each score to it: a new one fills empty cells with zeros."""
+        on_moodle = self._connector.registration.family == "moodle"
+        self._change(url, {"label": label[:255]} | ({} if on_moodle else {"scoreMaximum": maximum}))
 
     def set_due_date(self, url: str, due_at: datetime | None) -> None:
         """Canvas makes it the assignment's due date, and so shows it in calendars."""

@@ -99,8 +99,9 @@ def test_a_column_is_renamed_without_losing_its_identity(connected):
     gradebook = Client(connected).gradebook
     made = gradebook.create_column("Estimate", 150.5, resource_id="estimate", tag="ours")
     gradebook.update_column(made.url, "Estimate of the final", 10)
+    maximum = 150.5 if connected.lms.rules.family == "moodle" else 10
     assert gradebook.column(made.url) == made.model_copy(
-        update={"label": "Estimate of the final", "maximum": 10}
+        update={"label": "Estimate of the final", "maximum": maximum}
     )
 
 

@@ -101,9 +101,11 @@ def show_column(course_id: str, column_id: str) -> Response:
 def update_column(course_id: str, column_id: str) -> Response:
     course, column = _column(course_id, column_id, names.MANAGE_COLUMNS)
     item = _line_item_sent()
+    scale, on_moodle = item["scoreMaximum"] / column.maximum, current_lms().rules.family == "moodle"
     for cell in column.cells.values():
-        if cell.score is not None:
-            cell.score *= item["scoreMaximum"] / column.maximum
+        # Moodle rescales a cleared cell as if it held a zero.
+        if cell.score is not None or (on_moodle and scale != 1):
+            cell.score = (cell.score or 0) * scale
     column.label, column.maximum = item["label"], item["scoreMaximum"]
     column.tag, column.resource_id = item.get("tag", ""), item.get("resourceId", "")
     if current_lms().rules.family == "canvas" and "endDateTime" in item:
@@ -152,7 +154,12 @@ def list_members(course_id: str) -> Response:
     members = []
     for enrolment in course.enrolments.values():
         # Canvas lists those whom an activity is assigned to, and Moodle those who can open it now.
-        listed = link is None or (link.is_assigned_to if on_canvas else link.opens_for)(enrolment)
+        # One with no restriction lists everyone, even while it is hidden.
+        listed = (
+            link is None
+            or link.assigned_to is None
+            or (link.is_assigned_to if on_canvas else link.opens_for)(enrolment)
+        )
         if enrolment.suspended or not listed:
             continue
         user = enrolment.user

@@ -24,9 +24,11 @@ from lti_grader.services import audit, changes
 
 LAUNCH_OPENS_FOR = timedelta(hours=3)
 
-_IS_OFFERED = Assignment.published | exists().where(Link.assignment_id == Assignment.id)
+_HAS_ACTIVITY = exists().where(Link.assignment_id == Assignment.id)
+_IS_OFFERED = Assignment.published | _HAS_ACTIVITY
 # Plain tables, so that work which the viewer may not see counts too.
-_attempts, _exercises = Attempt.__table__, Exercise.__table__.alias()
+_attempts, _exercises, _launches = Attempt.__table__, Exercise.__table__.alias(), ActivityLaunch.__table__
+_WAS_LAUNCHED = exists().where(_launches.c.assignment_id == Assignment.id)
 _HAS_WORK = exists().where(
     _exercises.c.assignment_id == Assignment.id, _attempts.c.exercise_id == _exercises.c.id
 )
@@ -60,10 +62,13 @@ def shut_assignments(db: Session, cohort_id: int, only: int | None = None) -> di
 
 
 def never_open(db: Session, cohort_id: int) -> set[str]:
-    """Keys of those that were made here and have yet to open, so that nobody can be missing them."""
+    """Keys of those that were made here and have yet to open, so that nobody can be missing them.
+
+    Only a student's launch shows that an activity is not hidden: Moodle's roster lists everyone all the same.
+    """
     untested = ~Assignment.opens_untested & Assignment.exercises.any(Exercise.criteria.is_(None))
     query = select(Assignment.id, Assignment.key).filter_by(cohort_id=cohort_id, import_id=None)
-    keys = dict(db.execute(query.where(untested | ~_IS_OFFERED)).all())
+    keys = dict(db.execute(query.where(untested | ~_IS_OFFERED | (_HAS_ACTIVITY & ~_WAS_LAUNCHED))).all())
     if not keys:
         return set()
     worked_on = db.scalars(select(Assignment.id).where(Assignment.id.in_(keys), _HAS_WORK))
@@ -76,6 +81,11 @@ def why_shut(db: Session, assignment: Assignment) -> Shut | None:
 
 def has_activity(db: Session, assignment: Assignment) -> bool:
     return bool(db.scalar(select(exists().where(Link.assignment_id == assignment.id))))
+
+
+def was_launched(db: Session, assignment: Assignment) -> bool:
+    """Whether any student has opened its activity."""
+    return bool(db.scalar(select(_WAS_LAUNCHED).where(Assignment.id == assignment.id)))
 
 
 def needs_launch(db: Session, assignment: Assignment, student: Member) -> bool:

@@ -36,16 +36,17 @@ def request_all(db: Session, course: Course) -> None:
 
 def follow_launch(db: Session, assignment: Assignment, member: Member, role: str) -> None:
     """A student's launch proves that the activity is theirs, and may mean that it has just been shown."""
-    is_staff, was_unassigned = role in members.STAFF, False
-    if not is_staff:
+    read_at = assignment.assignees_read_at
+    is_due = read_at is None or now() - read_at > FRESH_FOR
+    if role not in members.STAFF:
+        # Moodle tells whose it is only while it is open, which may not be for long.
+        is_due = is_due or not availability.was_launched(db, assignment)
         availability.record_launch(db, assignment, member)
         own = db.get(Accommodation, (assignment.id, member.id))
         if own and own.unassigned:
-            own.unassigned, was_unassigned = False, True
+            own.unassigned, is_due = False, True
             marks.refresh(db, assignment, [member.id])
             changes.students_changed(db, assignment.cohort, [member.id])
-    read_at = assignment.assignees_read_at
-    is_due = read_at is None or was_unassigned or (is_staff and now() - read_at > FRESH_FOR)
     if is_due and assignment.cohort.course.memberships_url:
         outbox.owe(db, SYNC, assignment.id)
 

@@ -12,6 +12,7 @@ from lti_grader.demo.lms import Role
 from lti_grader.demo.lms.names import GRADE_SCOPES
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services.assignments import marks
+from lti_grader.services.cohorts import assignees
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from lti_grader.services.imports import api_connections
 from lti_grader.web.mark_changes import CONFIRMED
@@ -19,9 +20,11 @@ from tests.support.connection import words
 from tests.support.marking import DOUBLING
 
 
-def past_its_deadline(connection):
+def past_its_deadline(connection, *, opened=True):
     """The teacher's browser."""
     browser = connection.launch(connection.teacher)
+    if opened:
+        connection.launch(connection.student)
     connection.sync_roster()
     if connection.lms.rules.family == "canvas":
         # Only Canvas's own API shows that a zero would end no excusal.
@@ -75,10 +78,30 @@ def test_hiding_a_moodle_exam_after_it_was_sat_excuses_nobody(in_moodle):
     absent, resitter = in_moodle.enrol(), in_moodle.enrol()
     in_moodle.link.assigned_to = [in_moodle.student, absent]
     teacher = past_its_deadline(in_moodle)
-    in_moodle.launch(in_moodle.student)
     in_moodle.link.hidden = True
     post_zeros(in_moodle, teacher, absent, resitter)
     assert zeroed(in_moodle) == [in_moodle.member(absent).id]
+
+
+def test_a_restriction_that_came_after_the_teachers_launch_is_read_while_the_exam_is_open(in_moodle):
+    absent, other = in_moodle.enrol(), in_moodle.enrol()
+    teacher = past_its_deadline(in_moodle, opened=False)
+    in_moodle.link.assigned_to = [in_moodle.student, absent]
+    in_moodle.launch(in_moodle.student)
+    run_owed(in_moodle.site, assignees.SYNC)
+    in_moodle.link.hidden = True
+    post_zeros(in_moodle, teacher, absent, other)
+    assert zeroed(in_moodle) == [in_moodle.member(absent).id]
+
+
+def test_nobody_is_missing_a_moodle_activity_that_was_always_hidden(in_moodle):
+    in_moodle.link.hidden = True
+    teacher = past_its_deadline(in_moodle, opened=False)
+    assert "which may be hidden" in words(post_zeros(in_moodle, teacher, in_moodle.student))
+    assert zeroed(in_moodle) == []
+    with in_moodle.site.database.read() as db:
+        (student,) = CohortRecords(db, in_moodle.cohort()).course.students
+    assert student.excused == {in_moodle.rows(Assignment)[0].key}
 
 
 def test_no_zero_is_posted_while_the_roster_is_down(in_moodle):
@@ -100,7 +123,6 @@ def test_with_no_roster_service_only_those_who_opened_it_get_a_zero(in_moodle):
 def test_a_non_editing_teacher_who_has_yet_to_launch_is_listed_apart_until_one_click(in_moodle):
     assistant = in_moodle.enrol(Role.ASSISTANT, name="Tess Helper")
     teacher = past_its_deadline(in_moodle)
-    in_moodle.launch(in_moodle.student)
     listed, _, apart = words(teacher.get(in_moodle.url("/help"))).partition("Have not opened the tool")
     assert ("Tess Helper" in listed, "Tess Helper" in apart) == (False, True)
     assert "Not seen yet" in words(teacher.get(in_moodle.url("/students")))

@@ -123,7 +123,7 @@ def test_a_platform_that_is_down_is_not_asked_once_for_each_grade(canvas_ledger,
     ledger.enrol(199)
     ledger.lms.faults.error_share = 1
     ledger.owe(*[5] * 200)
-    wait_until(lambda: all(grade.cause for grade in ledger.standings))
+    wait_until(lambda: all(grade.cause for grade in ledger.grade_statuses))
     assert len(ledger.lms.exchanges) < 50
 
 

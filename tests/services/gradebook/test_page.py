@@ -34,7 +34,7 @@ def test_a_failed_grade_shows_its_cause_and_can_be_retried(ledger, teacher, url)
     ledger.owe(7)
     assert "data-poll" in teacher.get(url).text
     ledger.deliver()
-    retry = f"{url}/grades/{ledger.standings[0].id}/retry"
+    retry = f"{url}/grades/{ledger.grade_statuses[0].id}/retry"
     page = teacher.get(url).text
     assert "is a student in the course" in page
     assert retry in page
@@ -55,7 +55,7 @@ def test_a_comparison_shows_edited_and_emptied_cells_and_changes_nothing(ledger,
     ledger.lms.edit_grade(ledger.lms_column, ledger.users[0], 9.25)
     ledger.lms.edit_grade(ledger.lms_column, ledger.users[1], None)
     compare(ledger, teacher, url)
-    assert [grade.state for grade in ledger.standings] == ["kept", "failed", "delivered"]
+    assert [grade.state for grade in ledger.grade_statuses] == ["kept", "failed", "delivered"]
     assert ledger.grades == [9.25, None, 7]
     assert "The gradebook holds 9.25" in teacher.get(url).text
 
@@ -78,7 +78,7 @@ def test_the_teacher_can_have_their_own_grade_replaced(ledger, teacher, url):
     ledger.lms.edit_grade(ledger.lms_column, ledger.users[0], 9)
     ledger.owe(5)
     ledger.deliver()
-    teacher.post(f"{url}/grades/{ledger.standings[0].id}/replace")
+    teacher.post(f"{url}/grades/{ledger.grade_statuses[0].id}/replace")
     ledger.settle()
     assert ledger.grades == [5]
     assert ledger.classroom.rows(AuditEntry)[-1].detail == {"before": 9, "after": 5}
@@ -88,7 +88,7 @@ def test_an_override_that_outlives_our_post_is_not_shown_as_delivered(ledger, te
     ledger.lms.edit_grade(ledger.lms_column, ledger.users[0], 9)
     ledger.owe(5)
     ledger.deliver()
-    teacher.post(f"{url}/grades/{ledger.standings[0].id}/replace")
+    teacher.post(f"{url}/grades/{ledger.grade_statuses[0].id}/replace")
     ledger.settle()
     assert (ledger.grades, ledger.tally.kept) == ([9], 1)
 
@@ -121,7 +121,7 @@ def test_a_column_that_cannot_be_created_names_the_setting(ledger, teacher, url)
 
 def test_only_this_courses_staff_reach_its_grades(site, ledger, visit, url):
     ledger.owe(5)
-    grade = f"/delivery/grades/{ledger.standings[0].id}"
+    grade = f"/delivery/grades/{ledger.grade_statuses[0].id}"
     assistant = visit(ledger.classroom.member(role=Role.ASSISTANT))
     other = Classroom(site)
     assert visit(ledger.members[0]).get(url).status_code == 403
@@ -153,6 +153,6 @@ def test_an_excusal_in_canvas_outlasts_new_grades_until_it_is_replaced(
     assert (len(ledger.lms.scores), ledger.tally.kept) == (1, 1)
     assert "excused" in teacher.get(url).text
 
-    teacher.post(f"{url}/grades/{ledger.standings[0].id}/replace")
+    teacher.post(f"{url}/grades/{ledger.grade_statuses[0].id}/replace")
     ledger.settle()
     assert ledger.grades == [4]

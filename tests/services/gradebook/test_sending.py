@@ -129,7 +129,7 @@ def test_a_teachers_edit_is_kept_and_shown(any_ledger, standalone):
     ledger.owe(6)
     ledger.settle()
     assert ledger.grades == [9.5]
-    assert [(grade.state, grade.in_gradebook) for grade in ledger.standings] == [("kept", 9.5)]
+    assert [(grade.state, grade.in_gradebook) for grade in ledger.grade_statuses] == [("kept", 9.5)]
 
 
 def test_a_teachers_zero_from_before_our_first_grade_is_kept(any_ledger):
@@ -242,7 +242,7 @@ def test_a_grade_that_canvas_refuses_is_parked_with_the_reason(canvas_ledger, ob
     ledger.lms_column.attempt_limit = 0 if obstacle == "attempts" else None
     ledger.owe(4, submitted_at=now())
     ledger.deliver()
-    (grade,) = ledger.standings
+    (grade,) = ledger.grade_statuses
     assert (grade.state, grade.next_try_at) == ("failed", None)
     cause = str(grade.cause)
     assert (obstacle in cause, cause.endswith("there, and retry."), "{" in cause) == (True, True, False)
@@ -295,8 +295,19 @@ def test_a_new_scale_reaches_the_column_and_its_grades(any_ledger):
     ledger.ensure_column(None, "Estimate of the final", 100)
     ledger.owe(72)
     ledger.settle()
-    assert (ledger.lms_column.label, ledger.lms_column.maximum) == ("Estimate of the final", 100)
-    assert ledger.grades == [pytest.approx(72)]
+    maximum = 10 if ledger.lms.rules.family == "moodle" else 100
+    assert (ledger.lms_column.label, ledger.lms_column.maximum) == ("Estimate of the final", maximum)
+    assert ledger.grades == [pytest.approx(0.72 * maximum)]
+
+
+def test_a_new_scale_leaves_a_withdrawn_cell_empty(ledger):
+    ledger.use_estimate_column()
+    for score in (7, None):
+        ledger.owe(score)
+        ledger.settle()
+    ledger.ensure_column(None, "Estimate of the final", 100)
+    ledger.deliver()
+    assert (ledger.lms_column.label, ledger.grades) == ("Estimate of the final", [None])
 
 
 def test_an_activity_that_was_added_again_gets_the_grades(ledger):

@@ -100,10 +100,10 @@ def test_work_sent_after_an_old_launch_is_kept_until_that_activity_is_launched_a
     assert len(in_moodle.rows(Attempt)) == 1
 
 
-def test_hiding_an_activity_again_shuts_it_when_its_roster_is_next_read(in_moodle):
+def test_restricting_an_activity_again_shuts_it_when_its_roster_is_next_read(in_moodle):
     exam, url = set_exam(in_moodle)
     browser = in_moodle.launch(in_moodle.student, exam)
-    exam.hidden = True
+    exam.assigned_to = []
     in_moodle.sync_roster()
     assert "Reverse the list" not in browser.get(url).text
 

@@ -54,6 +54,8 @@ def _obstacle(db: Session, assignment: Assignment) -> Message | None:
         return msg("Students cannot open this assignment yet")
     if postings.hides_excusals(db, assignment.cohort):
         return msg("May be excused in Canvas")
+    if assignment.key in availability.never_open(db, assignment.cohort_id):
+        return msg("No student has opened its activity, which may be hidden")
     return None
 
 
