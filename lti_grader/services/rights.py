@@ -14,8 +14,10 @@ _OVER_OWN_STUDENTS: frozenset[Right] = frozenset({"view_class", "mark"})
 
 
 def rights_of(role: str, settings: CourseSettings, *, part_of_class: bool = False) -> frozenset[Right]:
-    """An assistant who sees only ``part_of_class`` has no right that reaches the whole of it."""
+    """Whoever sees only ``part_of_class`` has no right that reaches the whole of it."""
     match role:
+        case Role.TEACHER if part_of_class:
+            return _OVER_OWN_STUDENTS
         case Role.TEACHER:
             return frozenset(get_args(Right)) - {"submit"}
         case Role.ASSISTANT if part_of_class:

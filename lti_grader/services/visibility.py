@@ -26,7 +26,7 @@ _STUDENTS = (Role.STUDENT, Role.TEST_STUDENT)
 def restrict(db: Session, viewer: Member, role: str) -> None:
     """Limit a request's session to what this person, in the role of their launch, may see."""
     criteria: list[ORMOption] = []
-    people = people_seen_by(db, viewer) if role == Role.ASSISTANT else None
+    people = people_seen_by(db, viewer, role)
     if people is not None:
         criteria = _only_people(people)
     elif role in _STUDENTS:
@@ -55,19 +55,26 @@ def filtered(db: Session) -> Iterator[None]:
         event.remove(connection, "before_execute", limit.apply)
 
 
-def people_seen_by(db: Session, assistant: Member) -> list[int] | None:
+def people_seen_by(db: Session, viewer: Member, role: str) -> list[int] | None:
     """Ids of the staff and of the students who share a section or group with them. None means everyone.
 
-    Moodle does not say whom it limits, so in a course with groups it is everyone, until a teacher says not.
+    Moodle does not say whom it limits, so in a course with groups it is every assistant, until a teacher says
+    not. A teacher whom Canvas limits keeps the course while all of its students are theirs.
     """
-    stated = assistant.limited_in_lms
-    if stated is False or (stated is None and assistant.sees_whole_class):
+    stated = viewer.limited_in_lms
+    presumed = stated is None and role == Role.ASSISTANT and not viewer.sees_whole_class
+    if not (presumed or (stated and role in (Role.TEACHER, Role.ASSISTANT))):
         return None
-    query = select(Member.id, Member.role, Member.lms_groups).filter_by(cohort_id=assistant.cohort_id)
-    people, own = db.execute(query).all(), set(assistant.lms_groups or ())
-    if not (stated or any(groups for _, _, groups in people)):
+    query = select(Member.id, Member.role, Member.lms_groups).filter_by(cohort_id=viewer.cohort_id)
+    people, own = db.execute(query).all(), set(viewer.lms_groups or ())
+    if presumed and not any(one.lms_groups for one in people):
         return None
-    return [id for id, role, groups in people if role not in _STUDENTS or own.intersection(groups or ())]
+    others = {one.id: one for one in people if one.role in _STUDENTS and own.isdisjoint(one.lms_groups or ())}
+    if role == Role.TEACHER and not any(
+        one.role == Role.STUDENT and one.lms_groups for one in others.values()
+    ):
+        return None
+    return [one.id for one in people if one.id not in others]
 
 
 def hidden_assignments(db: Session, student: Member) -> list[int]:

@@ -101,6 +101,19 @@ def test_canvas_says_which_assistants_are_limited_and_its_roster_says_to_whom(in
     assert seen_by(in_canvas, assistant) == ["Ana Near", "Cy Unseen"]
 
 
+def test_a_teacher_whom_canvas_limits_loses_the_whole_class_once_it_has_another_section(in_canvas):
+    teacher = in_canvas.enrol(Role.TEACHER, section="1")
+    in_canvas.course.enrolments[teacher.id].limited_to_section = True
+    in_canvas.launch(in_canvas.enrol(name="Ana Near", section="1"))
+    assert in_canvas.launch(teacher).get(in_canvas.url("/settings")).status_code == 200
+    in_canvas.launch(in_canvas.enrol(name="Bo Far", section="2"))
+    assert seen_by(in_canvas, teacher) == ["Ana Near"]
+    browser = in_canvas.launch(teacher)
+    assert "Canvas limits you" in words(browser.page)
+    assert {browser.get(in_canvas.url(path)).status_code for path in ("/settings", "/release")} == {403}
+    assert "Canvas limits you" in words(in_canvas.launch(teacher, in_canvas.course).page)
+
+
 @pytest.mark.parametrize(("group", "seen"), [("1", ["Ana Near"]), ("", [])])
 def test_a_moodle_assistant_sees_their_groups_until_a_teacher_says_more(in_moodle, group, seen):
     assistant = two_sections(in_moodle, group)

@@ -34,6 +34,7 @@ class MoodleCourse:
                 user.get("email") or "",
                 user.get("idnumber") or "",
                 only_one([html.unescape(group["name"]) for group in user.get("groups", [])]),
+                [str(group["id"]) for group in user["groups"]] if "groups" in user else None,
             )
             for user in self._enrolled
             if user["id"] in students

@@ -14,6 +14,8 @@ class Learner(NamedTuple):
     number: str = ""
     section: str = ""
     """Blank for a student who is in none, or in several."""
+    group_ids: list[str] | None = None
+    """As a launch gives them. None where the roster does that too."""
 
 
 class Item(NamedTuple):

@@ -1,4 +1,4 @@
-"""The names of Moodle's groups, which launches give only by id."""
+"""Moodle's groups. A launch gives only one person's, and only by id."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment, SectionDates
-from lti_grader.db.tables.courses import Course, Member
+from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam
 from lti_grader.services import changes
 from lti_grader.services.assignments import marks
@@ -14,6 +14,12 @@ from lti_grader.services.assignments import marks
 
 def name_of(course: Course, group_id: str) -> str:
     return course.group_names.get(group_id) or f"Group {group_id}"
+
+
+def learn_members(db: Session, cohort: Cohort, groups: Mapping[int, list[str]]) -> None:
+    """Note these members' groups, so that their assistant sees them."""
+    for member in db.scalars(select(Member).filter_by(cohort_id=cohort.id)):
+        member.lms_groups = groups.get(member.id, member.lms_groups)
 
 
 def learn_names(db: Session, course: Course, names: Mapping[str, str]) -> None:

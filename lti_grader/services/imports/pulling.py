@@ -66,6 +66,7 @@ def pull(site: Site, cohort_id: int, progress: Progress) -> None:
             return
         link.items, link.pulled_at = offered, now()
         lms_groups.learn_names(db, link.cohort.course, reading.group_names)
+        lms_groups.learn_members(db, link.cohort, reading.groups)
         outbox.owe(db, api_connections.PULL, cohort_id, after=link.every_hours * 3600)
         if chosen:
             _drop_empty_pulls(db, cohort_id)
@@ -98,7 +99,8 @@ class _Pull:
         self.course = course = api_connections.client(site, link)
         self.incoming, self.work = Incoming(), list[Work]()
         self.keys, self.group_names = {}, course.group_names()
-        for learner in course.learners():
+        learners = course.learners()
+        for learner in learners:
             person = Person(
                 learner.name, learner.email, learner.number, lms_id=learner.lms_id, section=learner.section
             )
@@ -106,6 +108,11 @@ class _Pull:
             self.incoming.people[key] = person
         placements = place_people(ImportKind.PULL, self.incoming, known, Options())
         self.members = {each.key: each.match.students[0] for each in placements if each.match.students}
+        self.groups = {
+            member_id: one.group_ids
+            for one in learners
+            if one.group_ids is not None and (member_id := self.members.get(self.keys[one.lms_id]))
+        }
 
     def follow_own_columns(self, ours: Mapping[str, Item], only: int | None = None) -> dict[int, set[int]]:
         """Copy excusals and own due dates, and return whom each assignment expects work from."""

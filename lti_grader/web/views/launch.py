@@ -25,6 +25,7 @@ from lti_grader.lti.failures import PlatformError
 from lti_grader.lti.launch import BadLaunch
 from lti_grader.lti.login import PARAMETERS
 from lti_grader.messages import Message, msg
+from lti_grader.services import visibility
 from lti_grader.services.cohorts import copies
 from lti_grader.services.launching import choosers, interruptions, launches, logins, resource_links
 from lti_grader.services.platforms import signing_keys
@@ -109,7 +110,16 @@ def launch() -> ResponseReturnValue:
 
 def _destination(entry: launches.Entry, message: Launch) -> str:
     course = entry.member.cohort.course
-    may_configure = "configure" in rights_of(entry.role, course.settings)
+    is_limited = visibility.people_seen_by(g.db, entry.member, entry.role) is not None
+    may_configure = "configure" in rights_of(entry.role, course.settings, part_of_class=is_limited)
+    if is_limited and entry.role == Role.TEACHER:
+        flash(
+            _(
+                "Canvas limits you to your own sections, so here you can only see and mark their students. "
+                "To set up the course, have that limit lifted under People in Canvas."
+            ),
+            "info",
+        )
     if entry.role == Role.ASSISTANT and course.platform.product == "moodle" and not course.roster_synced_at:
         flash(
             _(

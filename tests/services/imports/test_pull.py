@@ -14,6 +14,7 @@ from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.imports import Import, LmsLink
 from lti_grader.db.tables.operations import Job
+from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services.assignments.grading import marks_of
 from tests.support.pulling import HANDED_IN, PROGRAM
@@ -145,6 +146,17 @@ def test_a_moodle_group_is_one_section_under_its_name(linked):
         linked.launch(user)
     assert {linked.member(user).section for user in (early, never, later, newcomer)} == {"Tuesday"}
     assert [(one.section, one.due_at) for one in linked.rows(SectionDates)] == [("Tuesday", HANDED_IN)]
+
+
+@on_moodle
+def test_a_moodle_assistant_sees_pulled_students_of_their_group_who_never_launched(linked):
+    linked.course.section_names.update({"1": "Monday", "2": "Tuesday"})
+    linked.enrol(name="Ana Near", section="1")
+    linked.enrol(name="Bo Far", section="2")
+    linked.sync_roster()
+    linked.pull()
+    page = linked.launch(linked.enrol(Role.ASSISTANT, section="1")).get(linked.url("/students")).text
+    assert ("Ana Near" in page, "Bo Far" in page) == (True, False)
 
 
 @on_canvas
