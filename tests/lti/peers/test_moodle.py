@@ -1,24 +1,30 @@
 """A term in a real Moodle that is already running, in a browser that blocks third-party cookies.
 
-It adds a tool, users and courses to that site, so never point it at one in use. See docs/moodle.md.
+It adds tools, users and courses to that site, so never point it at one in use. See docs/moodle.md.
 """
 
-import os
 import re
-import secrets
 import time
+from datetime import timedelta
 
 import pytest
-import requests
 from playwright.sync_api import expect
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
+from lti_grader.db.tables.courses import Course, Member
+from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
+from lti_grader.demo.browser import Page
+from lti_grader.services.gradebook import postings
 from lti_grader.services.platforms import registrations
-from tests.support.marking import DOUBLE, DOUBLING
+from lti_grader.web.mark_changes import CONFIRMED
+from tests.lti.peers.moodle_site import ADMIN_PASSWORD, TOKEN, URL, Moodle, call, restriction
+from tests.support.connection import LaunchedClassroom, words
+from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
+from tests.support.term import Term
 from tests.support.web import wait_until
 
-URL, ADMIN_PASSWORD, TOKEN = (os.environ.get(f"MOODLE_{name}") for name in ("URL", "ADMIN_PASSWORD", "TOKEN"))
 pytestmark = [
     pytest.mark.peer,
     pytest.mark.skipif(
@@ -26,82 +32,14 @@ pytestmark = [
         reason="MOODLE_URL, MOODLE_ADMIN_PASSWORD or MOODLE_TOKEN is not set",
     ),
 ]
-ROLE_IDS = {"teacher": 3, "assistant": 4, "student": 5, "absent": 5}
-PASSWORD = f"Aa1-{secrets.token_hex(8)}"
 
 
-def call(function, **arguments):
-    """A web-service function. A list of records goes in PHP's notation."""
-    form = {"wstoken": TOKEN, "wsfunction": function, "moodlewsrestformat": "json"}
-    for name, value in arguments.items():
-        if isinstance(value, list):
-            form |= {
-                f"{name}[{n}][{key}]": one for n, record in enumerate(value) for key, one in record.items()
-            }
-        else:
-            form[name] = value
-    reply = requests.post(f"{URL}/webservice/rest/server.php", data=form, timeout=300).json()
-    assert not (isinstance(reply, dict) and "exception" in reply), reply
-    return reply
-
-
-class Moodle:
-    def __init__(self, new_page):
-        self.new_page, self.run = new_page, secrets.token_hex(3)
-        course = {
-            "fullname": "Sample course",
-            "shortname": self.run,
-            "categoryid": 1,
-            "startdate": int(time.time()),
-        }
-        self.course = call("core_course_create_courses", courses=[course])[0]["id"]
-        accounts = [
-            {
-                "username": f"{name}{self.run}",
-                "password": PASSWORD,
-                "firstname": "Sample",
-                "lastname": name,
-                "email": f"{name}{self.run}@example.com",
-            }
-            for name in ROLE_IDS
-        ]
-        self.users = {
-            name: user["id"]
-            for name, user in zip(ROLE_IDS, call("core_user_create_users", users=accounts), strict=True)
-        }
-        self.enrol(self.course, *ROLE_IDS)
-
-    def enrol(self, course, *names, suspend=0):
-        places = [
-            {"roleid": ROLE_IDS[name], "userid": self.users[name], "courseid": course, "suspend": suspend}
-            for name in names
-        ]
-        call("enrol_manual_enrol_users", enrolments=places)
-
-    def sign_in(self, name, page=None):
-        page = page or self.new_page()
-        page.goto(f"{URL}/login/index.php", wait_until="networkidle")
-        page.fill("#username", name if name == "admin" else f"{name}{self.run}")
-        page.fill("#password", ADMIN_PASSWORD if name == "admin" else PASSWORD)
-        page.click("#loginbtn")
-        page.wait_for_url(lambda url: "/login/" not in url)
-        return page
-
-    def activities(self, course):
-        sections = call("core_course_get_contents", courseid=course)
-        return {
-            one["name"]: one for section in sections for one in section["modules"] if one["modname"] == "lti"
-        }
-
-    def open(self, page, course, title):
-        page.goto(self.activities(course)[title]["url"])
-        return page.frame_locator("#contentframe")
-
-    def grade(self, course, title):
-        (report,) = call("gradereport_user_get_grade_items", courseid=course, userid=self.users["student"])[
-            "usergrades"
-        ]
-        return next(item["graderaw"] for item in report["gradeitems"] if item["itemname"] == title)
+@pytest.fixture
+def moodle(site, tool_url, working, new_page, console_errors):
+    moodle = Moodle(new_page)
+    moodle.tool_id = register(moodle, site)
+    yield moodle
+    console_errors[:] = [error for error in console_errors if tool_url in error]
 
 
 def register(moodle, site):
@@ -122,13 +60,14 @@ def register(moodle, site):
     card.locator("a.edit").click()
     page.select_option("#id_lti_coursevisible", label="Show in activity chooser and as a preconfigured tool")
     page.click("#id_submitbutton")
-    page.wait_for_url(re.compile("toolconfigure"))
+    page.wait_for_url(re.compile("toolconfigure"), wait_until="commit")
+    page.close()
     return tool_id
 
 
-def deep_link(moodle, page, tool_id, titles, dashboard=False):
+def deep_link(moodle, page, titles, dashboard=False):
     page.goto(
-        f"{URL}/course/modedit.php?add=lti&course={moodle.course}&section=0&typeid={tool_id}",
+        f"{URL}/course/modedit.php?add=lti&course={moodle.course}&section=0&typeid={moodle.tool_id}",
         wait_until="networkidle",
     )
     page.get_by_role("button", name="Select content").click()
@@ -142,44 +81,72 @@ def deep_link(moodle, page, tool_id, titles, dashboard=False):
     page.wait_for_url(re.compile("course/view.php"))
 
 
-def hand_in(tool, source):
-    tool.locator("input[name=files]").set_input_files(
-        {"name": "main.py", "mimeType": "text/plain", "buffer": source.encode()}
-    )
-    tool.get_by_role("button", name="Hand in").first.click()
+def rows(site, query):
+    with site.database.read() as db:
+        return db.scalars(query).all()
 
 
-def test_register_link_launch_grade_roster_and_copy(
-    site, tool_url, working, new_page, console_errors, strict_page
-):
-    moodle = Moodle(new_page)
-    tool_id = register(moodle, site)
-    assert [finding for finding in registrations.diagnose(site, 1) if finding.problem] == []
-
-    teacher = moodle.sign_in("teacher")
-    deep_link(moodle, teacher, tool_id, ["Doubling"])
-    deep_link(moodle, teacher, tool_id, ["Lists", "Files"], dashboard=True)
-    assert set(moodle.activities(moodle.course)) == {"Doubling", "Lists", "Files", "Course dashboard"}
+def give_tests(site, title, **columns):
+    """Returns the assignment's id."""
     with site.database.write() as db:
-        exercise = db.scalars(select(Exercise).join(Assignment).where(Assignment.title == "Doubling")).one()
+        exercise = db.scalars(select(Exercise).join(Assignment).where(Assignment.title == title)).one()
         exercise.criteria = DOUBLING.model_dump(mode="json")
+        db.execute(update(Assignment).filter_by(title=title).values(title=title, **columns))
+        return exercise.assignment_id
 
-    student = moodle.sign_in("student")
-    hand_in(moodle.open(student, moodle.course, "Doubling"), "print(4)\n")
-    wait_until(lambda: moodle.grade(moodle.course, "Doubling") == 25)
 
-    tool = moodle.open(moodle.sign_in("assistant"), moodle.course, "Doubling")
-    expect(tool.get_by_role("heading", name="Doubling")).to_be_visible()
-    expect(tool.get_by_role("link", name="Dates and rules")).to_have_count(0)
+def send(browser, path, fields=(), **options):
+    """Post to the tool from its open page, and confirm any preview of marks."""
+    course = re.match(r".*/courses/\d+", browser.page.url)[0]
+    token = Page(browser.page).form("csrf_token").fields["csrf_token"]
+    reply = browser.post(course + path, data={"csrf_token": token, **dict(fields)}, **options)
+    return browser.submit(CONFIRMED) if CONFIRMED in reply.text else reply
+
+
+def hand_in(site, browser, source):
+    """To the assignment that they have open."""
+    assignment_id = int(re.search(r"/assignments/(\d+)", browser.page.url)[1])
+    (exercise,) = rows(site, select(Exercise).filter_by(assignment_id=assignment_id))
+    send(
+        browser, f"/exercises/{exercise.id}/attempts", files={"files": ("main.py", source)}
+    ).raise_for_status()
+
+
+def delivery(site, label, name):
+    """The state of one cell, once the tool has nothing more to do about it."""
+    query = select(Grade).join(GradeColumn).join(Member, Member.id == Grade.member_id)
+    query = query.where(GradeColumn.label == label, Member.name == f"Sample {name}", Grade.send_at.is_(None))
+    return wait_until(lambda: rows(site, query))[0].state
+
+
+def compare_with_the_gradebook(site, teacher):
+    began = now()
+    teacher.get("/courses/1/delivery")
+    send(teacher, "/delivery/check")
+    wait_until(lambda: all(one and one > began for one in rows(site, select(GradeColumn.checked_at))))
+
+
+def test_link_launch_grade_roster_and_copy(site, moodle):
+    assert [finding for finding in registrations.diagnose(site, 1) if finding.problem] == []
+    teacher = moodle.sign_in("teacher")
+    deep_link(moodle, teacher, ["Doubling", "Lists"], dashboard=True)
+    assert set(moodle.activities(moodle.course)) == {"Doubling", "Lists", "Course dashboard"}
+    give_tests(site, "Doubling")
+    hand_in(site, moodle.launch("student", "Doubling"), ADD_TWO)
+    wait_until(lambda: moodle.grade("Doubling") == 25)
+
+    seen = words(moodle.launch("assistant", "Doubling").page)
+    assert ("Doubling" in seen, "Dates and rules" in seen) == (True, False)
 
     tool = moodle.open(teacher, moodle.course, "Course dashboard")
     tool.get_by_text("More").click()
     tool.get_by_role("link", name="People").click()
     expect(tool.get_by_role("row", name="Sample assistant")).to_contain_text("Assistant")
-    expect(tool.get_by_role("row", name="Sample absent")).to_contain_text("Has not opened the tool")
+    absent = tool.get_by_role("row", name="Sample absent")
+    expect(absent.filter(has_text="Has not opened the tool")).to_be_visible()
     moodle.enrol(moodle.course, "absent", suspend=1)
     tool.get_by_role("button", name="Read the roster now").click()
-    expect(tool.get_by_role("row", name="Sample absent")).to_contain_text("Left the course")
+    expect(absent.filter(has_text="Left the course")).to_be_visible()
 
     activity = moodle.activities(moodle.course)["Doubling"]["id"]
     teacher.goto(f"{URL}/mod/lti/view.php?id={activity}&action=gradeReport&user={moodle.users['student']}")
@@ -187,23 +154,116 @@ def test_register_link_launch_grade_roster_and_copy(
         teacher.frame_locator("#contentframe").get_by_role("heading", name="Sample student")
     ).to_be_visible()
 
-    copy = call(
+    original = moodle.course
+    moodle.course = call(
         "core_course_duplicate_course",
-        courseid=moodle.course,
+        courseid=original,
         fullname="Sample copy",
         shortname=f"{moodle.run}b",
         categoryid=1,
         options=[{"name": "users", "value": 0}],
     )["id"]
-    moodle.enrol(copy, "teacher", "student")
-    expect(moodle.open(teacher, copy, "Doubling").get_by_text("none of its students' work")).to_be_visible()
-    hand_in(moodle.open(student, copy, "Doubling"), DOUBLE)
-    wait_until(lambda: moodle.grade(copy, "Doubling") == 100)
-    assert moodle.grade(moodle.course, "Doubling") == 25
+    moodle.enrol(moodle.course, "teacher", "student")
+    assert "none of its students' work" in words(moodle.launch("teacher", "Doubling").page)
+    hand_in(site, moodle.launch("student", "Doubling"), DOUBLE)
+    wait_until(lambda: moodle.grade("Doubling") == 100)
+    assert moodle.grade("Doubling", course=original) == 25
 
-    newcomer = moodle.sign_in("student", strict_page)
-    with newcomer.expect_popup() as window:
-        moodle.open(newcomer, copy, "Lists").get_by_role("button", name="Open in a new window").click()
-    expect(window.value.get_by_role("heading", name="Lists")).to_be_visible()
 
-    console_errors[:] = [error for error in console_errors if tool_url in error]
+def test_the_chooser_and_a_launch_work_with_every_cookie_of_the_tools_blocked(site, moodle, strict_page):
+    deep_link(moodle, moodle.sign_in("teacher", strict_page), ["Doubling"])
+    give_tests(site, "Doubling")
+    strict_page.goto("about:blank")
+    strict_page.context.clear_cookies()
+    tool = moodle.open(moodle.sign_in("student", strict_page), moodle.course, "Doubling")
+    expect(tool.get_by_role("heading", name="Doubling")).to_be_visible()
+    tool.get_by_role("link", name="Assignments").first.click()
+    expect(tool.get_by_role("row", name="Doubling")).to_contain_text("Open now")
+    assert strict_page.context.cookies(site.settings.url) == []
+
+
+def test_hidden_and_restricted_activities_groups_and_zeros(site, moodle):
+    morning = moodle.add_group("Morning", "assistant", "student", "absent")
+    moodle.add_group("Evening", "other")
+    moodle.add_activity(moodle.tool_id, "Doubling")
+    moodle.add_activity(moodle.tool_id, "Secret exam", visible=0)
+    for title in ("Doubling", "Secret exam"):
+        teacher = moodle.launch("teacher", title)
+    give_tests(site, "Doubling")
+    exam = give_tests(site, "Secret exam", due_at=now() - timedelta(hours=1))
+
+    student = moodle.launch("student", "Doubling")
+    assert "Secret exam" not in student.get("/courses/1/assignments").text
+    assert student.get(f"/courses/1/assignments/{exam}").status_code == 404
+    assert moodle.launch("student", "Secret exam") is None
+
+    moodle.launch("other", "Doubling")
+    seen = words(moodle.launch("assistant", "Doubling").page)
+    assert ("Sample student" in seen, "Sample other" in seen) == (True, False)
+
+    for_the_morning = {"type": "group", "id": morning}
+    moodle.edit_activity("Secret exam", visible=1, **restriction(for_the_morning))
+    assert moodle.launch("other", "Secret exam") is None
+    hand_in(site, moodle.launch("student", "Secret exam"), DOUBLE)
+    wait_until(lambda: moodle.grade("Secret exam") == 100)
+    unassigned = select(Member.name).join(Accommodation).filter_by(assignment_id=exam, unassigned=True)
+    wait_until(lambda: rows(site, unassigned) == ["Sample other"])
+
+    # Once it is over, Moodle's roster of the activity lists no student.
+    ended = {"type": "date", "d": "<", "t": int(time.time()) - 60}
+    moodle.edit_activity("Secret exam", **restriction(for_the_morning, ended))
+    zeros = f"/marking/assignments/{exam}/zeros"
+    everyone = {"members": " ".join(map(str, rows(site, select(Member.id))))}
+    assert "1 zero is posted" in words(send(teacher, zeros, everyone))
+    wait_until(lambda: moodle.grade("Secret exam", "absent") == 0)
+    assert moodle.grade("Secret exam", "other") is None
+    send(teacher, f"{zeros}/take-back", everyone)
+    wait_until(lambda: moodle.grade("Secret exam", "absent") is None)
+
+
+def test_release_new_maximum_and_withdrawal(site, moodle):
+    moodle.add_activity(moodle.tool_id, "Doubling")
+    teacher = moodle.launch("teacher", "Doubling")
+    with site.database.read() as db:
+        course = db.get_one(Course, 1)
+        classroom = LaunchedClassroom(site, course, course.cohort, None)
+    enrolled = rows(site, select(Member).where(Member.name.in_(["Sample student", "Sample other"])))
+    past = [classroom.member(user_id=None) for _ in range(28)]
+    Term(classroom, students=[*past[:20], *enrolled, *past[20:]]).exam()
+
+    def press(path, fields=None):
+        wait_until(lambda: path in teacher.get("/courses/1/release").text or time.sleep(1))
+        teacher.submit(path, fields)
+
+    def grades():
+        return [moodle.grade(label, name) for name in ("student", "other", "absent")]
+
+    press("/release/column")
+    press("/release/weight", {"confirmed": "y"})
+    estimates = select(GradeColumn).filter_by(key=postings.ESTIMATE_COLUMN)
+    label = rows(site, estimates)[0].label
+    assert grades() == [None, None, None]
+    press("/release/publish")
+    wait_until(lambda: all(grades()[:2]))
+    released = moodle.grade(label)
+    moodle.edit_grade(label, "other", 1.5)
+
+    item = f"/grade/edit/tree/item.php?courseid={moodle.course}&id={moodle.cell(label)['id']}"
+    moodle.save(item, "grademax", {"grademax": 20, "rescalegrades": "yes"})
+    assert grades() == [pytest.approx(2 * released), 3, None]
+    compare_with_the_gradebook(site, teacher)
+    assert [delivery(site, label, name) for name in ("student", "other")] == [
+        Delivery.DELIVERED,
+        Delivery.KEPT,
+    ]
+
+    send(teacher, "/release/withdraw")
+    wait_until(lambda: grades() == [None, 3, None])
+
+    # As a release on another scale does. A new maximum would make Moodle fill the cleared cell with a zero.
+    with site.database.write() as db:
+        postings.ensure_column(db, db.get_one(Course, 1).cohort, None, label=label, maximum=100)
+    wait_until(lambda: not rows(site, estimates)[0].setup_at)
+    assert grades() == [None, 3, None]
+    press("/release/publish")
+    wait_until(lambda: grades() == [pytest.approx(2 * released), 3, None])
