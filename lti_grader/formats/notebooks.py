@@ -1,57 +1,77 @@
-"""The Python program inside a Jupyter notebook: its code cells, without outputs, prose or magics."""
+"""A Jupyter notebook as a program to run and measure, and as a document for a marker to read."""
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from lti_grader.errors import UserError
+from lti_grader.formats.magics import as_python
 from lti_grader.formats.text import normalise
 
-# These cell magics run their cell as Python. Any other makes it shell, HTML, SQL and so on.
-PYTHON_CELL_MAGICS = {"time", "timeit", "capture", "prun", "debug", "python", "python3"}
+CELL_START = "\f\n"
+"""Python's own page break, which is neither code nor a comment. It makes the sandbox run a file as cells."""
 
-CELL_MAGIC = re.compile(r"\s*%%(\w+)")
-MAGIC = re.compile(
-    r"""[ \t]*+(?:
-        [%!?]                                      # %matplotlib, !pip, ?len
-      | [\w.]++\?\??[ \t]*+$                       # len?
-      | [\w, ]++=[ \t]*+[%!]                       # files = !ls
-      | (?:pip3?|conda)[ ]+(?:un)?install[ ]       # IPython lets the % be left out
-    )""",
-    re.VERBOSE,
-)
-# Alone in a cell, these need no % either.
-SHELL_CELL = re.compile(r"""(?:cd|ls|mkdir) ++[-\w./~\\:'"]++\s*+""")
-TIMED_ASSIGNMENT = re.compile(r"([ \t]*+)%time[ \t]++([\w, ]++=.*)")
-LOGICAL_LINE_PART = re.compile(
-    r"""\#[^\n]*
-      | \"\"\"(?:[^\\"]++|\\.|"(?!""))*+(?:\"\"\")?
-      | '''(?:[^\\']++|\\.|'(?!''))*+(?:''')?
-      | "(?:[^\\"\n]++|\\.)*+"?
-      | '(?:[^\\'\n]++|\\.)*+'?
-      | \\\n
-      | [][(){}\n]""",
-    re.VERBOSE | re.DOTALL,
-)
+# The transformer reads a cell again for each magic in it. Past this, cells are left for the sandbox to read.
+_TRANSFORMED_CHARACTERS = 300_000
+_MAGIC_SIGN = re.compile(r"(?:^|=)[ \t]*+[%!?,;/]|\?$", re.MULTILINE)
+_SHOWN_CELLS, _SHOWN_CHARACTERS, _SHOWN_PICTURES = 300, 5000, 30
+_PICTURE_STARTS = {"image/png": "iVBORw0KGg", "image/jpeg": "/9j/"}
+_BASE64 = re.compile(r"[A-Za-z0-9+/]+=*")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class Part(NamedTuple):
+    """A piece of a notebook as the student saved it. A picture's ``text`` is a data URL."""
+
+    kind: Literal["markdown", "code", "output", "picture"]
+    text: str
+
+
+def is_notebook(text: str) -> bool:
+    return text.startswith("{") and '"nbformat"' in text and '"cell_type"' in text
 
 
 def notebook_source(text: str) -> str:
+    """The code cells as Python, each after a ``CELL_START``."""
     try:
         notebook = json.loads(text)
-        language = str(_metadata(notebook, "kernelspec").get("language") or "python")
-        cells = [_cell_source(cell) for cell in _cells(notebook) if cell["cell_type"] == "code"]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        kernel = (notebook.get("metadata") or {}).get("kernelspec") or {}
+        language = str(kernel.get("language") or "python")
+        cells = [_source(cell) for cell in _cells(notebook) if cell["cell_type"] == "code"]
+    except _DAMAGE as error:
         raise UserError(
             "This notebook is damaged. Open it in Jupyter, save it and hand it in again."
         ) from error
     if not language.lower().startswith("python"):
         raise UserError("This notebook is in %(language)s, not Python.", language=normalise(language[:40]))
-    return "".join(f"{line}\n" for cell in cells for line in _python_lines(cell))
+    program, room = [], _TRANSFORMED_CHARACTERS
+    for cell in cells:
+        work = len(cell) * (1 + len(_MAGIC_SIGN.findall(cell)))
+        if work <= room:
+            cell, room = as_python(cell), room - work
+        if cell.strip():
+            program.append(CELL_START + cell.replace(CELL_START, "\n").rstrip("\n") + "\n")
+    return "".join(program)
 
 
-def _metadata(notebook: Any, key: str) -> Any:
-    return (notebook.get("metadata") or {}).get(key) or {}
+def notebook_parts(data: bytes) -> list[Part]:
+    """The text, code, saved output and plots, in order. A file that is no notebook has none."""
+    parts: list[Part] = []
+    try:
+        for cell in _cells(json.loads(data))[:_SHOWN_CELLS]:
+            parts.append(Part("code" if cell["cell_type"] == "code" else "markdown", _source(cell)))
+            parts += [_picture(one) or Part("output", "") for one in (cell.get("attachments") or {}).values()]
+            parts += map(_output, (cell.get("outputs") or [])[:_SHOWN_PICTURES])
+    except _DAMAGE:
+        return []
+    pictures = [at for at, part in enumerate(parts) if part.kind == "picture"]
+    left_out = set(pictures[_SHOWN_PICTURES:])
+    return [
+        part if part.kind == "picture" else part._replace(text=_shortened(part.text))
+        for at, part in enumerate(parts)
+        if part.text.strip() and at not in left_out
+    ][: 3 * _SHOWN_CELLS]
 
 
 def _cells(notebook: Any) -> list[Any]:
@@ -60,48 +80,25 @@ def _cells(notebook: Any) -> list[Any]:
     return notebook["cells"]
 
 
-def _cell_source(cell: Any) -> str:
-    """IPython takes the first line's indentation off the whole cell, so such a cell runs."""
-    lines = normalise("".join(cell.get("source") or cell.get("input") or "")).split("\n")
-    first = next((line for line in lines if line.strip() and not line.lstrip().startswith("#")), "")
-    indent = first.removesuffix(first.lstrip(" \t"))
-    return "\n".join(line.removeprefix(indent) for line in lines)
+def _source(cell: Any) -> str:
+    return normalise("".join(cell.get("source") or cell.get("input") or ""))
 
 
-def _python_lines(cell: str) -> Iterator[str]:
-    magic = CELL_MAGIC.match(cell)
-    if (magic and magic[1] not in PYTHON_CELL_MAGICS) or SHELL_CELL.fullmatch(cell):
-        return
-    start = 0
-    block_is_empty = False
-    while start < len(cell):
-        end = cell.find("\n", start) % (len(cell) + 1)
-        line = cell[start:end]
-        if timed := TIMED_ASSIGNMENT.match(line):
-            yield timed[1] + timed[2]
-            block_is_empty = False
-        elif MAGIC.match(line):
-            while cell[end - 1] == "\\" and end < len(cell):
-                end = cell.find("\n", end + 1) % (len(cell) + 1)
-            if block_is_empty:
-                yield line[: len(line) - len(line.lstrip())] + "pass"
-                block_is_empty = False
-        else:
-            end = _end_of_statement(cell, start)
-            yield cell[start:end]
-            if code := cell[start:end].partition("#")[0].strip():
-                block_is_empty = code.endswith(":")
-        start = end + 1
+def _output(output: Any) -> Part:
+    """Saved HTML and SVG are never shown: each comes with a plain text."""
+    data = output.get("data") or {}
+    error = f"{output['ename']}: {output.get('evalue', '')}" if "ename" in output else ""
+    text = "".join(output.get("text") or data.get("text/plain") or error)
+    return _picture(data) or Part("output", _COLOUR.sub("", normalise(text)))
 
 
-def _end_of_statement(cell: str, start: int) -> int:
-    """Follow brackets and strings, inside which a leading % or ! is Python and not a magic."""
-    depth = 0
-    for part in LOGICAL_LINE_PART.finditer(cell, start):
-        if part[0] in ("(", "[", "{"):
-            depth += 1
-        elif part[0] in (")", "]", "}"):
-            depth -= 1
-        elif part[0] == "\n" and depth <= 0:
-            return part.start()
-    return len(cell.removesuffix("\n"))
+def _picture(data: Any) -> Part | None:
+    for media_type, start in _PICTURE_STARTS.items():
+        content = "".join("".join(data.get(media_type, "")).split())
+        if content.startswith(start) and _BASE64.fullmatch(content):
+            return Part("picture", f"data:{media_type};base64,{content}")
+    return None
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"

@@ -38,6 +38,7 @@ _ERRORS = {
         "The system refused this. Tests run with no network, and with limited files and processes."
     ),
     "OverflowError": msg("A number grew too large to work with."),
+    "ProgramEnded": msg("Your program ended before the call returned."),
     "RecursionError": msg("A function kept calling itself. Check that it reaches its base case."),
     "SyntaxError": msg("Python cannot read this line. Look for a missing colon, bracket or quote near it."),
     "TimeoutError": msg("Your program ran for too long. Look for a loop that never ends."),

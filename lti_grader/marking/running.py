@@ -1,11 +1,16 @@
 """Runs a program on one test case. Nothing here looks at an expected answer."""
 
 import ast
+import re
 
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.program import Program
 from lti_grader.marking.prompts import without_prompts
 from lti_grader.marking.sandbox import Job, Run, Sandbox
+from lti_grader.marking.sandbox.inside.channel import SHOWN_END, SHOWN_START
+
+_FUNCTION = re.compile(r"^def (\w+)", re.MULTILINE)
+_SHOWN = re.compile(f"{SHOWN_START}([^{SHOWN_START}{SHOWN_END}]*){SHOWN_END}")
 
 
 def run_case(
@@ -22,6 +27,8 @@ def run_case(
         seed=criteria.seed_for(case),
         packages=criteria.packages,
         pictures=pictures,
+        marks_every_read=criteria.comparison_for(case).printed_prompts,
+        redefined=[name for one in criteria.references for name in _FUNCTION.findall(one.text)],
     )
     run = sandbox.run(job)
     if case.kind == "io" and _stopped_at_a_pause(run, program):
@@ -29,8 +36,30 @@ def run_case(
         again = sandbox.run(job._replace(stdin=typed))
         # With no answer even then, the extra input() is the better thing to tell.
         if without_prompts(again.stdout).strip() or again.reported("file", 2) or again.attachments:
-            return again
-    return run
+            run = again
+    return _with_displayed_values(run)
+
+
+def _with_displayed_values(run: Run) -> Run:
+    """A notebook displays values as well as printing, and only the student knows which are the answer."""
+    values = [value for value in _SHOWN.findall(run.stdout) if value]
+    printed = _SHOWN.sub("", run.stdout)
+    texts = [printed, _SHOWN.sub(r"\1", run.stdout), printed + "".join(values[-1:])]
+    if not without_prompts(printed).strip():
+        texts.reverse()
+    likeliest, *others = dict.fromkeys(texts)
+    return run._replace(stdout=likeliest, other_outputs=others)
+
+
+def stopped_by_its_cell(run: Run) -> Run:
+    """A notebook's failed run, with the first cell that failed as its cause, unless a call has its own."""
+    has_own_error = any(line != "0" for *_, line in run.reported("error", 4))
+    is_call = bool(run.reported("imported", 0))
+    # A call's input is kept from the cells.
+    cells = [one for one in run.reported("cell error", 4) if not (is_call and one[0].startswith("EOFError "))]
+    if not cells or has_own_error or run.reported("value", 1):
+        return run
+    return run._replace(report=[*(one for one in run.report if one[0] != "imported"), ["error", *cells[0]]])
 
 
 def files_for(program: Program, case: Case, criteria: Criteria) -> dict[str, bytes]:

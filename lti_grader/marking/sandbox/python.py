@@ -1,9 +1,11 @@
 """Runs Python programs, and the system's own, in the jail."""
 
 import ast
+import codecs
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +21,8 @@ PYTEST_TIME_FACTOR = 10
 # Loading these is not the program's own work, and takes most of the default limit.
 _SLOW_TO_LOAD = re.compile(rb"\b(?:import|from) +(?:matplotlib|pylab|pandas|seaborn|scipy|sklearn)\b")
 _LOADING_SECONDS = 3
+# A notebook's cells each follow a form feed. The rest is what Jupyter leaves in a script that it exports.
+_NOTEBOOK = re.compile(rb"\A\f\n|^# In\[[\d *]*\]:$|\bget_ipython\(\)\.", re.MULTILINE)
 _PICTURE_BYTES = 8 << 20
 _ENVIRONMENT = {
     "PYTHONPATH": PACKAGES,
@@ -43,14 +47,17 @@ class Sandbox:
         python: Path | None = None,
         packages: Sequence[str] = DEFAULT_SANDBOX_PACKAGES,
         private: Sequence[Path] = (),
+        legacy_encoding: str = "cp1252",
     ) -> None:
         self.python = python or Path(sys.executable)
-        self.packages = packages
+        self.packages, self.legacy_encoding = packages, legacy_encoding
         self.private = [*private, Path(lti_grader.__file__).parents[1]]
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Sandbox":
-        return cls(settings.sandbox_python, settings.sandbox_package_names, [settings.data])
+        return cls(
+            settings.sandbox_python, settings.sandbox_package_names, [settings.data], settings.legacy_encoding
+        )
 
     def problem(self) -> Message | None:
         """Why no sandbox can start here, or None if one can."""
@@ -73,21 +80,37 @@ class Sandbox:
             seconds *= PYTEST_TIME_FACTOR
         if packages and any(map(_SLOW_TO_LOAD.search, texts)):
             seconds += _LOADING_SECONDS
+        if is_notebook := bool(_NOTEBOOK.search(job.files.get(job.main, b""))):
+            packages.append("IPython")
+            seconds += _LOADING_SECONDS
         arguments = {
-            **{name: getattr(job, name) for name in ("main", "kind", "seed", "pictures", "input_is_ended")},
+            **{
+                name: getattr(job, name)
+                for name in ("main", "kind", "seed", "pictures", "input_is_ended", "marks_every_read")
+            },
             "seconds": job.limits.cpu_seconds,
             "call": _split_call(job.code) if job.kind == "call" else None,
             "collect": list(job.collect),
+            "redefined": list(job.redefined),
+            "is_notebook": is_notebook,
+            "encodings": {
+                name: encoding
+                for name, content in job.files.items()
+                if (encoding := _saved_in(content, self.legacy_encoding))
+            },
         }
+        is_pytest = job.kind == "pytest"
+        limits = {"cpu_seconds": seconds, "processes": job.limits.processes + is_pytest}
         launch = Launch(
-            "python",
+            "pytest_file" if is_pytest else "python",
             arguments,
-            {**job.files, "test_instructor.py": job.code.encode()} if job.kind == "pytest" else job.files,
-            job.limits.model_copy(update={"cpu_seconds": seconds}),
+            job.files,
+            job.limits.model_copy(update=limits),
             job.stdin,
             self._interpreter.package_paths(packages),
             _ENVIRONMENT,
             _PICTURE_BYTES,
+            secret=job.code.encode() if is_pytest else b"",
         )
         return self._jail.run(launch)
 
@@ -111,6 +134,19 @@ class Sandbox:
     @cached_property
     def _jail(self) -> Jail:
         return Jail(self._interpreter, self.private)
+
+
+def _saved_in(content: bytes, legacy_encoding: str) -> str | None:
+    """The encoding of a text file that is not plain UTF-8."""
+    if content.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    for encoding in ("utf-8", legacy_encoding):
+        with suppress(UnicodeDecodeError):
+            content.decode(encoding)
+            return None if encoding == "utf-8" else encoding
+    return "latin-1"
 
 
 def _split_call(code: str) -> tuple[str, str, list[str]]:

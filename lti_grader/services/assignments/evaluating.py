@@ -104,12 +104,19 @@ def backlog(db: Session, of: Assignment | Attempt) -> Backlog:
 
 def sandbox_of(site: Site) -> Sandbox:
     settings = site.settings
-    return _sandbox(settings.sandbox_python, tuple(settings.sandbox_package_names), (settings.data,))
+    return _sandbox(
+        settings.sandbox_python,
+        tuple(settings.sandbox_package_names),
+        (settings.data,),
+        settings.legacy_encoding,
+    )
 
 
 @cache
-def _sandbox(python: Path | None, packages: tuple[str, ...], private: tuple[Path, ...]) -> Sandbox:
-    return Sandbox(python, packages, private)
+def _sandbox(
+    python: Path | None, packages: tuple[str, ...], private: tuple[Path, ...], encoding: str
+) -> Sandbox:
+    return Sandbox(python, packages, private, encoding)
 
 
 def try_later(error: SandboxBusy | SandboxUnavailable) -> outbox.TryLater:

@@ -16,7 +16,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-TEST_FILE = "test_instructor.py"
 MOST_REFUSALS = 20
 OWN_FRAMES = 50
 
@@ -48,13 +47,21 @@ def literal(value: Any) -> str:
     return f"<{type(value).__name__} {value!r}>"
 
 
-def load(filename: str, name: str) -> None:
+def load(filename: str, name: str, is_notebook: bool = False) -> None:
     module = sys.modules[name] = type(sys)(name)
     module.__file__ = WORK + filename
     sys.argv[:] = [filename]
     with open(WORK + filename, encoding="utf-8", newline="") as file:
         source = file.read()
-    exec(compile(source, WORK + filename, "exec", dont_inherit=True), vars(module))
+    if is_notebook:
+        # Imported while the student's folder is off the path, so that no file there stands in for a library.
+        folder = sys.path.pop(0)
+        from lti_grader.marking.sandbox.inside.notebook import run_cells
+
+        sys.path.insert(0, folder)
+        run_cells(source, module)
+    else:
+        exec(compile(source, WORK + filename, "exec", dont_inherit=True), vars(module))
 
 
 class Call:
@@ -64,7 +71,7 @@ class Call:
     """
 
     def __init__(self, job: dict[str, Any]) -> None:
-        self.filename, self.seed = job["main"], job["seed"]
+        self.filename, self.seed, self.is_notebook = job["main"], job["seed"], job["is_notebook"]
         self.setup, self.expression, self.called = job["call"]
         self.name = self.filename.rpartition("/")[2].removesuffix(".py")
         self.stdin, self.stdout = posix.dup(0), posix.dup(1)
@@ -79,7 +86,7 @@ class Call:
         posix.dup2(posix.open("/dev/null", posix.O_WRONLY), 1)
         builtins.input = self.input
         try:
-            load(self.filename, self.name)
+            load(self.filename, self.name, self.is_notebook)
         except SystemExit:
             report("interrupted")
         except Exception:
@@ -125,49 +132,6 @@ class Call:
         report("value", literal(value))
 
 
-class PytestReporter:
-    """Reports each test as it ends, and stops one that loops so that the others still run."""
-
-    def __init__(self, seconds_per_test: float) -> None:
-        import signal
-
-        def stop(*_: object) -> None:
-            raise TimeoutError
-
-        signal.signal(signal.SIGPROF, stop)
-        self.start_clock = lambda: signal.setitimer(signal.ITIMER_PROF, seconds_per_test)
-        self.stop_clock = lambda: signal.setitimer(signal.ITIMER_PROF, 0)
-
-    def pytest_collection_finish(self, session: Any) -> None:
-        for item in session.items:
-            report("collected", item.nodeid.partition("::")[2])
-
-    def pytest_exception_interact(self, call: Any) -> None:
-        if call.when == "collect":
-            report("error", *describe(call.excinfo.value.__cause__ or call.excinfo.value))
-
-    def pytest_runtest_call(self) -> None:
-        self.start_clock()
-
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
-        self.stop_clock()
-        name = item.nodeid.partition("::")[2]
-        if call.excinfo:
-            report("failed", name, *describe(call.excinfo.value))
-        elif call.when == "call":
-            report("passed", name)
-
-
-def run_pytest(folder: str, seconds_per_test: float) -> None:
-    import pytest
-
-    sys.path.insert(0, folder)
-    options = ["--noconftest", "-c", "/dev/null", "--rootdir", WORK, "--import-mode=importlib", "--tb=no"]
-    for plugin in ("cacheprovider", "faulthandler", "doctest", "pastebin", "junitxml", "stepwise"):
-        options += ["-p", f"no:{plugin}"]
-    pytest.main([*options, WORK + TEST_FILE], plugins=[PytestReporter(seconds_per_test)])
-
-
 def report_files_at_exit(names: list[str]) -> None:
     import gc
     from contextlib import suppress
@@ -185,28 +149,34 @@ def report_files_at_exit(names: list[str]) -> None:
                 report("file", name, file.read())
 
 
-def main(job: dict[str, Any]) -> None:
+def prepare(job: dict[str, Any]) -> None:
+    """Make this process what the student's code expects to find."""
     allow_for_own_frames()
     libraries.draw_without_a_display(job["pictures"])
     if job["seed"] is not None:
         libraries.seed_randomness(job["seed"])
+    if job["encodings"]:
+        from lti_grader.marking.sandbox.inside.texts import read_as_saved
+
+        read_as_saved(job["encodings"])
     if job["kind"] == "trial":
         terminal.connect(job["input_is_ended"])
     if job["collect"]:
         report_files_at_exit(job["collect"])
     vars(builtins).update({name: _sitebuiltins.Quitter(name, "Ctrl-D") for name in ("exit", "quit")})
     vars(builtins)["help"] = _sitebuiltins._Helper()
-    folder = (WORK + job["main"]).rpartition("/")[0]
+    sys.path.insert(0, (WORK + job["main"]).rpartition("/")[0])
+
+
+def main(job: dict[str, Any]) -> None:
+    terminal.marks_every_read = job["marks_every_read"]
+    prepare(job)
     try:
-        if job["kind"] == "pytest":
-            run_pytest(folder, job["seconds"])
-            return
-        sys.path.insert(0, folder)
         if job["kind"] == "call":
             Call(job).run()
         else:
             builtins.input = terminal.marked_input
-            load(job["main"], "__main__")
+            load(job["main"], "__main__", job["is_notebook"])
     except SystemExit:
         raise
     except BaseException as error:
