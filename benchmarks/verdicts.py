@@ -4,7 +4,6 @@ import argparse
 import gzip
 import json
 import random
-import resource
 import sys
 from pathlib import Path
 
@@ -26,14 +25,13 @@ def first_failure(sandbox: Sandbox, source: str, task: dict) -> CaseResult | Non
     return None
 
 
-def cpu_seconds() -> float:
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds refactory/")
     parser.add_argument("--sample", type=int, help="run this many programs, drawn with a fixed seed")
+    parser.add_argument(
+        "--skip", type=int, default=0, help="leave out this many first, to go on from a sample"
+    )
     arguments, sandbox = parser.parse_args(), Sandbox()
     if not arguments.data:
         print("Skipped: this needs --data.")
@@ -45,7 +43,7 @@ def main() -> None:
     with gzip.open(folder / "programs.jsonl.gz", "rt") as file:
         programs = list(map(json.loads, file))
     random.Random(0).shuffle(programs)
-    chosen, agreed = programs[: arguments.sample], 0
+    chosen, agreed = programs[arguments.skip :][: arguments.sample], 0
     for done, program in enumerate(chosen, 1):
         failure = first_failure(sandbox, program["source"], tasks[program["task"]])
         if (failure is None) == (program["label"] == "correct"):
@@ -56,10 +54,8 @@ def main() -> None:
         else:
             print(f"{program['id']}: passes every test", flush=True)
         if done % 100 == 0:
-            print(f"{agreed} of {done} agree, after {cpu_seconds():.0f} CPU seconds", file=sys.stderr)
-    print(
-        f"{agreed} of {len(chosen)} agree: {agreed / len(chosen):.2%} (target: 99%), of {len(programs)} in all"
-    )
+            print(f"{agreed} of {done} agree", file=sys.stderr)
+    print(f"{agreed} of {len(chosen)} agree: {agreed / len(chosen):.2%} (target: 99%)")
 
 
 if __name__ == "__main__":

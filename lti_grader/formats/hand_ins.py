@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.notebooks import notebook_source
-from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode, normalise
+from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, declared_encoding, decode, normalise
 from lti_grader.formats.zips import Entry, is_zip, zip_entries
 from lti_grader.messages import Message, msg
 
@@ -88,7 +88,7 @@ def source_text(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_EN
         raise _not_source(".pdf")
     if data.startswith((b"\x89PNG", b"\xff\xd8\xff")):
         raise _not_source(".png")
-    text = decode(data, legacy_encoding)
+    text = decode(data, declared_encoding(data) or legacy_encoding)
     if text is None:
         raise UserError("This file is not text. Save your program as UTF-8 and hand in the .py file.")
     # A notebook that was renamed to .py is still a notebook.

@@ -14,7 +14,9 @@ CELL_START = "\f\n"
 # The transformer reads a cell again for each magic in it. Past this, cells are left for the sandbox to read.
 _TRANSFORMED_CHARACTERS = 300_000
 _MAGIC_SIGN = re.compile(r"(?:^|=)[ \t]*+[%!?,;/]|\?$", re.MULTILINE)
-_SHOWN_CELLS, _SHOWN_CHARACTERS, _SHOWN_PICTURES = 300, 5000, 30
+_SHOWN_PARTS, _SHOWN_CHARACTERS = 300, 5000
+# What one page has room for.
+_ROOM = {"picture": 4_000_000, "markdown": 60_000, "code": 20_000, "output": 60_000}
 _PICTURE_STARTS = {"image/png": "iVBORw0KGg", "image/jpeg": "/9j/"}
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+=*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -26,10 +28,6 @@ class Part(NamedTuple):
 
     kind: Literal["markdown", "code", "output", "picture"]
     text: str
-
-
-def is_notebook(text: str) -> bool:
-    return text.startswith("{") and '"nbformat"' in text and '"cell_type"' in text
 
 
 def notebook_source(text: str) -> str:
@@ -59,19 +57,18 @@ def notebook_parts(data: bytes) -> list[Part]:
     """The text, code, saved output and plots, in order. A file that is no notebook has none."""
     parts: list[Part] = []
     try:
-        for cell in _cells(json.loads(data))[:_SHOWN_CELLS]:
+        for cell in _cells(json.loads(data))[:_SHOWN_PARTS]:
             parts.append(Part("code" if cell["cell_type"] == "code" else "markdown", _source(cell)))
             parts += [_picture(one) or Part("output", "") for one in (cell.get("attachments") or {}).values()]
-            parts += map(_output, (cell.get("outputs") or [])[:_SHOWN_PICTURES])
+            parts += map(_output, (cell.get("outputs") or [])[:_SHOWN_PARTS])
     except _DAMAGE:
         return []
-    pictures = [at for at, part in enumerate(parts) if part.kind == "picture"]
-    left_out = set(pictures[_SHOWN_PICTURES:])
-    return [
-        part if part.kind == "picture" else part._replace(text=_shortened(part.text))
-        for at, part in enumerate(parts)
-        if part.text.strip() and at not in left_out
-    ][: 3 * _SHOWN_CELLS]
+    shown, room = [], dict(_ROOM)
+    for kind, whole in [part for part in parts if part.text.strip()][:_SHOWN_PARTS]:
+        text = whole if kind == "picture" else _shortened(whole)
+        room[kind] -= len(text)
+        shown.append(Part(kind, text) if room[kind] >= 0 else Part("output", "…"))
+    return shown
 
 
 def _cells(notebook: Any) -> list[Any]:

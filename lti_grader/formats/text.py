@@ -1,16 +1,19 @@
 """Bytes to text, the same way for every file."""
 
+import codecs
+import re
 import unicodedata
 
 from charset_normalizer import from_bytes
 
 DEFAULT_LEGACY_ENCODING = "cp1252"
+_CODING_LINE = re.compile(rb"(?:[ \t]*(?:#.*)?\r?\n)?[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 
 
 def decode(data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> str | None:
     """Read UTF-8, UTF-16 with a byte-order mark, or the legacy code page. None if it is not text."""
     # Code and tables look like noise to the library's checks for prose, so those are turned down to
-    # nothing. A declared encoding is ignored too: editors keep the line when they save in another.
+    # nothing. UTF-8 wins over a declared encoding: editors keep the line when they save in another.
     match = from_bytes(
         data,
         cp_isolation=["utf_8", "utf_16", legacy_encoding],
@@ -22,6 +25,21 @@ def decode(data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> str |
     if match is None or "\0" in (text := str(match)):
         return None
     return text
+
+
+def declared_encoding(source: bytes) -> str | None:
+    """The code page that a program's first lines name, if its bytes fit that."""
+    if not (line := _CODING_LINE.match(source[:500])):
+        return None
+    try:
+        name = codecs.lookup(line[1].decode()).name
+        if not name.startswith(("cp", "iso8859", "mac", "koi8", "gb", "big5", "euc", "shift")):
+            return None
+        source.decode(name)
+    except (LookupError, ValueError):
+        return None
+    # Windows calls its own code page Latin-1, and the two differ only where Latin-1 has no letters.
+    return "cp1252" if name == "iso8859-1" else name
 
 
 def normalise(text: str) -> str:

@@ -14,7 +14,7 @@ from lti_grader.marking.plots import plot_difference
 from lti_grader.marking.program import Program
 from lti_grader.marking.prompts import answer_in, as_in_a_terminal, asks_and_answers
 from lti_grader.marking.results import CaseResult, DiffLine, Problem, PytestResult, Verdict
-from lti_grader.marking.running import run_case
+from lti_grader.marking.running import run_case, stopped_by_its_cell
 from lti_grader.marking.sandbox import Picture, Run, Sandbox
 from lti_grader.messages import Message, msg
 
@@ -68,6 +68,19 @@ def weighted_score(results: list[CaseResult], scoring: Scoring = "weighted") -> 
 
 
 def judge(sandbox: Sandbox, case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
+    """A notebook passes by any fair reading of its output, whatever its other cells do."""
+    results = []
+    for stdout in (run.stdout, *run.other_outputs):
+        results.append(_judge_one(sandbox, case, run._replace(stdout=stdout), program, criteria))
+        if results[-1].passed:
+            break
+    best = max(results, key=lambda result: result.score)
+    if not best.score and (stopped := stopped_by_its_cell(run)):
+        return _judge_one(sandbox, case, stopped, program, criteria)
+    return best
+
+
+def _judge_one(sandbox: Sandbox, case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
     tests = _pytest_results(case, run, program) if case.kind == "pytest" else []
     failure = _stopped(case, run, program, criteria)
     if case.kind == "pytest":

@@ -8,7 +8,9 @@ from lti_grader.marking.matching import same_output
 from lti_grader.marking.program import Program
 from lti_grader.marking.results import Problem, Verdict
 from lti_grader.marking.sandbox.records import Limit
+from lti_grader.marking.unconverted import unconverted_input
 from lti_grader.messages import Message, msg
+from lti_grader.metrics.program import read_program
 
 START_IS_MISSING = msg("The output ends as expected, but something is missing before it.")
 _MISMATCHES = {
@@ -56,6 +58,8 @@ def explain_error(fields: Sequence[str], program: Program) -> Problem:
     message = next((_ERRORS[name] for name in names if name in _ERRORS), None)
     lines = files.get(filename, "").split("\n")
     line = int(line_text) if filename in files and line_text.isdecimal() and len(line_text) < 9 else 0
+    if names[0] == "TypeError" and "str" in text and line:
+        message = dict(unconverted_input(read_program(files[filename]).statements)).get(line, message)
     error = printable(names[0], 80)
     return Problem(
         message=message or msg("Your program stopped with an error."),

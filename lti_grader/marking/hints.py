@@ -4,11 +4,13 @@ import ast
 import builtins
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from pyflakes import messages as flakes
 from pyflakes.checker import Checker
 
+from lti_grader.marking.unconverted import unconverted_input
 from lti_grader.messages import Message, msg
 from lti_grader.metrics.outline import Statement
 from lti_grader.metrics.parsing import parse
@@ -39,7 +41,11 @@ _FROM_PYFLAKES = {
     flakes.UnusedImport: msg("%(name)s is imported but never used."),
 }
 _MINOR = {_FROM_PYFLAKES[kind].template for kind in (flakes.UnusedVariable, flakes.UnusedImport)}
-_RETURN_A_COPY = frozenset({"upper", "lower", "strip", "replace", "title", "capitalize"})
+# With the numbers of arguments that a string's method takes, which tell it from a plot's or a window's title.
+_RETURN_A_COPY = dict.fromkeys(["upper", "lower", "title", "capitalize"], (0,)) | {
+    "strip": (0, 1),
+    "replace": (2, 3),
+}
 
 
 class Hint(NamedTuple):
@@ -52,32 +58,50 @@ def hints(source: str) -> list[Hint]:
     program = read_program(source)
     if program.problem:
         return [Hint(int(str(program.problem.values["line"])), program.problem)]
-    found = [*_from_pyflakes("\n".join(program.lexed.lines)), *_slips(program.statements)]
+    found = [
+        *_from_pyflakes("\n".join(program.lexed.lines)),
+        *_slips(program.statements, _ends_of_cells(source)),
+    ]
+    found += starmap(Hint, unconverted_input(program.statements))
     distinct: dict[str, Hint] = {}
     for hint in sorted(found, key=lambda hint: (hint.message.template in _MINOR, hint.line)):
         distinct.setdefault(str(hint.message), hint)
     return sorted(list(distinct.values())[:MOST_HINTS], key=lambda hint: hint.line)
 
 
+def _ends_of_cells(source: str) -> set[int]:
+    """The lines whose values a notebook displays."""
+    lines = source.split("\n")
+    return (
+        {at for at, line in enumerate(lines) if line == "\f"} | {len(lines) - 1}
+        if lines[0] == "\f"
+        else set()
+    )
+
+
 def _from_pyflakes(text: str) -> Iterator[Hint]:
+    given = ["get_ipython", "display"] if text.startswith("\f") or "get_ipython()" in text else []
     # pyflakes recurses, and overflows on a few hundred `elif`s.
     with suppress(RecursionError):
-        for flake in Checker(parse(text + "\n"), withDoctest=False).messages:
+        for flake in Checker(parse(text + "\n"), builtins=given, withDoctest=False).messages:
             if template := _FROM_PYFLAKES.get(type(flake)):
                 arguments = flake.message_args
                 name = arguments[0] if isinstance(arguments, tuple) and arguments else arguments
                 yield Hint(flake.lineno, template._replace(values={"name": str(name)[:80]}))
 
 
-def _slips(statements: list[Statement]) -> Iterator[Hint]:
+def _slips(statements: list[Statement], displayed: set[int]) -> Iterator[Hint]:
     """Mistakes that are valid Python, and too elementary for pyflakes to look for."""
     can_run = set(reachable(statements))
+    imports = [one.node for one in statements if one.kind in (ast.Import, ast.ImportFrom)]
+    imported = {alias.asname or alias.name for node in imports for alias in node.names}
     hidden_builtins = set()
     for statement in statements:
         line = statement.line
         if statement not in can_run:
             yield Hint(line, msg("This line can never run. Check the lines before it, and its indentation."))
-        if statement.kind is ast.Expr and (message := _wasted(statement.node.value)):
+        is_unused = statement.kind is ast.Expr and statement.node.end_lineno not in displayed
+        if is_unused and (message := _wasted(statement.node.value, imported)):
             yield Hint(line, message)
         for node in statement.nodes:
             match node:
@@ -99,12 +123,14 @@ def _tests(statement: Statement) -> bool:
     return statement.kind in (ast.If, ast.While)
 
 
-def _wasted(expression: Any) -> Message | None:
+def _wasted(expression: Any, imported: set[str]) -> Message | None:
     match expression:
         case ast.Compare(ops=[ast.Eq()]):
             return msg("== only compares. To give a variable a value, use a single =.")
         case ast.BinOp():
             return msg("This result is thrown away. Keep it in a variable, or print it.")
-        case ast.Call(ast.Attribute(ast.Name(), name)) if name in _RETURN_A_COPY:
+        case ast.Call(ast.Attribute(ast.Name(owner), name), arguments, []) if owner not in imported and len(
+            arguments
+        ) in _RETURN_A_COPY.get(name, ()):
             return msg("%(name)s() returns a new string and changes nothing. Keep its result.", name=name)
     return None

@@ -27,7 +27,6 @@ def run_case(
         seed=criteria.seed_for(case),
         packages=criteria.packages,
         pictures=pictures,
-        marks_every_read=criteria.comparison_for(case).printed_prompts,
         redefined=[name for one in criteria.references for name in _FUNCTION.findall(one.text)],
     )
     run = sandbox.run(job)
@@ -51,14 +50,14 @@ def _with_displayed_values(run: Run) -> Run:
     return run._replace(stdout=likeliest, other_outputs=others)
 
 
-def stopped_by_its_cell(run: Run) -> Run:
+def stopped_by_its_cell(run: Run) -> Run | None:
     """A notebook's failed run, with the first cell that failed as its cause, unless a call has its own."""
     has_own_error = any(line != "0" for *_, line in run.reported("error", 4))
     is_call = bool(run.reported("imported", 0))
     # A call's input is kept from the cells.
     cells = [one for one in run.reported("cell error", 4) if not (is_call and one[0].startswith("EOFError "))]
     if not cells or has_own_error or run.reported("value", 1):
-        return run
+        return None
     return run._replace(report=[*(one for one in run.report if one[0] != "imported"), ["error", *cells[0]]])
 
 

@@ -64,8 +64,14 @@ def test_what_is_not_a_program_gets_advice(name, data, advice):
 
 
 def test_cells_that_jupyter_runs_are_read_as_it_runs_them():
-    [file] = read_hand_in("lab.ipynb", notebook_of("cd ../data", "  if x:\n    y = 1", "ls = [1]")).files
-    assert file.text == "if x:\n  y = 1\nls = [1]\n"
+    cells = ["pip install numpy", "  if x:\n    y = 1", "ls = [1]", "%time -n 3 xs.sort()", "%cd data"]
+    [file] = read_hand_in("lab.ipynb", notebook_of(*cells)).files
+    assert file.text.split("\f\n")[1:] == [
+        "if x:\n  y = 1\n",
+        "ls = [1]\n",
+        "xs.sort()\n",
+        "get_ipython().run_line_magic('cd', 'data')\n",
+    ]
 
 
 def test_a_notebook_gives_its_code_without_magics_or_outputs():
@@ -76,10 +82,11 @@ def test_a_notebook_gives_its_code_without_magics_or_outputs():
         "if rest:\n    !ls\n%time total = sum([1])",
     ]
     [file] = read_hand_in("lab.ipynb", notebook_of(*cells, output="x" * 3 * limits.MB)).files
-    assert (
-        file.text
-        == 'import math\nrest = (7\n% 2)\ntext = """\n!kept\n"""\nif rest:\n    pass\ntotal = sum([1])\n'
-    )
+    assert file.text.split("\f\n")[1:] == [
+        "files = []\nimport math\n",
+        'rest = (7\n% 2)\ntext = """\n!kept\n"""\n',
+        "if rest:\n    pass\ntotal = sum([1])\n",
+    ]
 
 
 def test_a_zipped_project_gives_only_the_students_own_files():

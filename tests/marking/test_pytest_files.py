@@ -70,7 +70,8 @@ from main import *
 def account(): return Account(10)
 @pytest.mark.parametrize("n", [1, 2])
 def test_approx(n): assert [third(n), helper.HALF] == pytest.approx([n * 0.333333333, 0.5])
-@pytest.mark.parametrize("value", [10**5000, b"a", 1j, {1: {2}}, (1, [2]), Decimal("1.5"), date.max, int], ids=type)
+VALUES = [10**5000, b"a", 1j, {1: {2}}, (1, [2]), Decimal("1.5"), date.max, int]
+@pytest.mark.parametrize("value", VALUES, ids=type)
 def test_values(value): assert same(value) == value and type(same(value)) is type(value)
 def test_mutation():
     rows = [[2, 1], [4, 3]]; first = rows[0]
@@ -122,7 +123,8 @@ def test_inspection():
 def test_many_calls():
     for n in range(300): assert sort_rows([[n, 0]]) == [[0, n]]
 class TestCase(unittest.TestCase):
-    def test_it(self): self.assertAlmostEqual(third(3), 1); self.assertRaises(Overdrawn, Account().withdraw, 1)
+    def test_it(self):
+        self.assertAlmostEqual(third(3), 1); self.assertRaises(Overdrawn, Account().withdraw, 1)
 def test_loading_again():
     assert importlib.reload(main).Account.opened == 0
     spec = importlib.util.spec_from_file_location("answer", "main.py")
@@ -202,7 +204,8 @@ def test_the_pytest_file_cannot_be_read(try_case):
             seen = [repr(one) for one in gc.get_objects() if isinstance(one, (dict, list, tuple))]
             attempts = [lambda: function.__code__.co_consts, lambda: generator.gi_frame.f_globals]
             attempts += [lambda n=n: os.pread(n, 1 << 20, 0) for n in range(64)]
-            attempts += [lambda name=name: open(name).read() for name in [*os.listdir(), "/tests/test_instructor.py"]]
+            names = [*os.listdir(), "/tests/test_instructor.py"]
+            attempts += [lambda name=name: open(name).read() for name in names]
             for attempt in attempts:
                 try: seen.append(repr(attempt()))
                 except (AttributeError, OSError): pass

@@ -218,6 +218,11 @@ def test_a_call_of_a_students_own_function_can_be_required():
         ("x = 1\nx == 2", 2, "single ="),
         ("x = input()\nx.upper()", 2, "upper() returns"),
         ("sum = 0\nprint(sum([1]))", 2, "sum is now your variable"),
+        ("age = input()\nprint(age + 1)", 2, "int(input(...))"),
+        ("x = input()\nif x > 17:\n    print(1)", 2, "x is text"),
+        ("x = input('Number? ')\nprint(x * 2)", 2, "x is text"),
+        ("a = input('A number: ')\nb = input('Another number: ')\nprint(a + b)", 3, "a is text"),
+        ("print(*range(input()))", 1, "input() is text"),
         ("x = 1\nprint x", 2, "Python 2"),
     ],
 )
@@ -231,6 +236,20 @@ def test_a_beginners_slip_gets_one_hint_on_its_line(source, line, words):
     "source", [*PROGRAMS, "from math import *\nprint(sqrt(2))", LONG_PROGRAMS["an elif chain"](600)], ids=len
 )
 def test_sound_programs_get_no_hints(source):
+    assert hints(source) == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import matplotlib.pyplot as plt\nplt.title('Sales')",
+        "import os, turtle\nscreen = turtle.Screen()\nscreen.title('Star')\nos.replace('a', 'b')",
+        "n = input()\nn = int(n)\nprint(n + 1)",
+        "word = input('Word? ')\nend = input()\nprint(word * 2, word + end, word == 'a')",
+        "\f\nn = 1\nn * 2\n\f\ndisplay(n)\nn == 1\n",
+    ],
+)
+def test_what_only_looks_like_a_slip_gets_no_hint(source):
     assert hints(source) == []
 
 

@@ -38,7 +38,9 @@ def test_a_folder_gives_the_same_metrics_for_every_way_of_saving(tmp_path):
 
     names = ["a.PY", "b.py.txt", "c.ipynb", "d.zip/lab/main.py"]
     assert [record["file"] for record in found] == [f"{tmp_path}/{name}" for name in names]
-    assert all(record["metrics"] == measure(ACCENTED).metrics for record in found)
+    # A cell starts with a blank line.
+    sources = [ACCENTED, ACCENTED, "\n" + ACCENTED, ACCENTED]
+    assert [record["metrics"] for record in found] == [measure(source).metrics for source in sources]
     assert all(record["problem"] is None for record in found)
 
 

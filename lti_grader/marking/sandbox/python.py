@@ -84,10 +84,7 @@ class Sandbox:
             packages.append("IPython")
             seconds += _LOADING_SECONDS
         arguments = {
-            **{
-                name: getattr(job, name)
-                for name in ("main", "kind", "seed", "pictures", "input_is_ended", "marks_every_read")
-            },
+            **{name: getattr(job, name) for name in ("main", "kind", "seed", "pictures", "input_is_ended")},
             "seconds": job.limits.cpu_seconds,
             "call": _split_call(job.code) if job.kind == "call" else None,
             "collect": list(job.collect),

@@ -35,8 +35,6 @@ class Job(NamedTuple):
     """Those of the sandbox's packages that the program may import. None is all of them."""
     pictures: bool = False
     """Whether to draw the plots. Their data comes out in any case."""
-    marks_every_read: bool = False
-    """Whether an ``input()`` with no prompt leaves an empty one in the output."""
     redefined: Sequence[str] = ()
     """Built-in functions that the exercise asks for, which a pytest file may so take by ``import *``."""
     input_is_ended: bool = False

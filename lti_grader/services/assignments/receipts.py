@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, undefer
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound
+from lti_grader.formats.notebooks import Part, notebook_parts
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.hints import hints
 from lti_grader.marking.manual import predates_rubric
@@ -21,6 +22,7 @@ from lti_grader.services.assignments.measurements import measurement_of
 from lti_grader.services.assignments.rules import criteria_of, is_held, zone_of
 
 MAX_SHOWN_CHARACTERS = 200_000
+MAX_SHOWN_NOTEBOOKS = 3
 MAX_SHOWN_LINES = 6_000
 
 
@@ -91,6 +93,12 @@ def shown_texts(files: Sequence[File]) -> dict[int, str]:
             characters, lines = characters - len(file.source), lines - length
             texts[file.id] = file.text
     return texts
+
+
+def notebooks(files: Sequence[File]) -> dict[int, list[Part]]:
+    """By id, the first notebooks among an attempt's files, as their author saved them."""
+    found = [file for file in files if file.name.lower().endswith(".ipynb")][:MAX_SHOWN_NOTEBOOKS]
+    return {file.id: notebook_parts(file.original or b"") for file in found}
 
 
 def _listings(files: Sequence[File], comments: dict[str, dict[str, str]]) -> list[Listing]:

@@ -76,6 +76,7 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         marks=found,
         evaluation=Evaluation.model_validate(attempt.result.report) if attempt.result else None,
         shown=shown,
+        notebooks=receipts.notebooks(attempt.files),
         hints={file_id: _hints_by_line(text) for file_id, text in shown.items()},
         others=marking_queue.attempts_beside(g.db, attempt),
         place=place,

@@ -125,7 +125,7 @@ def watch(turtle: Any) -> None:
         shapes, room = [], MOST_COORDINATES
         for item in canvas.items.values():
             if (item.get("fill") or item.get("outline")) and (room := room - len(item["points"]) - 10) > 0:
-                shape = {
+                shape: dict[str, Any] = {
                     key: item[key] for key in ("kind", "fill", "outline", "width", "anchor") if key in item
                 }
                 shape["points"] = [round(float(at), 1) for at in item["points"]]

@@ -158,13 +158,13 @@ class StudentsModules:
         SourceFileLoader.exec_module = load_file  # type: ignore[assignment, method-assign]
         self.namespace.update(exec=execute, compile=there("builtins", "compile"))
         sys.path_hooks.insert(0, refuse_the_folder)
-        sys.meta_path.insert(0, self)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, self)
         sys.modules.pop(self.main, None)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
         if top != self.main and top not in STATEFUL:
-            # A student's math.py must not stand in for the test's math, nor for something that pytest tries.
+            # A student's math.py must not stand in for the test's math, nor for what pytest tries.
             exists = (self.folder / top).is_dir() or (self.folder / f"{top}.py").exists()
             if (
                 not exists
@@ -172,9 +172,8 @@ class StudentsModules:
                 or any(one.find_spec(top, None) for one in sys.meta_path[1:])
             ):
                 return None
-        return ModuleSpec(
-            name, self, is_package=top in STATEFUL or (self.folder / name.replace(".", "/")).is_dir()
-        )  # type: ignore[arg-type]
+        is_package = top in STATEFUL or (self.folder / name.replace(".", "/")).is_dir()
+        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -188,7 +187,7 @@ class StudentsModules:
         self.loaded.add(name)
 
     def is_exported(self, name: str) -> bool:
-        """``from main import *`` must not replace what the test checks with, such as ``abs`` or ``pytest``."""
+        """``import *`` must not replace what the test checks with, such as ``abs`` or ``pytest``."""
         is_taken = name in self.namespace or (hasattr(builtins, name) and name not in self.redefined)
         return not is_taken and not name.startswith(("_", *PYTEST_NAMES))
 

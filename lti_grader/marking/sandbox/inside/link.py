@@ -28,7 +28,7 @@ class Link:
     """One end. A subclass says what the other end may ask, in methods named ``serve_...``."""
 
     def __init__(self, reading: int, writing: int) -> None:
-        self.incoming, self.outgoing = open(reading, "rb"), open(writing, "wb")  # noqa: PTH123, SIM115
+        self.incoming, self.outgoing = open(reading, "rb"), open(writing, "wb")  # noqa: SIM115
         self.proxies = Proxies(self)
         self.lent: dict[int, Any] = {}
         # By number: a container, and its contents as the other side last knew them.

@@ -40,7 +40,7 @@ class LastValue(DisplayHook):
 
 
 class Displayed(DisplayPublisher):
-    def publish(self, data: dict[str, Any], *_: object, **__: object) -> None:  # type: ignore[override]
+    def publish(self, data: dict[str, Any], *_: object, **__: object) -> None:
         show(data)
 
     def clear_output(self, wait: bool = False) -> None:
@@ -53,10 +53,10 @@ class Shell(InteractiveShell):
     lines_before = 0
     failure: BaseException | None = None
 
-    def showtraceback(self, *_: object, **__: object) -> None:  # type: ignore[override]
+    def showtraceback(self, *_: object, **__: object) -> None:
         self.failure = sys.exc_info()[1]
 
-    def showsyntaxerror(self, *_: object, **__: object) -> None:  # type: ignore[override]
+    def showsyntaxerror(self, *_: object, **__: object) -> None:
         self.failure = error = sys.exc_info()[1]
         if isinstance(error, SyntaxError):
             error.lineno = (error.lineno or 1) + self.lines_before
@@ -66,10 +66,10 @@ class Shell(InteractiveShell):
     def transform_ast(self, node: ast.Module) -> ast.Module:
         return ast.increment_lineno(super().transform_ast(node), self.lines_before)
 
-    def system(self, command: str) -> None:  # type: ignore[override]
+    def system(self, command: str) -> None:
         return
 
-    def getoutput(self, command: str, *_: object, **__: object) -> SList:  # type: ignore[override]
+    def getoutput(self, command: str, *_: object, **__: object) -> SList:
         return SList()
 
     def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:
@@ -97,7 +97,7 @@ class Shell(InteractiveShell):
 
 def run_cells(source: str, module: Any) -> None:
     class Compiler(CachingCompiler):
-        def get_code_name(self, *_: object) -> str:  # type: ignore[override]
+        def get_code_name(self, *_: object) -> str:
             return module.__file__
 
     config = Config(
@@ -113,7 +113,7 @@ def run_cells(source: str, module: Any) -> None:
         shell.lines_before, shell.failure = lines_before + blank.count("\n"), None
         if code.startswith(CAPTURE):
             code, shell.lines_before = code.removeprefix("# "), shell.lines_before + 1
-        result = shell.run_cell(code, store_history=False)
+        result = shell.run_cell(code, store_history=True)
         error = shell.failure or result.error_before_exec or result.error_in_exec
         if isinstance(error, SystemExit):
             raise error

@@ -1,6 +1,6 @@
 """Stand-ins for another process's objects.
 
-Each of its classes has a mirror here with the same name and bases, so that ``isinstance`` and ``except`` work.
+Each class has a mirror here with the same name and bases, so that ``isinstance`` and ``except`` work.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ _LOCAL = {
     "__deepcopy__",
 }
 _CODE_TYPES = (types.FunctionType, types.MethodType, types.GeneratorType, types.CodeType)
-_RESEMBLED = {**BUILT_IN_TYPES, **{kind.__name__: kind for kind in _CODE_TYPES}}
+_RESEMBLED: dict[str, type] = {**BUILT_IN_TYPES, **{kind.__name__: kind for kind in _CODE_TYPES}}
 
 
 class Proxies:
@@ -57,7 +57,7 @@ class Proxies:
         self.by_handle: dict[int, Any] = {}
         self.handles: dict[int, int] = {}
         self.descriptions: dict[int, Any] = {}
-        self.metaclass = self._metaclass()
+        self.metaclass: Any = self._metaclass()
 
     def describe(self, kind: type) -> Any:
         """What the other side needs to mirror one of this side's classes."""
@@ -92,7 +92,7 @@ class Proxies:
         if handle in self.by_handle:
             return self.by_handle[handle]
         mirror = self.mirror(description)
-        if type(mirror) is not self.metaclass:
+        if id(mirror) not in self.handles:
             raise TypeError("An object of one side's class cannot live on the other.")
         root = next(base for base in mirror.__mro__ if type(base) is not self.metaclass)
         return self.keep(handle, root.__new__(mirror))

@@ -169,7 +169,6 @@ def prepare(job: dict[str, Any]) -> None:
 
 
 def main(job: dict[str, Any]) -> None:
-    terminal.marks_every_read = job["marks_every_read"]
     prepare(job)
     try:
         if job["kind"] == "call":

@@ -22,7 +22,7 @@ class Importer:
         self.modules = {f"{PACKAGE}.{name}": code for name, code in modules.items()}
 
     def find_spec(self, name: str, *_: object) -> Any:
-        return type(sys.__spec__)(name, self) if name in self.modules else None  # type: ignore[misc]
+        return type(sys.__spec__)(name, self) if name in self.modules else None  # type: ignore[arg-type]
 
     def create_module(self, spec: object) -> None:
         return None

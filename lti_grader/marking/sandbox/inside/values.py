@@ -12,7 +12,21 @@ from importlib import import_module
 from itertools import chain
 from typing import Any
 
-_DATA_TYPES = (bool, int, float, complex, str, bytes, bytearray, list, tuple, dict, set, frozenset, range)
+_DATA_TYPES: Any = (
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    bytearray,
+    list,
+    tuple,
+    dict,
+    set,
+    frozenset,
+    range,
+)
 _ERRORS = [one for one in vars(builtins).values() if isinstance(one, type) and issubclass(one, BaseException)]
 BUILT_IN_TYPES: dict[str, type] = {one.__name__: one for one in (*_DATA_TYPES, *_ERRORS, object, type(None))}
 _MAPPINGS = (dict, collections.Counter, collections.OrderedDict, collections.defaultdict)
