@@ -1,8 +1,11 @@
 """The student's page, the teacher's pages and the gradebook agree, or say why not."""
 
+import re
+
 import pytest
 from sqlalchemy import update
 
+from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.estimates import Purpose, StoredAssessment, TrainedModel
 from lti_grader.db.tables.exams import Exam
@@ -12,9 +15,11 @@ from lti_grader.db.tables.platforms import Platform
 from lti_grader.db.tables.releases import Override, Release
 from lti_grader.jobs.runner import run_owed
 from lti_grader.lti.gradebook import RESULTS_SCOPE, SCOPES
+from lti_grader.marking.criteria import Weights
 from lti_grader.services import changes
 from tests.support.connection import words
 from tests.support.forms import form_in
+from tests.support.grading import put_into_effect, settle
 from tests.support.release_pages import Released, release_estimates
 from tests.support.releasing import act, catch_up, estimates
 from tests.web.test_who_needs_help import exported
@@ -35,6 +40,29 @@ def course(unconfirmed):
 @pytest.fixture
 def student(term):
     return term.students[15]
+
+
+def test_progress_and_the_estimate_outlast_failing_experiments_and_follow_a_zero_by_hand(term, visit):
+    classroom, best = term.classroom, term.students[-1]
+
+    def standing():
+        settle(classroom.site)
+        catch_up(classroom)
+        page = words(visit(best).get(f"{classroom.url}/progress"))
+        return int(re.search(r"Solved (\d+)", page)[1]), estimates(classroom)[best.id]
+
+    solved, estimate = standing()
+    for week, exercise in enumerate(term.exercises[1:], 1):
+        classroom.hand_in(best, exercise, "print(\n", known_score=0, submitted_at=term.day(7 * week + 5.5))
+    assert standing() == (solved, pytest.approx(estimate, abs=0.05))
+
+    put_into_effect(classroom, term.exercises[1], weights=Weights(tests=0, manual=1))
+    solution = classroom.rows(Attempt, exercise_id=term.exercises[1].id, known_score=1)
+    url = f"{classroom.url}/marking/attempts/{max(one.id for one in solution)}"
+    form_in(visit(classroom.teacher), url, "Save").send(points_0="0")
+    solved_now, estimate_now = standing()
+    assert solved_now == solved - 1
+    assert estimate_now < estimate
 
 
 def test_a_new_pass_mark_is_offered_as_an_update_and_a_new_scale_outlasts_an_earlier_model(

@@ -22,6 +22,8 @@ LONGEST_QUOTE = 80
 class HasParts(Protocol):
     """A field whose parts two people can change without undoing each other's."""
 
+    name: str
+
     def parts(self) -> dict[str, Any]:
         """Fields or texts, by a key that is the same in every version of the form."""
 

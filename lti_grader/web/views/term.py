@@ -13,6 +13,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
 from lti_grader.services.cohorts import copies, exclusions, past_terms, terms
+from lti_grader.services.gradebook.delivery import status
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.forms.terms import FirstDayForm, TermNameForm
@@ -60,6 +61,7 @@ def _index_page(form: FirstDayForm) -> str:
         first_day=form.first_day.object_data,
         today=now().astimezone(time_zone()).date(),
         has_work=terms.has_work(g.db, g.cohort),
+        delivery=status.tally(g.db, g.cohort),
         past=terms.past(g.db, g.course),
         suggested_name=terms.suggested_name(g.db, g.cohort),
         excluded=exclusions.count(g.db, g.course),

@@ -291,6 +291,13 @@ def test_a_new_late_penalty_never_leaves_an_unmarked_student_their_old_mark(clas
     assert work.grade(ana) == 8
 
 
+def test_the_teacher_is_told_of_unsent_grades_before_archiving_the_class(classroom, lab, visit):
+    work, teacher = lab(cases=TESTS), visit(classroom.teacher)
+    assert "not reached the gradebook" not in teacher.get(f"{classroom.url}/term").text
+    work.hand_in(classroom.member())
+    assert "1 change has not reached the gradebook" in teacher.get(f"{classroom.url}/term").text
+
+
 def test_clearing_the_deadline_leaves_nobody_late(classroom, lab, visit):
     ana = classroom.member()
     work = lab(cases=TESTS, assignment={"due_at": now() - 3 * DAY, "policy": {"penalty_per_day": 10}})
