@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Installing bundles the editor, so a change to its sources installs again.
+PACKAGING := pyproject.toml constraints.txt hatch_build.py $(wildcard frontend/*.js*)
 
 .PHONY: demo test lint benchmarks migration translations lock
 
@@ -36,12 +38,13 @@ $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 
-INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --compile-bytecode
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --compile-bytecode \
+	--reinstall-package lti-grader
 
-$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+$(VENV)/.installed: $(PACKAGING) | $(BIN)/uv
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+$(VENV)/.installed-dev: $(PACKAGING) | $(BIN)/uv
 	$(INSTALL) --editable '.[dev,postgres,redis]'
 	@touch $@ $(VENV)/.installed

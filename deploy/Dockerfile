@@ -1,7 +1,8 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t lti-grader .
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md hatch_build.py ./
+COPY frontend frontend
 COPY lti_grader lti_grader
 COPY templates templates
 RUN python -m venv /opt/lti-grader \
