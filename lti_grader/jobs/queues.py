@@ -1,6 +1,7 @@
-"""The huey queues. They carry only job ids: what one loses, the outbox sends again."""
+"""The huey queues. They carry only job ids: what one loses, the outbox sends again.
 
-import os
+The marking queue has none: see ``lanes``.
+"""
 
 from huey import Huey, PostgresHuey, PriorityRedisHuey, SqliteHuey
 from huey.exceptions import ConfigurationError
@@ -12,7 +13,6 @@ from lti_grader.services.site import Site
 
 THREADS = {
     Queue.QUICK: 2,
-    Queue.MARKING: os.cpu_count() or 1,
     # These mostly wait, and each platform's grades take one thread at most.
     Queue.PLATFORM: 8,
     Queue.SLOW: 2,

@@ -23,28 +23,38 @@ class Queue(StrEnum):
     SLOW = "slow"
 
 
+class Lane(StrEnum):
+    """The parts of the marking queue. See ``lanes``."""
+
+    TRIALS = "trials"
+    HAND_INS = "hand_ins"
+    BULK = "bulk"
+
+
 @dataclass(frozen=True)
 class Task:
     run: Handler
     queue: Queue
     every: timedelta | None
     about: type[Numbered] | None = None
+    lane: Lane | None = None
 
 
 _tasks: dict[str, Task] = {}
 
 
 def task(
-    kind: str, queue: Queue, *, about: type[Numbered] | None = None, every: timedelta | None = None
+    kind: str, queue: Queue, *, about: type[Numbered] | None = None, every: timedelta | None = None, lane: Lane = Lane.BULK
 ) -> Callable[[Handler], Handler]:
     """Register ``handler(site, subject, progress)``. It may run twice, so it must be idempotent.
 
     ``about`` is the table whose id the subject is. The handler's writes then lock that row's course, and
-    not the whole installation, and the handler is not called once the row is gone.
+    not the whole installation, and the handler is not called once the row is gone. ``lane`` matters
+    only on the marking queue.
     """
 
     def register(handler: Handler) -> Handler:
-        _tasks[kind] = Task(handler, queue, every, about)
+        _tasks[kind] = Task(handler, queue, every, about, lane if queue == Queue.MARKING else None)
         return handler
 
     return register

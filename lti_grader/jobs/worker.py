@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 
 from lti_grader.db import outbox
+from lti_grader.jobs.lanes import Lanes
 from lti_grader.jobs.queues import THREADS, open_queue
 from lti_grader.jobs.registry import Queue, all_tasks
 from lti_grader.jobs.runner import Runner
@@ -27,7 +28,9 @@ class Worker:
     def __init__(self, site: Site, queues: Collection[Queue]) -> None:
         self.site = site
         self.runner = Runner(site, {kind: task for kind, task in all_tasks().items() if task.queue in queues})
-        self.queues = {queue: open_queue(site, queue) for queue in queues}
+        self.queues = {queue: open_queue(site, queue) for queue in queues if queue != Queue.MARKING}
+        self.lanes = Lanes(self.runner) if Queue.MARKING in queues else None
+        self.queued_kinds = [kind for kind, task in self.runner.tasks.items() if task.queue in self.queues]
         self.enqueue = {queue: huey.task(name="job")(self.runner.run) for queue, huey in self.queues.items()}
         self.resting: dict[tuple[str, int], float] = {}
 
@@ -59,14 +62,18 @@ class Worker:
         heartbeat = min(1.0, self.site.settings.lease_seconds / 5)
         renewing = (self.runner.renew_leases, heartbeat, threading.Event())
         threading.Thread(target=_repeat, args=renewing, daemon=True).start()
+        if self.lanes:
+            threading.Thread(target=_repeat, args=(self.lanes.step, 0, stopping), daemon=True).start()
         _repeat(self._dispatch, POLL_SECONDS, stopping)
-        with ThreadPoolExecutor(len(consumers)) as pool:
+        with ThreadPoolExecutor(len(consumers) + 1) as pool:
+            if self.lanes:
+                pool.submit(self.lanes.finish, SHUTDOWN_SECONDS)
             for consumer in consumers:
                 pool.submit(consumer.stop, graceful=True)
 
     def _dispatch(self) -> None:
         with self.site.database.read() as db:
-            jobs = outbox.ready(db, self.runner.tasks.keys(), dispatched_before=self.runner.lease, limit=500)
+            jobs = outbox.ready(db, self.queued_kinds, dispatched_before=self.runner.lease, limit=500)
         moment = time.monotonic()
         self.resting = {job: until for job, until in self.resting.items() if until > moment}
         jobs = [job for job in jobs if (job.kind, job.subject) not in self.resting]

@@ -1,6 +1,7 @@
 """Error pages. Each says what to do next."""
 
-from flask import Flask, g, render_template
+from flask import Flask, g, render_template, request
+from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError, SQLAlchemyError, TimeoutError
 from sqlalchemy.orm.exc import ObjectDeletedError
@@ -9,6 +10,7 @@ from werkzeug.exceptions import HTTPException
 from lti_grader.errors import NotAllowed, NotFound, UserError
 from lti_grader.messages import Message, msg
 from lti_grader.web.access import SessionExpired
+from lti_grader.web.i18n import translate
 
 _STATUS_BY_ERROR = {SessionExpired: 401, NotAllowed: 403, NotFound: 404}
 _ADVICE_BY_STATUS = {
@@ -20,7 +22,7 @@ _ADVICE_BY_STATUS = {
 }
 
 
-def error_page(message: Message, status: int) -> tuple[str, int]:
+def error_page(message: Message, status: int) -> ResponseReturnValue:
     if "db" in g:
         try:
             g.db.rollback()
@@ -31,35 +33,37 @@ def error_page(message: Message, status: int) -> tuple[str, int]:
             # The page must do without the course's title and menu.
             for name in ("course", "member", "rights"):
                 g.pop(name, None)
+    if request.accept_mimetypes.best == "application/json":
+        return {"problem": translate(message)}, status
     return render_template("error.html", message=message, status=status), status
 
 
 def init_app(app: Flask) -> None:
     @app.errorhandler(UserError)
-    def bad_input(error: UserError) -> tuple[str, int]:
+    def bad_input(error: UserError) -> ResponseReturnValue:
         status = next((code for kind, code in _STATUS_BY_ERROR.items() if isinstance(error, kind)), 400)
         return error_page(error.message, status)
 
     @app.errorhandler(CSRFError)
-    def stale_form(_: CSRFError) -> tuple[str, int]:
+    def stale_form(_: CSRFError) -> ResponseReturnValue:
         return error_page(
             msg("This form is out of date, so nothing was stored. Reload the page and send it again."), 400
         )
 
     @app.errorhandler(ObjectDeletedError)
-    def deleted_meanwhile(_: ObjectDeletedError) -> tuple[str, int]:
+    def deleted_meanwhile(_: ObjectDeletedError) -> ResponseReturnValue:
         return error_page(msg("This was deleted a moment ago, so nothing was stored."), 404)
 
     @app.errorhandler(OperationalError)
     @app.errorhandler(TimeoutError)
-    def database_down(error: Exception) -> tuple[str, int]:
+    def database_down(error: Exception) -> ResponseReturnValue:
         app.logger.error("database unavailable", exc_info=error)
         return error_page(
             msg("We cannot reach our storage just now. Nothing was stored: try again in a minute."), 503
         )
 
     @app.errorhandler(HTTPException)
-    def http_error(error: HTTPException) -> tuple[str, int]:
+    def http_error(error: HTTPException) -> ResponseReturnValue:
         status = error.code or 500
         fallback = msg("We could not read that request. Go back, reload the page and try again.")
         return error_page(_ADVICE_BY_STATUS.get(status, fallback), status)

@@ -13,6 +13,8 @@ from flask import Flask, abort, g, request
 SIGN_INS_PER_ADDRESS = 6000
 STUDENT_CHANGES = 60
 STUDENT_PAGES = 1200
+WORKSPACE_CHANGES = 240
+"""Saves, runs and lines of input. They are counted apart, so that they cannot use up a hand-in."""
 
 
 class MinuteCounter:
@@ -39,7 +41,8 @@ def init_app(app: Flask) -> None:
         if request.path.startswith("/lti/"):
             limit, who = SIGN_INS_PER_ADDRESS, request.remote_addr
         elif "member" in g and "view_class" not in g.rights:
-            limit, who = STUDENT_PAGES if request.method == "GET" else STUDENT_CHANGES, g.member.id
+            changes = WORKSPACE_CHANGES if request.blueprint == "workspace" else STUDENT_CHANGES
+            limit, who = STUDENT_PAGES if request.method == "GET" else changes, g.member.id
         else:
             return
         if counter.add((limit, who)) > limit:

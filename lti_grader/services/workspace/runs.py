@@ -1,0 +1,59 @@
+"""The history of students' runs, which the model and "What to reteach" read."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from sqlalchemy import bindparam, select, update
+from sqlalchemy.orm import Session
+
+from lti_grader.db import outbox
+from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.workspace import Run, TrialRequest
+from lti_grader.formats.hand_ins import is_source_name
+from lti_grader.marking.results import Problem
+from lti_grader.metrics import METRICS_VERSION, combine, measure
+from lti_grader.services import changes
+from lti_grader.services.site import Site
+
+MEASURE = "measure_runs"
+MAX_KEPT_CHARACTERS = 20_000
+"""A longer program's run is kept without its code."""
+
+_MEASURE_AFTER_SECONDS = 5
+_BATCH = 200
+
+
+def record(db: Session, asked: TrialRequest, files: Mapping[str, str], problems: Sequence[Problem]) -> int:
+    """Keep a run, or how it went on once it had more input. Returns its id."""
+    cohort_id = asked.exercise.assignment.cohort_id
+    run = db.get(Run, asked.run_id) if asked.run_id else None
+    if run is None:
+        sources = {name: text for name, text in files.items() if is_source_name(name)}
+        fits = sum(map(len, sources.values())) <= MAX_KEPT_CHARACTERS
+        run = Run(member_id=asked.member_id, exercise_id=asked.exercise_id, ran_at=asked.requested_at)
+        run.files = sources if fits else None
+        db.add(run)
+        outbox.owe(db, MEASURE, cohort_id, after=_MEASURE_AFTER_SECONDS)
+    if stopped_by := next((problem for problem in problems if problem.error), None):
+        run.error, run.explanation = stopped_by.error, stopped_by.message
+        outbox.owe(db, changes.TALLY, cohort_id, after=changes.TALLY_SECONDS)
+    db.flush()
+    return run.id
+
+
+def measure_some(site: Site, cohort_id: int, _: Callable[[int, int], None]) -> None:
+    """Measure a batch of the cohort's runs that have no current measurement, and queue again for the rest."""
+    query = select(Run.id, Run.files).join(Member).where(Member.cohort_id == cohort_id)
+    with site.database.read() as db:
+        rows = db.execute(query.where(Run.metrics_version < METRICS_VERSION).limit(_BATCH)).all()
+    if not rows:
+        return
+    measured = [{"run": id, "measurement": _measurement(files)} for id, files in rows]
+    with site.database.write(shared=True) as db:
+        stored = update(Run).where(Run.id == bindparam("run")).values(metrics_version=METRICS_VERSION)
+        db.connection().execute(stored, measured)
+        if len(rows) == _BATCH:
+            outbox.owe(db, MEASURE, cohort_id)
+
+
+def _measurement(files: Mapping[str, str] | None) -> bytes | None:
+    return combine([measure(text) for text in files.values()]).to_bytes() if files else None
