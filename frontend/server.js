@@ -13,7 +13,7 @@ export async function ask(url, csrfToken, data) {
   if (data) {
     const body = JSON.stringify(data);
     Object.assign(headers, { "Content-Type": "application/json", "X-CSRFToken": csrfToken });
-    Object.assign(options, { method: "POST", body, keepalive: body.length < KEEPALIVE_CHARACTERS });
+    Object.assign(options, { method: "POST", body, keepalive: document.hidden && body.length < KEEPALIVE_CHARACTERS });
   }
   const response = await fetch(url, options).catch(() => null);
   const answer = await response?.json().catch(() => null);

@@ -11,8 +11,8 @@ export class Trials {
   #turn = 0;
   #request;
 
-  constructor({ part, editor, words, url, ask, explain, showFile }) {
-    Object.assign(this, { part, editor, words, url, ask, explain, showFile });
+  constructor({ part, editor, words, url, stopUrl, ask, explain, showFile }) {
+    Object.assign(this, { part, editor, words, url, stopUrl, ask, explain, showFile });
     const output = part("output");
     output.addEventListener("submit", (event) => {
       event.preventDefault();
@@ -46,7 +46,7 @@ export class Trials {
     this.part("output").querySelector("form")?.remove();
     this.#say(this.words.stopped);
     this.editor.focus();
-    this.ask(`${this.url}/stop`, {});
+    this.ask(this.stopUrl, {});
   }
 
   #answer(field, ended, pasted = "") {

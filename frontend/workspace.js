@@ -25,7 +25,7 @@ const editor = new Editor(part("editor"), {
   onEdit: onChange,
 });
 const drawFiles = manageFiles({ part, editor, words, limits: setup.limits, onChange, complain: (text) => setTimeout(() => warn(text, true)) });
-const trials = new Trials({ part, editor, words, url: setup.trials_url, ask, explain, showFile });
+const trials = new Trials({ part, editor, words, url: setup.trials_url, stopUrl: setup.stop_url, ask, explain, showFile });
 
 function start(kind) {
   draft?.save();

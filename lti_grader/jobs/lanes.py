@@ -29,15 +29,17 @@ class _Terms(NamedTuple):
     width: int
     """How many jobs may be awake when it starts another."""
     poll_seconds: float
+    rest_seconds: float
+    """Between two starts of one job."""
     gives_way_to: tuple[Lane, ...] = ()
     """Lanes whose jobs count against its width too."""
 
 
 _TERMS = {
     # Twice the cores, so that a few endless loops only slow the others down.
-    Lane.TRIALS: _Terms(2 * CORES, 0.02),
-    Lane.HAND_INS: _Terms(CORES, 0.1),
-    Lane.BULK: _Terms(CORES, 0.1, gives_way_to=(Lane.HAND_INS,)),
+    Lane.TRIALS: _Terms(2 * CORES, 0.02, 0),
+    Lane.HAND_INS: _Terms(CORES, 0.1, 1),
+    Lane.BULK: _Terms(CORES, 0.1, 1, gives_way_to=(Lane.HAND_INS,)),
 }
 
 
@@ -51,8 +53,11 @@ class _Running:
 class Lanes:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self._kinds = {lane: [kind for kind, task in runner.tasks.items() if task.lane == lane] for lane in Lane}
+        self._kinds = {
+            lane: [kind for kind, task in runner.tasks.items() if task.lane == lane] for lane in Lane
+        }
         self._running: dict[int, _Running] = {}
+        self._resting: dict[int, float] = {}
         self._looked_at = dict.fromkeys(Lane, 0.0)
         self._room_made = threading.Event()
 
@@ -78,9 +83,13 @@ class Lanes:
         room = min(terms.width - awake, MOST_JOBS - sum(job.lane == lane for job in rivals))
         if room <= 0:
             return
+        self._resting = {job_id: until for job_id, until in self._resting.items() if until > time.monotonic()}
+        passed_over = running.keys() | self._resting.keys()
         with self.runner.site.database.read() as db:
-            ready = outbox.ready(db, self._kinds[lane], dispatched_before=timedelta(), limit=room + len(running))
-        for job_id in [job.id for job in ready if job.id not in running][:room]:
+            limit = room + len(passed_over)
+            ready = outbox.ready(db, self._kinds[lane], dispatched_before=timedelta(), limit=limit)
+        for job_id in [job.id for job in ready if job.id not in passed_over][:room]:
+            self._resting[job_id] = time.monotonic() + terms.rest_seconds
             thread = threading.Thread(target=self._run, args=[job_id], daemon=True)
             self._running[job_id] = _Running(lane, thread)
             thread.start()

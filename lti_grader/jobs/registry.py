@@ -44,7 +44,12 @@ _tasks: dict[str, Task] = {}
 
 
 def task(
-    kind: str, queue: Queue, *, about: type[Numbered] | None = None, every: timedelta | None = None, lane: Lane = Lane.BULK
+    kind: str,
+    queue: Queue,
+    *,
+    about: type[Numbered] | None = None,
+    every: timedelta | None = None,
+    lane: Lane = Lane.BULK,
 ) -> Callable[[Handler], Handler]:
     """Register ``handler(site, subject, progress)``. It may run twice, so it must be idempotent.
 

@@ -1,4 +1,4 @@
-"""The page on which a student reads an exercise and hands it in. Staff can preview it."""
+"""The page on which a student reads an exercise, works on it and hands it in. Staff can try it."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,11 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.constructs import construct_label
 from lti_grader.messages import Message
-from lti_grader.services.assignments import groups, handing_in, overview, receipts
+from lti_grader.services.assignments import groups, handing_in, overview
 from lti_grader.services.assignments.grading import mark_of
-from lti_grader.services.assignments.rules import criteria_of, is_collected_elsewhere, is_held
+from lti_grader.services.assignments.rules import criteria_of, is_collected_elsewhere, is_held, starter_files
+from lti_grader.web import workspace
+from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
 
 EXAMPLES = 3
@@ -63,5 +65,6 @@ def task_page(
         mark=None if held else mark_of(g.db, assignment, g.member),
         problem=problem,
         pasted=pasted,
-        text=pasted or (attempts and receipts.editable_text(attempts[0])) or exercise.starter,
+        starters=[name for name, text in starter_files(exercise).items() if text],
+        workspace=workspace.setup(exercise, criteria) if window.shows_task or can("view_class") else None,
     )

@@ -1,6 +1,6 @@
 """What the workspace's script is given, and what it sends. Its sources are in ``frontend/``."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from flask import g, request, url_for
@@ -39,7 +39,9 @@ class _WithFiles(BaseModel):
         try:
             return cls.model_validate_json(sent)
         except ValidationError as error:
-            raise UserError("We could not read that request. Go back, reload the page and try again.") from error
+            raise UserError(
+                "We could not read that request. Go back, reload the page and try again."
+            ) from error
 
     @property
     def by_name(self) -> dict[str, str]:
@@ -66,38 +68,40 @@ def require_open(exercise: Exercise) -> None:
         raise NotFound("This assignment is not open just now.")
 
 
-def setup(exercise: Exercise, criteria: Criteria, attempts: Sequence[Attempt]) -> dict[str, Any]:
-    """For a person with these attempts, newest first. Staff may name a student's attempt in the address."""
-    is_staff, starter = can("view_class"), starter_files(exercise)
+def setup(exercise: Exercise, criteria: Criteria) -> dict[str, Any]:
+    """What the editor opens with: the draft, or else the last attempt, or else the starter code."""
+    is_staff, starter, attempt_id = can("view_class"), starter_files(exercise), attempt_at_hand(exercise)
+    borrowed = attempt_id if is_staff else None
     points = {"starter": starter} if any(starter.values()) else {}
-    if attempts and (last := drafts.files_of(g.db, attempts[0])):
-        points["attempt"] = last
+    if attempt_id and (files := drafts.files_of(g.db, attempt_id)):
+        points["attempt"] = files
+    elif borrowed:
+        raise UserError("This attempt does not fit in the editor. Download its files instead.")
     if is_staff and criteria.references:
         points["reference"] = criteria.references[0].files(criteria.filename)
-    if borrowed := _borrowed(exercise) if is_staff else None:
-        draft = _unsaved(borrowed)
-    elif stored := drafts.find(g.db, exercise, g.member):
-        draft = described(stored)
-    else:
-        draft = _unsaved(points.get("attempt", starter))
+    stored = None if borrowed else drafts.find(g.db, exercise, g.member)
     return {
-        "draft": draft,
+        "draft": described(stored) if stored else _unsaved(points.get("attempt", starter)),
         "draft_url": None if borrowed else url_for("workspace.draft", exercise_id=exercise.id),
-        "trials_url": url_for("workspace.start", exercise_id=exercise.id),
+        "trials_url": url_for("workspace.start", exercise_id=exercise.id, attempt=borrowed),
+        "stop_url": url_for("workspace.stop", exercise_id=exercise.id),
         "storage_key": f"draft {g.member.id} {exercise.id}",
         "starting_points": {name: _listed(files) for name, files in points.items()},
+        "carried": drafts.carried_names(g.db, attempt_id),
         "limits": {"files": drafts.MAX_FILES, "bytes": drafts.MAX_BYTES},
         "can_check": bool(trials.for_check(criteria, is_staff=is_staff).cases),
     }
 
 
-def _borrowed(exercise: Exercise) -> dict[str, str] | None:
+def attempt_at_hand(exercise: Exercise) -> int | None:
+    """The id of a student's last attempt or, for staff, of the one that the address names."""
+    if not can("view_class"):
+        return drafts.last_attempt_id(g.db, exercise, g.member)
     if (attempt_id := request.args.get("attempt", type=int)) is None:
         return None
-    attempt = lookup.get(g.db, g.cohort, Attempt, attempt_id)
-    if attempt.exercise_id != exercise.id or not (files := drafts.files_of(g.db, attempt)):
-        raise UserError("This attempt does not fit in the editor. Download its files instead.")
-    return files
+    if lookup.get(g.db, g.cohort, Attempt, attempt_id % 2**31).exercise_id != exercise.id:
+        raise NotFound("This assignment has no such exercise.")
+    return attempt_id
 
 
 def described(draft: Draft) -> dict[str, Any]:
@@ -117,5 +121,7 @@ def hints_in(files: Mapping[str, str]) -> list[dict[str, Any]]:
     for name, text in files.items():
         if name.endswith(".py") and len(text) <= room:
             room -= len(text)
-            found += [{"file": name, "line": one.line, "message": translate(one.message)} for one in hints(text)]
+            found += [
+                {"file": name, "line": one.line, "message": translate(one.message)} for one in hints(text)
+            ]
     return found

@@ -57,6 +57,8 @@ class Exercise(Numbered):
     title: Mapped[str] = mapped_column(default="")
     position: Mapped[int] = mapped_column(default=0)
     statement: Mapped[str] = mapped_column(default="")
+    images: Mapped[Json] = mapped_column(default=dict, server_default="{}", deferred=True)
+    """The statement's, as data URLs by name."""
     starter: Mapped[str] = mapped_column(default="")
     """The starter code's main file, which the criteria name."""
     other_starter_files: Mapped[Json] = mapped_column(default=dict, server_default="{}")

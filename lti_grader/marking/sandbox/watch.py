@@ -6,8 +6,9 @@ Time is CPU time, or time spent asleep. Waiting for a busy machine counts as nei
 import os
 import select
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ MAX_SLOWDOWN = 60
 _IDLE_FACTOR = 2
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+
+on_sleep: ContextVar[Callable[[], None]] = ContextVar("on_sleep", default=lambda: None)
+"""Called whenever this thread's program is found asleep, so that a worker can lend its core."""
 
 
 class Usage(NamedTuple):
@@ -81,7 +85,9 @@ def watch(
         polls += 1
         used = usage(session)
         next_poll = time.monotonic() + POLL_SECONDS
-        idle_seconds += POLL_SECONDS * used.asleep
+        if used.asleep:
+            idle_seconds += POLL_SECONDS
+            on_sleep.get()()
         if used.cpu_seconds > limits.cpu_seconds:
             return "time", received
         if used.memory_bytes > limits.memory_mb << 20:

@@ -128,9 +128,3 @@ def attachment(attempt: Attempt, attachment_id: int) -> tuple[str, bytes]:
         if one.id == attachment_id:
             return one.name.rpartition("/")[2], one.content
     raise NotFound("This attempt has no such file.")
-
-
-def editable_text(attempt: Attempt) -> str | None:
-    """The attempt's code, if it is one file that fits in a text box."""
-    files = attempt.files
-    return files[0].text if len(files) == 1 and len(files[0].source) <= MAX_SHOWN_CHARACTERS else None

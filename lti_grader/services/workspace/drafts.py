@@ -9,18 +9,19 @@ from sqlalchemy.orm import Session
 from lti_grader.db.base import now
 from lti_grader.db.locks import lock_students
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.db.tables.attempts import Attempt, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import UserError
-from lti_grader.formats.hand_ins import SourceFile, is_source_name, python_name, read_entries
+from lti_grader.formats.hand_ins import python_name, read_project
 from lti_grader.formats.zips import Entry
 from lti_grader.marking.criteria import is_plain_path
-from lti_grader.services.assignments import handing_in
+from lti_grader.services.assignments import evaluating, handing_in
 from lti_grader.services.assignments.rules import starter_files
 
 MAX_FILES = 20
 MAX_BYTES = 200_000
+_EDITABLE_ATTACHMENT_BYTES = 20_000
 
 Files = dict[str, str]
 
@@ -53,8 +54,12 @@ def save(
     return draft
 
 
+def _fits(files: Mapping[str, str]) -> bool:
+    return len(files) <= MAX_FILES and sum(len(text.encode()) for text in files.values()) <= MAX_BYTES
+
+
 def check_size(files: Mapping[str, str]) -> None:
-    if len(files) > MAX_FILES or sum(len(text.encode()) for text in files.values()) > MAX_BYTES:
+    if not _fits(files):
         raise UserError(
             "The editor holds up to %(files)s files and %(size)s KB. Remove something, or hand in the "
             "files from your computer.",
@@ -66,23 +71,46 @@ def check_size(files: Mapping[str, str]) -> None:
             raise UserError("“%(name)s” cannot be a file's name. Rename that file.", name=name[:80])
 
 
-def files_of(db: Session, attempt: Attempt) -> Files | None:
-    """An attempt as the editor would hold it, if it fits. A notebook gives its code."""
-    sizes = select(func.count(), func.sum(func.length(File.source))).filter_by(attempt_id=attempt.id)
-    count, size = db.execute(sizes).one()
-    if not 0 < count <= MAX_FILES or size > MAX_BYTES:
+def last_attempt_id(db: Session, exercise: Exercise, member: Member) -> int | None:
+    own = select(func.max(Attempt.id)).join(Credit).where(Credit.member_id == member.id)
+    return db.scalar(own.where(Attempt.exercise_id == exercise.id))
+
+
+def files_of(db: Session, attempt_id: int) -> Files | None:
+    """An attempt's code and small text files, if they fit in the editor. A notebook gives its code."""
+    size = db.scalar(select(func.sum(func.length(File.source))).filter_by(attempt_id=attempt_id))
+    if size is None or size > MAX_BYTES:
         return None
-    rows = db.execute(select(File.name, File.source).filter_by(attempt_id=attempt.id).order_by(File.id))
-    return {python_name(name) if is_source_name(name) else name: source.decode() for name, source in rows}
+    rows = db.execute(select(File.name, File.source).filter_by(attempt_id=attempt_id).order_by(File.id))
+    files = {python_name(name): source.decode() for name, source in rows}
+    files |= {name: data.decode() for name, data in _editable_attachments(db, attempt_id).items()}
+    return files if _fits(files) else None
 
 
-def entries(files: Mapping[str, str]) -> list[Entry]:
+def _editable_attachments(db: Session, attempt_id: int) -> dict[str, bytes]:
+    small = select(Attachment.name, Attachment.content).filter_by(attempt_id=attempt_id)
+    small = small.where(func.length(Attachment.content) <= _EDITABLE_ATTACHMENT_BYTES).order_by(Attachment.id)
+    # Only what the editor would give back byte for byte.
+    return {
+        name: data
+        for name, data in db.execute(small)
+        if data.decode(errors="replace").encode() == data and b"\0" not in data and b"\r" not in data
+    }
+
+
+def carried_names(db: Session, attempt_id: int | None) -> list[str]:
+    """An attempt's data files and reports that the editor cannot hold, and which go along with its files."""
+    names = db.scalars(select(Attachment.name).filter_by(attempt_id=attempt_id)).all() if attempt_id else ()
+    return sorted(set(names) - _editable_attachments(db, attempt_id).keys()) if attempt_id and names else []
+
+
+def entries(db: Session, files: Mapping[str, str], carried_from: int | None) -> list[Entry]:
     """The files as if they were uploaded, so that the editor's work is read as any other."""
-    return [Entry.of(name, text.encode()) for name, text in files.items()]
-
-
-def read(files: Mapping[str, str]) -> list[SourceFile]:
-    return read_entries(entries(files)).files
+    found = {name: text.encode() for name, text in files.items()}
+    if carried_from and (names := carried_names(db, carried_from)):
+        attached = evaluating.attached_files(db, carried_from)
+        found |= {name: attached[name] for name in names if name not in found}
+    return [Entry.of(name, data) for name, data in found.items()]
 
 
 def is_untouched(files: Mapping[str, str], exercise: Exercise) -> bool:
@@ -94,6 +122,9 @@ def is_untouched(files: Mapping[str, str], exercise: Exercise) -> bool:
 def hand_in(db: Session, exercise: Exercise, student: Member, at: datetime) -> Attempt | None:
     """Hand in the saved draft as of ``at``, under the usual rules. None if it holds no work of theirs."""
     draft = find(db, exercise, student)
-    if draft is None or is_untouched(draft.files, exercise) or not (files := read(draft.files)):
+    if draft is None or is_untouched(draft.files, exercise):
         return None
-    return handing_in.hand_in(db, exercise, student, files, at)[0]
+    sent = read_project(entries(db, draft.files, last_attempt_id(db, exercise, student)))
+    return (
+        handing_in.hand_in(db, exercise, student, sent.files, at, sent.attachments)[0] if sent.files else None
+    )

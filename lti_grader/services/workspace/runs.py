@@ -6,6 +6,7 @@ from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
+from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import Run, TrialRequest
 from lti_grader.formats.hand_ins import is_source_name
@@ -20,6 +21,9 @@ MAX_KEPT_CHARACTERS = 20_000
 
 _MEASURE_AFTER_SECONDS = 5
 _BATCH = 200
+_UNMEASURED = Run.metrics_version < METRICS_VERSION
+# In a join, SQLite would start from the cohort's many runs and not from the few that wait.
+_COHORT_OF_RUN = select(Member.cohort_id).where(Member.id == Run.member_id).scalar_subquery()
 
 
 def record(db: Session, asked: TrialRequest, files: Mapping[str, str], problems: Sequence[Problem]) -> int:
@@ -40,14 +44,20 @@ def record(db: Session, asked: TrialRequest, files: Mapping[str, str], problems:
     return run.id
 
 
+def cohorts_waiting(db: Session) -> Sequence[int]:
+    """The ids of those with runs to measure."""
+    return db.scalars(select(_COHORT_OF_RUN).select_from(Run).where(_UNMEASURED).distinct()).all()
+
+
 def measure_some(site: Site, cohort_id: int, _: Callable[[int, int], None]) -> None:
     """Measure a batch of the cohort's runs that have no current measurement, and queue again for the rest."""
-    query = select(Run.id, Run.files).join(Member).where(Member.cohort_id == cohort_id)
+    query = select(Run.id, Run.files, Run.exercise_id).where(_UNMEASURED, _COHORT_OF_RUN.in_([cohort_id]))
     with site.database.read() as db:
-        rows = db.execute(query.where(Run.metrics_version < METRICS_VERSION).limit(_BATCH)).all()
+        rows = db.execute(query.limit(_BATCH)).all()
+        starters = {id: db.get_one(Exercise, id).starter_text for id in {row.exercise_id for row in rows}}
     if not rows:
         return
-    measured = [{"run": id, "measurement": _measurement(files)} for id, files in rows]
+    measured = [{"run": id, "measurement": _measurement(files, starters[of])} for id, files, of in rows]
     with site.database.write(shared=True) as db:
         stored = update(Run).where(Run.id == bindparam("run")).values(metrics_version=METRICS_VERSION)
         db.connection().execute(stored, measured)
@@ -55,5 +65,5 @@ def measure_some(site: Site, cohort_id: int, _: Callable[[int, int], None]) -> N
             outbox.owe(db, MEASURE, cohort_id)
 
 
-def _measurement(files: Mapping[str, str] | None) -> bytes | None:
-    return combine([measure(text) for text in files.values()]).to_bytes() if files else None
+def _measurement(files: Mapping[str, str] | None, starter: str) -> bytes | None:
+    return combine([measure(text, starter) for text in files.values()]).to_bytes() if files else None

@@ -20,6 +20,7 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import TrialRequest
 from lti_grader.errors import UserError
+from lti_grader.formats.hand_ins import HandIn, read_project
 from lti_grader.marking.criteria import Criteria, Record
 from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.program import arrange
@@ -51,6 +52,8 @@ class Order(Record):
     files: dict[str, str]
     stdin: str = ""
     ended: bool = False
+    carried_from: int | None = None
+    """The attempt whose data files go with these."""
 
 
 class Outcome(Record):
@@ -123,9 +126,10 @@ def carry_out(site: Site, member_id: int, _: Callable[[int, int], None]) -> None
         if asked is None or outcome_of(db, member_id, asked.number):
             return
         criteria, starter = criteria_of(asked.exercise), asked.exercise.starter_text
-    order = Order.model_validate(asked.order)
+        order = Order.model_validate(asked.order)
+        sent = read_project(drafts.entries(db, order.files, order.carried_from))
     try:
-        outcome = _try(site, asked, order, criteria, starter)
+        outcome = _try(site, asked, order, sent, criteria, starter)
     except _Abandoned:
         return
     except (SandboxBusy, SandboxUnavailable) as error:
@@ -144,14 +148,17 @@ def carry_out(site: Site, member_id: int, _: Callable[[int, int], None]) -> None
             row.run_id = runs.record(db, row, order.files, outcome.problems)
 
 
-def _try(site: Site, asked: TrialRequest, order: Order, criteria: Criteria, starter: str) -> Outcome:
+def _try(
+    site: Site, asked: TrialRequest, order: Order, sent: HandIn, criteria: Criteria, starter: str
+) -> Outcome:
     sandbox, started = evaluating.sandbox_of(site), time.monotonic()
-    files = {file.python_name: file.text for file in drafts.read(order.files)}
+    files = {file.python_name: file.text for file in sent.files}
+    attachments = dict(sent.attachments)
     if not files:
         raise UserError("None of these files is a program. Name one %(name)s.", name=criteria.filename)
     if order.kind == "run":
         lines = order.stdin.split("\n")[:-1]
-        program = arrange(files, criteria.filename)
+        program = arrange(files, criteria.filename, attachments)
         return Outcome(trial=run_trial(sandbox, program, criteria, lines, asked.seed, order.ended))
 
     def stop_if_unwanted(done: int, total: int) -> None:
@@ -162,11 +169,13 @@ def _try(site: Site, asked: TrialRequest, order: Order, criteria: Criteria, star
             raise UserError("The check was stopped after a minute. Use Run to see why the program is slow.")
 
     checked = for_check(criteria, is_staff=asked.is_staff)
-    found = evaluate(sandbox, files, checked, starter, progress=stop_if_unwanted)
+    found = evaluate(sandbox, files, checked, starter, progress=stop_if_unwanted, attachments=attachments)
     return Outcome(evaluation=Evaluation(cases=found.cases, broken_rules=found.broken_rules))
 
 
 def forget_old(site: Site, _: int, __: Callable[[int, int], None]) -> None:
     with site.database.write_unlocked() as db:
         old = select(TrialRequest.member_id).where(TrialRequest.requested_at < now() - KEPT_FOR)
-        db.execute(delete(TrialRequest).where(TrialRequest.member_id.in_(old.with_for_update(skip_locked=True))))
+        db.execute(
+            delete(TrialRequest).where(TrialRequest.member_id.in_(old.with_for_update(skip_locked=True)))
+        )

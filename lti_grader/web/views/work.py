@@ -1,5 +1,6 @@
 """Handing in, receipts and groups."""
 
+from contextlib import suppress
 from io import BytesIO
 
 from flask import Response, flash, g, redirect, render_template, request, send_file, url_for
@@ -13,8 +14,10 @@ from lti_grader.formats.text import normalise
 from lti_grader.formats.zips import Entry
 from lti_grader.metrics import METRIC_LABELS
 from lti_grader.services.assignments import groups, handing_in, receipts
-from lti_grader.services.assignments.rules import criteria_of
+from lti_grader.services.assignments.rules import criteria_of, starter_files
 from lti_grader.services.courses import lookup
+from lti_grader.services.workspace import drafts
+from lti_grader.web import workspace
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.context import shares_course_lock
 from lti_grader.web.navigation import can
@@ -29,14 +32,18 @@ blueprint = course_blueprint("work")
 @shares_course_lock
 def hand_in(exercise_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
-    pasted = normalise(request.form.get("code", ""))
+    written = {criteria_of(exercise).filename: normalise(request.form.get("code", ""))}
     try:
-        sent = read_programs(uploaded("files") or [_pasted_file(exercise, pasted)])
+        if request.form.get("draft"):
+            save = workspace.Save.read(request.form["draft"])
+            written = save.by_name
+            _keep_draft(exercise, save)
+        sent = read_programs(uploaded("files") or _written_files(exercise, written))
         attempt, is_new = handing_in.hand_in(
             g.db, exercise, g.member, sent.files, g.arrived_at, sent.attachments
         )
     except UserError as error:
-        return task_page(exercise, problem=error.message, pasted=pasted), 400
+        return task_page(exercise, problem=error.message, pasted="\n".join(written.values())), 400
     if not is_new:
         flash(_("This is the same as your last attempt, so it does not count as a new one."), "info")
     return redirect(url_for(".attempt", attempt_id=attempt.id), 303)
@@ -49,10 +56,17 @@ def after_refusal(exercise_id: int) -> str:
     return task_page(lookup.get(g.db, g.cohort, Exercise, exercise_id))
 
 
-def _pasted_file(exercise: Exercise, pasted: str) -> Entry:
-    if pasted.strip() in ("", exercise.starter.strip()):
+def _keep_draft(exercise: Exercise, save: workspace.Save) -> None:
+    """Reading the files commits it, so a refusal leaves it saved. A conflict does not stop the hand-in."""
+    with suppress(drafts.Conflict, UserError):
+        workspace.require_open(exercise)
+        drafts.save(g.db, exercise, g.member, save.by_name, save.version, save.after)
+
+
+def _written_files(exercise: Exercise, written: dict[str, str]) -> list[Entry]:
+    if drafts.is_untouched(written, exercise):
         raise UserError("Choose a file or write your code, then hand it in.")
-    return Entry.of(criteria_of(exercise).filename, pasted.encode())
+    return drafts.entries(g.db, written, drafts.last_attempt_id(g.db, exercise, g.member))
 
 
 def _own_attempt(attempt_id: int) -> Attempt:
@@ -85,10 +99,10 @@ def attachment(attempt_id: int, attachment_id: int) -> Response:
 @blueprint.get("/exercises/<int:exercise_id>/files/<path:name>")
 @requires("submit", "view_class")
 def given_file(exercise_id: int, name: str) -> Response:
-    """The starter code, or a data file that every test shares."""
+    """A file of the starter code, or a data file that every test shares."""
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
-    criteria = criteria_of(exercise)
-    given = {**criteria.data_files, criteria.filename: exercise.starter.encode()}
+    starters = {name: text.encode() for name, text in starter_files(exercise).items()}
+    given = criteria_of(exercise).data_files | starters
     is_open = can("view_class") or handing_in.window(g.db, exercise.assignment, g.member).shows_task
     if not is_open or name not in given:
         raise NotFound("This exercise has no such file.")

@@ -57,7 +57,13 @@ def save(exercise_id: int) -> ResponseReturnValue:
 @shares_course_lock
 def start(exercise_id: int) -> ResponseReturnValue:
     exercise, sent = _exercise(exercise_id), workspace.Press.read(request.get_data())
-    order = trials.Order(kind=sent.kind, files=sent.by_name, stdin=sent.stdin, ended=sent.ended)
+    order = trials.Order(
+        kind=sent.kind,
+        files=sent.by_name,
+        stdin=sent.stdin,
+        ended=sent.ended,
+        carried_from=workspace.attempt_at_hand(exercise),
+    )
     number = trials.request(g.db, exercise, g.member, order, sent.continues, is_staff=can("view_class"))
     g.db.commit()
     poll = url_for(".outcome", exercise_id=exercise.id, number=number)
@@ -118,5 +124,13 @@ def _summary(found: trials.Outcome) -> str:
     if found.trial is None:
         return translate(found.refusal)
     if problem := found.trial.problem:
-        return _("The program stopped at line %(line)s.", line=problem.line) if problem.line else _("The program stopped.")
-    return _("The program is waiting for your input.") if found.trial.status == "waiting" else _("The program finished.")
+        return (
+            _("The program stopped at line %(line)s.", line=problem.line)
+            if problem.line
+            else _("The program stopped.")
+        )
+    return (
+        _("The program is waiting for your input.")
+        if found.trial.status == "waiting"
+        else _("The program finished.")
+    )

@@ -54,8 +54,8 @@ def test_a_student_sees_results_arrive_and_mends_their_program(new_page, in_mood
     assert accessibility_faults(page.frame("tool")) == []
 
     tool.get_by_role("link", name="Back to the exercise").click()
-    expect(tool.get_by_label("Or write your code here")).to_have_value(ADD_TWO)
-    tool.get_by_label("Or write your code here").fill(DOUBLE)
+    expect(tool.get_by_label("Code of Lab 1.py")).to_have_text(ADD_TWO)
+    tool.get_by_label("Code of Lab 1.py").fill(DOUBLE)
     tool.get_by_role("button", name="Hand in").click()
     expect(tool.get_by_text("2 of 2", exact=True)).to_be_visible()
     wait_until(lambda: in_moodle.link.columns[0].grade(in_moodle.student) == 10)
