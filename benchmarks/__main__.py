@@ -11,6 +11,7 @@ ON_GENERATED_DATA = (
     "scores",
     "sandbox",
     "marking",
+    "workspace",
     "rush",
     "outages",
     "large_sheet",

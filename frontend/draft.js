@@ -51,7 +51,11 @@ export class Draft {
     addEventListener("focus", () => this.#refresh());
     addEventListener("pagehide", () => this.save());
     document.addEventListener("visibilitychange", () => (document.hidden ? this.save() : this.#refresh()));
-    addEventListener("beforeunload", (event) => this.#isUnsaved && !this.#copy && !this.#unsent?.isInForm && event.preventDefault());
+    addEventListener("beforeunload", (event) => {
+      if (!this.#isUnsaved || this.#copy || this.#unsent?.isInForm) return;
+      this.save();
+      event.preventDefault();
+    });
   }
 
   changed() {

@@ -31,10 +31,11 @@ const COLOURS = HighlightStyle.define([
 ]);
 
 const THEME = EditorView.theme({
-  "&": { height: "100%", fontSize: "var(--editor-font-size)" },
+  // Not a share of the window's height: Canvas fits its frame to the page, and the two would chase each other.
+  "&": { maxHeight: "28rem", fontSize: "var(--editor-font-size)" },
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { fontFamily: "var(--bs-font-monospace)", lineHeight: "1.55" },
-  ".cm-content": { paddingBlock: "0.5rem" },
+  ".cm-content": { minHeight: "13rem", paddingBlock: "0.5rem" },
   ".cm-gutters": { border: "none", background: "var(--wash)", color: "var(--muted)" },
   ".cm-lineNumbers .cm-gutterElement": { minWidth: "2.4em", paddingRight: "0.6em" },
   ".cm-activeLine, .cm-activeLineGutter": { background: "none" },

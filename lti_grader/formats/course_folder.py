@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 from math import inf
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -23,7 +24,7 @@ from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import Mark, parse_number, read_marks
 from lti_grader.formats.row_labels import TOTALS
 from lti_grader.formats.sheets import csv_bytes
-from lti_grader.formats.submissions import Submission, read_submissions, submission_line
+from lti_grader.formats.submissions import Submission, read_submissions, run_line, submission_line
 from lti_grader.formats.tables import Row, Table, read_table
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode
 from lti_grader.formats.zips import zip_entries
@@ -56,6 +57,7 @@ class CourseContents:
     marks: Mapping[str, Mapping[str, Mark | float]] = field(default_factory=dict)
     """By exam, then by student. An absent student is left out."""
     plan: CoursePlan | None = None
+    runs: Iterable[Submission] = ()
 
 
 class CourseFolder:
@@ -137,7 +139,7 @@ class CourseFolder:
         marks = {
             column: self.marks(column) if self._grades.find(column) is not None else {} for column in columns
         }
-        return CourseContents(self.roster, self.submissions(progress), marks, self.plan)
+        return CourseContents(self.roster, self.submissions(progress), marks, self.plan, self.runs())
 
     def _holds_marks(self, column: str) -> bool:
         index = self._grades.column(column)
@@ -311,6 +313,9 @@ def _write(create: Callable[[str], IO[bytes]], contents: CourseContents) -> None
         file.write(csv_bytes(["student", *personal, *contents.marks], rows).removeprefix(b"\xef\xbb\xbf"))
     with create(SUBMISSIONS[1]) as file, gzip.GzipFile("", "wb", 5, file, mtime=0) as lines:
         lines.writelines(map(submission_line, contents.submissions))
+    if first := next(runs := iter(contents.runs), None):
+        with create(RUNS[1]) as file, gzip.GzipFile("", "wb", 5, file, mtime=0) as lines:
+            lines.writelines(map(run_line, chain([first], runs)))
     if contents.plan is not None:
         plan = contents.plan.model_dump_json(indent=2, exclude_none=True)
         with create(PLAN) as file:

@@ -33,17 +33,20 @@ def pseudonymise(contents: CourseContents) -> CourseContents:
     ids = {student.id: f"s{number:0{width}}" for number, student in enumerate(students, 1)}
     return CourseContents(
         roster=[Student(ids[student.id], student.section) for student in students],
-        submissions=_submissions(contents, ids),
+        submissions=_masked(contents.submissions, contents, ids),
+        runs=_masked(contents.runs, contents, ids),
         marks={exam: _rekeyed(marks.items(), ids) for exam, marks in contents.marks.items()},
         plan=contents.plan and _plan(contents.plan, ids),
     )
 
 
-def _submissions(contents: CourseContents, ids: dict[str, str]) -> Iterable[Submission]:
+def _masked(
+    lines: Iterable[Submission], contents: CourseContents, ids: dict[str, str]
+) -> Iterable[Submission]:
     # The whole class's names, since students also name their partners.
     private = {word for student in contents.roster for word in _private_words(student)}
     groups: dict[str, str] = {}
-    for submission in contents.submissions:
+    for submission in lines:
         if submission.student in ids:
             yield submission._replace(
                 student=ids[submission.student],

@@ -80,7 +80,15 @@ def read_submissions(
 
 
 def submission_line(submission: Submission) -> bytes:
-    record = {key: value for key, value in submission._asdict().items() if value not in (None, ())}
+    return _line(submission._asdict())
+
+
+def run_line(run: Submission) -> bytes:
+    return _line(run._asdict() | {"submitted_at": None, "ran_at": run.submitted_at})
+
+
+def _line(fields: dict[str, Any]) -> bytes:
+    record = {key: value for key, value in fields.items() if value not in (None, ())}
     return json.dumps(record, ensure_ascii=False, default=datetime.isoformat).encode() + b"\n"
 
 

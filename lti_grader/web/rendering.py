@@ -2,10 +2,11 @@
 
 import difflib
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote
 
 from flask import Flask, url_for
 from flask_bootstrap import Bootstrap5
@@ -13,8 +14,11 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
+
+from lti_grader.web.maths import mathml
 
 STATIC = Path(__file__).with_name("static")
 # Longer code is shown whole but plain, so that one huge file cannot hold up a web process.
@@ -116,8 +120,8 @@ def _hunk(
             yield from (DiffLine("added", None, j + 1, new[j]) for j in new_range)
 
 
-def markdown(text: str | None) -> Markup:
-    """Markdown without raw HTML or images. Links open outside the LMS's frame."""
+def markdown(text: str | None, images: Mapping[str, str] | None = None) -> Markup:
+    """Markdown with maths, and with no raw HTML or image but these. Links open outside the LMS's frame."""
     tokens = _MARKDOWN.parse(text or "")
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
@@ -128,7 +132,22 @@ def markdown(text: str | None) -> Markup:
         for child in token.children or ():
             if child.type == "link_open":
                 child.attrs.update(target="_blank", rel="noopener noreferrer")
-    return Markup(f'<div class="prose">{_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})}</div>')
+    drawn = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {"images": images or {}})
+    return Markup(f'<div class="prose">{drawn}</div>')
+
+
+def _image(_: RendererHTML, tokens: Sequence[Token], index: int, __: Any, env: dict[str, Any]) -> str:
+    """One from elsewhere shows only its description, since a page loads nothing foreign."""
+    token = tokens[index]
+    url = env["images"].get(unquote(str(token.attrs["src"])))
+    return str(Markup('<img src="{}" alt="{}">').format(url, token.content) if url else escape(token.content))
+
+
+def _formula(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) -> str:
+    token = tokens[index]
+    if token.type == "math_inline":
+        return str(mathml(token.content, block=False))
+    return f'<span class="formula" tabindex="0">{mathml(token.content.strip(), block=True)}</span>'
 
 
 def _code_block(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) -> str:
@@ -138,5 +157,12 @@ def _code_block(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) 
     return f"<pre><code>{code}</code></pre>"
 
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+# As in Pandoc, so that "$5 or $10" stays money.
+_MARKDOWN.use(
+    dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True
+)
+for _kind in ("math_inline", "math_inline_double", "math_block"):
+    _MARKDOWN.add_render_rule(_kind, _formula)
+_MARKDOWN.add_render_rule("image", _image)
 _MARKDOWN.add_render_rule("fence", _code_block)

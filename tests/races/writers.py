@@ -11,6 +11,7 @@ from lti_grader.services.assignments.reviewing import regrades
 from lti_grader.services.forecasting.release_preview import preview
 from lti_grader.services.gradebook import postings
 from lti_grader.services.imports.drafts import IMPORT
+from lti_grader.services.workspace import runs, trials
 from tests.races.scene import CRITERIA, REFERENCE
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import upload
@@ -98,6 +99,20 @@ def ada_uploads_to_the_imported(scene):
 def staff_upload_for_ada(scene):
     url = f"{scene.url}{_adas(scene)}/upload"
     return _upload(scene, scene.teacher(), url, scene.ada, exercise=scene.lab.id)
+
+
+@writer
+def ada_saves_a_draft(scene):
+    save = {"files": [{"name": "main.py", "text": _program()}], "version": "same", "after": ["same"]}
+    return partial(scene.visit(scene.ada).post, f"{scene.url}/exercises/{scene.lab.id}/draft", json=save)
+
+
+@writer
+def adas_program_is_run(scene):
+    with scene.site.database.write() as db:
+        order = trials.Order(kind="run", files={"main.py": _program()})
+        trials.request(db, db.get_one(Exercise, scene.lab.id), scene.ada, order, None, is_staff=False)
+    return partial(scene.run, trials.TRY, runs.MEASURE)
 
 
 @writer

@@ -1,5 +1,6 @@
 """Chromium as a careful user has it: third-party cookies blocked. A console error fails the test."""
 
+import json
 import os
 import shutil
 
@@ -79,3 +80,23 @@ def accessibility_faults(frame):
     if frame.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth"):
         faults.append("reflow: the page scrolls sideways")
     return faults
+
+
+@pytest.fixture
+def safari_page(in_moodle, chromium, monkeypatch, tmp_path):
+    """As in Safari, the frame keeps no cookie but does have storage."""
+    in_moodle.open_untested()
+    monkeypatch.setattr("lti_grader.web.cookies._WithPlainTwin.save_cookie", lambda *_: None)
+    # Unless third parties are allowed, Chromium denies a frame its storage too.
+    preferences = tmp_path / "profile" / "Default" / "Preferences"
+    preferences.parent.mkdir(parents=True)
+    allowed = {
+        "cookie_controls_mode": 0,
+        "content_settings": {"exceptions": {"cookies": {"http://localhost:*,*": {"setting": 1}}}},
+    }
+    preferences.write_text(json.dumps({"profile": allowed}))
+    with chromium.browser_type.launch_persistent_context(
+        tmp_path / "profile", executable_path=chromium_program(), args=["--disable-gpu"]
+    ) as context:
+        context.set_default_timeout(TIMEOUT_MS)
+        yield context.new_page()

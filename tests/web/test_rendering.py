@@ -98,3 +98,17 @@ def test_a_constant_in_a_template_follows_each_readers_language(app):
             g.locale = locale
             shown.append(template.render())
     assert shown == ["0.5", "0,5"]
+
+
+def test_maths_becomes_mathml_and_money_stays_money():
+    assert "<mfrac>" in markdown(r"$F = \frac{9}{5}C$")
+    assert 'display="block"' in markdown("$$\nx^2\n$$")
+    assert "<math" not in markdown("It costs $5 or $10, and `$x$` is code.")
+    assert "<code>x^</code>" in markdown("$x^$")
+
+
+@pytest.mark.parametrize(
+    "latex", [r"\text{<script>}", r"\text{&lt;script&gt;}", r"\href{javascript:x}{y}", r"\style{a:b}{y}"]
+)
+def test_maths_runs_and_loads_nothing(latex):
+    assert not re.search(r"<script|href=|style=", markdown(f"${latex}$"))

@@ -19,6 +19,7 @@ from lti_grader.db.tables.grants import Grant
 from lti_grader.db.tables.imports import Import
 from lti_grader.db.tables.links import Link
 from lti_grader.db.tables.releases import ReleasedGrade
+from lti_grader.db.tables.workspace import Draft, Run, TrialRequest
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
@@ -200,11 +201,14 @@ def _undo_reset(
         (assignment, key): id
         for assignment, key, id in db.execute(places.where(Assignment.cohort_id == cohort.id))
     }
+    newcomer_ids = [newcomer.id for newcomer in newcomers]
     their_work = select(Credit.attempt_id).join(Member).where(Member.cohort_id == cohort.id)
     for assignment, key, old_id in db.execute(places.where(Assignment.cohort_id == ending.id)).all():
         moved = update(Attempt).filter_by(exercise_id=old_id).where(Attempt.id.in_(their_work))
         db.execute(moved.values(exercise_id=new_ids[assignment, key]))
-    newcomer_ids = [newcomer.id for newcomer in newcomers]
+        for unmarked in (Draft, Run, TrialRequest):
+            moved = update(unmarked).filter_by(exercise_id=old_id).where(unmarked.member_id.in_(newcomer_ids))
+            db.execute(moved.values(exercise_id=new_ids[assignment, key]))
     for table in (Mark, Accommodation, GroupPlace):
         theirs = update(table).where(table.member_id.in_(newcomer_ids))
         for old_id, copy in copies.items():

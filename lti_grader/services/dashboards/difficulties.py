@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Select, Text, cast, func, or_, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
@@ -14,6 +14,7 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.difficulties import Difficulties, ErrorTally, ExerciseTally, Tallies
+from lti_grader.db.tables.workspace import Run
 from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import METRICS_VERSION, Measurement
@@ -27,6 +28,7 @@ TEST_SCORE = func.coalesce(Result.test_score, Attempt.known_score)
 
 _SECTION = func.coalesce(Member.section, "")
 _SYNTAX = ("SyntaxError", msg("Python cannot read the file."))
+_UNEXPLAINED = msg("The program stopped.")
 
 
 class Error(NamedTuple):
@@ -109,6 +111,17 @@ def _errors_met(db: Session, cohort_id: int) -> Iterator[tuple[Any, Error]]:
                 parts = [test for test in case.tests if test.problem] or (case,)
                 problems = (part.problem for part in parts)
                 yield from ((row, Error(one.error, one.message)) for one in problems if one)
+    yield from _errors_in_runs(db, cohort_id)
+
+
+def _errors_in_runs(db: Session, cohort_id: int) -> Iterator[tuple[Any, Error]]:
+    """Most errors are mended before anything is handed in."""
+    failed = select(func.min(Run.id)).join(Member).where(Member.studies_in(cohort_id), Run.error.is_not(None))
+    distinct = failed.group_by(Run.member_id, Run.exercise_id, Run.error, cast(Run.explanation, Text))
+    query = select(Run.exercise_id, _SECTION.label("section"), Run.member_id, Run.error, Run.explanation)
+    for row in db.execute(query.join(Member).where(Run.id.in_(distinct.correlate(None)))):
+        is_syntax = row.error in ("SyntaxError", "IndentationError", "TabError")
+        yield row, Error(*_SYNTAX) if is_syntax else Error(row.error, row.explanation or _UNEXPLAINED)
 
 
 class ExerciseName(NamedTuple):

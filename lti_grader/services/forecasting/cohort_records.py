@@ -15,11 +15,13 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
+from lti_grader.db.tables.workspace import Run
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
 from lti_grader.services.assignments import availability, untested
 from lti_grader.services.assignments.exercise_scores import AttemptScore, assignments_of, exercise_scores
 from lti_grader.services.assignments.rules import dates_for, is_held
 from lti_grader.services.exams import absences
+from lti_grader.services.workspace import runs
 
 
 def learned_from(cohort_id: int) -> ColumnElement[bool]:
@@ -73,6 +75,7 @@ class CohortRecords:
             exercises=list(exercises.values()),
             work=list(self._work(db, assignments, exercises)),
             exams=[self._exam(db, exam, absences.absent(db, exam) if leavers else ()) for exam in exams],
+            runs=list(self._runs(db, exercises)),
             cohort=cohort_name(cohort),
             name=cohort.name or (f"{cohort.archived_at:%Y-%m-%d}" if cohort.archived_at else ""),
         )
@@ -84,6 +87,7 @@ class CohortRecords:
             course,
             exercises=[exercise for exercise in course.exercises if exercise.assignment not in self._held],
             work=[work for work in course.work if work.assignment not in self._held],
+            runs=[run for run in course.runs if run.assignment not in self._held],
             exams=[
                 replace(exam, marks={}, absent=frozenset()) if exam.name in hidden else exam
                 for exam in course.exams
@@ -198,6 +202,15 @@ class CohortRecords:
                 solved=scored.solved,
                 error=error,
             )
+
+    def _runs(self, db: Session, exercises: dict[int, records.Exercise]) -> Iterator[records.Run]:
+        query = select(Run.member_id, Run.exercise_id, Run.ran_at, Run.error)
+        query = query.add_columns(case((Run.metrics_version == METRICS_VERSION, Run.measurement)))
+        query = query.where(runs.of(self._chosen)).order_by(Run.id).execution_options(yield_per=5000)
+        for member_id, exercise_id, ran_at, error, measured in db.connection().execute(query):
+            if (student := self._keys.get(member_id)) and (exercise := exercises.get(exercise_id)):
+                code = Measurement.from_bytes(measured) if measured else None
+                yield records.Run(student, exercise.assignment, exercise.name, ran_at, code, error)
 
     def _exam(self, db: Session, exam: Exam, absent: Collection[int]) -> records.Exam:
         query = select(Member.key, ExamMark.low, ExamMark.high).join(Member).order_by(Member.key)

@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
 
+from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
@@ -15,6 +16,7 @@ from lti_grader.services.assignments import marks
 from lti_grader.services.assignments.measurements import cohorts_waiting
 from lti_grader.services.forecasting import models, releases
 from lti_grader.services.site import Site
+from lti_grader.services.workspace import runs
 
 REFRESH = "refresh"
 
@@ -41,6 +43,7 @@ def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
         live = db.execute(classes).all()
         released = [cohort for cohort, _ in live if releases.history(db, cohort, limit=1)]
         to_measure = cohorts_waiting(db)
+        with_runs_to_measure = runs.cohorts_waiting(db)
         # Under automatic release, a new model would change the grades of a course that is over.
         opened = {cohort.course_id for cohort, _ in live}
         to_train = [
@@ -56,6 +59,8 @@ def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
             changes.marks_changed(db, cohort)
         for cohort_id in to_measure:
             changes.files_added(db, cohort_id)
+        for cohort_id in with_runs_to_measure:
+            outbox.owe(db, runs.MEASURE, cohort_id)
     for cohort in released:
         with site.database.write(cohort.course_id) as db:
             releases.look_for_edits(db, cohort)

@@ -7,10 +7,11 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lti_grader.db.tables.assignments import Accommodation, Assignment
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.workspace import Run
 from lti_grader.formats.course_folder import CourseContents, Student
 from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExamPlan, ExercisePlan
 from lti_grader.formats.marks import Mark
@@ -24,6 +25,7 @@ from lti_grader.services.exams import absences
 from lti_grader.services.forecasting import models
 from lti_grader.services.forecasting.cohort_records import learned_from
 from lti_grader.services.imports.statements import PORTABLE_SETTINGS
+from lti_grader.services.workspace import runs
 
 
 def course_contents(
@@ -70,6 +72,7 @@ def course_contents(
         submissions=submissions(),
         marks={exam.key: _marks(db, exam, members) for exam in exams},
         plan=plan,
+        runs=_runs(db, cohort),
     )
     return pseudonymise(contents) if pseudonymous else contents
 
@@ -162,6 +165,20 @@ def _submissions(
                         tries,
                         f"g{attempt}" if is_shared else None,
                     )
+
+
+def _runs(db: Session, cohort: Cohort) -> Iterator[Submission]:
+    query = select(Member.key, Assignment.key, Exercise.key, Run.ran_at, Run.files, Run.error)
+    query = (
+        query.select_from(Run)
+        .join(Member)
+        .join(Exercise, Exercise.id == Run.exercise_id)
+        .join(Assignment, Assignment.id == Exercise.assignment_id)
+    )
+    rows = db.execute(query.where(runs.of(learned_from(cohort.id))).order_by(Run.id)).yield_per(2000)
+    for student, assignment, exercise, ran_at, files, error in rows:
+        name, source = (next(iter(files)), runs.as_one_text(files)) if files else (None, None)
+        yield Submission(student, assignment, exercise or None, (), name, source, ran_at, error=error)
 
 
 def record_export(db: Session, cohort: Cohort, actor: Member | None, pseudonymous: bool) -> None:

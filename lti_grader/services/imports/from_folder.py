@@ -61,6 +61,12 @@ def incoming_course(contents: CourseContents) -> Incoming:
         for student, count in strangers.items():
             cause = msg("This student is not in grades.csv. Files left out: %(count)s.", count=count)
             incoming.notes.append(Note(student, cause))
+        exercise_of = exercise_namer(lines, plan)
+        incoming.runs = [
+            run._replace(student=keys[run.student], exercise=exercise_of(run))
+            for run in contents.runs
+            if run.student in keys
+        ]
         return _work(_attempts(lines, plan), keys)
 
     incoming.read_work = lambda progress: work()

@@ -11,6 +11,7 @@ from lti_grader.formats.course_plan import CoursePlan
 from lti_grader.formats.hand_ins import HandIn, SourceFile
 from lti_grader.formats.marks import Mark
 from lti_grader.formats.people import Person
+from lti_grader.formats.submissions import Submission
 from lti_grader.messages import Message
 
 Progress = Callable[[int, int], None]
@@ -56,6 +57,8 @@ class Incoming:
     """The file's own full marks, for the exams whose marks were put on another scale."""
     hand_ins: dict[str, list[str]] = field(default_factory=dict)
     """The assignment of each hand-in that a person has, where that is known without reading them."""
+    runs: list[Submission] = field(default_factory=list)
+    """Trial runs, with people's keys for students. They are read with the work."""
     read_work: Callable[[Progress], list[Work]] = lambda progress: []
     """The slow part, which a preview leaves out."""
 

@@ -16,6 +16,7 @@ from lti_grader.db.tables.imports import (
     RememberedMatch,
     Statement,
 )
+from lti_grader.db.tables.workspace import Draft, Run
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
@@ -35,7 +36,7 @@ def undo(db: Session, record: Import, actor: Member | None) -> None:
     Statements(db, record).withdraw()
     date_marks(db, cohort.id)
     record.state = ImportState.UNDONE
-    for table in (ImportNote, RememberedMatch):
+    for table in (ImportNote, RememberedMatch, Run):
         db.execute(delete(table).filter_by(import_id=record.id))
     _remove_what_is_unused(db, cohort)
     sittings.drop_lost_targets(db, course, actor)
@@ -93,7 +94,7 @@ def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
     in_use: dict[type[Exercise | Assignment | Exam | Member], list[ColumnElement[bool]]] = {
         Exercise: [
             stated.where(Statement.exercise_id == Exercise.id),
-            exists().where(Attempt.exercise_id == Exercise.id),
+            *(exists().where(table.exercise_id == Exercise.id) for table in (Attempt, Draft)),
             Exercise.criteria.is_not(None) | Exercise.draft.is_not(None) | (Exercise.statement != ""),
             Exercise.assignment_id.in_(kept),
         ],

@@ -21,6 +21,7 @@ from lti_grader.services.imports.statements import Statements
 from lti_grader.services.imports.write_exams import date_marks, write_exams
 from lti_grader.services.imports.write_people import Members, remember_choices, write_members
 from lti_grader.services.imports.write_plan import complete_plan, folder_settings, write_assignments
+from lti_grader.services.imports.write_runs import write_runs
 from lti_grader.services.imports.write_work import write_work
 
 MOST_NOTES = 10_000
@@ -46,6 +47,7 @@ def write_import(
     exercises = write_assignments(db, statements, cohort, incoming.plan, members)
     exact_times = record.kind != ImportKind.ARCHIVES
     counts += write_work(db, statements, work, exercises, members, exact_times=exact_times)
+    new_runs = write_runs(db, record, incoming.runs, exercises, members)
     counts += write_exams(db, statements, incoming, members)
     if known.is_past:
         # Past terms are ranked by their start, whichever order they are imported in.
@@ -57,7 +59,7 @@ def write_import(
     date_marks(db, cohort.id)
     _write_notes(db, record, incoming, placements, members)
 
-    changed = statements.changes + counts["attempts"]
+    changed = statements.changes + counts["attempts"] + new_runs
     # A pull with no changes is not kept, so one that states anything new must count it.
     counts["changes"] = statements.recorded if record.kind == ImportKind.PULL else changed
     record.counts, record.state, record.finished_at = dict(counts), ImportState.DONE, now()

@@ -1,6 +1,5 @@
 """The tool inside the LMS's frame, in a browser that lets it keep no cookie."""
 
-import json
 import re
 
 import pytest
@@ -11,7 +10,6 @@ from lti_grader.db.tables.grants import Grant
 from lti_grader.demo.browser import Browser, Page
 from tests.services.launching.test_in_a_browser import open_activity
 from tests.services.launching.test_sessions import end_sessions
-from tests.support.browser import TIMEOUT_MS, chromium_program
 from tests.support.lms import click
 
 PROGRAM = {"name": "a.py", "mimeType": "text/plain", "buffer": b"print('mine')\n"}
@@ -21,26 +19,6 @@ FROM_OUR_PAGE = {"Sec-Fetch-Site": "same-origin"}
 def hand_in(tool):
     tool.locator("input[name=files]").set_input_files(PROGRAM)
     tool.get_by_role("button", name="Hand in").first.click()
-
-
-@pytest.fixture
-def safari_page(in_moodle, chromium, monkeypatch, tmp_path):
-    """As in Safari, the frame keeps no cookie but does have storage."""
-    in_moodle.open_untested()
-    monkeypatch.setattr("lti_grader.web.cookies._WithPlainTwin.save_cookie", lambda *_: None)
-    # Unless third parties are allowed, Chromium denies a frame its storage too.
-    preferences = tmp_path / "profile" / "Default" / "Preferences"
-    preferences.parent.mkdir(parents=True)
-    allowed = {
-        "cookie_controls_mode": 0,
-        "content_settings": {"exceptions": {"cookies": {"http://localhost:*,*": {"setting": 1}}}},
-    }
-    preferences.write_text(json.dumps({"profile": allowed}))
-    with chromium.browser_type.launch_persistent_context(
-        tmp_path / "profile", executable_path=chromium_program(), args=["--disable-gpu"]
-    ) as context:
-        context.set_default_timeout(TIMEOUT_MS)
-        yield context.new_page()
 
 
 @pytest.mark.browser

@@ -25,8 +25,8 @@ def open_workspace(in_moodle, site, sandbox, working, new_page):
         stored.criteria = DOUBLING.model_dump(mode="json")
         stored.statement = r"Read a number $n$ and print $2n$, which is $\frac{4}{2} \cdot n$."
 
-    def open_page(**options):
-        page, lms, course = new_page(**options), in_moodle.lms, in_moodle.course
+    def open_page(page=None, **options):
+        page, lms, course = page or new_page(**options), in_moodle.lms, in_moodle.course
         page.goto(
             f"{lms.url}/courses/{course.id}/as/{in_moodle.student.id}/activity?link={in_moodle.link.id}"
         )
@@ -55,6 +55,7 @@ def test_a_student_writes_runs_checks_and_hands_in_by_keyboard(open_workspace, i
     assert accessibility_faults(page.frame("tool")) == []
     page.keyboard.type("21\n")
     expect(summary).to_have_text("The program stopped at line 4.")
+    expect(tool.locator("math mfrac")).to_be_visible()
     expect(output).to_contain_text("Number? 21\n42")
     expect(tool.locator(".line-error")).to_have_text("print(totl)")
     shot(page, "error")
@@ -95,20 +96,25 @@ def test_several_files_are_run_and_handed_in_from_a_tablet(open_workspace, in_mo
 
 
 def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
-    open_workspace, in_moodle, console_errors
+    open_workspace, in_moodle, safari_page, console_errors
 ):
+    """At home the frame has storage and no cookie. In the lab it has a cookie and no storage."""
+
     def saved():
         return [draft.files["main.py"] for draft in in_moodle.rows(Draft)]
 
-    home, at_home, home_code = open_workspace()
+    home, at_home, home_code = open_workspace(safari_page)
     home.context.set_offline(True)
     home_code.fill(ADD_TWO)
-    expect(at_home.get_by_text("There is no connection.")).to_be_visible()
+    expect(at_home.get_by_text("your code is kept on this computer")).to_be_visible()
     activity = home.url
     home.goto("about:blank")
 
-    _, in_lab, lab_code = open_workspace()
+    lab, in_lab, lab_code = open_workspace()
+    lab.context.set_offline(True)
     lab_code.fill(DOUBLE)
+    expect(in_lab.get_by_text("Keep this page open")).to_be_visible()
+    lab.context.set_offline(False)
     expect(in_lab.get_by_text("Draft saved")).to_be_visible()
     home.context.set_offline(False)
     home.goto(activity)
