@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import requests
 from sqlalchemy import select
 
 from benchmarks.classroom import new_site, serving
@@ -42,9 +41,7 @@ class Student:
         files = [{"name": "main.py", "text": PROGRAM.format(self.version)}]
         # Hundreds of idle connections would fill the server's, where a real one has a proxy in front.
         headers = self.headers | {"Connection": "close"}
-        reply = requests.Session.post(
-            self.browser, self.exercise + path, json={"files": files, **data}, headers=headers
-        )
+        reply = self.browser.post(self.exercise + path, json={"files": files, **data}, headers=headers)
         reply.raise_for_status()
         return reply.json()
 
@@ -77,9 +74,7 @@ def marking_times(course: Connection, student: Student, goes_on: Callable[[int],
 
 def report(name: str, times: list[float], target_ms: int) -> None:
     median, p95 = 1000 * np.percentile(times, [50, 95])
-    print(
-        f"{name}: {len(times)} runs, median {median:.0f} ms, 95th percentile {p95:.0f} ms (target: {target_ms})"
-    )
+    print(f"{name}: median {median:.0f} ms, 95th percentile {p95:.0f} ms (target: {target_ms})")
 
 
 def measure(course: Connection, size: int, rounds: int) -> None:

@@ -1,11 +1,15 @@
 """LaTeX as MathML, which browsers draw and screen readers speak with no script or font of ours."""
 
 import html
+import re
 from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markupsafe import Markup, escape
+from mdit_py_plugins.dollarmath.index import dollarmath_plugin, math_inline_dollar
 
 MAX_CHARACTERS = 2000
 _ELEMENTS = {
@@ -18,6 +22,18 @@ _ATTRIBUTES = {
     *("stretchy", "fence", "form", "accent", "movablelimits", "lspace", "rspace", "minsize", "maxsize"),
     "width",
 }
+_RUNS_INTO_CODE = re.compile(r"\$[^$`]*`")
+
+
+def dollars(parser: MarkdownIt) -> None:
+    """Read ``$...$`` and ``$$...$$`` as maths, so that "$5 or $10" and a dollar in code stay as they are."""
+    formula = math_inline_dollar(allow_space=False, allow_digits=False, allow_double=True)
+
+    def outside_code(state: StateInline, silent: bool) -> bool:
+        return not _RUNS_INTO_CODE.match(state.src, state.pos) and formula(state, silent)
+
+    parser.use(dollarmath_plugin, allow_labels=False)
+    parser.inline.ruler.at("math_inline", outside_code)
 
 
 @lru_cache(maxsize=1024)

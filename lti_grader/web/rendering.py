@@ -14,11 +14,10 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
-from lti_grader.web.maths import mathml
+from lti_grader.web.maths import dollars, mathml
 
 STATIC = Path(__file__).with_name("static")
 # Longer code is shown whole but plain, so that one huge file cannot hold up a web process.
@@ -158,10 +157,7 @@ def _code_block(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) 
 
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-# As in Pandoc, so that "$5 or $10" stays money.
-_MARKDOWN.use(
-    dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True
-)
+_MARKDOWN.use(dollars)
 for _kind in ("math_inline", "math_inline_double", "math_block"):
     _MARKDOWN.add_render_rule(_kind, _formula)
 _MARKDOWN.add_render_rule("image", _image)

@@ -38,7 +38,7 @@ class Visitor(FlaskClient):
     def open(self, *args, **kwargs):
         if self.csrf_token and kwargs.get("method", "GET") != "GET":
             kwargs["headers"] = {"X-CSRFToken": self.csrf_token, **kwargs.get("headers", {})}
-            if isinstance(kwargs.setdefault("data", {}), dict):
+            if "json" not in kwargs and isinstance(kwargs.setdefault("data", {}), dict):
                 kwargs["data"] = {"csrf_token": self.csrf_token, **kwargs["data"]}
         return super().open(*args, **kwargs)
 

@@ -96,7 +96,7 @@ def test_several_files_are_run_and_handed_in_from_a_tablet(open_workspace, in_mo
 
 
 def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
-    open_workspace, in_moodle, safari_page, console_errors
+    safari_page, open_workspace, in_moodle, console_errors
 ):
     """At home the frame has storage and no cookie. In the lab it has a cookie and no storage."""
 
