@@ -13,6 +13,7 @@ from lti_grader.messages import Message, msg
 from lti_grader.metrics.program import read_program
 
 START_IS_MISSING = msg("The output ends as expected, but something is missing before it.")
+_LONGEST_NEAR_MISS = 10_000
 _MISMATCHES = {
     "contains": msg("The output must contain each expected line, in that order."),
     "pattern": msg("The output does not match the expected pattern."),
@@ -100,7 +101,9 @@ def explain_output(expected: str, stdout: str, answer: str, rules: Comparison) -
         ),
     ]
     for change, message in near_misses:
-        if same_output(expected, stdout, rules.model_copy(update=change)):
+        if len(stdout) < _LONGEST_NEAR_MISS + 2 * len(expected) and same_output(
+            expected, stdout, rules.model_copy(update=change)
+        ):
             return message
     if rules.match in _MISMATCHES:
         return _MISMATCHES[rules.match]

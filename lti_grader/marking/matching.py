@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 from lti_grader.errors import UserError
@@ -37,13 +38,15 @@ def matches(expected: str, actual: str, rules: Comparison) -> bool:
         case "tokens":
             return _in_step(str.split, expected, actual, rules)
         case "any_order":
-            return _in_step(lambda text: sorted_lines(text, rules), expected, actual, rules)
+            if len(expected.split()) != len(actual.split()):
+                return False
+            return _alike(sorted_lines(expected, rules), sorted_lines(actual, rules), rules)
     return expected == actual or _in_step(lambda text: lines_of(text, rules), expected, actual, rules)
 
 
 def _in_step(split: Callable[[str], list[str]], expected: str, actual: str, rules: Comparison) -> bool:
     wanted, got = split(expected), split(actual)
-    if rules.at_end and rules.match != "any_order":
+    if rules.at_end:
         got = got[max(0, len(got) - len(wanted)) :]
     return _alike(wanted, got, rules)
 
@@ -74,9 +77,10 @@ def sorted_lines(text: str, rules: Comparison) -> list[str]:
 def _contains(expected: str, actual: str, rules: Comparison) -> bool:
     """Each expected line is there, in order, as whole words and numbers: 4 is not found in 42."""
     got, at = _pieces(actual), 0
+    is_same = cache(partial(same_line, rules=rules))
     for wanted in filter(None, map(_pieces, expected.splitlines())):
-        starts = (start for start in range(at, len(got)) if same_line(wanted[0], got[start], rules))
-        found = next((one for one in starts if _alike(wanted, got[one : one + len(wanted)], rules)), None)
+        starts = range(at, len(got) - len(wanted) + 1)
+        found = next((one for one in starts if all(map(is_same, wanted, got[one : one + len(wanted)]))), None)
         if found is None:
             return False
         at = found + len(wanted)
