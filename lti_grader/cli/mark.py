@@ -1,19 +1,21 @@
 """`lti-grader mark`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from lti_grader.cli.progress import progress_bar
 from lti_grader.cli.root import cli
 from lti_grader.errors import UserError
 
 if TYPE_CHECKING:
-    from lti_grader.marking.criteria import Case
+    from lti_grader.marking.criteria import Case, Criteria
     from lti_grader.marking.results import CaseResult
+    from lti_grader.marking.sandbox import Sandbox
 
 DIFF_MARKS = {"same": "  ", "expected": "- ", "actual": "+ ", "gap": "  …"}
 MATCHES = ["lines", "exact", "tokens", "words", "numbers", "any_order", "contains", "pattern"]
@@ -24,9 +26,13 @@ MATCHES = ["lines", "exact", "tokens", "words", "numbers", "any_order", "contain
 @click.option(
     "--cases",
     "folder",
-    required=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder of NAME.in and NAME.out files. Files in its data/ folder are put beside the program.",
+)
+@click.option(
+    "--exercise",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="An exercise's folder, in place of --cases and the options that follow.",
 )
 @click.option(
     "--reference",
@@ -52,77 +58,120 @@ MATCHES = ["lines", "exact", "tokens", "words", "numbers", "any_order", "contain
 @click.option("--ignore-case", is_flag=True, help="Ignore capital and small letters.")
 @click.option("--check-decimals", is_flag=True, help="Refuse 2.5 for 2.50, and 6.0 for 6.")
 @click.option("--tolerance", type=click.FloatRange(0, 1e9), help="Accept numbers that differ by this much.")
-def mark(
-    file: Path,
-    folder: Path,
-    reference: Path | None,
-    as_json: bool,
-    seconds: float,
-    checker: Path | None,
-    seed: int | None,
-    **comparison: Any,
-) -> None:
+def mark(file: Path, folder: Path | None, exercise: Path | None, as_json: bool, **options: Any) -> None:
     """Run a program, notebook or zip on test cases, in the sandbox."""
     import json
 
     from lti_grader.config import load_settings
-    from lti_grader.formats.hand_ins import read_hand_in, source_text
-    from lti_grader.marking.cases import run_cases
-    from lti_grader.marking.criteria import Comparison, Criteria, Limits, Solution
+    from lti_grader.exercises.reading import read_exercise
+    from lti_grader.exercises.trees import tree_of_path
+    from lti_grader.marking.evaluation import evaluate
     from lti_grader.marking.explain import START_IS_MISSING
-    from lti_grader.marking.program import arrange
-    from lti_grader.marking.reference import complete
+    from lti_grader.marking.policy import attempt_score
     from lti_grader.marking.sandbox import Sandbox
+    from lti_grader.translations import whole_percent
+
+    settings, source_of = load_settings(), click.get_current_context().get_parameter_source
+    if exercise and not folder:
+        if given := [name for name in options if source_of(name) is not ParameterSource.DEFAULT]:
+            raise click.UsageError(
+                f"--{given[0].replace('_', '-')} goes with --cases: an exercise has its own rules."
+            )
+        definition = read_exercise(tree_of_path(exercise), exercise.resolve().name)
+        criteria, starter = definition.criteria, definition.starter_text
+    elif folder and not exercise:
+        criteria, starter = _criteria(folder, settings.legacy_encoding, **options), ""
+    else:
+        raise click.UsageError("Give either --cases or --exercise.")
+    files, attachments = _read_program(file, settings.legacy_encoding)
+    sandbox = Sandbox.from_settings(settings)
+    criteria = _completed(sandbox, _in_language_of(files, criteria))
+    with progress_bar("Marking") as progress:
+        found = evaluate(sandbox, files, criteria, starter, progress=progress, attachments=attachments)
+
+    messages = [one.problem.message for one in found.cases if one.problem]
+    if folder and not criteria.references and START_IS_MISSING in messages:
+        click.echo("If the .out files hold prompts, give their program as --reference.", err=True)
+    score, rules = attempt_score(criteria, found), list(map(str, found.broken_rules + found.unclear_rules))
+    if as_json:
+        summary = {"passed": found.passed, "total": found.total, "score": score, "rules": rules}
+        click.echo(json.dumps({**summary, "cases": list(map(_record, found.cases))}))
+        return
+    lines = [*(line for result in found.cases for line in result_lines(result)), *rules]
+    if exercise:
+        lines.append("the score waits for a marker" if score is None else f"score {whole_percent(score)}%")
+    click.echo("\n".join([*lines, f"passed {found.passed}, total {found.total}"]))
+
+
+def _criteria(
+    folder: Path,
+    legacy_encoding: str,
+    reference: Path | None,
+    seconds: float,
+    checker: Path | None,
+    seed: int | None,
+    **comparison: Any,
+) -> "Criteria":
+    from lti_grader.formats.hand_ins import source_text
+    from lti_grader.marking.criteria import Comparison, Criteria, Limits, Solution
+
+    def text(path: Path) -> str:
+        return source_text(path.name, path.read_bytes(), legacy_encoding)
 
     # Click's ranges let it through.
     if isnan(seconds + (comparison["tolerance"] or 0)):
         raise click.BadParameter("nan is not a number.")
-    settings = load_settings()
     data = folder / "data"
-    criteria = Criteria(
-        cases=_read_cases(folder, settings.legacy_encoding),
+    return Criteria(
+        references=[Solution(source=text(reference))] if reference else [],
+        cases=_read_cases(folder, legacy_encoding),
         data_files={
             path.relative_to(data).as_posix(): path.read_bytes() for path in data.rglob("*") if path.is_file()
         },
         comparison=Comparison(**comparison | ({"match": "checker"} if checker else {})),
-        checker=source_text(checker.name, checker.read_bytes(), settings.legacy_encoding) if checker else "",
+        checker=text(checker) if checker else "",
         seed=seed,
         limits=Limits(cpu_seconds=seconds),
     )
+
+
+def _read_program(file: Path, legacy_encoding: str) -> tuple[dict[str, str], dict[str, bytes]]:
+    """Its source files, and its other files."""
+    from lti_grader.formats.hand_ins import read_hand_in
+
     name = click.format_filename(file.name) + ("" if file.suffix else ".py")
-    hand_in = read_hand_in(name, file.read_bytes(), settings.legacy_encoding)
+    hand_in = read_hand_in(name, file.read_bytes(), legacy_encoding)
     if not hand_in.files:
         reasons = " ".join(str(skipped.reason) for skipped in hand_in.skipped)
         raise UserError("%(file)s: %(reason)s", file=name, reason=reasons)
-    program = arrange(
-        {source.python_name: source.text for source in hand_in.files},
-        criteria.filename,
-        dict(hand_in.attachments),
-    )
-    sandbox = Sandbox.from_settings(settings)
-    if reference:
-        solution = source_text(reference.name, reference.read_bytes(), settings.legacy_encoding)
-        criteria = criteria.model_copy(update={"references": [Solution(source=solution)]})
+    return {source.python_name: source.text for source in hand_in.files}, dict(hand_in.attachments)
+
+
+def _in_language_of(files: Iterable[str], criteria: "Criteria") -> "Criteria":
+    """Tests that name no language serve a program in any."""
+    from lti_grader.languages import language_named, language_of_files
+
+    language = language_of_files(files) or language_named(criteria.language)
+    if "language" not in criteria.model_fields_set:
+        return criteria.model_copy(update={"language": language.key, "filename": language.filename})
+    if language.key != criteria.language:
+        wanted = language_named(criteria.language).name
+        raise UserError("The exercise is in %(wanted)s, not %(given)s.", wanted=wanted, given=language.name)
+    return criteria
+
+
+def _completed(sandbox: "Sandbox", criteria: "Criteria") -> "Criteria":
+    """With the expected answers that the first solution supplies."""
+    from lti_grader.marking.reference import complete, lacks_expectation
+
     criteria, failures = complete(sandbox, criteria)
     if failures:
         failed = failures[0].result
-        click.echo("\n".join(_lines(failed)), err=True)
+        click.echo("\n".join(result_lines(failed)), err=True)
         raise UserError("The reference solution fails the test %(name)s.", name=failed.name)
-    if lonely := [case.name for case in criteria.cases if case.stdout is None]:
+    if lonely := [case.name for case in criteria.cases if case.kind != "pytest" and lacks_expectation(case)]:
         raise UserError("%(name)s.in has no %(name)s.out beside it.", name=lonely[0])
-    with progress_bar("Marking") as progress:
-        results = run_cases(sandbox, program, criteria, progress)
-
-    if not reference and any(one.problem and one.problem.message == START_IS_MISSING for one in results):
-        click.echo("If the .out files hold prompts, give their program as --reference.", err=True)
-    passed = sum(result.passed for result in results)
-    if as_json:
-        click.echo(
-            json.dumps({"passed": passed, "total": len(results), "cases": list(map(_record, results))})
-        )
-    else:
-        lines = [line for result in results for line in _lines(result)]
-        click.echo("\n".join([*lines, f"passed {passed}, total {len(results)}"]))
+    return criteria
 
 
 def _read_cases(folder: Path, legacy_encoding: str) -> list["Case"]:
@@ -151,7 +200,7 @@ def _record(result: "CaseResult") -> dict[str, object]:
     }
 
 
-def _lines(result: "CaseResult") -> Iterator[str]:
+def result_lines(result: "CaseResult") -> Iterator[str]:
     if not (problem := result.problem):
         yield f"ok    {result.name}"
         return

@@ -74,6 +74,6 @@ def add_activities(stage: Stage, labs: Sequence[Lab]) -> None:
             )
             for exercise, sample in zip(assignment.exercises, lab.exercises, strict=True):
                 exercise.statement = sample.statement
-                exercise.criteria = sample.criteria().model_dump(mode="json")
+                exercise.criteria = sample.criteria.model_dump(mode="json")
             db.flush()
             evaluating.owe_unmarked(db, assignment)

@@ -20,10 +20,10 @@ EXERCISES = [exercise for lab in labs() for exercise in lab.exercises]
 def share_passed(source, exercise):
     """These programs are the project's own, so they may run in this process."""
     passed = 0
-    for stdin, stdout in exercise.cases:
+    for stdin, stdout in ((case.stdin, case.stdout) for case in exercise.criteria.cases):
         names = {
             "input": iter(stdin.splitlines()).__next__,
-            "open": lambda name, mode="r": io.StringIO(exercise.files[name]),
+            "open": lambda name, mode="r": io.StringIO(exercise.criteria.data_files[name].decode()),
         }
         with (
             contextlib.redirect_stdout(io.StringIO()) as output,
@@ -31,7 +31,7 @@ def share_passed(source, exercise):
         ):
             exec(source, names)
         passed += output.getvalue() == stdout
-    return passed / len(exercise.cases)
+    return passed / len(exercise.criteria.cases)
 
 
 def test_the_labs_cover_the_seven_concepts():

@@ -1,36 +1,31 @@
-"""The sample course's assignments, read from ``labs.toml``."""
+"""The sample course's assignments, read from the exercise folders in ``course/``."""
 
-import tomllib
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
 
-from pydantic import BaseModel
+from lti_grader.exercises.definitions import ExerciseDefinition
+from lti_grader.exercises.reading import read_assignments
+from lti_grader.exercises.trees import tree_of_path
+from lti_grader.marking.criteria import Criteria
 
-from lti_grader.marking.criteria import Case, Criteria, Solution
+FOLDER = Path(__file__).with_name("course")
 
 
-class SampleExercise(BaseModel):
+class SampleExercise(NamedTuple):
+    """An exercise, with the three programs that generated students hand in."""
+
     key: str
     title: str
     statement: str
-    cases: list[tuple[str, str]]
-    files: dict[str, str] = {}
+    criteria: Criteria
     reference: str
     clumsy: str
     faulty: str
-    faulty_passes: int
-
-    def criteria(self) -> Criteria:
-        """Marked by its cases, of which the last is hidden."""
-        cases = [
-            Case(name=f"Case {number}", stdin=stdin, stdout=stdout, hidden=number == len(self.cases))
-            for number, (stdin, stdout) in enumerate(self.cases, 1)
-        ]
-        data_files = {name: text.encode() for name, text in self.files.items()}
-        return Criteria(references=[Solution(source=self.reference)], cases=cases, data_files=data_files)
+    faulty_score: float
 
 
-class Lab(BaseModel):
+class Lab(NamedTuple):
     key: str
     title: str
     concept: str
@@ -39,5 +34,16 @@ class Lab(BaseModel):
 
 @cache
 def labs() -> list[Lab]:
-    text = files(__package__).joinpath("labs.toml").read_text(encoding="utf-8")
-    return [Lab.model_validate(lab) for lab in tomllib.loads(text)["labs"]]
+    return [
+        Lab(lab.key, lab.title, lab.exercises[0].concepts[0], list(map(_with_programs, lab.exercises)))
+        for lab in read_assignments(tree_of_path(FOLDER), FOLDER.name)
+    ]
+
+
+def _with_programs(exercise: ExerciseDefinition) -> SampleExercise:
+    criteria = exercise.criteria
+    (reference, clumsy), (faulty,) = criteria.references, criteria.wrong_answers
+    # Its name says how many tests it passes, so that a course can be generated with no sandbox.
+    score = int(faulty.name.removeprefix("passes-")) / len(criteria.cases)
+    programs = (reference.source, clumsy.source, faulty.source)
+    return SampleExercise(exercise.key, exercise.title, exercise.statement, criteria, *programs, score)

@@ -25,7 +25,7 @@ def wrong(exercise: SampleExercise, neatness: float, rng: random.Random) -> Prog
     if rng.random() < 0.3 * (1 - neatness):
         # The last bracket is never closed.
         return Program(source.rstrip().removesuffix(")") + "\n", 0.0)
-    return Program(source, exercise.faulty_passes / len(exercise.cases))
+    return Program(source, exercise.faulty_score)
 
 
 def _in_own_style(source: str, exercise: SampleExercise, neatness: float, rng: random.Random) -> str:

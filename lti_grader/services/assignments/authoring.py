@@ -1,9 +1,8 @@
 """Writing an exercise's criteria. Changes go to a draft, which takes effect once the references pass it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload, undefer
 
@@ -12,21 +11,16 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
-from lti_grader.marking.criteria import Case, Criteria, Record
-from lti_grader.marking.evaluation import evaluate
+from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.pairs import cases_from_pairs, check_count
 from lti_grader.marking.reference import (
-    ReferenceFailure,
-    complete,
-    expects_silence,
-    lacks_expectation,
-    passing_wrong_answers,
     validate_case,
     validate_comparisons,
 )
 from lti_grader.marking.results import Evaluation
-from lti_grader.marking.sandbox import Sandbox, SandboxBusy, SandboxUnavailable
-from lti_grader.messages import Message, msg
+from lti_grader.marking.sandbox import SandboxBusy, SandboxUnavailable
+from lti_grader.marking.soundness import Check, check_criteria, check_size, size_of
+from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.assignments import evaluating, mark_changes, marks
 from lti_grader.services.assignments.grading import marks_of
@@ -34,35 +28,7 @@ from lti_grader.services.assignments.rules import criteria_of, draft_of, has_wor
 from lti_grader.services.site import Site
 
 CHECK = "check_references"
-MAX_CRITERIA_MB = 20
 _CHECK_PRIORITY = 1
-
-
-class Check(Record):
-    """What stands between a draft and its taking effect."""
-
-    version: Literal[1] = 1
-    failures: list[ReferenceFailure] = Field(default_factory=list)
-    unanswered: list[str] = Field(default_factory=list)
-    """Cases that expect nothing, and that no reference could fill in."""
-    broken_rules: list[Message] = Field(default_factory=list)
-    checks_nothing: bool = False
-    """A program that does nothing would pass every case."""
-    uncaught: list[str] = Field(default_factory=list)
-    """Known wrong answers that pass every case."""
-    refusal: Message | None = None
-    """Why the cases could not be run at all."""
-
-    @property
-    def passed(self) -> bool:
-        return not (
-            self.failures
-            or self.unanswered
-            or self.broken_rules
-            or self.checks_nothing
-            or self.uncaught
-            or self.refusal
-        )
 
 
 def check_of(exercise: Exercise) -> Check | None:
@@ -93,7 +59,7 @@ def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) 
     draft = Criteria.model_validate(dict(before) | changed)
     if draft == before:
         return
-    check_size(_size_of(draft))
+    check_size(size_of(draft))
     validate_comparisons(draft)
     for case in draft.cases:
         if case not in before.cases:
@@ -110,17 +76,6 @@ def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) 
 def check_again(db: Session, exercise: Exercise) -> None:
     exercise.draft_check = None
     outbox.owe(db, CHECK, exercise.id, priority=_CHECK_PRIORITY)
-
-
-def _size_of(criteria: Criteria) -> int:
-    return len(criteria.model_dump_json()) * 3 // 4
-
-
-def check_size(size: int) -> None:
-    if size > MAX_CRITERIA_MB * 2**20:
-        raise UserError(
-            "An exercise's tests and data files can take at most %(limit)s MB.", limit=MAX_CRITERIA_MB
-        )
 
 
 def discard_draft(exercise: Exercise) -> None:
@@ -167,37 +122,6 @@ def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]
     edit(db, exercise, actor, cases=cases)
 
 
-def _check(sandbox: Sandbox, draft: Criteria, starter: str) -> tuple[Criteria, Check]:
-    try:
-        completed, failures = complete(sandbox, draft)
-        check_size(_size_of(completed))
-    except (SandboxBusy, SandboxUnavailable):
-        raise
-    except UserError as error:
-        return draft, Check(refusal=error.message)
-    failed = {failure.result.name for failure in failures}
-    lacking = [
-        case
-        for case in completed.cases
-        if case.kind != "pytest"
-        and (lacks_expectation(case) or (not draft.references and "" in case.writes.values()))
-    ]
-    # With a known score the cases, which have just run, are not run again.
-    judged = [
-        evaluate(sandbox, one.files(draft.filename), draft, starter, known_score=1)
-        for one in draft.references
-    ]
-    return completed, Check(
-        failures=failures,
-        unanswered=[case.name for case in lacking if case.name not in failed],
-        broken_rules=[rule for evaluation in judged for rule in evaluation.broken_rules],
-        uncaught=[] if failed or lacking else passing_wrong_answers(sandbox, completed),
-        checks_nothing=bool(completed.cases and draft.weights.tests)
-        and not (failed or lacking)
-        and all(map(expects_silence, completed.cases)),
-    )
-
-
 def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> None:
     """Run the references on the draft. One that passes takes effect at once, unless it needs a preview."""
     with site.database.read() as db:
@@ -206,7 +130,7 @@ def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]
             return
         draft, starter = draft_of(exercise), exercise.starter_text
     try:
-        completed, check = _check(evaluating.sandbox_of(site), draft, starter)
+        completed, check = check_criteria(evaluating.sandbox_of(site), draft, starter)
     except (SandboxBusy, SandboxUnavailable) as error:
         raise evaluating.try_later(error) from error
     with site.database.write() as db:

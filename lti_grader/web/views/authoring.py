@@ -16,6 +16,7 @@ from lti_grader.formats.text import decode, normalise
 from lti_grader.formats.zips import Entry, zip_entries
 from lti_grader.marking.criteria import Case, is_plain_path
 from lti_grader.marking.pairs import free_names, is_case_file
+from lti_grader.marking.soundness import check_size
 from lti_grader.services.assignments import authoring, editing, overview
 from lti_grader.services.assignments.reviewing import regrades
 from lti_grader.services.assignments.rules import draft_of
@@ -257,7 +258,7 @@ def _uploaded_pairs() -> dict[str, str | None]:
     pairs = [entry for entry in entries if is_case_file(entry.path)]
     if not pairs:
         raise UserError("Choose files named NAME.in and NAME.out, or a zip of them.")
-    authoring.check_size(sum(entry.size for entry in pairs))
+    check_size(sum(entry.size for entry in pairs))
     if others := [entry.path for entry in entries if not is_case_file(entry.path)]:
         names = ", ".join(others[:5])[:300]
         flash(_("Only .in and .out files make tests. These were left out: %(names)s", names=names), "warning")

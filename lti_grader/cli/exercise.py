@@ -1,0 +1,117 @@
+"""``lti-grader exercise``: exercises as folders."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lti_grader.cli.root import cli
+from lti_grader.errors import UserError
+
+if TYPE_CHECKING:
+    from lti_grader.marking.soundness import Check
+
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@cli.group()
+def exercise() -> None:
+    """Write, check and convert exercises that are kept as folders."""
+
+
+@exercise.command()
+@click.argument("folder", type=NEW_FOLDER)
+@click.option(
+    "--language", default="python", show_default=True, help="The language's key, such as c or java."
+)
+def new(folder: Path, language: str) -> None:
+    """Start an exercise in FOLDER."""
+    from lti_grader.exercises.skeleton import skeleton
+    from lti_grader.exercises.trees import write_tree
+
+    _refuse_to_overwrite(folder)
+    write_tree(skeleton(folder.resolve().name, language), folder)
+    click.echo(
+        f"Write the statement, solution and tests, then run: lti-grader exercise check {folder}", err=True
+    )
+
+
+@exercise.command()
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+def check(folder: Path) -> None:
+    """Prove that the solutions pass and the known wrong answers fail, for each exercise in FOLDER."""
+    from lti_grader.config import load_settings
+    from lti_grader.exercises.reading import read_assignments
+    from lti_grader.exercises.trees import tree_of_path
+    from lti_grader.marking.sandbox import Sandbox
+    from lti_grader.marking.soundness import check_criteria
+
+    sandbox, faulty = Sandbox.from_settings(load_settings()), 0
+    for assignment in read_assignments(tree_of_path(folder), folder.resolve().name):
+        for one in assignment.exercises:
+            name = one.key if assignment.is_implied else f"{assignment.key}/{one.key}"
+            criteria, found = check_criteria(sandbox, one.criteria, one.starter_text)
+            faults = faults_in(found) + ["Nothing marks it: it has no tests."] * (not criteria.shares())
+            counts = (len(criteria.cases), len(criteria.references), len(criteria.wrong_answers))
+            summary = "tests {}, solutions {}, wrong answers {}".format(*counts)
+            click.echo(f"{'FAIL' if faults else 'ok  '}  {name}: {summary}")
+            for line in faults:
+                click.echo(f"      {line}")
+            faulty += bool(faults)
+    if faulty:
+        raise click.exceptions.Exit(1)
+
+
+@exercise.command()
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@click.option("--out", required=True, type=NEW_FOLDER, help="Where to write a folder for each exercise.")
+def convert(file: Path, out: Path) -> None:
+    """Convert CodeRunner's Moodle XML, VPL's cases or backups, or Kattis packages, and list what differs."""
+    from lti_grader.exercises import convert as converters
+    from lti_grader.exercises.trees import tree_of_path, write_tree
+    from lti_grader.exercises.writing import exercise_tree
+
+    # A lone cases file has VPL's own name, and its folder the exercise's.
+    named = file.resolve().parent if file.name == "vpl_evaluate.cases" else file.resolve()
+    conversions = converters.convert(tree_of_path(file), named.name)
+    converted = [one.exercise for one in conversions if one.exercise]
+    for definition in converted:
+        _refuse_to_overwrite(out / definition.key)
+    for one in conversions:
+        if one.exercise:
+            write_tree(exercise_tree(one.exercise, one.exercise.key), out / one.exercise.key)
+        click.echo(f"{one.title}: {out / one.exercise.key if one.exercise else 'not converted'}")
+        for note in one.notes:
+            click.echo(f"    {note}")
+    if not converted:
+        raise UserError("Nothing in %(file)s could be converted.", file=file.name)
+
+
+@exercise.command()
+@click.option("--assignment", is_flag=True, help="That of assignment.toml.")
+def schema(assignment: bool) -> None:
+    """Print the JSON schema of exercise.toml."""
+    import json
+
+    from lti_grader.exercises.manifests import ASSIGNMENT, EXERCISE, json_schema
+
+    click.echo(json.dumps(json_schema(ASSIGNMENT if assignment else EXERCISE), indent=2))
+
+
+def faults_in(found: "Check") -> list[str]:
+    from lti_grader.cli.mark import result_lines
+
+    lines = [str(found.refusal)] if found.refusal else []
+    for failure in found.failures:
+        lines += [f"Solution {failure.reference}:", *result_lines(failure.result)]
+    lines += [
+        f"The test {name} expects nothing, and no solution gives its answer." for name in found.unanswered
+    ]
+    lines += [f"A solution breaks a rule: {rule}" for rule in found.broken_rules]
+    lines += [f"The wrong answer {name} passes every test." for name in found.uncaught]
+    return lines + ["A program that does nothing passes every test."] * found.checks_nothing
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError("%(folder)s is there already. Choose another folder.", folder=str(folder))

@@ -1,0 +1,3 @@
+minutes = int(input())
+hours = round(minutes / 60)
+print(hours, "h", minutes % 60, "min")

@@ -1,0 +1,6 @@
+number = int(input())
+total = 0
+while number > 1:
+    total += number % 10
+    number //= 10
+print(total)

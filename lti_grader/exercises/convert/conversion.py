@@ -1,0 +1,100 @@
+"""What every converter gives, and what they share."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+from markdownify import markdownify
+
+from lti_grader.errors import UserError
+from lti_grader.exercises.definitions import ExerciseDefinition
+from lti_grader.exercises.manifests import errors_in
+from lti_grader.marking.pairs import check_count
+from lti_grader.messages import Message, msg
+
+_MOODLE_FILE = re.compile(r"@@PLUGINFILE@@/([^\s)\"?]+)(?:\?[^\s)\"]*)?")
+
+
+class NotConvertible(UserError):
+    """This exercise has no equal here. The others in its file may."""
+
+
+@dataclass
+class Conversion:
+    title: str
+    exercise: ExerciseDefinition | None = None
+    """None if it could not be converted."""
+    notes: list[Message] = field(default_factory=list)
+    """What was left out, or means something else here."""
+
+    def note(self, message: Message) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+
+class Source(NamedTuple):
+    """One exercise of another system, not yet converted."""
+
+    title: str
+    build: Callable[[Conversion, ExerciseDefinition], None]
+
+
+def convert_one(source: Source, key: str) -> Conversion:
+    exercise = ExerciseDefinition(key=key, title=source.title[:200])
+    conversion = Conversion(exercise.title, exercise)
+    with errors_in(exercise.title):
+        try:
+            source.build(conversion, exercise)
+        except NotConvertible as refusal:
+            return Conversion(exercise.title, None, [refusal.message])
+    if not exercise.criteria.references:
+        conversion.note(msg("It came with no solution, so nothing has checked its tests."))
+    return conversion
+
+
+def require_tests(count: int) -> None:
+    if not count:
+        raise NotConvertible("It has no test that can be run here.")
+    try:
+        check_count(count)
+    except UserError as error:
+        raise NotConvertible(error.message.template, **error.message.values) from error
+
+
+def parse_xml(name: str, data: bytes) -> Element:
+    try:
+        return ElementTree.fromstring(data.lstrip())
+    except (ParseError, DefusedXmlException, LookupError, ValueError) as error:
+        raise UserError(
+            "%(file)s is damaged, or is not plain XML: %(cause)s.", file=name, cause=str(error)
+        ) from error
+
+
+def number(text: str | None, otherwise: float = 0) -> float:
+    """Moodle writes an absent number as nothing, or as $@NULL@$."""
+    found = re.match(r"\s*-?\d{1,12}(\.\d+)?", text or "")
+    return float(found[0]) if found else otherwise
+
+
+def within(value: float, lowest: float, highest: float, conversion: Conversion) -> float:
+    """A limit on time or memory, brought into the range that the sandbox allows."""
+    if not lowest <= value <= highest:
+        conversion.note(msg("Its limits on time or memory are outside the range here, and were brought in."))
+    return min(max(value, lowest), highest)
+
+
+def set_statement(conversion: Conversion, exercise: ExerciseDefinition, html: str) -> None:
+    """Moodle's HTML as Markdown, in which the exercise's images go by their names."""
+    html = re.sub(r"\\[()]", "$", html)
+    try:
+        text = markdownify(html, heading_style="ATX", escape_underscores=False).strip()
+    except RecursionError as error:
+        raise UserError("The statement is nested too deeply.") from error
+    for name in _MOODLE_FILE.findall(text):
+        if unquote(name) not in exercise.images:
+            conversion.note(msg("The statement's file %(name)s was not carried over.", name=unquote(name)))
+    exercise.statement = _MOODLE_FILE.sub(r"\1", text) + "\n"

@@ -1,0 +1,209 @@
+"""Reads exercises and assignments from their folders."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from lti_grader.errors import UserError
+from lti_grader.exercises.definitions import AssignmentDefinition, ExerciseDefinition
+from lti_grader.exercises.manifests import (
+    ASSIGNMENT,
+    ELSEWHERE,
+    EXERCISE,
+    AssignmentManifest,
+    ExerciseManifest,
+    ListedTest,
+    errors_in,
+    parse,
+)
+from lti_grader.exercises.trees import Tree, folders_with, text_of, under
+from lti_grader.formats.archives import natural_order
+from lti_grader.formats.hand_ins import source_text
+from lti_grader.languages import clean_name, language_named, language_of_file, language_of_files
+from lti_grader.marking.constructs import CALL, CONSTRUCTS
+from lti_grader.marking.criteria import Case, Criteria, Solution
+from lti_grader.marking.pairs import check_count
+from lti_grader.marking.program import arrange
+from lti_grader.marking.reference import validate_case, validate_comparisons
+from lti_grader.marking.soundness import check_size, size_of
+
+STATEMENT, CHECKER, GENERATOR = "statement.md", "checker.py", "generator.py"
+STARTER, SOLUTIONS, WRONG, TESTS, DATA = "starter", "solutions", "wrong", "tests", "data"
+HIDDEN = "hidden/"
+TEST_FILES = {"stdin": ".in", "stdout": ".out", "code": ".py"}
+UNNAMED = "solution"
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+
+
+def holds_exercises(tree: Tree) -> bool:
+    return bool(folders_with(tree, EXERCISE))
+
+
+def read_assignments(tree: Tree, name: str) -> list[AssignmentDefinition]:
+    """Everything in a tree called ``name``, in teaching order. One fault anywhere refuses it all."""
+    exercises = sorted(folders_with(tree, EXERCISE), key=natural_order)
+    assignments = set(folders_with(tree, ASSIGNMENT))
+    if not exercises:
+        raise UserError("%(folder)s holds no exercise.toml.", folder=name)
+    found = []
+    for folder in sorted(assignments, key=natural_order):
+        found.append(_assignment(under(tree, folder), folder or name))
+    for folder in exercises:
+        if not folder or folder.rpartition("/")[0] not in assignments:
+            one = read_exercise(under(tree, folder), folder or name)
+            alone = AssignmentDefinition(
+                key=one.key, title=one.title or one.key, exercises=[one], is_implied=True
+            )
+            found.append((None, alone))
+    _refuse_repeats(name, (assignment.key for _, assignment in found))
+    return [one for _, one in sorted(found, key=lambda pair: (pair[0] is None, pair[0] or 0))]
+
+
+def read_exercise(tree: Tree, folder: str) -> ExerciseDefinition:
+    if EXERCISE not in tree:
+        raise UserError("%(folder)s holds no exercise.toml.", folder=folder)
+    with errors_in(f"{folder}/{EXERCISE}"):
+        keys = parse(text_of(tree, EXERCISE))
+        if misplaced := ELSEWHERE & keys.keys():
+            raise UserError("“%(key)s” is not a known key.", key=min(misplaced))
+        if GENERATOR in tree and isinstance(generator := keys.get("generator", {}), dict):
+            keys["generator"] = {**generator, "source": text_of(tree, GENERATOR)}
+        manifest = ExerciseManifest.model_validate(keys, extra="forbid")
+    with errors_in(folder):
+        stated = {key: getattr(manifest, key) for key in keys if key in Criteria.model_fields}
+        starter = {name: text_of(tree, f"{STARTER}/{name}") for name in under(tree, STARTER)}
+        stated = _from_the_files(tree, stated, starter)
+        filename = stated.get("filename", manifest.filename)
+        criteria = Criteria(
+            **stated,
+            references=_solutions(under(tree, SOLUTIONS), filename, manifest.solutions),
+            wrong_answers=_solutions(under(tree, WRONG), filename),
+            cases=_cases(under(tree, TESTS), manifest.tests),
+            data_files=dict(under(tree, DATA)),
+            checker=text_of(tree, CHECKER),
+        )
+        _validate(criteria)
+        return ExerciseDefinition(
+            key=_key(manifest.id, folder),
+            title=manifest.title,
+            statement=text_of(tree, STATEMENT),
+            images=_images(tree),
+            starter=starter,
+            concepts=manifest.concepts,
+            weight=manifest.weight,
+            criteria=criteria,
+        )
+
+
+def _validate(criteria: Criteria) -> None:
+    """Refuse what the pages would."""
+    check_size(size_of(criteria))
+    validate_comparisons(criteria)
+    for key in (*criteria.required, *criteria.forbidden):
+        if key not in CONSTRUCTS and not key.startswith(CALL):
+            raise UserError(
+                "“%(key)s” is not a construct. Choose from: %(keys)s.", key=key, keys=", ".join(CONSTRUCTS)
+            )
+    names = Counter(case.name for case in criteria.cases)
+    for case in criteria.cases:
+        if names[case.name] > 1:
+            raise UserError("Another test is already named %(name)s.", name=case.name)
+        with errors_in(case.name):
+            validate_case(case)
+
+
+def _assignment(tree: Tree, folder: str) -> tuple[int | None, AssignmentDefinition]:
+    with errors_in(f"{folder}/{ASSIGNMENT}"):
+        manifest = AssignmentManifest.model_validate(parse(text_of(tree, ASSIGNMENT)), extra="forbid")
+        names = _in_order(
+            [one for one in folders_with(tree, EXERCISE) if one and "/" not in one], manifest.exercises
+        )
+    exercises = [read_exercise(under(tree, name), f"{folder}/{name}") for name in names]
+    _refuse_repeats(folder, (one.key for one in exercises))
+    key = _key(manifest.id, folder)
+    stated = {name: value for name, value in manifest if name not in ("version", "id", "position")}
+    stated |= {"title": manifest.title or key, "exercises": exercises}
+    definition = AssignmentDefinition(
+        key=key, statement=text_of(tree, STATEMENT), images=_images(tree), **stated
+    )
+    return manifest.position, definition
+
+
+def _key(stated: str | None, folder: str) -> str:
+    return PurePosixPath(folder).name if stated is None else stated
+
+
+def _refuse_repeats(folder: str, keys: Iterable[str]) -> None:
+    for key, count in Counter(keys).items():
+        if count > 1:
+            raise UserError("%(folder)s has two folders with the id “%(key)s”.", folder=folder, key=key)
+
+
+def _in_order(names: Iterable[str], first: Sequence[str]) -> list[str]:
+    ordered = sorted(names, key=natural_order)
+    if missing := [name for name in first if name not in ordered]:
+        raise UserError("It lists “%(name)s”, which is not there.", name=missing[0])
+    return list(dict.fromkeys([*first, *ordered]))
+
+
+def _images(tree: Tree) -> dict[str, bytes]:
+    return {name: data for name, data in tree.items() if "/" not in name and name.lower().endswith(_IMAGES)}
+
+
+def _from_the_files(tree: Tree, stated: dict[str, Any], starter: dict[str, str]) -> dict[str, Any]:
+    """The language and the main file's name, where the manifest leaves them to the starter and solutions."""
+    code = [*starter, *under(tree, SOLUTIONS)]
+    language = language_named(stated["language"]) if "language" in stated else language_of_files(code)
+    if language is None:
+        return stated
+    sources = [name for name in starter if language_of_file(name)]
+    return {
+        "language": language.key,
+        "filename": sources[0] if len(sources) == 1 else language.filename,
+    } | stated
+
+
+def _solutions(tree: Tree, filename: str, first: Sequence[str] = ()) -> list[Solution]:
+    """Each is a file, or a folder of them."""
+    found: dict[str, dict[str, str]] = {}
+    for path, data in tree.items():
+        name, _, inner = path.partition("/")
+        if inner or language_of_file(name):
+            with errors_in(path):
+                files = found.setdefault(name if inner else clean_name(name).rpartition(".")[0], {})
+                files[clean_name(inner or name)] = source_text(path, data)
+    solutions = []
+    for name in _in_order(found, first):
+        files = found[name]
+        source = files.pop(filename if filename in files else arrange(files, filename).handed_in_as)
+        label = "" if re.fullmatch(rf"{UNNAMED}(-\d+)?", name) else name
+        solutions.append(Solution(source=source, other_files=files, name=label))
+    return solutions
+
+
+def _cases(tree: Tree, listed: Sequence[ListedTest]) -> list[Case]:
+    """Those that the manifest lists, then one for each other file."""
+    stems = {path.rpartition(".")[0] for path in tree if path.endswith(tuple(TEST_FILES.values()))}
+    known = {test.name if test.file is None else test.file for test in listed}
+    # What lies in a test's own folder is its data.
+    others = [one for one in stems - known if one.partition("/")[0] not in stems | known or "/" not in one]
+    check_count(len(listed) + len(others))
+    unlisted = [
+        ListedTest(
+            name=stem,
+            hidden=stem.startswith(HIDDEN),
+            kind="pytest" if f"{stem}.py" in tree else "io",
+        )
+        for stem in sorted(others, key=lambda stem: (stem.startswith(HIDDEN), natural_order(stem)))
+    ]
+    return [_case(tree, test) for test in (*listed, *unlisted)]
+
+
+def _case(tree: Tree, test: ListedTest) -> Case:
+    stem = test.name if test.file is None else test.file
+    read = {key: text_of(tree, stem + end) for key, end in TEST_FILES.items() if stem + end in tree}
+    stated = {key: getattr(test, key) for key in test.model_fields_set - {"file"}}
+    files = dict(under(tree, stem)) if stem else {}
+    return Case.model_validate({"files": files, **read, **stated})
