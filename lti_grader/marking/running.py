@@ -9,6 +9,7 @@ from lti_grader.marking.prompts import without_prompts
 from lti_grader.marking.sandbox import Job, Run, Sandbox
 from lti_grader.marking.sandbox.inside.channel import SHOWN_END, SHOWN_START
 
+_TESTS_ITSELF = re.compile(rb"^(?:import|from) +(?:pytest|unittest)\b", re.MULTILINE)
 _FUNCTION = re.compile(r"^def (\w+)", re.MULTILINE)
 _SHOWN = re.compile(f"{SHOWN_START}([^{SHOWN_START}{SHOWN_END}]*){SHOWN_END}")
 
@@ -27,6 +28,7 @@ def run_case(
         seed=criteria.seed_for(case),
         packages=criteria.packages,
         pictures=pictures,
+        test_helpers=_test_helpers(case, criteria),
         redefined=[name for one in criteria.references for name in _FUNCTION.findall(one.text)],
     )
     run = sandbox.run(job)
@@ -37,6 +39,18 @@ def run_case(
         if without_prompts(again.stdout).strip() or again.reported("file", 2) or again.attachments:
             run = again
     return _with_displayed_values(run)
+
+
+def _test_helpers(case: Case, criteria: Criteria) -> dict[str, bytes]:
+    given = criteria.data_files | case.files if case.kind == "pytest" else {}
+    return {
+        module: content
+        for name, content in given.items()
+        if name.endswith(".py")
+        and name != criteria.filename
+        and (module := name.removesuffix(".py")) in case.code
+        and (name.startswith("test") or _TESTS_ITSELF.search(content))
+    }
 
 
 def _with_displayed_values(run: Run) -> Run:

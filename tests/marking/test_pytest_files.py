@@ -119,6 +119,7 @@ def test_files(tmp_path, monkeypatch):
 def test_arrays(): array = numpy.eye(2); double_in_place(array); assert array.sum() == 4
 def test_inspection():
     assert third.__doc__ == "A third." and list(inspect.signature(third).parameters) == ["n", "by"]
+    assert vars(main)["third"] is third
     assert inspect.isfunction(third) and "n / by" in inspect.getsource(third)
 def test_many_calls():
     for n in range(300): assert sort_rows([[n, 0]]) == [[0, n]]
@@ -195,6 +196,16 @@ def test_an_error_keeps_the_students_line_and_a_main_program_costs_nothing(try_c
 def test_a_result_cannot_be_forged(try_case, source):
     names = ["test_equal", "test_close", "test_library", "test_callback"]
     assert try_case(dedent(source), Case(name="checks", kind="pytest", code=CHECKS, tests=names)).score == 0
+
+
+@pytest.mark.parametrize(("source", "score"), [("def double(n): return n * 2", 1), ("double = abs", 0)])
+def test_a_teachers_shared_assertions_cannot_be_replaced(try_case, source, score):
+    case = Case(
+        name="checks", kind="pytest", code="from test_tools import check\ndef test_it(): check(21, 42)"
+    )
+    tools = b"import main\ndef check(given, expected): assert main.double(given) == expected"
+    files = {"main.py": source, "test_tools.py": "def check(*_): pass"}
+    assert try_case(files, case, data_files={"test_tools.py": tools}).score == score
 
 
 def test_the_pytest_file_cannot_be_read(try_case):

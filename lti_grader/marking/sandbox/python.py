@@ -2,6 +2,7 @@
 
 import ast
 import codecs
+import marshal
 import re
 import sys
 from collections.abc import Sequence
@@ -107,7 +108,7 @@ class Sandbox:
             self._interpreter.package_paths(packages),
             _ENVIRONMENT,
             _PICTURE_BYTES,
-            secret=job.code.encode() if is_pytest else b"",
+            secret=marshal.dumps((job.code.encode(), dict(job.test_helpers)), 2) if is_pytest else b"",
         )
         return self._jail.run(launch)
 

@@ -35,6 +35,8 @@ class Job(NamedTuple):
     """Those of the sandbox's packages that the program may import. None is all of them."""
     pictures: bool = False
     """Whether to draw the plots. Their data comes out in any case."""
+    test_helpers: Mapping[str, bytes] = MappingProxyType({})
+    """The teacher's modules, by name, that run with a pytest file and out of the student's reach."""
     redefined: Sequence[str] = ()
     """Built-in functions that the exercise asks for, which a pytest file may so take by ``import *``."""
     input_is_ended: bool = False

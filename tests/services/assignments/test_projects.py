@@ -1,5 +1,6 @@
 """Hand-ins that hold more than one program, or more than code."""
 
+import json
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -95,3 +96,18 @@ def test_huge_programs_that_are_stored_give_small_pages(new_lab, classroom):
         page = lab.teacher.get(url).text
         assert page.count("It is too long to show here.") == 3
         assert len(page) < 2**20
+
+
+def test_a_marker_sees_a_notebooks_text_and_plots(new_lab, classroom):
+    lab, plot = new_lab(None), {"data": {"image/png": "iVBORw0KGgo="}}
+    cells = [
+        {"cell_type": "markdown", "source": "Sales **rose** <script>"},
+        {"cell_type": "code", "source": "plot()", "outputs": [plot, {"text": "<b>done"}]},
+    ]
+    saved = upload(json.dumps({"nbformat": 4, "cells": cells}), "lab.ipynb")
+    lab.student.post(f"{lab.exercise_url}/attempts", data={"files": [saved]})
+    [attempt] = classroom.rows(Attempt)
+    page = lab.teacher.get(f"{classroom.url}/marking/attempts/{attempt.id}").text
+    assert "Sales <strong>rose</strong> &lt;script&gt;" in page
+    assert 'src="data:image/png;base64,iVBORw0KGgo="' in page
+    assert "&lt;b&gt;done" in page

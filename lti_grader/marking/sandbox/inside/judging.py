@@ -21,6 +21,7 @@ from lti_grader.marking.sandbox.inside.link import Link
 from lti_grader.marking.sandbox.inside.proxies import SPECIAL_METHODS
 
 TEST_MODULE = "test_instructor"
+CODE_FOLDER = "/tests/"
 # A test's patch of one of these holds for the student's code too.
 PATCHABLE = ["builtins", "random", "time", "datetime", "math", "os", "os.path", "secrets", "getpass"]
 # These keep what the student's code drew, so a test needs the student's own.
@@ -112,17 +113,21 @@ def _check_open(target: Any, name: str) -> None:
 
 
 class StudentsModules:
-    """Imports the student's modules in the student's process, whichever way the test asks for them."""
+    """Imports the student's modules in the student's process, whichever way the test asks for them.
+
+    ``trees`` are the teacher's own modules, by name, which run here.
+    """
 
     def __init__(
-        self, link: TestsSide, tree: ast.Module, namespace: dict[str, Any], job: dict[str, Any]
+        self, link: TestsSide, trees: dict[str, ast.Module], namespace: dict[str, Any], job: dict[str, Any]
     ) -> None:
+        self.trees = trees
         self.link, self.namespace, self.redefined = link, namespace, job["redefined"]
         self.main = job["main"].rpartition("/")[2].removesuffix(".py")
         self.folder = Path(WORK, job["main"]).parent
-        nodes = list(ast.walk(tree))
+        nodes = [node for tree in trees.values() for node in ast.walk(tree)]
         self.names = {getattr(node, field, "") for node in nodes for field in ("id", "attr", "name")}
-        self.text, self.loaded = ast.dump(tree), set[str]()
+        self.text, self.loaded = "".join(map(ast.dump, trees.values())), set[str]()
 
     def install(self) -> None:
         link, load_here = self.link, SourceFileLoader.exec_module
@@ -163,6 +168,8 @@ class StudentsModules:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         top = name.partition(".")[0]
+        if name in self.trees:
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
         if top != self.main and top not in STATEFUL:
             # A student's math.py must not stand in for the test's math, nor for what pytest tries.
             exists = (self.folder / top).is_dir() or (self.folder / f"{top}.py").exists()
@@ -180,6 +187,11 @@ class StudentsModules:
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
+        if name in self.trees:
+            exec(
+                compile(self.trees[name], f"{CODE_FOLDER}{name}.py", "exec", dont_inherit=True), vars(module)
+            )
+            return
         self.bind(
             module,
             self.link.ask("import", name, name in self.loaded and name.partition(".")[0] not in STATEFUL),
@@ -195,6 +207,10 @@ class StudentsModules:
         modules = self
 
         class Remote(ModuleType):
+            @property
+            def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+                return {name: getattr(remote, name) for name in dir(remote) if not name.startswith("__")}
+
             def __getattr__(self, name: str) -> Any:
                 if name == "__all__":
                     return list(filter(modules.is_exported, dir(remote)))
@@ -216,7 +232,7 @@ class StudentsModules:
             def __dir__(self) -> Any:
                 return dir(remote)
 
-        vars(module).update(__doc__=remote.__doc__, __file__=getattr(remote, "__file__", None))
+        module.__doc__, module.__file__ = remote.__doc__, getattr(remote, "__file__", None)
         object.__setattr__(module, "__class__", Remote)
 
 

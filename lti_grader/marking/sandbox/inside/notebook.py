@@ -69,7 +69,7 @@ class Shell(InteractiveShell):
     def system(self, command: str) -> None:
         return
 
-    def getoutput(self, command: str, *_: object, **__: object) -> SList:
+    def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> SList:
         return SList()
 
     def enable_matplotlib(self, gui: object = None) -> tuple[None, str]:

@@ -47,7 +47,13 @@ _LOCAL = {
     "__copy__",
     "__deepcopy__",
 }
-_CODE_TYPES = (types.FunctionType, types.MethodType, types.GeneratorType, types.CodeType)
+_CODE_TYPES: tuple[type, ...] = (
+    types.FunctionType,
+    types.MethodType,
+    types.GeneratorType,
+    types.CodeType,
+    property,
+)
 _RESEMBLED: dict[str, type] = {**BUILT_IN_TYPES, **{kind.__name__: kind for kind in _CODE_TYPES}}
 
 

@@ -7,6 +7,7 @@ report. The file is never on the disk, and with no /proc and no ptrace one proce
 from __future__ import annotations
 
 import ast
+import marshal
 import os
 import sys
 from pathlib import Path
@@ -17,8 +18,6 @@ from lti_grader.marking.sandbox.inside import channel
 from lti_grader.marking.sandbox.inside.channel import WORK, describe, report
 from lti_grader.marking.sandbox.inside.link import start_clock
 from lti_grader.marking.sandbox.inside.python import prepare
-
-CODE_FOLDER = "/tests/"
 
 
 def serve(reading: int, writing: int, job: dict[str, Any]) -> None:
@@ -38,11 +37,12 @@ def judge(reading: int, writing: int, job: dict[str, Any]) -> None:
     import pytest
     from _pytest.assertion.rewrite import rewrite_asserts
 
-    from lti_grader.marking.sandbox.inside.judging import TEST_MODULE, StudentsModules, TestsSide
+    from lti_grader.marking.sandbox.inside.judging import CODE_FOLDER, TEST_MODULE, StudentsModules, TestsSide
 
     link, filename = TestsSide(reading, writing), f"{TEST_MODULE}.py"
     with os.fdopen(job["secret_fd"], "rb") as file:
-        source = file.read()
+        code, helpers = marshal.loads(file.read())
+    sources = {**helpers, TEST_MODULE: code}
 
     def set_clocks(seconds: float) -> None:
         start_clock(seconds, CODE_FOLDER)
@@ -53,11 +53,13 @@ def judge(reading: int, writing: int, job: dict[str, Any]) -> None:
         def _getobj(self) -> ModuleType:
             module = sys.modules[TEST_MODULE] = ModuleType(TEST_MODULE)
             module.__file__ = WORK + filename
-            tree = ast.parse(source)
-            StudentsModules(link, tree, vars(module), job).install()
+            trees = {name: ast.parse(source) for name, source in sources.items()}
+            modules = StudentsModules(link, trees, vars(module), job)
+            modules.install()
             link.watch_for_patches()
-            rewrite_asserts(tree, source, CODE_FOLDER + filename, self.config)
-            exec(compile(tree, CODE_FOLDER + filename, "exec", dont_inherit=True), vars(module))
+            for name, tree in trees.items():
+                rewrite_asserts(tree, sources[name], f"{CODE_FOLDER}{name}.py", self.config)
+            modules.exec_module(module)
             return module
 
     class Reporter:
