@@ -9,14 +9,15 @@ from lti_grader.formats.course_folder import CourseContents, Student
 from lti_grader.formats.course_plan import CoursePlan
 from lti_grader.formats.headers import EMAIL, fold
 from lti_grader.formats.submissions import Submission
+from lti_grader.languages import PYTHON, language_of_file
 
 WORD = re.compile(r"[^\W_]+")
 ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
-COMMENT_OR_STRING = re.compile(
-    r"""\#[^\n]* | \"\"\".*?(?:\"\"\"|\Z) | '''.*?(?:'''|\Z)
-      | "(?:[^\\"\n]++|\\.)*+"? | '(?:[^\\'\n]++|\\.)*+'?""",
-    re.VERBOSE | re.DOTALL,
+STRING = (
+    r""" \"\"\".*?(?:\"\"\"|\Z) | '''.*?(?:'''|\Z) | "(?:[^\\"\n]++|\\.)*+"? | '(?:[^\\'\n]++|\\.)*+'? """
 )
+PYTHON_PROSE = re.compile(r"\#[^\n]* |" + STRING, re.VERBOSE | re.DOTALL)
+C_LIKE_PROSE = re.compile(r"//[^\n]* | /\*.*?(?:\*/|\Z) |" + STRING, re.VERBOSE | re.DOTALL)
 PARTICLES = {"del", "las", "los", "das", "dos", "van", "von", "der", "den"}
 
 Value = TypeVar("Value")
@@ -51,8 +52,7 @@ def _masked(
             yield submission._replace(
                 student=ids[submission.student],
                 filename=submission.filename and _mask_file_name(submission.filename, private),
-                source=submission.source
-                and COMMENT_OR_STRING.sub(lambda found: _mask(found[0], private), submission.source),
+                source=submission.source and _mask_source(submission.source, submission.filename, private),
                 group=submission.group and groups.setdefault(submission.group, f"g{len(groups) + 1}"),
             )
 
@@ -62,6 +62,12 @@ def _private_words(student: Student) -> set[str]:
     own_id = student.id if len(student.id) > 4 else ""
     parts = WORD.findall(f"{student.name or ''} {student.number or ''} {mailbox} {own_id}")
     return {word for part in parts if len(word := fold(part)) > 2} - PARTICLES
+
+
+def _mask_source(source: str, filename: str | None, private: set[str]) -> str:
+    """Mask comments and strings, and leave the code as it is."""
+    prose = PYTHON_PROSE if language_of_file(filename or "") in (PYTHON, None) else C_LIKE_PROSE
+    return prose.sub(lambda found: _mask(found[0], private), source)
 
 
 def _mask(text: str, private: set[str]) -> str:

@@ -150,3 +150,17 @@ def test_any_line_ends_will_do(tmp_path, end):
     lines = (LINE % ', "source": "é"' + LINE % "").replace("\n", end)
     folder = folder_of(tmp_path, {"submissions.jsonl": lines, "grades.csv": f"student,exam{end}007,5{end}"})
     assert [each.source for each in folder.submissions()] == ["é", None]
+
+
+@pytest.mark.parametrize(
+    ("filename", "source", "masked"),
+    [
+        ("Main.java", "/** Max's\n * Lund */ int lund; // Max\n", "/** xxx's\n * xxxx */ int lund; // xxx\n"),
+        ("a.c", '#define MAX 3 // Lund\nputs("Lund");', '#define MAX 3 // xxxx\nputs("xxxx");'),
+        ("a.py", "n // max(1, 2)  # Max", "n // max(1, 2)  # xxx"),
+    ],
+)
+def test_pseudonyms_mask_the_comments_of_each_language(filename, source, masked):
+    work = [Submission("1", "lab", filename=filename, source=source)]
+    [line] = pseudonymise(CourseContents([Student("1", name="Max Lund")], work)).submissions
+    assert line.source == masked
