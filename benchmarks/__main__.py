@@ -17,7 +17,17 @@ ON_GENERATED_DATA = (
     "large_sheet",
     "scale",
 )
-ON_REAL_DATA = ("metrics", "importing", "pages", "nmic", "criteria", "verdicts", "accuracy", "laws")
+ON_REAL_DATA = (
+    "metrics",
+    "languages",
+    "importing",
+    "pages",
+    "nmic",
+    "criteria",
+    "verdicts",
+    "accuracy",
+    "laws",
+)
 ALL = (*ON_GENERATED_DATA, *ON_REAL_DATA)
 
 

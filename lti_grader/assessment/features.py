@@ -244,7 +244,7 @@ _ALL = (
     Feature("mending", Family.HISTORY, Use.STAFF, msg("Share of errors that the next change mends"),
         msg("Mends errors more slowly than is usual"), msg("Mends errors more quickly than is usual"),
         _mean_of("mending", lambda work: work.gains.so_far("mended"), 3), prior=(0, 0.4)),
-    Feature("parses", Family.STATIC, Use.STAFF, msg("Share of files that are valid Python"),
+    Feature("parses", Family.STATIC, Use.STAFF, msg("Share of files with valid syntax"),
         msg("Files have syntax errors more often than is usual"),
         msg("Files have syntax errors less often than is usual"),
         _mean_of("parses", lambda work: work.gains.parses, 3), prior=(0, 0.2)),

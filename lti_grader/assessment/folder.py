@@ -15,6 +15,7 @@ from lti_grader.formats.course_folder import CourseFolder
 from lti_grader.formats.course_plan import CoursePlan, ExamPlan
 from lti_grader.formats.headers import fold
 from lti_grader.formats.submissions import Submission, exercise_namer
+from lti_grader.languages import languages_of
 from lti_grader.marking.policy import CountedAttempt, Score, counting
 from lti_grader.metrics import Measurement, combine, measure_many
 
@@ -90,10 +91,18 @@ def _measured(folder: CourseFolder, lines: Iterable[Submission]) -> Iterator[Fil
     }
     lines = (line for line in lines if line.student in roster)
     while batch := list(islice(lines, FILES_AT_ONCE)):
-        texts = [(line.source, starters.get((line.assignment, line.exercise), "")) for line in batch]
-        distinct = list(dict.fromkeys((source, starter) for source, starter in texts if source is not None))
-        found = measure_many([source for source, _ in distinct], [starter for _, starter in distinct])
-        measured: dict[tuple[str | None, str], Measurement] = dict(zip(distinct, found, strict=True))
+        languages = languages_of([((line.student, line.assignment), line.filename or "") for line in batch])
+        texts = [
+            (line.source, starters.get((line.assignment, line.exercise), ""), language)
+            for line, language in zip(batch, languages, strict=True)
+        ]
+        distinct = list(dict.fromkeys(text for text in texts if text[0] is not None))
+        found = measure_many(
+            [text[0] or "" for text in distinct],
+            [text[1] for text in distinct],
+            languages=[text[2] for text in distinct],
+        )
+        measured = dict(zip(distinct, found, strict=True))
         for line, text in zip(batch, texts, strict=True):
             yield line._replace(source=None), measured.get(text)
 

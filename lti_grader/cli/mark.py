@@ -144,7 +144,7 @@ def _read_program(file: Path, legacy_encoding: str) -> tuple[dict[str, str], dic
     if not hand_in.files:
         reasons = " ".join(str(skipped.reason) for skipped in hand_in.skipped)
         raise UserError("%(file)s: %(reason)s", file=name, reason=reasons)
-    return {source.python_name: source.text for source in hand_in.files}, dict(hand_in.attachments)
+    return {source.clean_name: source.text for source in hand_in.files}, dict(hand_in.attachments)
 
 
 def _in_language_of(files: Iterable[str], criteria: "Criteria") -> "Criteria":

@@ -29,10 +29,11 @@ TABLE_COLUMNS = ("sloc", "comments", "mccabe", "nesting_depth", "functions", "ma
     "--legacy-encoding", default="cp1252", show_default=True, help="For files that are not Unicode."
 )
 def measure(paths: tuple[Path, ...], as_json: bool, starter: Path | None, legacy_encoding: str) -> None:
-    """Measure Python files, notebooks, zips and folders, without running them."""
+    """Measure source files, notebooks, zips and folders, without running them."""
     import codecs
 
     from lti_grader.formats.hand_ins import source_text
+    from lti_grader.languages import languages_of
     from lti_grader.metrics import measure_many
 
     try:
@@ -42,10 +43,13 @@ def measure(paths: tuple[Path, ...], as_json: bool, starter: Path | None, legacy
     given = source_text(starter.name, starter.read_bytes(), legacy_encoding) if starter else ""
     files = [file for path in paths for found in _find(path) for file in _read(found, legacy_encoding)]
     if not files:
-        raise UserError("No Python files were found in %(paths)s.", paths=", ".join(map(str, paths)))
+        raise UserError("No source files were found in %(paths)s.", paths=", ".join(map(str, paths)))
     sources = [text for _, text in files if isinstance(text, str)]
+    languages = languages_of(
+        [(name.rpartition("/")[0], name) for name, text in files if isinstance(text, str)]
+    )
     with progress_bar("Measuring") as progress:
-        measurements = iter(measure_many(sources, [given] * len(sources), progress))
+        measurements = iter(measure_many(sources, [given] * len(sources), progress, languages))
     results = [(name, next(measurements) if isinstance(text, str) else text) for name, text in files]
     if as_json:
         lines = [_json_line(*result) for result in results]

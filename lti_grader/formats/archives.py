@@ -11,10 +11,11 @@ from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.canvas_names import original_names
 from lti_grader.formats.downloads import Layout, OwnedFile, layout_of, read_download, stamp_time
-from lti_grader.formats.hand_ins import Skipped, is_source_name, python_name, without_tool_files
+from lti_grader.formats.hand_ins import Skipped, is_source_name, without_tool_files
 from lti_grader.formats.headers import EMAIL
 from lti_grader.formats.people import Person
 from lti_grader.formats.zips import Entry, is_zip, zip_entries
+from lti_grader.languages import clean_name
 from lti_grader.messages import msg
 
 # Moodle names its download "short name-assignment-module id", and Brightspace "assignment Download time".
@@ -197,7 +198,7 @@ def _in_folders(entries: list[Entry], nesting: Nesting) -> tuple[list[OwnedFile]
             if parts[-1].lower().endswith(".zip"):
                 parts = [*parts[:-1], parts[-1][:-4], parts[-1]]
             elif is_source_name(parts[-1]) and not has_folders:
-                parts = [*parts[:-1], python_name(parts[-1])[:-3], parts[-1]]
+                parts = [*parts[:-1], clean_name(parts[-1]).rpartition(".")[0], parts[-1]]
         if len(parts) <= len(levels):
             others.append(entry)
             continue

@@ -11,9 +11,9 @@ from lti_grader.formats import limits
 from lti_grader.formats.notebooks import notebook_source
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, declared_encoding, decode, normalise
 from lti_grader.formats.zips import Entry, is_zip, zip_entries
+from lti_grader.languages import Language, all_languages, clean_name, language_of_file, language_of_files
 from lti_grader.messages import Message, msg
 
-SOURCE_SUFFIX = re.compile(r"(\.(py[w3]?|ipynb))+( ?\(\d+\))?(\.txt|\.json)?$", re.IGNORECASE)
 TOOL_FOLDERS = {"__macosx", "__pycache__", "site-packages", "dist-packages", "node_modules", "venv"}
 TOOL_FILES = {"thumbs.db", "desktop.ini"}
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".heic", ".tif", ".tiff")
@@ -33,9 +33,9 @@ class SourceFile(NamedTuple):
     """The program, with LF line ends. For a notebook, its code cells without magics."""
 
     @property
-    def python_name(self) -> str:
+    def clean_name(self) -> str:
         """The name to run it under: ``Main.PY``, ``Main.py.txt`` and ``Main.ipynb`` give ``Main.py``."""
-        return python_name(self.name)
+        return clean_name(self.name)
 
 
 class AttachedFile(NamedTuple):
@@ -62,9 +62,14 @@ def read_hand_in(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_E
     return read_project([Entry.of(name, data)], legacy_encoding)
 
 
-def read_project(entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> HandIn:
-    """As `read_entries`, and the files that are not code are kept too, if there is any that is."""
-    reader = _Reader(legacy_encoding)
+def read_project(
+    entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING, language: Language | None = None
+) -> HandIn:
+    """As `read_entries`, and the files that are not code are kept too, if there is any that is.
+
+    With a `language`, only its files are code.
+    """
+    reader = _Reader(legacy_encoding, language=language)
     for entry in entries:
         reader.add_whole(entry)
     if reader.hand_in.files:
@@ -90,7 +95,7 @@ def source_text(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_EN
         raise _not_source(".png")
     text = decode(data, declared_encoding(data) or legacy_encoding)
     if text is None:
-        raise UserError("This file is not text. Save your program as UTF-8 and hand in the .py file.")
+        raise UserError("This file is not text. Save your program as UTF-8 and hand it in again.")
     # A notebook that was renamed to .py is still a notebook.
     looks_like_notebook = text.startswith("{") and '"nbformat"' in text and '"cell_type"' in text
     if looks_like_notebook or (_is_notebook(name) and text.lstrip().startswith("{")):
@@ -101,12 +106,10 @@ def source_text(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_EN
     return normalise(text)
 
 
-def is_source_name(name: str) -> bool:
-    return SOURCE_SUFFIX.search(name[-64:]) is not None
-
-
-def python_name(name: str) -> str:
-    return name[:-64] + SOURCE_SUFFIX.sub("", name[-64:]) + ".py"
+def is_source_name(name: str, language: Language | None = None) -> bool:
+    """Whether it is code in this language, or with none, in any."""
+    found = language_of_file(name, language)
+    return found is not None and language in (None, found)
 
 
 def without_tool_files(entries: list[Entry]) -> list[Entry]:
@@ -121,11 +124,13 @@ def without_tool_files(entries: list[Entry]) -> list[Entry]:
     libraries = {f"{root}{folder}" for root in environments for folder in ("bin", "scripts", "lib", "share")}
     libraries = {path.lower() for path in libraries}
 
+    folders = TOOL_FOLDERS.union(*(language.generated_folders for language in all_languages().values()))
+
     def is_own(path: str) -> bool:
         parts = path.lower().split("/", 64)
         if parts[-1] in TOOL_FILES or parts[-1] == "pyvenv.cfg":
             return False
-        if any(part.startswith(".") or part in TOOL_FOLDERS for part in parts):
+        if any(part.startswith(".") or part in folders for part in parts):
             return False
         return not libraries or not any("/".join(parts[:end]) in libraries for end in range(2, len(parts)))
 
@@ -137,7 +142,10 @@ class _TooMuch(UserError):
 
 
 class _Reader:
-    def __init__(self, legacy_encoding: str, as_one_program: bool = True) -> None:
+    def __init__(
+        self, legacy_encoding: str, as_one_program: bool = True, language: Language | None = None
+    ) -> None:
+        self.language = language
         self.as_one_program, self.tokens = as_one_program, 0
         self.others: dict[int, Entry] = {}
         """The entries that are not code, by their place among the skipped."""
@@ -162,11 +170,11 @@ class _Reader:
         try:
             if entry.path.lower().endswith(".zip"):
                 self._add_zip(entry, depth)
-            elif is_source_name(entry.path):
+            elif is_source_name(entry.path, self.language):
                 self._add_source(entry)
             else:
                 self.others[len(self.hand_in.skipped)] = entry
-                raise _not_source(entry.path)
+                raise _not_source(entry.path, self.language)
         except _TooMuch:
             raise
         except UserError as error:
@@ -175,7 +183,7 @@ class _Reader:
     def _add_source(self, entry: Entry) -> None:
         if len(self.hand_in.files) >= limits.HAND_IN_FILES:
             raise _TooMuch(
-                "This holds more than %(limit)s Python files. Hand in only your own.",
+                "This holds more than %(limit)s source files. Hand in only your own.",
                 limit=limits.HAND_IN_FILES,
             )
         _check_size(entry.size, limits.NOTEBOOK_BYTES if _is_notebook(entry.path) else limits.SOURCE_BYTES)
@@ -186,6 +194,8 @@ class _Reader:
 
     def _count_tokens(self, text: str) -> None:
         """A parser's time and memory follow the number of tokens, which few bytes can make huge."""
+        if not self.as_one_program and len(text) <= limits.CODE_TOKENS:
+            return
         tokens = sum(1 for _ in islice(_TOKEN.finditer(text), limits.CODE_TOKENS + 1))
         if self.tokens + tokens > limits.CODE_TOKENS:
             raise (_TooMuch if self.as_one_program else UserError)(
@@ -199,7 +209,11 @@ class _Reader:
         """The smallest go first, so that a video does not crowd out the data that the program reads."""
         attachments, skipped = self.hand_in.attachments, dict(enumerate(self.hand_in.skipped))
         room = limits.ATTACHED_BYTES
+        language = language_of_files(file.name for file in self.hand_in.files)
         for at, entry in sorted(self.others.items(), key=lambda pair: pair[1].size):
+            if language and language.is_build_output(entry.path):
+                del skipped[at]
+                continue
             try:
                 if entry.path.lower().endswith(COMPILED):
                     raise UserError("A compiled file is not kept. Hand in its source code.")
@@ -231,7 +245,10 @@ class _Reader:
         for inner in without_tool_files(entries):
             self._add(inner.at(folder + inner.path), depth + 1)
         if len(self.hand_in.files) == files_before:
-            reason = msg("This zip holds no Python file. Hand in your .py or .ipynb files.")
+            reason = msg(
+                "This zip holds no source file. Hand in your %(suffixes)s files.",
+                suffixes=_suffixes(self.language),
+            )
             self.hand_in.skipped.append(Skipped(entry.path, reason))
 
     def _read(self, entry: Entry) -> bytes:
@@ -261,12 +278,25 @@ def _check_size(size: int, limit: int) -> None:
         )
 
 
-def _not_source(name: str) -> UserError:
+def _suffixes(language: Language | None) -> str:
+    return ", ".join(one.suffixes[0] for one in ([language] if language else all_languages().values()))
+
+
+def _not_source(name: str, language: Language | None = None) -> UserError:
     name = name.lower()
     if name.endswith(PICTURES):
-        return UserError("A picture of a program cannot be run. Hand in the .py or .ipynb file itself.")
+        return UserError("A picture of a program cannot be run. Hand in the source file itself.")
     if name.endswith(DOCUMENTS):
-        return UserError("A PDF or a document cannot be run. Hand in the .py or .ipynb file itself.")
+        return UserError("A PDF or a document cannot be run. Hand in the source file itself.")
     if name.endswith(OTHER_ARCHIVES):
-        return UserError("Only zip archives can be opened. Hand in a .zip, or the .py files themselves.")
-    return UserError("This is not a Python file. Hand in a .py file, an .ipynb notebook or a .zip of them.")
+        return UserError("Only zip archives can be opened. Hand in a .zip, or the source files themselves.")
+    if language:
+        return UserError(
+            "This is not a %(language)s file. Hand in your %(suffixes)s files, or a .zip of them.",
+            language=language.name,
+            suffixes=_suffixes(language),
+        )
+    return UserError(
+        "This is not a source file. Hand in your %(suffixes)s files, or a .zip of them.",
+        suffixes=_suffixes(None),
+    )

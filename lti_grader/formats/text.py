@@ -3,8 +3,7 @@
 import codecs
 import re
 import unicodedata
-
-from charset_normalizer import from_bytes
+from contextlib import suppress
 
 DEFAULT_LEGACY_ENCODING = "cp1252"
 _CODING_LINE = re.compile(rb"(?:[ \t]*(?:#.*)?\r?\n)?[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
@@ -12,6 +11,12 @@ _CODING_LINE = re.compile(rb"(?:[ \t]*(?:#.*)?\r?\n)?[ \t]*#.*?coding[:=][ \t]*(
 
 def decode(data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> str | None:
     """Read UTF-8, UTF-16 with a byte-order mark, or the legacy code page. None if it is not text."""
+    # Nearly every file is UTF-8, and the library takes longer over one than measuring it does.
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return data.decode().removeprefix("\ufeff")
+    from charset_normalizer import from_bytes
+
     # Code and tables look like noise to the library's checks for prose, so those are turned down to
     # nothing. UTF-8 wins over a declared encoding: editors keep the line when they save in another.
     match = from_bytes(

@@ -9,6 +9,7 @@ from lti_grader.languages.registry import (
     language_named,
     language_of_file,
     language_of_files,
+    languages_of,
 )
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "language_named",
     "language_of_file",
     "language_of_files",
+    "languages_of",
 ]

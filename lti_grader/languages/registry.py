@@ -1,8 +1,8 @@
 """Finds a language by its key, or by the names of files."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
@@ -51,6 +51,19 @@ def language_of_files(names: Iterable[str]) -> Language | None:
     endings = filter(None, map(_ending, names))
     votes = Counter(owner for found in endings for owner in _owners()[found[1].lower()])
     return max(votes, key=votes.__getitem__, default=None)
+
+
+def languages_of(files: Sequence[tuple[Hashable, str]]) -> list[Language]:
+    """The language of each file, given as its project and its name. A name that says none means Python."""
+    projects = defaultdict(list)
+    for project, name in files:
+        projects[project].append(name)
+    likely = cache(lambda project: language_of_files(projects[project]))
+    languages = []
+    for project, name in files:
+        owners = _owners()[found[1].lower()] if (found := _ending(name)) else [PYTHON]
+        languages.append(next((one for one in owners[1:] if one is likely(project)), owners[0]))
+    return languages
 
 
 def clean_name(name: str) -> str:

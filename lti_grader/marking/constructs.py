@@ -7,17 +7,20 @@ import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from lti_grader.languages import PYTHON, Language
+from lti_grader.marking import tree_constructs
 from lti_grader.marking.recursion import recursive_call
+from lti_grader.marking.uses import CALL as CALL
+from lti_grader.marking.uses import Use
 from lti_grader.messages import Message, msg
 from lti_grader.metrics.outline import FUNCTIONS, Statement
 from lti_grader.metrics.program import called_names, read_program, without_starter
 from lti_grader.metrics.reachability import fixed_outcome, reachable
 
-CALL = "call:"
 # Each function's name, after the class or function that holds it.
 _Functions = Collection[tuple[Statement | None, str]]
 
-CONSTRUCTS = {
+_IN_PYTHON = {
     "conditional": msg("a conditional"),
     "loop": msg("a loop of any kind"),
     "while_loop": msg("a while loop"),
@@ -40,8 +43,20 @@ CONSTRUCTS = {
     "file": msg("a file"),
     "import": msg("an import"),
     "global": msg("a global statement"),
-    "sorting": msg("Python's own sorting"),
+    "sorting": msg("built-in sorting"),
     "eval": msg("eval or exec"),
+}
+CONSTRUCTS = _IN_PYTHON | {
+    "do_loop": msg("a do-while loop"),
+    "switch": msg("a switch"),
+    "goto": msg("goto"),
+    "array": msg("an array"),
+    "pointer": msg("a pointer"),
+    "struct": msg("a struct"),
+    "dynamic_memory": msg("dynamic memory"),
+    "inheritance": msg("inheritance"),
+    "catch": msg("try and catch"),
+    "global_variable": msg("a global or static variable"),
 }
 
 _BY_NODE: dict[type, tuple[str, ...]] = {
@@ -84,16 +99,17 @@ _PERHAPS_BY_CALL = {
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-class Use(NamedTuple):
-    line: int
-    is_certain: bool = True
-
-
 class Findings(NamedTuple):
     broken: list[Message]
     """A sentence for each rule that the program breaks."""
     unclear: list[Message]
     """A sentence for each rule about which the code does not tell."""
+
+
+def constructs_of(language: Language) -> dict[str, Message]:
+    """Those that an exercise in this language can require or forbid, with their labels."""
+    keys = tree_constructs.detectable(language.grammar) if language.grammar else _IN_PYTHON
+    return {key: label for key, label in CONSTRUCTS.items() if key in keys}
 
 
 def construct_label(key: str) -> Message:
@@ -107,6 +123,7 @@ def check_rules(
     starter: str = "",
     tests: Iterable[str] = (),
     filename: str = "",
+    language: Language = PYTHON,
 ) -> Findings:
     """Judge the program by an exercise's rules. `tests` is code that may call its functions.
 
@@ -116,11 +133,11 @@ def check_rules(
     findings = Findings([], [])
     if not required and not forbidden:
         return findings
-    program = read_program(source, entry_points=called_names([starter, *tests]))
-    whole = program.statements
-    working = constructs_used(program.live, whole)
-    own = {(one.scope, one.node.name) for one in whole if one.kind in FUNCTIONS}
-    present = constructs_used(without_starter(reachable(whole), starter), whole, own)
+    wanted = called_names([starter, *tests])
+    if language.grammar:
+        working, present = tree_constructs.working_and_present(source, language, starter, wanted)
+    else:
+        working, present = _working_and_present(source, starter, wanted)
     for key in required:
         if key not in working:
             findings.broken.append(_missing(key))
@@ -135,6 +152,16 @@ def check_rules(
             question = msg("Does it do without %(construct)s, as it must?", construct=construct_label(key))
             findings.unclear.append(question)
     return findings
+
+
+def _working_and_present(
+    source: str, starter: str, entry_points: Collection[str]
+) -> tuple[dict[str, Use], dict[str, Use]]:
+    program = read_program(source, entry_points=entry_points)
+    whole = program.statements
+    own = {(one.scope, one.node.name) for one in whole if one.kind in FUNCTIONS}
+    written = without_starter(reachable(whole), starter)
+    return constructs_used(program.live, whole), constructs_used(written, whole, own)
 
 
 def _missing(key: str) -> Message:

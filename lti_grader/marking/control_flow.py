@@ -1,16 +1,19 @@
 """A program's control-flow graph, and a summary of it that can be compared in linear time."""
 
-import ast
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from lti_grader.metrics.outline import LOOPS, SCOPES, Statement
+from lti_grader.metrics import outline
+from lti_grader.metrics.trees import outline as trees
+from lti_grader.metrics.trees.facts import LOOPS
 
-_KINDS: dict[type, str] = {
+Statement = outline.Statement | trees.Statement
+
+_KINDS = {
     **dict.fromkeys(LOOPS, "loop"),
-    **dict.fromkeys(SCOPES, "definition"),
-    **dict.fromkeys((ast.If, ast.Match, ast.Try, ast.TryStar), "branch"),
+    **dict.fromkeys(("function", "class"), "definition"),
+    **dict.fromkeys(("if", "switch", "try"), "branch"),
 }
 _STEPS_AHEAD = 2
 
@@ -26,27 +29,27 @@ class Node(NamedTuple):
 Graph = dict[Statement | None, Node]
 
 
-def flow_graph(live: list[Statement]) -> Graph:
+def flow_graph(live: Sequence[Statement]) -> Graph:
     """A node for each branch, loop and definition, and one for each run of plain statements."""
     blocks = _blocks(live)
     first = {place: block[0] for place, block in blocks.items()}
     after: dict[Statement | None, Statement | None] = {None: None}
     graph: Graph = {None: Node("exit", [])}
     for (owner, branch), block in blocks.items():
-        if owner and owner.kind in SCOPES:
+        if owner and _KINDS.get(owner.role) == "definition":
             end = None
         else:
-            end = owner if owner and owner.kind in LOOPS and branch == "body" else after[owner]
+            end = owner if owner and owner.role in LOOPS and branch == "body" else after[owner]
         are_alternatives = branch in ("handlers", "cases")
         head = None
         for statement, following in zip(block, [*block[1:], end], strict=True):
             after[statement] = end if are_alternatives else following
-            if statement.branches:
+            if statement.holds_others:
                 targets = [first.get((statement, "body"), after[statement])]
                 targets += blocks.get((statement, "handlers"), []) + blocks.get((statement, "cases"), [])
-                if statement.kind in _KINDS:
+                if statement.role in _KINDS:
                     targets.append(first.get((statement, "orelse"), after[statement]))
-                graph[statement], head = Node(_KINDS.get(statement.kind, "run"), targets), None
+                graph[statement], head = Node(_KINDS.get(statement.role, "run"), targets), None
             else:
                 head = head or statement
                 graph[head] = Node("run", [_jump_target(statement, after)])
@@ -66,7 +69,7 @@ def neighbourhoods(graph: Graph) -> Counter[Hashable]:
     return found
 
 
-def _blocks(live: list[Statement]) -> dict[Place, list[Statement]]:
+def _blocks(live: Sequence[Statement]) -> dict[Place, list[Statement]]:
     """The live statements of each block, outer blocks first. What a dead or given header holds moves up."""
     blocks = defaultdict(list)
     kept = set(live)
@@ -79,8 +82,8 @@ def _blocks(live: list[Statement]) -> dict[Place, list[Statement]]:
 
 
 def _jump_target(statement: Statement, after: dict[Statement | None, Statement | None]) -> Statement | None:
-    if statement.kind is ast.Break:
-        return after.get(statement.loop)
-    if statement.kind is ast.Continue:
+    if statement.role == "break":
+        return after.get(statement.breakable)
+    if statement.role == "continue":
         return statement.loop if statement.loop in after else None
-    return None if statement.kind in (ast.Return, ast.Raise) else after[statement]
+    return None if statement.role in ("return", "throw") else after[statement]

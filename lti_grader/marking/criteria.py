@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from lti_grader.languages import all_languages
+
 MAX_CASES = 200
 
 
@@ -192,6 +194,13 @@ class Criteria(Record):
     forbidden: list[str] = []
     construct_penalty: Annotated[float, Field(ge=0, le=1)] = 0.5
     manual_rubric: list[RubricItem] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_usual_filename(cls, given: object) -> object:
+        if isinstance(given, dict) and (language := all_languages().get(str(given.get("language")))):
+            return {"filename": language.filename, **given}
+        return given
 
     def comparison_for(self, case: Case) -> Comparison:
         return case.comparison or self.comparison

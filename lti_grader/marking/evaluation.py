@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from lti_grader.languages import language_named
 from lti_grader.marking.cases import run_cases, weighted_score
 from lti_grader.marking.constructs import Findings, check_rules
 from lti_grader.marking.criteria import Criteria
@@ -30,11 +31,12 @@ def evaluate(
         return Evaluation(parts=parts)
     sources = program.in_use(case.code for case in criteria.cases)
     source = "\n".join(sources.values())
+    language = language_named(criteria.language)
     advice = []
     if references := [one.text for one in criteria.references]:
         # Both are judged whatever their weights, so that weights can be fitted to them later.
-        rubric = rubric_mark(source, references, starter)
-        parts["structure"] = structure_mark(source, references, starter)
+        rubric = rubric_mark(source, references, starter, language)
+        parts["structure"] = structure_mark(source, references, starter, language)
         parts["rubric"] = rubric.score
         advice = rubric.advice if criteria.weights.rubric else []
     broken, unclear = _rules(sources, criteria, starter)
@@ -42,16 +44,17 @@ def evaluate(
 
 
 def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> Findings:
-    texts = list(sources.values())
+    texts, language = list(sources.values()), language_named(criteria.language)
     callers = [
         *(one.text for one in criteria.references),
         *(case.code for case in criteria.cases),
         *texts[:-1],
     ]
-    found = [check_rules("\n".join(texts), criteria.required, (), starter, callers)]
+    found = [check_rules("\n".join(texts), criteria.required, (), starter, callers, language=language)]
     # File by file, so that each line number is the student's own.
     for name, text in sources.items():
-        found.append(check_rules(text, (), criteria.forbidden, starter, filename=name if texts[1:] else ""))
+        shown = name if texts[1:] else ""
+        found.append(check_rules(text, (), criteria.forbidden, starter, filename=shown, language=language))
     return Findings(
         [one for each in found for one in each.broken], [one for each in found for one in each.unclear]
     )

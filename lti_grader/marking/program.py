@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from lti_grader.languages import PYTHON, Language, language_of_file
 from lti_grader.marking.criteria import is_plain_path
+from lti_grader.metrics.trees.program import has_entry_point
 
 _CODING_LINE = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
 _IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import)\b(.*)", re.MULTILINE)
@@ -20,12 +22,19 @@ class Program(NamedTuple):
     attachments: Mapping[str, bytes] = {}
     """The student's own data files, by their paths from the main file."""
 
+    @property
+    def language(self) -> Language:
+        return language_of_file(self.main) or PYTHON
+
     def own_name(self, name: str) -> str:
         """What the student called this file."""
         return self.handed_in_as if name == self.main else name
 
     def in_use(self, tests: Iterable[str]) -> dict[str, str]:
         """What the main file and the tests import, then the main file. Spare files count for nothing."""
+        if self.language.grammar:
+            # All of them are compiled together.
+            return {name: self.files[name] for name in sorted(self.files, key=self.main.__eq__)}
         found = {self.files[self.main]: self.main}
         pending = [self.files[self.main], *tests]
         while pending:
@@ -53,8 +62,15 @@ def _module_name(path: str) -> str:
 def arrange(
     files: Mapping[str, str], filename: str, attachments: Mapping[str, bytes] | None = None
 ) -> Program:
-    """Find the main file and give it the name that the tests import, so that no name costs a mark."""
+    """Find the main file and give it the name that the tests import, so that no name costs a mark.
+
+    The suffix of `filename` says the language. Compiled files keep their own names, which others include.
+    """
     root, files = _outside_common_folder({name: text for name, text in files.items() if is_plain_path(name)})
+    language = language_of_file(filename) or PYTHON
+    if language.grammar:
+        main, kept = _compiled_together(files, filename, language)
+        return Program(kept, main, main, _beside(root + main, attachments or {}, kept))
     imports = {name: _imported_words(text) for name, text in files.items()}
 
     def is_imported(name: str) -> bool:
@@ -83,6 +99,32 @@ def arrange(
     }
     kept[filename] = source
     return Program(kept, filename, main, _beside(root + main, attachments or {}, kept))
+
+
+def _compiled_together(
+    files: dict[str, str], filename: str, language: Language
+) -> tuple[str, dict[str, str]]:
+    """The main file, and all that goes with it: not other programs, nor spare copies, which would clash."""
+    files = {name: text for name, text in files.items() if language_of_file(name, language) is language}
+    units = [name for name in files if not name.endswith(language.header_suffixes)]
+    programs = {name for name in units if has_entry_point(files[name], language)}
+    words = {name: set(re.findall(r"\w+", text)) for name, text in files.items() if language.has_many_mains}
+    # A class may have a `main` to try it out, and still be used by another.
+    stems = {name: PurePosixPath(name).stem for name in programs}
+    used = {name for name in programs for other in words if other != name and stems[name] in words[other]}
+
+    def unlikeliness(name: str) -> tuple[bool, ...]:
+        base = PurePosixPath(name).name.lower()
+        named = (name != filename, base != filename.lower(), base != language.filename.lower())
+        return (name not in programs, *named, "test" in name.lower(), name in used, "/" in name)
+
+    main = min(units, key=unlikeliness, default=filename)
+    kept = {main: files.get(main, "")}
+    for name, text in files.items():
+        if name not in units or (text not in kept.values() and (name not in programs or name in used)):
+            kept[name] = text
+    folders = {folder for name in kept for folder in _folders(name)}
+    return main, {name: text for name, text in kept.items() if name == main or name not in folders}
 
 
 def _beside(main: str, attachments: Mapping[str, bytes], code: Iterable[str]) -> dict[str, bytes]:

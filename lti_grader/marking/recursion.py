@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -20,9 +20,9 @@ class _Function(NamedTuple):
     name: str
 
 
-class _Call(NamedTuple):
-    caller: _Function
-    callee: _Function
+class Call(NamedTuple):
+    caller: Hashable
+    callee: Hashable
     line: int
     is_certain: bool
 
@@ -30,7 +30,10 @@ class _Call(NamedTuple):
 def recursive_call(statements: list[Statement], whole: list[Statement]) -> tuple[int, bool] | None:
     """The line of such a call among these statements of a program, and whether it is certainly one."""
     definitions = _Definitions(whole)
-    calls = [call for statement in statements for call in definitions.calls_in(statement)]
+    return recursion_among([call for statement in statements for call in definitions.calls_in(statement)])
+
+
+def recursion_among(calls: list[Call]) -> tuple[int, bool] | None:
     if line := _cycle([call for call in calls if call.is_certain]):
         return line, True
     return (line, False) if (line := _cycle(calls)) else None
@@ -53,7 +56,7 @@ class _Definitions:
                     self.types |= {module.asname or module.name: {""} for module in modules}
         self.types.pop("", None)
 
-    def calls_in(self, statement: Statement) -> Iterator[_Call]:
+    def calls_in(self, statement: Statement) -> Iterator[Call]:
         match statement.node:
             case ast.Assign([ast.Name(name)], ast.Lambda()):
                 caller = _Function("", name)
@@ -64,7 +67,7 @@ class _Definitions:
         for node in statement.nodes:
             if isinstance(node, ast.Call):
                 for callee, is_certain in self._callees(node, caller):
-                    yield _Call(caller, callee, statement.line, is_certain)
+                    yield Call(caller, callee, statement.line, is_certain)
 
     def _callees(self, call: ast.Call, caller: _Function) -> Iterator[tuple[_Function, bool]]:
         called = [call.func, *(keyword.value for keyword in call.keywords if keyword.arg == "key")]
@@ -116,9 +119,9 @@ def _name(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
-def _cycle(calls: list[_Call]) -> int:
+def _cycle(calls: list[Call]) -> int:
     """The line of a call that is part of a cycle, or 0."""
-    graph: dict[_Function, dict[_Function, int]] = {}
+    graph: dict[Hashable, dict[Hashable, int]] = {}
     for call in calls:
         graph.setdefault(call.caller, {}).setdefault(call.callee, call.line)
     try:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from lti_grader.languages import PYTHON, Language
 from lti_grader.messages import Message, msg
-from lti_grader.metrics.measuring import live_metrics
-from lti_grader.metrics.program import called_names, read_program
+from lti_grader.metrics.measuring import measure_live
+from lti_grader.metrics.program import called_names
 
 Level = Literal["low", "normal", "high"]
 Metrics = Mapping[str, float]
@@ -39,7 +40,7 @@ _ADVICE = {
     ),
     "nesting_depth": (
         msg("Your program is flatter than expected. Check whether one block belongs inside another."),
-        msg("Your blocks are nested more deeply than they need to be. Try elif, or a function."),
+        msg("Your blocks are nested more deeply than they need to be. Merge conditions, or try a function."),
     ),
     "operators": (
         msg("Your program calculates and compares less than expected. Check that no step is missing."),
@@ -74,11 +75,13 @@ class RubricMark(NamedTuple):
     judgements: list[Judgement]
 
 
-def rubric_mark(source: str, references: Sequence[str], starter: str = "") -> RubricMark:
+def rubric_mark(
+    source: str, references: Sequence[str], starter: str = "", language: Language = PYTHON
+) -> RubricMark:
     """Judge a program against the nearest of one or more model solutions."""
     wanted = called_names(references)
-    expected = [_reference_metrics(reference, starter, wanted) for reference in references]
-    return judge(live_metrics(read_program(source, starter, wanted)), expected)
+    expected = [_reference_metrics(reference, starter, language, wanted) for reference in references]
+    return judge(measure_live(source, starter, language, wanted), expected)
 
 
 def judge(live: Metrics, references: Sequence[Metrics]) -> RubricMark:
@@ -88,9 +91,7 @@ def judge(live: Metrics, references: Sequence[Metrics]) -> RubricMark:
     return max((_against(live, reference) for reference in references), key=lambda mark: mark.score)
 
 
-@lru_cache(maxsize=256)
-def _reference_metrics(reference: str, starter: str, wanted: frozenset[str]) -> Metrics:
-    return live_metrics(read_program(reference, starter, wanted))
+_reference_metrics = lru_cache(maxsize=256)(measure_live)
 
 
 def _against(live: Metrics, reference: Metrics) -> RubricMark:

@@ -4,11 +4,15 @@ import ast
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
+from lti_grader.languages import PYTHON, Language
 from lti_grader.marking.control_flow import flow_graph, neighbourhoods
 from lti_grader.metrics.outline import SCOPES, Statement
 from lti_grader.metrics.program import Program, called_names, read_program
+from lti_grader.metrics.trees import program as trees
+from lti_grader.metrics.trees.outline import Statement as TreeStatement
 
 Bag = Counter[Hashable]
 
@@ -57,20 +61,29 @@ class Likeness(NamedTuple):
         return self.tree * (1 + self.flow) / 2
 
 
-def structure_mark(source: str, references: Sequence[str], starter: str = "") -> float:
+def structure_mark(
+    source: str, references: Sequence[str], starter: str = "", language: Language = PYTHON
+) -> float:
     """From 0 to 1: the likeness to the nearest of one or more model solutions."""
-    return likeness(source, references, starter).score
+    return likeness(source, references, starter, language).score
 
 
-def likeness(source: str, references: Sequence[str], starter: str = "") -> Likeness:
+def likeness(
+    source: str, references: Sequence[str], starter: str = "", language: Language = PYTHON
+) -> Likeness:
     wanted = called_names(references)
-    own = _shape(source, starter, wanted)
-    shapes = [_reference_shape(reference, starter, wanted) for reference in references]
+    own = _shape(source, starter, wanted, language)
+    shapes = [_reference_shape(reference, starter, wanted, language) for reference in references]
     found = [Likeness(_overlap(own.tree, shape.tree), _overlap(own.flow, shape.flow)) for shape in shapes]
     return max(found, key=lambda pair: pair.score)
 
 
-def _shape(source: str, starter: str, wanted: frozenset[str]) -> Shape:
+def _shape(source: str, starter: str, wanted: frozenset[str], language: Language) -> Shape:
+    if language.grammar:
+        live = trees.read_program(source, language, starter, wanted).live
+        # Whether a variable is declared apart from its first value is a matter of taste.
+        live = [one for one in live if one.role != "declaration" or one.facts.has_value]
+        return Shape(_labelled_parts(live), neighbourhoods(flow_graph(live)))
     program = read_program(source, starter, wanted)
     return Shape(_tree_parts(program), neighbourhoods(flow_graph(program.live)))
 
@@ -96,6 +109,20 @@ def _tree_parts(program: Program) -> Bag:
             parts[header, "holds", headers[statement]] += 1
         for node, label in labels.items():
             parts.update((label, labels[child]) for child in ast.iter_child_nodes(node) if child in labels)
+    return parts
+
+
+def _labelled_parts(live: list[TreeStatement]) -> Bag:
+    """The same from the labels that a grammar's tables give, which are in the order of the tree."""
+    parts: Bag = Counter()
+    headers: dict[TreeStatement | None, Hashable] = {}
+    for statement in live:
+        labels = statement.facts.labels
+        parts.update(labels or ["statement"])
+        parts.update(pairwise(labels))
+        headers[statement] = labels[0] if labels else None
+        if header := headers.get(statement.parent):
+            parts[header, "holds", headers[statement]] += 1
     return parts
 
 

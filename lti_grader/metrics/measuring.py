@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from radon.metrics import mi_compute
 
+from lti_grader.languages import PYTHON, Language, language_named
 from lti_grader.metrics.collector import collector_paused
 from lti_grader.metrics.concepts import concepts_used
 from lti_grader.metrics.outline import fingerprint
@@ -11,29 +12,43 @@ from lti_grader.metrics.program import Program, read_program
 from lti_grader.metrics.record import Measurement
 from lti_grader.metrics.tally import tally
 from lti_grader.metrics.text import commented_percent, text_metrics
+from lti_grader.metrics.trees import measuring as trees
+from lti_grader.metrics.trees.program import read_program as read_tree
+from lti_grader.metrics.working import as_live
 
 _LONG_SOURCE = 10_000
 _BATCH_CHARACTERS = 50_000
-# With fewer batches, starting processes costs more than it saves.
-_BATCHES_FOR_PROCESSES = 16
+# Starting processes takes a CPU second, which would be a large share of the work of fewer batches.
+_BATCHES_FOR_PROCESSES = 80
+
+_File = tuple[str, str, str]  # its source, its starter code and the key of its language
 
 
-def measure(source: str, starter: str = "") -> Measurement:
-    """Measure any text as Python. The statements of `starter` are left out of everything but `metrics`.
+def measure(source: str, starter: str = "", language: Language = PYTHON) -> Measurement:
+    """Measure any text. The statements of `starter` are left out of everything but `metrics`.
 
     >>> measure("x = int(input())\\nif x > 0:\\n    print(x)\\n").metrics["mccabe"]
     2
     """
     if len(source) < _LONG_SOURCE:
-        return _measure(source, starter)
+        return _measure(source, starter, language)
     with collector_paused():
-        return _measure(source, starter)
+        return _measure(source, starter, language)
 
 
-def _measure(source: str, starter: str) -> Measurement:
+def measure_live(source: str, starter: str, language: Language, wanted: Collection[str]) -> dict[str, float]:
+    """The live metrics alone, of a file whose `wanted` functions are used from outside."""
+    if language.grammar:
+        return trees.live_metrics(read_tree(source, language, starter, wanted))
+    return _live_metrics(read_program(source, starter, wanted))
+
+
+def _measure(source: str, starter: str, language: Language) -> Measurement:
+    if language.grammar:
+        return trees.measure(source, starter, language)
     program = read_program(source, starter)
     as_written = tally(program.statements, program.statements)
-    live = live_metrics(program, as_written)
+    live = _live_metrics(program, as_written)
     metrics = text_metrics(program.lexed) | as_written
     metrics["parses"] = program.problem is None
     metrics["maintainability"] = mi_compute(
@@ -49,26 +64,22 @@ def _measure(source: str, starter: str) -> Measurement:
     return Measurement.pack(metrics, live, concepts_used(program.live), hashes, program.problem)
 
 
-def live_metrics(program: Program, as_written: dict[str, float] | None = None) -> dict[str, float]:
-    """The metrics of the live code. A tally of the whole file saves a second one when all of it is live."""
-    if as_written and len(program.live) == len(program.statements):
-        live = dict(as_written)
-    else:
-        live = tally(program.live, program.statements)
-    # An empty file is valid Python and perfectly maintainable, and must earn nothing by that.
-    live["parses"] = bool(program.live) and program.problem is None
-    index = mi_compute(live["halstead_volume"], live["mccabe"], live["statements"], 0)
-    live["maintainability"] = index if program.live else 0
-    return live
+def _live_metrics(program: Program, as_written: dict[str, float] | None = None) -> dict[str, float]:
+    """A tally of the whole file saves a second one when all of it is live."""
+    if not as_written or len(program.live) < len(program.statements):
+        as_written = tally(program.live, program.statements)
+    return as_live(as_written, parses=program.problem is None)
 
 
 def measure_many(
     sources: Collection[str],
     starters: Collection[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    languages: Collection[Language] | None = None,
 ) -> list[Measurement]:
-    """Measure files in order, each with its own starter code. Any thread may call this."""
-    files = zip(sources, [""] * len(sources) if starters is None else starters, strict=True)
+    """Measure files in order, each with its own starter code and language. Any thread may call this."""
+    keys = [PYTHON.key] * len(sources) if languages is None else [one.key for one in languages]
+    files = zip(sources, [""] * len(sources) if starters is None else starters, keys, strict=True)
     batches = list(_batches(files))
     results: Iterable[list[Measurement]]
     if len(batches) < _BATCHES_FOR_PROCESSES:
@@ -86,7 +97,7 @@ def measure_many(
     return measurements
 
 
-def _batches(files: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, str]]]:
+def _batches(files: Iterable[_File]) -> Iterator[list[_File]]:
     batch, size = [], 0
     for file in files:
         batch.append(file)
@@ -98,5 +109,5 @@ def _batches(files: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, str]]
         yield batch
 
 
-def _measure_batch(batch: list[tuple[str, str]]) -> list[Measurement]:
-    return [measure(source, starter) for source, starter in batch]
+def _measure_batch(batch: list[_File]) -> list[Measurement]:
+    return [measure(source, starter, language_named(key)) for source, starter, key in batch]

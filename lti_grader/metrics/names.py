@@ -19,7 +19,7 @@ _OF_THE_TEXT = {
 }
 
 _OF_THE_PROGRAM = {
-    "parses": msg("Valid Python"),
+    "parses": msg("Valid syntax"),
     "statements": msg("Statements"),
     "syntax_nodes": msg("Size of the syntax tree"),
     "mccabe": msg("Paths through the code (McCabe)"),

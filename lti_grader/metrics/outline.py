@@ -13,6 +13,19 @@ LOOPS = (ast.For, ast.AsyncFor, ast.While)
 TRIES = (ast.Try, ast.TryStar)
 BRANCHES = ("body", "handlers", "cases", "orelse", "finalbody")
 
+_ROLES: dict[type, str] = {
+    **dict.fromkeys(FUNCTIONS, "function"),
+    **dict.fromkeys(TRIES, "try"),
+    **dict.fromkeys((ast.For, ast.AsyncFor), "for_each"),
+    ast.While: "while",
+    ast.ClassDef: "class",
+    ast.If: "if",
+    ast.Match: "switch",
+    ast.Break: "break",
+    ast.Continue: "continue",
+    ast.Return: "return",
+    ast.Raise: "throw",
+}
 _PLAIN_FIELDS = ("ctx", "id", "attr", "name", "kind", "type_comment", "conversion")
 
 
@@ -55,6 +68,19 @@ class Statement:
     @property
     def line(self) -> int:
         return (self.node.pattern if self.kind is ast.match_case else self.node).lineno
+
+    @property
+    def role(self) -> str:
+        """What it is, in the words of a language's grammar."""
+        return _ROLES.get(self.kind, "simple")
+
+    @property
+    def holds_others(self) -> bool:
+        return bool(self.branches)
+
+    @property
+    def breakable(self) -> "Statement | None":
+        return self.loop
 
     @property
     def continues_parent(self) -> bool:

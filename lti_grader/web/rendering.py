@@ -14,10 +14,11 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
-from pygments.lexers.python import PythonLexer
+from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from lti_grader.web.maths import dollars, mathml
+from lti_grader.languages import PYTHON, Language, all_languages, language_of_file
 
 STATIC = Path(__file__).with_name("static")
 # Longer code is shown whole but plain, so that one huge file cannot hold up a web process.
@@ -25,7 +26,6 @@ MAX_HIGHLIGHTED_CHARACTERS = 50_000
 MAX_COMPARED_LINES = 2_000
 CONTEXT_LINES = 3
 
-_LEXER = PythonLexer(stripnl=False)
 _TOKEN_CLASSES = (
     (Comment, "tok-comment"),
     (String, "tok-string"),
@@ -56,13 +56,13 @@ def _fingerprint(filename: str) -> str:
     return hashlib.sha256((STATIC / filename).read_bytes()).hexdigest()[:10]
 
 
-def code_lines(source: str) -> list[Markup]:
-    """Python source as highlighted markup, an item a line."""
+def code_lines(source: str, filename: str | None = None) -> list[Markup]:
+    """Source as markup, an item a line, highlighted in the language that the file's name says."""
     plain = _lines(source)
     if len(source) > MAX_HIGHLIGHTED_CHARACTERS:
         return [escape(line) for line in plain]
     lines: list[list[str]] = [[]]
-    for kind, text in _LEXER.get_tokens(source):
+    for kind, text in _lexer(language_of_file(filename or "") or PYTHON).get_tokens(source):
         css = _token_class(kind)
         for position, piece in enumerate(text.split("\n")):
             if position:
@@ -70,6 +70,11 @@ def code_lines(source: str) -> list[Markup]:
             if piece:
                 lines[-1].append(f'<span class="{css}">{escape(piece)}</span>' if css else escape(piece))
     return [Markup("".join(pieces)) for pieces in lines[: len(plain)]]
+
+
+@cache
+def _lexer(language: Language) -> Any:
+    return get_lexer_by_name(language.aliases[0], stripnl=False)
 
 
 def _lines(source: str) -> list[str]:
@@ -89,14 +94,14 @@ class DiffLine(NamedTuple):
     code: Markup = Markup()
 
 
-def diff_lines(old: str, new: str) -> list[DiffLine] | None:
+def diff_lines(old: str, new: str, filename: str | None = None) -> list[DiffLine] | None:
     """The changed lines with some context: empty if nothing changed, None if too long to compare."""
     before, after = _lines(old), _lines(new)
     if before == after:
         return []
     if max(len(before), len(after)) > MAX_COMPARED_LINES:
         return None
-    old_code, new_code = code_lines(old), code_lines(new)
+    old_code, new_code = code_lines(old, filename), code_lines(new, filename)
     lines: list[DiffLine] = []
     for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(CONTEXT_LINES):
         if lines:
@@ -151,8 +156,9 @@ def _formula(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) -> 
 
 def _code_block(_: RendererHTML, tokens: Sequence[Token], index: int, *__: Any) -> str:
     token = tokens[index]
-    is_python = token.info.strip().lower() in ("py", "python", "python3")
-    code = "\n".join(code_lines(token.content)) if is_python else escape(token.content)
+    label = token.info.strip().lower()
+    language = next((one for one in all_languages().values() if label in one.aliases), None)
+    code = "\n".join(code_lines(token.content, language.filename)) if language else escape(token.content)
     return f"<pre><code>{code}</code></pre>"
 
 

@@ -6,6 +6,7 @@ from flask_babel import gettext as _
 from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import HandIn, is_source_name, read_project
 from lti_grader.formats.zips import Entry
+from lti_grader.languages import Language
 from lti_grader.web.access import unlocked
 from lti_grader.web.context import current_site
 from lti_grader.web.i18n import translate
@@ -15,12 +16,12 @@ def uploaded(field: str) -> list[Entry]:
     return [Entry.of(file.filename, file.read()) for file in request.files.getlist(field) if file.filename]
 
 
-def read_programs(entries: list[Entry]) -> HandIn:
+def read_programs(entries: list[Entry], language: Language | None = None) -> HandIn:
     """Refuses a hand-in of which a program is unreadable, since half of it would be marked as the whole."""
     with unlocked():  # Unzipping can be slow.
-        hand_in = read_project(entries, current_site().settings.legacy_encoding)
+        hand_in = read_project(entries, current_site().settings.legacy_encoding, language)
     for name, reason in hand_in.skipped:
-        if not hand_in.files or is_source_name(name) or name.lower().endswith(".zip"):
+        if not hand_in.files or is_source_name(name, language) or name.lower().endswith(".zip"):
             raise UserError("Nothing was stored. %(name)s: %(reason)s", name=name, reason=reason)
     if not any(file.text.strip() for file in hand_in.files):
         raise UserError("Nothing was stored, because the file is empty. Save your work and choose it again.")

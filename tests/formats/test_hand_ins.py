@@ -40,7 +40,7 @@ def test_any_utf8_comes_back_unchanged(text):
 
 @pytest.mark.parametrize("name", ["Main.PY", "Main.py.txt", "Main.py.py", "Main.pyw", "Main.ipynb"])
 def test_names_that_beginners_give_are_python(name):
-    assert [file.python_name for file in read_hand_in(name, b"").files] == ["Main.py"]
+    assert [file.clean_name for file in read_hand_in(name, b"").files] == ["Main.py"]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_names_that_beginners_give_are_python(name):
         ("lab.py", b"\x00\x01\x02", "not text"),
         ("lab.ipynb", b'{"cells": 3}', "damaged"),
         ("lab.zip", zip_of({"a.py": "a = 1"})[:-9], "damaged"),
-        ("lab.zip", zip_of({}), "no Python file"),
+        ("lab.zip", zip_of({}), "no source file"),
         pytest.param("lab.py", b"#" * (limits.SOURCE_BYTES + 1), "larger than 2 MB", id="large"),
     ],
 )

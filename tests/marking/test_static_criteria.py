@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from lti_grader.marking.constructs import CONSTRUCTS, check_rules
+from lti_grader.languages import PYTHON
+from lti_grader.marking.constructs import check_rules, constructs_of
 from lti_grader.marking.control_flow import flow_graph
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.evaluation import evaluate
@@ -126,7 +127,7 @@ def broken_rules(*arguments, **options):
     return check_rules(*arguments, **options).broken
 
 
-@pytest.mark.parametrize("key", [*CONSTRUCTS, "call:sum"])
+@pytest.mark.parametrize("key", [*constructs_of(PYTHON), "call:sum"])
 def test_each_construct_can_be_required_and_forbidden(key):
     assert broken_rules(EXAMPLES[key], [key], []) == []
     assert broken_rules("print(1)", [], [key]) == []
@@ -260,7 +261,7 @@ def test_no_damage_to_a_program_breaks_a_criterion():
         source = mutate(generator.choice(PROGRAMS), generator)
         assert 0 <= structure_mark(source, PROGRAMS) <= 1
         assert 0 <= rubric_score(source, PROGRAMS) <= 1
-        assert all(map(str, broken_rules(source, CONSTRUCTS, CONSTRUCTS)))
+        assert all(map(str, broken_rules(source, constructs_of(PYTHON), constructs_of(PYTHON))))
         assert all(hint.line >= 1 and str(hint.message) for hint in hints(source))
 
 

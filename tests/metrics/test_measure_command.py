@@ -51,7 +51,7 @@ def test_a_bad_file_is_listed_with_its_cause_and_stops_nothing(tmp_path):
     assert old["metrics"]["sloc"] == 1
     assert "Python 2" in old["problem"]
     assert scan["metrics"] is None
-    assert "Hand in the .py" in scan["problem"]
+    assert "Hand in the source file" in scan["problem"]
     assert "old.py: Line 1 is Python 2" in run(tmp_path).stdout
 
 

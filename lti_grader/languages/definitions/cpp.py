@@ -1,8 +1,90 @@
 """C++, as what it adds to C."""
 
+from lti_grader.languages.definitions.c import GRAMMAR as C_GRAMMAR
 from lti_grader.languages.definitions.c import LANGUAGE as C
+from lti_grader.languages.grammar import Grammar, table
 from lti_grader.languages.lexicon import QUOTED, Lexicon, words
 from lti_grader.languages.record import Language, Toolchain
+
+GRAMMAR = Grammar(
+    module="tree_sitter_cpp",
+    statements={
+        **C_GRAMMAR.statements,
+        **table(
+            {
+                "block": "field_declaration_list namespace_definition template_declaration "
+                "friend_declaration",
+                "declaration": "field_declaration alias_declaration",
+                "import": "using_declaration",
+                "class": "class_specifier struct_specifier",
+                "for_each": "for_range_loop",
+                "try": "try_statement",
+                "catch": "catch_clause",
+                "throw": "throw_statement",
+            }
+        ),
+    },
+    parts={
+        **C_GRAMMAR.parts,
+        **table(
+            {
+                "name": "this operator_name destructor_name",
+                "string": "raw_string_literal",
+                "brackets": "condition_clause",
+                "new": "new_expression argument_list",
+                "binding": "optional_parameter_declaration for_range_loop alias_declaration",
+                "reference": "reference_declarator",
+                "type": "class_specifier",
+            }
+        ),
+    },
+    decisions=C_GRAMMAR.decisions | words("catch and or"),
+    constructs={
+        **C_GRAMMAR.constructs,
+        **table(
+            {
+                "class": "class_specifier",
+                "inheritance": "base_class_clause",
+                "lambda": "lambda_expression",
+                "catch": "catch_clause",
+                "dynamic_memory": "new_expression",
+            }
+        ),
+    },
+    library={
+        **C_GRAMMAR.library,
+        **table(
+            {
+                "standard_io": "cin cout cerr",
+                "file": "ifstream ofstream fstream",
+                "sorting": "sort stable_sort",
+                "list": "vector list deque",
+                "dictionary": "map unordered_map",
+                "set": "set unordered_set",
+                "dynamic_memory": "make_unique make_shared",
+            }
+        ),
+    },
+    pure_calls=C_GRAMMAR.pure_calls
+    | words(
+        "at back begin c_str count empty end find front length make_pair max min size static_cast stod stoi "
+        "substr to_string top"
+    ),
+    changing_calls=words("append clear emplace_back erase insert pop pop_back push push_back resize"),
+    stream_operators=words("<< >>"),
+    implicit_calls=("operator", "~"),
+    repairs=C_GRAMMAR.repairs,
+)
+
+_EXAMPLE = """\
+#include <iostream>
+
+int main() {
+    int number;
+    std::cin >> number;
+    std::cout << number * 2 << std::endl;
+}
+"""
 
 LANGUAGE = Language(
     key="cpp",
@@ -10,6 +92,7 @@ LANGUAGE = Language(
     suffixes=(".cpp", ".cc", ".cxx", ".c++"),
     header_suffixes=(".h", ".hpp", ".hh", ".hxx"),
     filename="main.cpp",
+    example=_EXAMPLE,
     editor_mode="cpp",
     aliases=("cpp", "c++"),
     lexicon=Lexicon(
@@ -21,5 +104,8 @@ LANGUAGE = Language(
         ),
         string=rf"""R"\( .*? (?: \)" | \Z ) | {QUOTED}""",
     ),
+    grammar=GRAMMAR,
+    generated_folders=C.generated_folders,
+    build_output=C.build_output,
     toolchain=Toolchain(programs=("g++",)),
 )

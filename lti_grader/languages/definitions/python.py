@@ -7,11 +7,16 @@ from lti_grader.languages.record import Language
 
 _LONG_STRING = TRIPLE_QUOTED + r"| ''' [^'\\]* (?: (?: \\. | '(?!'') ) [^'\\]* )* (?:''')?"
 
+_EXAMPLE = """\
+print(int(input()) * 2)
+"""
+
 LANGUAGE = Language(
     key="python",
     name="Python",
     suffixes=(".py", ".pyw", ".py3", ".ipynb"),
     filename="main.py",
+    example=_EXAMPLE,
     editor_mode="python",
     aliases=("python", "py", "python3"),
     lexicon=Lexicon(

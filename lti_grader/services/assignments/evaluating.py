@@ -16,7 +16,7 @@ from lti_grader.db.locks import lock_students
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File, Result
 from lti_grader.db.tables.operations import Job
-from lti_grader.formats.hand_ins import python_name
+from lti_grader.languages import clean_name
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.policy import attempt_score
@@ -143,7 +143,7 @@ def evaluate_attempt(
         sources = db.execute(
             select(File.name, File.source).filter_by(attempt_id=attempt_id).order_by(File.id)
         )
-        files = {python_name(name): source.decode() for name, source in sources}
+        files = {clean_name(name): source.decode() for name, source in sources}
         starter, known_score = attempt.exercise.starter_text, attempt.known_score
         attachments = attached_files(db, attempt_id)
     try:

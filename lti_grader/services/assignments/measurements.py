@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort
+from lti_grader.languages import languages_of
 from lti_grader.metrics import METRICS_VERSION, Measurement, measure_many
 from lti_grader.services import changes
 from lti_grader.services.site import Site
@@ -57,12 +58,13 @@ def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], N
         ids = waiting[start : start + BATCH]
         inputs = select(File.id, File.attempt_id, Attempt.exercise_id).join(Attempt).where(File.id.in_(ids))
         with site.database.read() as db:
-            files = db.execute(inputs.add_columns(File.source)).all()
+            files = db.execute(inputs.add_columns(File.source, File.name)).all()
             starters = _starters(db, files)
         measured = measure_many(
             [file.source.decode() for file in files],
             [starters[file.exercise_id] for file in files],
             partial(report, start),
+            languages_of([(file.attempt_id, file.name) for file in files]),
         )
         with site.database.write() as db:
             # Meanwhile a file may have been erased, and its id reused, or its starter code changed.

@@ -11,12 +11,18 @@ from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Member, Role
 from lti_grader.db.tables.links import Link
 from lti_grader.deadlines import Dates
+from lti_grader.languages import PYTHON, Language, language_named
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.policy import Policy
 
 
 def criteria_of(exercise: Exercise) -> Criteria:
     return Criteria.model_validate(exercise.criteria or {})
+
+
+def language_of(exercise: Exercise) -> Language | None:
+    """The one that work must be in. None while the exercise has no criteria, and any will do."""
+    return language_named(exercise.criteria.get("language", PYTHON.key)) if exercise.criteria else None
 
 
 def draft_of(exercise: Exercise) -> Criteria:

@@ -166,7 +166,7 @@ def _plain_reason(need: Need, typical_solved: int) -> Message | None:
     if Flag.MISSING_WORK in flags:
         return msg("Has handed in only %(handed_in)d of %(set)d exercises.", **counts)
     if Flag.DOES_NOT_PARSE in flags:
-        return msg("Keeps handing in code that Python cannot read.")
+        return msg("Keeps handing in code with syntax errors.")
     if Flag.FAILING_TESTS in flags:
         return msg("Hands work in, but lately it fails its tests.")
     if counts["solved"] < min(_WELL_BEHIND * typical_solved, typical_solved - 1):

@@ -27,8 +27,8 @@ TEST_SCORE = func.coalesce(Result.test_score, Attempt.known_score)
 """An attempt's share of tests passed, here or wherever it was marked. The query must join ``Result``."""
 
 _SECTION = func.coalesce(Member.section, "")
-_SYNTAX = ("SyntaxError", msg("Python cannot read the file."))
 _UNEXPLAINED = msg("The program stopped.")
+_SYNTAX = ("SyntaxError", msg("The file has a syntax error."))
 
 
 class Error(NamedTuple):

@@ -105,7 +105,10 @@ def _shared_names(assignments: Iterable[PackedAssignment]) -> set[str]:
 
 def _by_file_name(work: list[Work]) -> Iterator[Work]:
     """``ex1-1.py`` is the exercise ``ex1`` where more of the class calls it that."""
-    stems = [[file.python_name.rpartition("/")[2][:-3].casefold() for file in each.files] for each in work]
+    stems = [
+        [file.clean_name.rpartition("/")[2].rpartition(".")[0].casefold() for file in each.files]
+        for each in work
+    ]
     uses = Counter((each.assignment, stem) for each, own in zip(work, stems, strict=True) for stem in own)
     usual = {
         (assignment, stem): plain

@@ -12,6 +12,7 @@ from lti_grader.formats.hand_ins import SourceFile
 from lti_grader.formats.marks import Mark
 from lti_grader.formats.people import Person
 from lti_grader.formats.submissions import Submission, exercise_namer
+from lti_grader.languages import PYTHON
 from lti_grader.messages import msg
 from lti_grader.services.imports.incoming import Incoming, Note, Work, person_key
 
@@ -111,7 +112,7 @@ def _work(attempts: Iterable[list[Submission]], keys: Mapping[str, str]) -> list
         line = parts[-1]
         scores = [part.score for part in parts if part.score is not None]
         files = tuple(
-            SourceFile(part.filename or "main.py", part.source.encode(), part.source)
+            SourceFile(part.filename or PYTHON.filename, part.source.encode(), part.source)
             for part in parts
             if part.source is not None
         )

@@ -18,7 +18,8 @@ from wtforms.validators import (
     ValidationError,
 )
 
-from lti_grader.marking.constructs import CALL, CONSTRUCTS
+from lti_grader.languages import language_named
+from lti_grader.marking.constructs import CALL, constructs_of
 from lti_grader.marking.criteria import (
     Answer,
     Case,
@@ -214,10 +215,11 @@ class MarkingForm(ComparisonFields, EditForm):
 
     def __init__(self, criteria: Criteria, installed: list[str]) -> None:
         self.criteria, self.installed = criteria, installed
+        offered = constructs_of(language_named(criteria.language))
         shown = dict(criteria.weights) | dict(criteria.comparison) | dict(criteria.limits)
         for name in ("required", "forbidden"):
             keys = getattr(criteria, name)
-            shown[name] = [key for key in keys if key in CONSTRUCTS]
+            shown[name] = [key for key in keys if key in offered]
             shown[f"{name}_calls"] = ", ".join(key.removeprefix(CALL) for key in keys if key.startswith(CALL))
         shown |= {name: getattr(criteria, name) for name in ("checker", "scoring", "seed")}
         shown["packages"] = installed if criteria.packages is None else criteria.packages
@@ -230,7 +232,7 @@ class MarkingForm(ComparisonFields, EditForm):
             SelectChoice(name, name) for name in dict.fromkeys([*installed, *shown["packages"]])
         ]
         self.required.choices = self.forbidden.choices = [
-            SelectChoice(key, translate(label)) for key, label in CONSTRUCTS.items()
+            SelectChoice(key, translate(label)) for key, label in offered.items()
         ]
 
     def wanted(self) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from lti_grader.services.assignments import (
     overview,
 )
 from lti_grader.services.assignments.grading import mark_of
-from lti_grader.services.assignments.rules import is_held, policy_of
+from lti_grader.services.assignments.rules import is_held, language_of, policy_of
 from lti_grader.services.courses import lookup
 from lti_grader.web.access import as_seen_by_viewer, course_blueprint, requires
 from lti_grader.web.forms.assignments import GroupForm, OverrideForm, TermsForm, UploadForm
@@ -240,14 +240,14 @@ def upload(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
     if not (form := UploadForm(assignment)).validate():
         return _student_page(assignment, member, upload=form), 400
+    exercise = lookup.get(g.db, g.cohort, Exercise, form.exercise.data)
     try:
         if not (entries := uploaded("files")):
             raise UserError("Choose the student's files.")
-        sent = read_programs(entries)
+        sent = read_programs(entries, language_of(exercise))
     except UserError as error:
         form.form_errors.append(translate(error))
         return _student_page(assignment, member, upload=form), 400
-    exercise = lookup.get(g.db, g.cohort, Exercise, form.exercise.data)
     score = None if form.known_score.data is None else form.known_score.data / 100
     attempt = handing_in.hand_in_for(
         g.db,

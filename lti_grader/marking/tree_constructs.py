@@ -1,0 +1,86 @@
+"""Finds constructs in the languages that have a grammar."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from lti_grader.languages import Language
+from lti_grader.languages.grammar import Grammar
+from lti_grader.marking.recursion import Call, recursion_among
+from lti_grader.marking.uses import CALL, Use
+from lti_grader.metrics.trees.facts import CONSTRUCTS_BY_ROLE, LOOPS
+from lti_grader.metrics.trees.outline import Statement
+from lti_grader.metrics.trees.program import Program, constructs_in, read_program, without_starter
+from lti_grader.metrics.trees.reachability import reachable
+
+_MOST_OVERLOADS = 20
+
+
+def detectable(grammar: Grammar) -> set[str]:
+    by_role = {key for role in grammar.statements.values() for key in CONSTRUCTS_BY_ROLE.get(role, ())}
+    by_table = {*grammar.constructs.values(), *grammar.library.values()}
+    return by_role | by_table | {"function", "nested_loop", "recursion", "global_variable"}
+
+
+def working_and_present(
+    source: str, language: Language, starter: str, entry_points: Collection[str]
+) -> tuple[dict[str, Use], dict[str, Use]]:
+    """The constructs of the live code, and those that the student wrote anywhere that could run."""
+    program = read_program(source, language, entry_points=entry_points)
+    own = {one.facts.name for one in program.statements if one.role == "function"}
+    written = without_starter(reachable(program.statements), starter, program.grammar)
+    return _uses(program.live, program, ()), _uses(written, program, own)
+
+
+def _uses(statements: list[Statement], program: Program, own: Collection[str]) -> dict[str, Use]:
+    """Each construct at its first use. Calls of `own` functions are left out."""
+    statements = [one for one in statements if one.role != "if" or one.facts.outcome is None]
+    lines = constructs_in(statements, program)
+    for statement in statements:
+        facts = statement.facts
+        for name, _ in [*(call for call in facts.calls if call[0] not in own), *facts.methods]:
+            lines.setdefault(CALL + name, statement.line)
+            if name in program.grammar.library:
+                lines.setdefault(program.grammar.library[name], statement.line)
+        if statement.role in LOOPS and statement.loop:
+            lines.setdefault("nested_loop", statement.line)
+        if _is_global_variable(statement):
+            lines.setdefault("global_variable", statement.line)
+    uses = {key: Use(line) for key, line in lines.items()}
+    if call := recursion_among(_calls(statements, program.statements)):
+        uses["recursion"] = Use(*call)
+    return uses
+
+
+def _is_global_variable(statement: Statement) -> bool:
+    """One outside every function and class, or a class's static one. A constant or a type is neither."""
+    facts = statement.facts
+    if statement.role != "declaration" or statement.function or not facts.is_variable:
+        return False
+    words = facts.spelling.split()
+    is_field = statement.parent is not None and statement.parent.role == "class"
+    return {"const", "constexpr", "final", "typedef"}.isdisjoint(words) and (
+        "static" in words or not is_field
+    )
+
+
+def _calls(statements: list[Statement], whole: list[Statement]) -> list[Call]:
+    """A call is certain where its class, name and number of arguments leave one function."""
+    by_name: dict[str, list[Statement]] = defaultdict(list)
+    for function in whole:
+        if function.role == "function":
+            by_name[function.facts.name].append(function)
+    calls = []
+    for statement in statements:
+        if not (caller := statement.function):
+            continue
+        for call in {*statement.facts.calls, *statement.facts.methods}:
+            named = by_name.get(call[0], [])[:_MOST_OVERLOADS]
+            is_direct = call in statement.facts.calls
+            if is_direct:
+                named = [one for one in named if one.parent is caller.parent] or named
+            fitting = [one for one in named if one.facts.parameters == call[1]]
+            # Default arguments let a lone function take fewer.
+            callees = fitting or (named if is_direct and len(named) == 1 else [])
+            is_certain = is_direct and len(callees) == 1
+            calls += [Call(caller, callee, statement.line, is_certain) for callee in callees]
+    return calls

@@ -1,0 +1,10 @@
+"""Where a program uses a construct."""
+
+from typing import NamedTuple
+
+CALL = "call:"
+
+
+class Use(NamedTuple):
+    line: int
+    is_certain: bool = True

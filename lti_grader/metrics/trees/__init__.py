@@ -1,0 +1,1 @@
+"""Reads any language that has a tree-sitter grammar, by the tables of its record."""
