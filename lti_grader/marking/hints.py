@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pyflakes import messages as flakes
 from pyflakes.checker import Checker
 
+from lti_grader.languages import PYTHON, language_of_file
 from lti_grader.marking.unconverted import unconverted_input
 from lti_grader.messages import Message, msg
 from lti_grader.metrics.outline import Statement
@@ -53,8 +54,13 @@ class Hint(NamedTuple):
     message: Message
 
 
-def hints(source: str) -> list[Hint]:
-    """The most useful hints, in the order of their lines. A file that does not parse gets only the reason."""
+def hints(source: str, filename: str = PYTHON.filename) -> list[Hint]:
+    """The most useful hints, in the order of their lines. A file that does not parse gets only the reason.
+
+    Only Python has them: in other languages the compiler's warnings serve.
+    """
+    if language_of_file(filename) not in (PYTHON, None):
+        return []
     program = read_program(source)
     if program.problem:
         return [Hint(int(str(program.problem.values["line"])), program.problem)]

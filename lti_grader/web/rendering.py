@@ -17,8 +17,8 @@ from markupsafe import Markup, escape
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
-from lti_grader.web.maths import dollars, mathml
 from lti_grader.languages import PYTHON, Language, all_languages, language_of_file
+from lti_grader.web.maths import dollars, mathml
 
 STATIC = Path(__file__).with_name("static")
 # Longer code is shown whole but plain, so that one huge file cannot hold up a web process.

@@ -10,6 +10,7 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import NotFound, UserError
+from lti_grader.languages import language_of_file
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.hints import hints
 from lti_grader.services.assignments import handing_in
@@ -119,9 +120,10 @@ def _listed(files: Mapping[str, str]) -> list[dict[str, str]]:
 def hints_in(files: Mapping[str, str]) -> list[dict[str, Any]]:
     found, room = [], MAX_HINTED_CHARACTERS
     for name, text in files.items():
-        if name.endswith(".py") and len(text) <= room:
+        if language_of_file(name) and len(text) <= room:
             room -= len(text)
             found += [
-                {"file": name, "line": one.line, "message": translate(one.message)} for one in hints(text)
+                {"file": name, "line": one.line, "message": translate(one.message)}
+                for one in hints(text, name)
             ]
     return found

@@ -110,7 +110,7 @@ def _listings(files: Sequence[File], comments: dict[str, dict[str, str]]) -> lis
         notes = defaultdict(list)
         for line, text in comments.get(file.name, {}).items():
             notes[int(line)].append(msg("Your teacher: %(comment)s", comment=text))
-        for hint in hints(file.text):
+        for hint in hints(file.text, file.name):
             notes[hint.line].append(hint.message)
         listings.append(Listing(file.id, file.name, file.text, dict(notes)))
     return listings

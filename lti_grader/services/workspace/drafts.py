@@ -13,8 +13,9 @@ from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import UserError
-from lti_grader.formats.hand_ins import python_name, read_project
+from lti_grader.formats.hand_ins import read_project
 from lti_grader.formats.zips import Entry
+from lti_grader.languages import clean_name
 from lti_grader.marking.criteria import is_plain_path
 from lti_grader.services.assignments import evaluating, handing_in
 from lti_grader.services.assignments.rules import starter_files
@@ -82,7 +83,7 @@ def files_of(db: Session, attempt_id: int) -> Files | None:
     if size is None or size > MAX_BYTES:
         return None
     rows = db.execute(select(File.name, File.source).filter_by(attempt_id=attempt_id).order_by(File.id))
-    files = {python_name(name): source.decode() for name, source in rows}
+    files = {clean_name(name): source.decode() for name, source in rows}
     files |= {name: data.decode() for name, data in _editable_attachments(db, attempt_id).items()}
     return files if _fits(files) else None
 

@@ -10,6 +10,7 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.workspace import Run, TrialRequest
 from lti_grader.formats.hand_ins import is_source_name
+from lti_grader.languages import PYTHON, language_of_files
 from lti_grader.marking.results import Problem
 from lti_grader.metrics import METRICS_VERSION, measure
 from lti_grader.services import changes
@@ -85,4 +86,6 @@ def measure_some(site: Site, cohort_id: int, _: Callable[[int, int], None]) -> N
 
 
 def _measurement(files: Mapping[str, str] | None, starter: str) -> bytes | None:
-    return measure(as_one_text(files), starter).to_bytes() if files else None
+    if not files:
+        return None
+    return measure(as_one_text(files), starter, language_of_files(files) or PYTHON).to_bytes()

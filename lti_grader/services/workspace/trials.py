@@ -152,7 +152,7 @@ def _try(
     site: Site, asked: TrialRequest, order: Order, sent: HandIn, criteria: Criteria, starter: str
 ) -> Outcome:
     sandbox, started = evaluating.sandbox_of(site), time.monotonic()
-    files = {file.python_name: file.text for file in sent.files}
+    files = {file.clean_name: file.text for file in sent.files}
     attachments = dict(sent.attachments)
     if not files:
         raise UserError("None of these files is a program. Name one %(name)s.", name=criteria.filename)

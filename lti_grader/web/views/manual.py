@@ -77,7 +77,7 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         evaluation=Evaluation.model_validate(attempt.result.report) if attempt.result else None,
         shown=shown,
         notebooks=receipts.notebooks(attempt.files),
-        hints={file_id: _hints_by_line(text) for file_id, text in shown.items()},
+        hints={one.id: _hints_by_line(shown[one.id], one.name) for one in attempt.files if one.id in shown},
         others=marking_queue.attempts_beside(g.db, attempt),
         place=place,
         total=len(queue),
@@ -118,8 +118,8 @@ def _move_on(
     return redirect(url_for(".attempt", attempt_id=attempt.id, section=section))
 
 
-def _hints_by_line(source: str) -> dict[int, list[str]]:
+def _hints_by_line(source: str, filename: str) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
-    for line, message in hints(source):
+    for line, message in hints(source, filename):
         found.setdefault(line, []).append(translate(message))
     return found

@@ -14,7 +14,7 @@ from lti_grader.formats.text import normalise
 from lti_grader.formats.zips import Entry
 from lti_grader.metrics import METRIC_LABELS
 from lti_grader.services.assignments import groups, handing_in, receipts
-from lti_grader.services.assignments.rules import criteria_of, starter_files
+from lti_grader.services.assignments.rules import criteria_of, language_of, starter_files
 from lti_grader.services.courses import lookup
 from lti_grader.services.workspace import drafts
 from lti_grader.web import workspace
@@ -38,7 +38,7 @@ def hand_in(exercise_id: int) -> ResponseReturnValue:
             save = workspace.Save.read(request.form["draft"])
             written = save.by_name
             _keep_draft(exercise, save)
-        sent = read_programs(uploaded("files") or _written_files(exercise, written))
+        sent = read_programs(uploaded("files") or _written_files(exercise, written), language_of(exercise))
         attempt, is_new = handing_in.hand_in(
             g.db, exercise, g.member, sent.files, g.arrived_at, sent.attachments
         )
