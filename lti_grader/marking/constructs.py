@@ -212,7 +212,7 @@ def _keys(statement: Statement, own: _Functions, aliases: Mapping[str, str]) -> 
         match node:
             case ast.comprehension(ifs=[_, *_]):
                 yield "conditional"
-            case ast.Call(ast.Name(name)) if (None, name) in own:
+            case ast.Call(ast.Name(name)) if any((scope, name) in own for scope in _scopes(statement)):
                 pass
             case ast.Call(ast.Attribute(ast.Name("self"), name)) if (
                 statement.scope and (statement.scope.scope, name) in own
@@ -225,6 +225,16 @@ def _keys(statement: Statement, own: _Functions, aliases: Mapping[str, str]) -> 
                 yield CALL + name
                 if name in _BY_CALL:
                     yield _BY_CALL[name]
+
+
+def _scopes(statement: Statement) -> Iterator[Statement | None]:
+    """Where a bare name is looked up: the functions around a statement, then the file."""
+    scope = statement.scope
+    while scope:
+        if scope.kind in FUNCTIONS:
+            yield scope
+        scope = scope.scope
+    yield None
 
 
 def _possible_keys(statement: Statement, defined: Collection[str]) -> Iterator[str]:

@@ -190,6 +190,7 @@ def test_a_forbidden_construct_is_named_with_its_line_unless_it_was_given():
         ("def sort(a): return a\nprint(sort([1]))", 0),
         ("def max(a): return a[1:] and max(a[1:])", 0),
         ("class Pile:\n def sort(self): pass\n def show(self): self.sort()", 0),
+        ("def top(a):\n def sort(b): return b\n return sort(a)", 0),
         ("def sort(a): a.sort()", 1),
         ("class Pile:\n def max(self): return max(self.items)", 1),
     ],
