@@ -1,6 +1,5 @@
 """`lti-grader measure`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,82 +32,47 @@ def measure(paths: tuple[Path, ...], as_json: bool, starter: Path | None, legacy
     import codecs
 
     from lti_grader.formats.hand_ins import source_text
+    from lti_grader.formats.on_disk import programs_in
     from lti_grader.languages import languages_of
     from lti_grader.metrics import measure_many
+    from lti_grader.metrics.collector import collector_paused
 
     try:
         codecs.lookup(legacy_encoding)
     except LookupError as error:
         raise click.BadParameter(str(error), param_hint="--legacy-encoding") from error
     given = source_text(starter.name, starter.read_bytes(), legacy_encoding) if starter else ""
-    files = [file for path in paths for found in _find(path) for file in _read(found, legacy_encoding)]
+    files = [file for path in paths for file in programs_in(path, legacy_encoding)]
     if not files:
         raise UserError("No source files were found in %(paths)s.", paths=", ".join(map(str, paths)))
     sources = [text for _, text in files if isinstance(text, str)]
-    languages = languages_of(
-        [(name.rpartition("/")[0], name) for name, text in files if isinstance(text, str)]
-    )
-    with progress_bar("Measuring") as progress:
-        measurements = iter(measure_many(sources, [given] * len(sources), progress, languages))
+    named = [(name.rpartition("/")[0], name) for name, text in files if isinstance(text, str)]
+    with progress_bar("Measuring") as progress, collector_paused():
+        measurements = iter(measure_many(sources, [given] * len(sources), progress, languages_of(named)))
     results = [(name, next(measurements) if isinstance(text, str) else text) for name, text in files]
     if as_json:
-        lines = [_json_line(*result) for result in results]
+        lines = _json_lines(results)
     else:
         lines = _table(results) if len(results) > 1 else _details(*results[0])
     click.echo("\n".join(lines))
 
 
-def _find(path: Path) -> list[Path]:
-    """The file itself, or a folder's programs and zips in the order of their names."""
-    from lti_grader.formats.hand_ins import is_source_name, without_tool_files
-    from lti_grader.formats.zips import Entry
+def _json_lines(results: list[tuple[str, "Measurement | Message"]]) -> list[str]:
+    from functools import cache
+    from json import dumps
 
-    if not path.is_dir():
-        return [path]
-    entries = [
-        Entry(file.relative_to(path).as_posix(), 0, bytes) for file in path.rglob("*") if file.is_file()
-    ]
-    names = sorted(entry.path for entry in without_tool_files(entries))
-    return [path / name for name in names if is_source_name(name) or name.lower().endswith(".zip")]
-
-
-def _read(path: Path, legacy_encoding: str) -> Iterator[tuple[str, str | Message]]:
-    """Each program in a file, by name: its text, or why it cannot be read."""
-    from lti_grader.formats.hand_ins import read_entries
-    from lti_grader.formats.zips import Entry
-
-    shown = click.format_filename(path)
-    # A script or a pipe that is named on the command line needs no suffix.
-    name = Path(shown).name + ("" if path.suffix else ".py")
-    try:
-        hand_in = read_entries(
-            [Entry(name, path.stat().st_size, path.read_bytes)], legacy_encoding, as_one_program=False
-        )
-    except OSError as error:
-        yield shown, Message("%(reason)s", {"reason": str(error.strerror)})
-        return
-    found: list[tuple[str, str | Message]] = [(file.name, file.text) for file in hand_in.files]
-    for inner, text in [*found, *hand_in.skipped]:
-        yield (shown if inner == name else f"{shown}/{inner}"), text
-
-
-def _json_line(name: str, result: "Measurement | Message") -> str:
-    import json
-
-    if isinstance(result, Message):
-        return json.dumps(
-            {"file": name, "metrics": None, "problem": str(result), "live": None, "concepts": []}
-        )
-    problem = result.problem
-    return json.dumps(
-        {
-            "file": name,
-            "metrics": result.metrics,
-            "problem": problem and str(problem),
-            "live": result.live,
-            "concepts": result.concepts,
-        }
-    )
+    listed = cache(dumps)
+    lines = []
+    for name, result in results:
+        if isinstance(result, Message):
+            metrics, live, problem, concepts = "null", "null", dumps(str(result)), "[]"
+        else:
+            metrics, live = result.as_json()
+            problem = "null" if result.parses else dumps(str(result.problem))
+            concepts = listed(result.concepts)
+        fields = f'"metrics": {metrics}, "problem": {problem}, "live": {live}, "concepts": {concepts}'
+        lines.append(f'{{"file": {dumps(name)}, {fields}}}')
+    return lines
 
 
 def _table(results: list[tuple[str, "Measurement | Message"]]) -> list[str]:

@@ -135,7 +135,8 @@ def check_rules(
         return findings
     wanted = called_names([starter, *tests])
     if language.grammar:
-        working, present = tree_constructs.working_and_present(source, language, starter, wanted)
+        asked = [*required, *forbidden]
+        working, present = tree_constructs.working_and_present(source, language, starter, wanted, asked)
     else:
         working, present = _working_and_present(source, starter, wanted)
     for key in required:

@@ -9,6 +9,7 @@ from lti_grader.marking.recursion import Call, recursion_among
 from lti_grader.marking.uses import CALL, Use
 from lti_grader.metrics.trees.facts import CONSTRUCTS_BY_ROLE, LOOPS
 from lti_grader.metrics.trees.outline import Statement
+from lti_grader.metrics.trees.parsing import within_limits
 from lti_grader.metrics.trees.program import Program, constructs_in, read_program, without_starter
 from lti_grader.metrics.trees.reachability import reachable
 
@@ -22,19 +23,22 @@ def detectable(grammar: Grammar) -> set[str]:
 
 
 def working_and_present(
-    source: str, language: Language, starter: str, entry_points: Collection[str]
+    source: str, language: Language, starter: str, entry_points: Collection[str], asked: Collection[str]
 ) -> tuple[dict[str, Use], dict[str, Use]]:
     """The constructs of the live code, and those that the student wrote anywhere that could run."""
     program = read_program(source, language, entry_points=entry_points)
     own = {one.facts.name for one in program.statements if one.role == "function"}
-    written = without_starter(reachable(program.statements), starter, program.grammar)
-    return _uses(program.live, program, ()), _uses(written, program, own)
+    written = without_starter(reachable(program.statements), starter, language)
+    # What lies beyond the parser's limits may hold any construct that is `asked` about.
+    is_whole = within_limits(program.text, language.lexicon) == program.text
+    unseen = {} if is_whole else dict.fromkeys(asked, Use(1, is_certain=False))
+    return unseen | _uses(program.live, program, ()), unseen | _uses(written, program, own)
 
 
 def _uses(statements: list[Statement], program: Program, own: Collection[str]) -> dict[str, Use]:
     """Each construct at its first use. Calls of `own` functions are left out."""
     statements = [one for one in statements if one.role != "if" or one.facts.outcome is None]
-    lines = constructs_in(statements, program)
+    lines = {key: first.line for key, first in constructs_in(statements, program).items()}
     for statement in statements:
         facts = statement.facts
         for name, _ in [*(call for call in facts.calls if call[0] not in own), *facts.methods]:

@@ -1,5 +1,6 @@
 """Measure one file, or many on all cores."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from radon.metrics import mi_compute
@@ -79,8 +80,10 @@ def measure_many(
 ) -> list[Measurement]:
     """Measure files in order, each with its own starter code and language. Any thread may call this."""
     keys = [PYTHON.key] * len(sources) if languages is None else [one.key for one in languages]
-    files = zip(sources, [""] * len(sources) if starters is None else starters, keys, strict=True)
-    batches = list(_batches(files))
+    files = list(zip(sources, [""] * len(sources) if starters is None else starters, keys, strict=True))
+    # Students often hand in the same file again.
+    copies = Counter(files)
+    batches = list(_batches(copies))
     results: Iterable[list[Measurement]]
     if len(batches) < _BATCHES_FOR_PROCESSES:
         results = map(_measure_batch, batches)
@@ -89,12 +92,14 @@ def measure_many(
         from joblib import Parallel, delayed
 
         results = Parallel(n_jobs=-1, return_as="generator")(map(delayed(_measure_batch), batches))
-    measurements: list[Measurement] = []
-    for result in results:
-        measurements += result
+    measured: dict[_File, Measurement] = {}
+    done = 0
+    for batch, result in zip(batches, results, strict=True):
+        measured.update(zip(batch, result, strict=True))
+        done += sum(copies[file] for file in batch)
         if progress:
-            progress(len(measurements), len(sources))
-    return measurements
+            progress(done, len(files))
+    return [measured[file] for file in files]
 
 
 def _batches(files: Iterable[_File]) -> Iterator[list[_File]]:

@@ -4,6 +4,7 @@ import json
 import struct
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Self
 
 from lti_grader.messages import Message
@@ -18,6 +19,11 @@ _WRITTEN = struct.Struct(f"<{len(METRICS)}f")
 _LIVE = struct.Struct(f"<{len(LIVE_METRICS)}f")
 _LIVE_START = _HEADER.size + _WRITTEN.size
 _FINGERPRINT_START = _LIVE_START + _LIVE.size
+_WRITTEN_JSON, _LIVE_JSON = (
+    "{" + ", ".join(f'"{name}": %.7g' for name in names) + "}" for names in (METRICS, LIVE_METRICS)
+)
+_WRITTEN_VALUES, _LIVE_VALUES = itemgetter(*METRICS), itemgetter(*LIVE_METRICS)
+_BITS = {key: 1 << bit for bit, key in enumerate(DEFAULT_CONCEPTS)}
 _CONCEPTS_BY_BITS = [
     tuple(key for bit, key in enumerate(DEFAULT_CONCEPTS) if bits >> bit & 1)
     for bits in range(1 << len(DEFAULT_CONCEPTS))
@@ -39,11 +45,11 @@ class Measurement:
         fingerprint: Collection[int],
         problem: Message | None,
     ) -> Self:
-        bits = sum(1 << bit for bit, key in enumerate(DEFAULT_CONCEPTS) if key in concepts)
+        bits = sum([bit for key, bit in _BITS.items() if key in concepts])
         return cls(
             _HEADER.pack(METRICS_VERSION, bits, len(fingerprint))
-            + _WRITTEN.pack(*[metrics[name] for name in METRICS])
-            + _LIVE.pack(*[live[name] for name in LIVE_METRICS])
+            + _WRITTEN.pack(*_WRITTEN_VALUES(metrics))
+            + _LIVE.pack(*_LIVE_VALUES(live))
             + struct.pack(f"<{len(fingerprint)}I", *sorted(fingerprint))
             + (json.dumps(problem).encode() if problem else b"")
         )
@@ -68,6 +74,13 @@ class Measurement:
     def live(self) -> dict[str, float]:
         """The metrics of the student's own working code, which padding and starter code cannot move."""
         return _readable(LIVE_METRICS, _LIVE.unpack_from(self._packed, _LIVE_START))
+
+    def as_json(self) -> tuple[str, str]:
+        """`metrics` and `live` as JSON objects, several times as fast as through `json.dumps`."""
+        return (
+            _WRITTEN_JSON % _WRITTEN.unpack_from(self._packed, _HEADER.size),
+            _LIVE_JSON % _LIVE.unpack_from(self._packed, _LIVE_START),
+        )
 
     @property
     def live_bytes(self) -> bytes:

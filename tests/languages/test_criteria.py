@@ -76,6 +76,12 @@ def test_what_only_looks_forbidden_costs_nothing(language, key, source):
     assert broken(source, language, forbidden=[key]) == []
 
 
+def test_what_lies_beyond_the_limits_is_left_for_a_marker():
+    source = "int main() {" + "g(a < b);" * 2001 + "while (f()) g(); }"
+    found = check_rules(source, ["recursion"], ["loop"], language=C)
+    assert (found.broken, len(found.unclear)) == ([], 2)
+
+
 def test_a_required_construct_must_do_some_work():
     assert broken("int main() { for (int i = 0; i < 3; i++) {} g(); }", C, required=["for_loop"])
 

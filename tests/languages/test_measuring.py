@@ -3,7 +3,7 @@ import pytest
 
 from lti_grader.languages import all_languages, language_named
 from lti_grader.metrics import measure, measure_many
-from lti_grader.metrics.trees.parsing import LONGEST_PARSED
+from lti_grader.metrics.trees.parsing import LONGEST_PARSED, MOST_ANGLE_BRACKETS
 
 C, CPP, JAVA = map(language_named, ("c", "cpp", "java"))
 SUM = """
@@ -211,6 +211,15 @@ def test_a_huge_file_is_measured_up_to_the_limit_and_says_so():
     file = measure("int main() { f(); }\n" + "// filler\n" * (LONGEST_PARSED // 9), language=C)
     assert file.has_work
     assert "too long to measure" in str(file.problem)
+
+
+@each_language
+def test_brackets_that_never_close_do_not_use_up_the_memory(language):
+    source = program(language)
+    file = measure(source + "a<" * (MOST_ANGLE_BRACKETS + 1), language=language)
+    assert "too long to measure" in str(file.problem)
+    assert file.metrics["functions"] == 2
+    assert measure(source + "// " + "a<" * (MOST_ANGLE_BRACKETS + 1), language=language).parses
 
 
 def test_a_batch_may_mix_languages():

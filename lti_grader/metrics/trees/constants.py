@@ -26,21 +26,21 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
 _DECISIVE = {"&&": False, "and": False, "||": True, "or": True}
 
 
-def fixed_outcome(condition: Node, grammar: Grammar) -> bool | None:
+def fixed_outcome(condition: Node, grammar: Grammar, source: bytes) -> bool | None:
     """None when it depends on the run."""
-    value = _value(condition, grammar, 0)
+    value = _value(condition, grammar, source, 0)
     return None if value is None else bool(value)
 
 
-def _value(node: Node, grammar: Grammar, depth: int) -> float | None:
+def _value(node: Node, grammar: Grammar, source: bytes, depth: int) -> float | None:
     part = grammar.parts.get(node.type)
     if part == "literal":
-        text = (node.text or b"").decode(errors="replace")
+        text = source[node.start_byte : node.end_byte].decode(errors="replace")
         return float(text) if text.replace(".", "", 1).isdecimal() else _WORDS.get(text)
     if depth > _DEEPEST or (part != "brackets" and part != "operation"):
         return None
     inner = [child for child in node.named_children if not child.is_extra]
-    values = [_value(child, grammar, depth + 1) for child in inner]
+    values = [_value(child, grammar, source, depth + 1) for child in inner]
     sign = node.child_by_field_name("operator")
     if sign is None:
         return values[0] if len(values) == 1 else None

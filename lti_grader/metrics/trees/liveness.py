@@ -110,8 +110,8 @@ class _Analysis:
             for name in names:
                 if name in functions:
                     callers[name].append(statement)
-                elif grammar.library.get(name) == "file":
-                    acts = True
+            for name in facts.library_names:
+                acts = acts or grammar.library[name] == "file"
             for name, _ in facts.calls:
                 acts = acts or (name not in functions and name not in grammar.pure_calls)
             for name, _ in facts.methods:

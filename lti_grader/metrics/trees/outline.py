@@ -6,7 +6,8 @@ from tree_sitter import Node
 
 from lti_grader.languages.grammar import Grammar
 from lti_grader.metrics.trees.constants import fixed_outcome
-from lti_grader.metrics.trees.facts import LOOPS, Facts, read_facts
+from lti_grader.metrics.trees.facts import LOOPS, Facts
+from lti_grader.metrics.trees.reading import read_facts
 
 _SIMPLE = frozenset({"simple", "declaration", "import", "break", "continue", "goto", "return", "throw"})
 _BRANCHES = {"catch": "handlers", "case": "cases"}
@@ -26,17 +27,17 @@ class Statement:
         "function",
         "index",
         "last",
-        "line",
         "loop",
+        "node",
         "outer_loop",
         "parent",
         "role",
     )
 
-    def __init__(self, facts: Facts, line: int, index: int, parent: "Statement | None", branch: str) -> None:
+    def __init__(self, facts: Facts, node: Node, index: int, parent: "Statement | None", branch: str) -> None:
         self.facts = facts
         self.role = facts.role
-        self.line = line
+        self.node = node
         self.index = self.last = index  # `last` is the index of the last statement inside this one
         self.parent = parent
         self.branch = branch  # body, orelse, handlers or cases
@@ -54,6 +55,10 @@ class Statement:
         else:
             self.function, self.outer_loop, self.loop = parent.function, parent.outer_loop, parent.loop
             self.breakable = parent if parent.role == "switch" else parent.breakable
+
+    @property
+    def line(self) -> int:
+        return self.node.start_point[0] + 1
 
     @property
     def holds_others(self) -> bool:
@@ -98,9 +103,7 @@ def outline(root: Node, source: bytes, grammar: Grammar) -> list[Statement]:
         elif (found := remembered.get((kind, text), ())) == ():
             found = remembered[kind, text] = _read(role or "broken", node, inner, grammar, source)
         for facts in found:
-            statement = Statement(
-                facts, node.start_point[0] + 1, len(statements), parent, _BRANCHES.get(facts.role, branch)
-            )
+            statement = Statement(facts, node, len(statements), parent, _BRANCHES.get(facts.role, branch))
             statements.append(statement)
         if role is None:
             pending += inner[::-1]
@@ -132,7 +135,7 @@ def _read(role: str, node: Node, inner: list[Node], grammar: Grammar, source: by
         facts.parameters = len(facts.declares)
     elif role in ("if", "directive", "while", "for", "do"):
         condition = node.child_by_field_name("condition")
-        facts.outcome = fixed_outcome(condition, grammar) if condition else role == "for" or None
+        facts.outcome = fixed_outcome(condition, grammar, source) if condition else role == "for" or None
     elif role in ("break", "continue") and node.named_child_count:
         facts.role = "goto"
     facts.acts |= role in ("throw", "broken")

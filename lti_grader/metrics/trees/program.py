@@ -11,7 +11,7 @@ from lti_grader.messages import Message
 from lti_grader.metrics.lexing import normalise
 from lti_grader.metrics.trees.liveness import live_statements
 from lti_grader.metrics.trees.outline import Statement, outline
-from lti_grader.metrics.trees.parsing import describe, parse
+from lti_grader.metrics.trees.parsing import describe, parse, within_limits
 
 _CONCEPTS = {
     "standard_io": "standard_io",
@@ -40,11 +40,12 @@ def read_program(
     grammar = language.grammar
     assert grammar
     text = normalise(source)
-    root, encoded = parse(text, grammar)
+    readable = within_limits(text, language.lexicon)
+    root, encoded = parse(readable, grammar)
     statements = outline(root, encoded, grammar)
-    wanted = _read_starter(starter, grammar)[1].union(entry_points) if starter else entry_points
-    live = without_starter(live_statements(statements, grammar, wanted), starter, grammar)
-    return Program(grammar, text, statements, live, describe(root, text, language.name))
+    wanted = _read_starter(starter, language)[1].union(entry_points) if starter else entry_points
+    live = without_starter(live_statements(statements, grammar, wanted), starter, language)
+    return Program(grammar, text, statements, live, describe(root, text, len(readable), language.name))
 
 
 def has_entry_point(source: str, language: Language) -> bool:
@@ -66,9 +67,9 @@ def has_entry_point(source: str, language: Language) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _read_starter(starter: str, grammar: Grammar) -> tuple[Counter[str], frozenset[str]]:
+def _read_starter(starter: str, language: Language) -> tuple[Counter[str], frozenset[str]]:
     """The starter's statements, and the functions that it defines as placeholders."""
-    statements = outline(*parse(normalise(starter), grammar), grammar)
+    statements = read_program(starter, language).statements
     written = {one.function for one in statements if not _is_placeholder(one)}
     stubs = {one.facts.name for one in statements if one.role == "function" and one not in written}
     return Counter(one.facts.spelling for one in statements), frozenset(stubs)
@@ -78,11 +79,11 @@ def _is_placeholder(statement: Statement) -> bool:
     return statement.role == "throw" or (statement.role == "return" and not statement.facts.reads)
 
 
-def without_starter(statements: list[Statement], starter: str, grammar: Grammar) -> list[Statement]:
+def without_starter(statements: list[Statement], starter: str, language: Language) -> list[Statement]:
     """Each statement of the starter takes away one that is spelled the same."""
     if not starter:
         return statements
-    given = _read_starter(starter, grammar)[0].copy()
+    given = _read_starter(starter, language)[0].copy()
     own = []
     for statement in statements:
         if given[statement.facts.spelling]:
@@ -92,23 +93,25 @@ def without_starter(statements: list[Statement], starter: str, grammar: Grammar)
     return own
 
 
-def constructs_in(statements: Iterable[Statement], program: Program) -> dict[str, int]:
-    """Each construct that these statements show, with the line of its first use."""
+def constructs_in(statements: Iterable[Statement], program: Program) -> dict[str, Statement]:
+    """Each construct that these statements show, with the first that does."""
     grammar = program.grammar
     library = grammar.library
-    # A student's own `sort` or `list` is not the library's.
-    own = {name for one in program.statements for name in (one.facts.name, *one.facts.declares)}
-    found: dict[str, int] = {}
+    found: dict[str, Statement] = {}
+    own = None
     for statement in statements:
-        facts, line = statement.facts, statement.line
+        facts = statement.facts
         for key in facts.constructs:
             if key not in found:
-                found[key] = line
-        for name in facts.reads + facts.members:
-            if name in library and name not in own:
-                found.setdefault(library[name], line)
-        if statement.role == "function" and facts.name != grammar.entry_point:
-            found.setdefault("function", line)
+                found[key] = statement
+        for name in facts.library_names:
+            if library[name] not in found:
+                # A student's own `sort` or `list` is not the library's.
+                own = own or {name for one in program.statements for name in one.facts.defines}
+                if name not in own:
+                    found[library[name]] = statement
+        if facts.name and statement.role == "function" and facts.name != grammar.entry_point:
+            found.setdefault("function", statement)
     return found
 
 

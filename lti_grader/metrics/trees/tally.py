@@ -17,7 +17,7 @@ def tally(counted: list[Statement], everything: list[Statement]) -> dict[str, fl
     facts = [statement.facts for statement in counted]
     sums = map(sum, zip(_NO_COUNTS, *[one.counts for one in facts], strict=True))
     metrics: dict[str, float] = dict(zip(COUNTS, sums, strict=True))
-    names = {name for one in facts for name in (one.name, *one.declares)} - {""}
+    names = {name for one in facts for name in one.defines}
     operators = len({sign for one in facts for sign in one.operators})
     # As in radon, each function has operands of its own, and no two compound operands are the same.
     operands = metrics["compound_operands"] + len(

@@ -18,7 +18,7 @@ from lti_grader.formats.zips import Entry
 from lti_grader.languages import clean_name
 from lti_grader.marking.criteria import is_plain_path
 from lti_grader.services.assignments import evaluating, handing_in
-from lti_grader.services.assignments.rules import starter_files
+from lti_grader.services.assignments.rules import language_of, starter_files
 
 MAX_FILES = 20
 MAX_BYTES = 200_000
@@ -125,7 +125,9 @@ def hand_in(db: Session, exercise: Exercise, student: Member, at: datetime) -> A
     draft = find(db, exercise, student)
     if draft is None or is_untouched(draft.files, exercise):
         return None
-    sent = read_project(entries(db, draft.files, last_attempt_id(db, exercise, student)))
+    sent = read_project(
+        entries(db, draft.files, last_attempt_id(db, exercise, student)), language=language_of(exercise)
+    )
     return (
         handing_in.hand_in(db, exercise, student, sent.files, at, sent.attachments)[0] if sent.files else None
     )

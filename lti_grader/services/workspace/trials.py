@@ -29,7 +29,7 @@ from lti_grader.marking.sandbox import SandboxBusy, SandboxUnavailable
 from lti_grader.marking.trial import Trial, run_trial
 from lti_grader.messages import Message, msg
 from lti_grader.services.assignments import evaluating
-from lti_grader.services.assignments.rules import criteria_of
+from lti_grader.services.assignments.rules import criteria_of, language_of
 from lti_grader.services.site import Site
 from lti_grader.services.workspace import drafts, runs
 
@@ -127,7 +127,9 @@ def carry_out(site: Site, member_id: int, _: Callable[[int, int], None]) -> None
             return
         criteria, starter = criteria_of(asked.exercise), asked.exercise.starter_text
         order = Order.model_validate(asked.order)
-        sent = read_project(drafts.entries(db, order.files, order.carried_from))
+        sent = read_project(
+            drafts.entries(db, order.files, order.carried_from), language=language_of(asked.exercise)
+        )
     try:
         outcome = _try(site, asked, order, sent, criteria, starter)
     except _Abandoned:
