@@ -77,3 +77,19 @@ def test_without_a_sandbox_there_is_no_mark(mark, tmp_path, monkeypatch):
     result = mark("print(42)")
     assert (result.exit_code, result.stdout) == (1, "")
     assert "The sandbox needs" in result.stderr
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ("print('Twice that is', int(input()) * 2)", ["--match", "numbers"]),
+        ("print('Number:')\nprint(int(input()) * 2)", ["--printed-prompts"]),
+        ("import random\nprint(42 * (random.random() == random.Random(5).random()))", ["--seed", "5"]),
+        ("print(44)", ["--checker", "even.py"]),
+    ],
+)
+def test_an_option_passes_what_the_default_refuses(sandbox, mark, tmp_path, monkeypatch, source, options):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "even.py").write_text("def check(given, expected, output): return int(output) % 2 == 0")
+    assert [json.loads(mark(source, "--json", *given).stdout)["passed"] for given in ([], options)] == [0, 1]

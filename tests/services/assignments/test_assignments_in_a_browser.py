@@ -20,6 +20,7 @@ def open_activity(page, connection, user):
     return tool
 
 
+@pytest.mark.slow
 def test_a_teacher_sets_an_exercise_of_five_tests_in_five_clicks(page, in_moodle):
     page.add_init_script("addEventListener('click', (event) => event.isTrusted && console.info('click'))")
     clicks = []

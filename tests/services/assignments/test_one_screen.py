@@ -94,6 +94,24 @@ def test_an_edit_keeps_all_else_that_the_criteria_state(new_lab):
     assert stored(lab) == criteria.model_copy(update=changed)
 
 
+def test_students_are_told_how_their_output_is_compared_and_scored(new_lab):
+    stated = {
+        "comparison": Comparison(match="pattern"),
+        "scoring": "all_or_nothing",
+        "seed": 0,
+        "packages": ["numpy"],
+    }
+    lab = new_lab(DOUBLING.model_copy(update=stated))
+    page = text_of(lab.student.get(lab.url))
+    for words in (
+        "matches this pattern 4",
+        "unless all of them pass",
+        "fix the random numbers",
+        "import numpy",
+    ):
+        assert words in page
+
+
 @pytest.mark.sandbox
 @pytest.mark.usefixtures("sandbox")
 class TestWithAReference:
