@@ -181,6 +181,12 @@ def test_the_fingerprint_sees_through_names_and_layout(language):
     assert measure(renamed, language=language).fingerprint == measure(source, language=language).fingerprint
 
 
+@pytest.mark.parametrize("language", [C, CPP], ids=repr)
+def test_spaces_at_the_ends_of_lines_change_nothing(language):
+    spaced = language.example.replace("\n", "  \n")
+    assert measure(spaced, language=language) == measure(language.example, language=language)
+
+
 def test_a_main_without_a_type_is_read_as_compilers_read_it():
     file = measure('main()\n{\n  puts("a");\n}', language=C)
     assert (file.parses, file.metrics["functions"]) == (True, 1)

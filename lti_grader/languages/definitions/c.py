@@ -74,7 +74,7 @@ GRAMMAR = Grammar(
         "isspace isupper labs log log10 malloc pow round sin sqrt strchr strcmp strlen strncmp strstr tan "
         "tolower toupper"
     ),
-    repairs={r"(?m)^(?=[ \t]*main[ \t]*\()(?<!int\n)(?<!void\n)": "int "},
+    repairs={r"(?m)^(?=[ \t]*main[ \t]*\()(?<!int\n)(?<!void\n)": "int ", r"(?m)(?<=\S)[ \t]+$": ""},
 )
 
 _EXAMPLE = """\
