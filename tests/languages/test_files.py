@@ -4,7 +4,9 @@ import zipfile
 
 from click.testing import CliRunner
 
+from lti_grader.assessment.folder import load_course
 from lti_grader.cli import cli
+from lti_grader.formats.course_folder import read_course_folder
 from lti_grader.formats.hand_ins import read_hand_in, read_project
 from lti_grader.formats.zips import Entry
 from lti_grader.languages import PYTHON, all_languages, language_named
@@ -51,6 +53,15 @@ def test_measure_takes_each_files_language_from_its_suffix(tmp_path):
     (tmp_path / "cpp/point.h").write_text("class Point { public: int x() { return 1; } };")
     lines = CliRunner().invoke(cli, ["measure", str(tmp_path), "--json"]).stdout.splitlines()
     assert [json.loads(line)["problem"] for line in lines] == [None] * 5
+
+
+def test_a_course_folders_files_are_measured_by_their_names(tmp_path):
+    line = {"student": "ana", "assignment": "lab", "filename": "A.java"}
+    line["source"] = language_named("java").example
+    (tmp_path / "submissions.jsonl").write_text(json.dumps(line))
+    (tmp_path / "grades.csv").write_text("student,exam\nana,5\n")
+    (work,) = load_course(read_course_folder(tmp_path)).work
+    assert (work.code.parses, work.code.concepts) == (True, ("standard_io",))
 
 
 def test_listings_and_statements_are_highlighted_in_their_own_language():

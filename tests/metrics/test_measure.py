@@ -125,7 +125,7 @@ def test_an_attempts_files_add_up_but_copies_and_empty_files_add_no_work():
 
 
 def test_a_large_batch_is_measured_in_order_from_a_thread():
-    sources = [f"print({number})\n#{'x' * 20_000}\n" for number in range(60)]
+    sources = [f"print({number})\n#{'x' * 50_000}\n" for number in range(80)]
     results, reports = [], []
     worker = threading.Thread(
         target=lambda: results.extend(measure_many(sources, progress=lambda *report: reports.append(report)))
@@ -134,7 +134,7 @@ def test_a_large_batch_is_measured_in_order_from_a_thread():
     worker.join()
     assert results == [measure(source) for source in sources]
     assert reports == sorted(reports)
-    assert reports[-1] == (60, 60)
+    assert reports[-1] == (80, 80)
 
 
 def test_each_file_of_a_batch_has_its_own_starter():

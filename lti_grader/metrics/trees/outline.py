@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from lti_grader.languages.grammar import Grammar
 from lti_grader.metrics.trees.constants import fixed_outcome
-from lti_grader.metrics.trees.facts import LOOPS, Facts
+from lti_grader.metrics.trees.facts import LITERALS, LOOPS, Facts
 from lti_grader.metrics.trees.reading import read_facts
 
 _SIMPLE = frozenset({"simple", "declaration", "import", "break", "continue", "goto", "return", "throw"})
@@ -71,6 +71,7 @@ def outline(root: Node, source: bytes, grammar: Grammar) -> list[Statement]:
     if len(remembered) > _MOST_REMEMBERED:
         remembered.clear()
     statements: list[Statement] = []
+    is_broken = root.has_error
     # The nodes that are yet to be read of each open block, with the statement and the branch that hold them.
     blocks: list[tuple[list[Node], Statement | None, str]] = [([root], None, "body")]
     while blocks:
@@ -98,7 +99,7 @@ def outline(root: Node, source: bytes, grammar: Grammar) -> list[Statement]:
             start, end = node.start_byte, node.end_byte
             first, last = (inner[0].start_byte, inner[-1].end_byte) if inner else (end, end)
             text = source[start:first] + source[last:end]
-        if node.has_error or len(text) > _LONGEST_REMEMBERED:
+        if (is_broken and node.has_error) or len(text) > _LONGEST_REMEMBERED:
             found = _read(role or "broken", node, inner, grammar, source)
         elif (found := remembered.get((kind, text), ())) == ():
             found = remembered[kind, text] = _read(role or "broken", node, inner, grammar, source)
@@ -135,7 +136,10 @@ def _read(role: str, node: Node, inner: list[Node], grammar: Grammar, source: by
         facts.parameters = len(facts.declares)
     elif role in ("if", "directive", "while", "for", "do"):
         condition = node.child_by_field_name("condition")
-        facts.outcome = fixed_outcome(condition, grammar, source) if condition else role == "for" or None
+        if condition is None:
+            facts.outcome = role == "for" or None
+        elif facts.counts[LITERALS]:
+            facts.outcome = fixed_outcome(condition, grammar, source)
     elif role in ("break", "continue") and node.named_child_count:
         facts.role = "goto"
     facts.acts |= role in ("throw", "broken")

@@ -104,7 +104,7 @@ def text_metrics(text: str, lexicon: Lexicon) -> dict[str, float]:
         "commented_percent": 100 * commented / sloc if sloc else 0,
         "characters": sum(lengths),
         "tokens": len(tokens) - tokens.count("\n") - tokens.count("\\\n"),
-        "keywords": len(list(filter(lexicon.keywords.__contains__, tokens))),
+        "keywords": sum(map(lexicon.keywords.__contains__, tokens)),
         "mean_line_length": sum(code_lengths) / (sloc or 1),
         "max_line_length": max(code_lengths, default=0),
     }

@@ -14,6 +14,7 @@ from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.operations import Job
 from lti_grader.marking.criteria import Case
 from lti_grader.services.assignments import marks
+from lti_grader.services.assignments.measurements import measurement_of
 from tests.support.classroom import Classroom
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING, text_of, upload
 from tests.support.sandbox import PROGRAMS
@@ -31,6 +32,26 @@ def test_with_no_criteria_work_is_collected_and_measured_but_not_marked(new_lab,
     assert "<b>hi</b>" in receipt
     assert "no automatic mark" in receipt
     assert classroom.rows(GradeColumn) == classroom.rows(Result) == []
+
+
+def test_a_c_program_is_measured_as_c_and_gets_no_hints_about_python(new_lab, classroom):
+    lab = new_lab(None)
+    files = [(BytesIO(b'int main() {\n// why\nputs("hi");\n}\n'), "lab 1.c")]
+    sent = lab.student.post(f"{lab.exercise_url}/attempts", data={"files": files})
+    lab.work()
+    receipt = text_of(lab.student.get(sent.location))
+    assert "Lines of code 3" in receipt
+    assert "Python" not in receipt
+    assert measurement_of(classroom.rows(File)[0]).concepts == ("standard_io",)
+
+
+def test_a_file_in_another_language_than_the_exercises_is_refused(new_lab, classroom):
+    lab = new_lab(DOUBLING)
+    response = lab.student.post(
+        f"{lab.exercise_url}/attempts", data={"files": [(BytesIO(b"a"), "Main.java")]}
+    )
+    assert "This is not a Python file. Hand in your .py files" in text_of(response)
+    assert classroom.rows(Attempt) == []
 
 
 def test_pasted_code_is_stored_and_offered_again(new_lab, classroom):
