@@ -1,1 +1,1 @@
-"""Marks Python programs and estimates exam marks, as an LTI 1.3 tool."""
+"""Marks programs and estimates exam marks, as an LTI 1.3 tool."""

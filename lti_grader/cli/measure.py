@@ -30,6 +30,7 @@ TABLE_COLUMNS = ("sloc", "comments", "mccabe", "nesting_depth", "functions", "ma
 def measure(paths: tuple[Path, ...], as_json: bool, starter: Path | None, legacy_encoding: str) -> None:
     """Measure source files, notebooks, zips and folders, without running them."""
     import codecs
+    import gc
 
     from lti_grader.formats.hand_ins import source_text
     from lti_grader.formats.on_disk import programs_in
@@ -49,6 +50,8 @@ def measure(paths: tuple[Path, ...], as_json: bool, starter: Path | None, legacy
     named = [(name.rpartition("/")[0], name) for name, text in files if isinstance(text, str)]
     with progress_bar("Measuring") as progress, collector_paused():
         measurements = iter(measure_many(sources, [given] * len(sources), progress, languages_of(named)))
+        # All that is left lives until the command ends, and scanning it would add a tenth to the time.
+        gc.freeze()
     results = [(name, next(measurements) if isinstance(text, str) else text) for name, text in files]
     if as_json:
         lines = _json_lines(results)

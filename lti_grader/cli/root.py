@@ -39,4 +39,4 @@ class OneLineErrors(click.Group):
 @click.group(cls=OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lti-grader")
 def cli() -> None:
-    """Mark Python programs and estimate exam marks, in Moodle and Canvas."""
+    """Mark programs and estimate exam marks, in Moodle and Canvas."""

@@ -8,7 +8,7 @@ from lti_grader.lti import gradebook, roster
 from lti_grader.lti.claims import COMMON_VARIABLES, VARIABLES
 
 NAME = "LTI Grader"
-DESCRIPTION = "Marks Python programs and estimates exam marks."
+DESCRIPTION = "Marks programs and estimates exam marks."
 SCOPES = (*gradebook.SCOPES, roster.SCOPE)
 TOOL_CONFIGURATION = "https://purl.imsglobal.org/spec/lti-tool-configuration"
 CANVAS = "https://canvas.instructure.com/lti/"
