@@ -41,7 +41,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, source, marks, score):
     )
     write_course_folder(path := tmp_path_factory.mktemp("course"), written)
     read = read_course_folder(path).contents()
-    read.submissions = list(read.submissions)
+    read.submissions, read.runs = list(read.submissions), tuple(read.runs)
     assert read == written
 
 

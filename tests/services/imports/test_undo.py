@@ -72,7 +72,8 @@ def test_undoing_last_years_import_leaves_no_model_and_no_forecasts(site, classr
         classroom.hand_in(classroom.member(), lab.exercises[0], known_score=number / 8, submitted_at=at)
     at = datetime(2024, 3, 1, tzinfo=UTC)
     work = [
-        Submission(f"s{n}", "lab", "1", source="x = 1\n", submitted_at=at, score=n / 30) for n in range(30)
+        Submission(f"s{n}", "lab", "1", source="x = 1\n", submitted_at=at, due_at=at, score=n / 30)
+        for n in range(30)
     ]
     final = {f"s{n}": n / 3 for n in range(30)}
     contents = CourseContents([Student(key) for key in final], work, {"Final": final})
