@@ -135,5 +135,5 @@ def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
     expect(lab_code).to_have_text(ADD_TWO)
     home.reload()
     expect(home_code).to_have_text(ADD_TWO)
-    assert all("/draft" in error for error in console_errors)
+    assert [error for error in console_errors if "/draft" not in error] == []
     console_errors.clear()
