@@ -35,7 +35,8 @@ const THEME = EditorView.theme({
   "&": { maxHeight: "28rem", fontSize: "var(--editor-font-size)" },
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { fontFamily: "var(--bs-font-monospace)", lineHeight: "1.55" },
-  ".cm-content": { minHeight: "13rem", paddingBlock: "0.5rem" },
+  ".cm-content, .cm-gutter": { minHeight: "13rem" },
+  ".cm-content": { paddingBlock: "0.5rem" },
   ".cm-gutters": { border: "none", background: "var(--wash)", color: "var(--muted)" },
   ".cm-lineNumbers .cm-gutterElement": { minWidth: "2.4em", paddingRight: "0.6em" },
   ".cm-activeLine, .cm-activeLineGutter": { background: "none" },
@@ -49,6 +50,15 @@ function tab(view) {
   const line = view.state.doc.lineAt(from);
   if (!empty || !line.text.slice(0, from - line.from).trim()) return indentMore(view);
   view.dispatch(view.state.replaceSelection("    "));
+  return true;
+}
+
+/** Left to itself, Chrome gives text typed over a selection inline styles, which the page's policy forbids. */
+function typeOverSelection({ inputType, data }, view) {
+  const { from, to, empty } = view.state.selection.main;
+  if (inputType !== "insertText" || !data || empty) return false;
+  const insert = () => view.state.update(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  if (!view.state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, insert))) view.dispatch(insert());
   return true;
 }
 
@@ -72,6 +82,7 @@ export class Editor {
       [lineNumbers(), highlightActiveLine(), highlightActiveLineGutter(), highlightSpecialChars()],
       [history(), indentOnInput(), indentUnit.of("    "), bracketMatching(), closeBrackets()],
       [highlightSelectionMatches(), syntaxHighlighting(COLOURS), THEME, EditorView.lineWrapping, lineNotes],
+      EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       EditorState.phrases.of(words.phrases),
       EditorView.updateListener.of((update) => {
         this.#states.set(this.current, update.state);

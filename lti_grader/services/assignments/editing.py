@@ -115,6 +115,7 @@ def change_exercise(db: Session, exercise: Exercise, actor: Member, **columns: A
     if "concepts" in changed:
         changes.class_changed(db, assignment.cohort)
     marks.refresh_all(db, assignment)
+    changed.pop("images", None)  # The statement names them, and the trail has no room for them.
     event = msg("Changed an exercise of %(assignment)s", assignment=assignment.title)
     audit.record(db, assignment.cohort.course_id, actor, event, **changed)
 

@@ -84,7 +84,9 @@ def _solutions(entries: Sequence[dict[str, Any]]) -> list[Solution]:
 
 class TaskForm(EditForm):
     title = StringField(_l("Title"), [Length(max=255)], filters=_TRIMMED)
-    statement = SourceField(_l("Statement"), _SIZE, description=_l("In Markdown."))
+    statement = SourceField(
+        _l("Statement"), _SIZE, description=_l("In Markdown, with maths between $ signs.")
+    )
     language = SelectField(_l("Language"))
     references = FieldList(FormField(SolutionForm), _l("Reference solutions"))
     inputs = SourceField(

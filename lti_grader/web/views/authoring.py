@@ -18,6 +18,7 @@ from lti_grader.marking.criteria import Case, is_plain_path
 from lti_grader.marking.pairs import free_names, is_case_file
 from lti_grader.marking.soundness import check_size
 from lti_grader.services.assignments import authoring, editing, overview
+from lti_grader.services.assignments.images import with_images
 from lti_grader.services.assignments.reviewing import regrades
 from lti_grader.services.assignments.rules import draft_of
 from lti_grader.services.courses import lookup
@@ -133,16 +134,28 @@ def task(exercise_id: int) -> ResponseReturnValue:
 
 
 def _save_task(exercise: Exercise, form: TaskForm) -> None:
-    if not form.touched:
+    columns = _with_images(exercise, form.columns())
+    if not (form.touched or columns):
         announce_no_change()
     # The draft goes first, as only it can be refused.
     authoring.edit(g.db, exercise, g.member, **form.criteria())
-    if form.columns() or "place" in form.touched:
+    if columns or "place" in form.touched:
         with previewed(exercise.assignment, _("Save the exercise"), back=request.path) as changes:
-            editing.change_exercise(g.db, exercise, g.member, **form.columns())
+            editing.change_exercise(g.db, exercise, g.member, **columns)
             if form.place.data:
                 editing.move_exercise(g.db, exercise, form.place.data)
         announce(_("The task is saved."), changes)
+
+
+def _with_images(exercise: Exercise, columns: dict[str, Any]) -> dict[str, Any]:
+    uploads = [(entry.path, entry.read()) for entry in uploaded("images")]
+    if not uploads and "statement" not in columns:
+        return columns
+    if uploads and "weight" in columns:
+        # The page that previews changed marks cannot send the files again.
+        raise UserError("Save the new weight first, and then add the images.")
+    statement, kept = with_images(columns.get("statement", exercise.statement), exercise.images, uploads)
+    return columns | {"statement": statement, "images": kept}
 
 
 @contextmanager

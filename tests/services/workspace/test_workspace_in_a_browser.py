@@ -119,12 +119,12 @@ def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
     home.context.set_offline(False)
     home.goto(activity)
     expect(home_code).to_have_text(ADD_TWO)
-    at_home.get_by_text("The other version").click()
+    at_home.get_by_text("The other version (").click()
     expect(at_home.locator("[data-part=other-code]")).to_contain_text(DOUBLE)
     assert saved() == [DOUBLE]
     shot(home, "conflict")
     assert accessibility_faults(home.frame("tool")) == []
-    at_home.get_by_role("button", name="Keep this one").click()
+    at_home.get_by_role("button", name="Keep what is in the editor").click()
     wait_until(lambda: saved() == [ADD_TWO])
     expect(at_home.get_by_text("Draft saved")).to_be_visible()
     assert (
