@@ -69,6 +69,7 @@ export class Draft {
 
   /** The save that a hand-in carries along. */
   forForm() {
+    if (!this.#isUnsaved) return { files: this.page.files(), version: this.#after[0], after: [] };
     const save = this.#next();
     this.#unsent.isInForm = true;
     return save;

@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 
+from huey import Huey
+
 from lti_grader.db import outbox
 from lti_grader.jobs.lanes import Lanes
 from lti_grader.jobs.queues import THREADS, open_queue
@@ -28,7 +30,9 @@ class Worker:
     def __init__(self, site: Site, queues: Collection[Queue]) -> None:
         self.site = site
         self.runner = Runner(site, {kind: task for kind, task in all_tasks().items() if task.queue in queues})
-        self.queues = {queue: open_queue(site, queue) for queue in queues if queue != Queue.MARKING}
+        self.queues: dict[Queue, Huey] = {
+            queue: open_queue(site, queue) for queue in queues if queue != Queue.MARKING
+        }
         self.lanes = Lanes(self.runner) if Queue.MARKING in queues else None
         self.queued_kinds = [kind for kind, task in self.runner.tasks.items() if task.queue in self.queues]
         self.enqueue = {queue: huey.task(name="job")(self.runner.run) for queue, huey in self.queues.items()}

@@ -204,8 +204,8 @@ class CohortRecords:
             )
 
     def _runs(self, db: Session, exercises: dict[int, records.Exercise]) -> Iterator[records.Run]:
-        query = select(Run.member_id, Run.exercise_id, Run.ran_at, Run.error)
-        query = query.add_columns(case((Run.metrics_version == METRICS_VERSION, Run.measurement)))
+        current = case((Run.metrics_version == METRICS_VERSION, Run.measurement))
+        query = select(Run.member_id, Run.exercise_id, Run.ran_at, Run.error, current)
         query = query.where(runs.of(self._chosen)).order_by(Run.id).execution_options(yield_per=5000)
         for member_id, exercise_id, ran_at, error, measured in db.connection().execute(query):
             if (student := self._keys.get(member_id)) and (exercise := exercises.get(exercise_id)):

@@ -58,6 +58,8 @@ def after_refusal(exercise_id: int) -> str:
 
 def _keep_draft(exercise: Exercise, save: workspace.Save) -> None:
     """Reading the files commits it, so a refusal leaves it saved. A conflict does not stop the hand-in."""
+    if not save.version:  # Nothing was ever typed, and an empty draft would hide the uploaded file.
+        return
     with suppress(drafts.Conflict, UserError):
         workspace.require_open(exercise)
         drafts.save(g.db, exercise, g.member, save.by_name, save.version, save.after)

@@ -1,7 +1,5 @@
 """A student works in the editor, inside the LMS's frame."""
 
-import os
-
 import pytest
 from playwright.sync_api import expect
 
@@ -37,11 +35,6 @@ def open_workspace(in_moodle, site, sandbox, working, new_page):
     return open_page
 
 
-def shot(page, name):
-    if os.environ.get("SHOTS"):
-        page.screenshot(path=f"/tmp/workspace/{name}.png", full_page=True)
-
-
 def test_a_student_writes_runs_checks_and_hands_in_by_keyboard(open_workspace, in_moodle):
     page, tool, code = open_workspace(viewport={"width": 1366, "height": 900})
     summary, output = tool.locator("[data-part=summary]"), tool.get_by_role("region", name="Output")
@@ -51,14 +44,12 @@ def test_a_student_writes_runs_checks_and_hands_in_by_keyboard(open_workspace, i
     page.keyboard.type("print(double(int(input('Number? '))))\nprint(totl)")
     page.keyboard.press("Control+Enter")
     expect(tool.get_by_label("Input for the program")).to_be_focused()
-    shot(page, "input")
     assert accessibility_faults(page.frame("tool")) == []
     page.keyboard.type("21\n")
     expect(summary).to_have_text("The program stopped at line 4.")
     expect(tool.locator("math mfrac")).to_be_visible()
     expect(output).to_contain_text("Number? 21\n42")
     expect(tool.locator(".line-error")).to_have_text("print(totl)")
-    shot(page, "error")
     assert accessibility_faults(page.frame("tool")) == []
 
     tool.get_by_role("button", name="main.py, line 4").first.press("Enter")
@@ -88,7 +79,6 @@ def test_several_files_are_run_and_handed_in_from_a_tablet(open_workspace, in_mo
     tool.get_by_role("button", name="main.py", exact=True).tap()
     tool.get_by_role("button", name="Check").tap()
     expect(tool.get_by_label("Code of tools.py").locator(".line-error")).to_contain_text("n * two")
-    shot(page, "tablet")
     assert accessibility_faults(page.frame("tool")) == []
     tool.get_by_role("button", name="Hand in").tap()
     expect(tool.get_by_text("this work is stored")).to_be_visible()
@@ -122,7 +112,6 @@ def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
     at_home.get_by_text("The other version (").click()
     expect(at_home.locator("[data-part=other-code]")).to_contain_text(DOUBLE)
     assert saved() == [DOUBLE]
-    shot(home, "conflict")
     assert accessibility_faults(home.frame("tool")) == []
     at_home.get_by_role("button", name="Keep what is in the editor").click()
     wait_until(lambda: saved() == [ADD_TWO])
