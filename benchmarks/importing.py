@@ -22,7 +22,7 @@ from lti_grader.jobs.runner import run_owed
 from lti_grader.metrics import METRICS_VERSION, measure_many
 from lti_grader.services import changes
 from lti_grader.services.imports import drafts
-from lti_grader.services.imports.options import Options
+from lti_grader.services.imports.options import ImportOptions
 from lti_grader.services.site import open_site
 from tests.support.classroom import Classroom
 from tests.support.uploads import zip_of
@@ -72,7 +72,7 @@ def time_import(kind, files, expected):
         record = drafts.start(site, classroom.cohort.id, kind, files, "last year")
         with site.database.write() as db:
             drafts.confirm(
-                db, drafts.get(db, classroom.course, record.id), Options(exercise_per_file=True), None
+                db, drafts.get(db, classroom.course, record.id), ImportOptions(exercise_per_file=True), None
             )
         run_owed(site, drafts.IMPORT, changes.MEASURE)
         seconds = time.perf_counter() - started

@@ -77,7 +77,7 @@ def build(site: Site, contents: CourseContents) -> None:
         cohort = db.get_one(Course, classroom.course.id).cohort
         db.execute(update(Member).values(user_id=Member.key))
         grades = [
-            postings.Owed(one, 50)
+            postings.OwedGrade(one, 50)
             for one in db.scalars(select(Member.id).where(Member.studies_in(cohort.id)))
         ]
         for assignment in db.scalars(select(Assignment)).all():

@@ -62,7 +62,7 @@ def ours(site: Site, details: dict[str, str], scores: dict[str, float]) -> Poste
         members = [Member(cohort=cohort, key=user_id, user_id=user_id) for user_id in scores]
         assignment = Assignment(cohort=cohort, key="lab", title="Lab", published=True)
         db.add_all([assignment, *members])
-    owed = [postings.Owed(member.id, scores[member.key]) for member in members]
+    owed = [postings.OwedGrade(member.id, scores[member.key]) for member in members]
     # A worker has loaded its tasks long before a grade is owed.
     run_owed(site, postings.DELIVER)
 

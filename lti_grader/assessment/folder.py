@@ -16,7 +16,7 @@ from lti_grader.formats.course_plan import CoursePlan, ExamPlan
 from lti_grader.formats.headers import fold
 from lti_grader.formats.submissions import Submission, exercise_namer
 from lti_grader.languages import languages_of
-from lti_grader.marking.policy import CountedAttempt, Score, counting
+from lti_grader.marking.policy import CountedAttempt, PenalisedScore, counting
 from lti_grader.metrics import Measurement, combine, measure_many
 
 FILES_AT_ONCE = 20_000
@@ -183,5 +183,7 @@ def _attempts(files: Sequence[File], plan: CoursePlan) -> list[Work]:
 
 def _counted(attempts: list[Work], rule: CountedAttempt) -> Iterator[Work]:
     attempts.sort(key=lambda each: days(each.submitted_at, 0))
-    for each, counts in zip(attempts, counting([Score(each.score) for each in attempts], rule), strict=True):
+    for each, counts in zip(
+        attempts, counting([PenalisedScore(each.score) for each in attempts], rule), strict=True
+    ):
         yield each if counts else each._replace(counts=False)

@@ -13,7 +13,7 @@ from lti_grader.assessment.index import Index
 from lti_grader.assessment.results import Record
 from lti_grader.fuzzy import Condition, FeatureRank, FuzzyArray, RuleBase, monotone
 from lti_grader.fuzzy.aggregation import from_standard_errors
-from lti_grader.fuzzy.evolution import Settings
+from lti_grader.fuzzy.evolution import EvolutionSettings
 from lti_grader.fuzzy.ranking import rank_features
 
 INDEX = "index"
@@ -23,7 +23,7 @@ SELECTED = 10
 # Ranking and rule search gain little from more students than this.
 MOST_SEARCHED = 600
 RIDGE = 3.0
-BESIDE_INDEX = Settings(
+BESIDE_INDEX = EvolutionSettings(
     max_rules=6,
     max_conditions=2,
     ridge=1.0,

@@ -8,21 +8,21 @@ import click
 from lti_grader.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.commands import CommandLineImport
     from lti_grader.services.imports.incoming import Incoming, Note
-    from lti_grader.services.imports.previews import Preview
+    from lti_grader.services.imports.previews import ImportPreview
 
 FULL_MARKS = click.FloatRange(0, 1e6, min_open=True)
 
 
-def preview_and_write(command: "Command", given: Mapping[str, Any]) -> None:
+def preview_and_write(command: "CommandLineImport", given: Mapping[str, Any]) -> None:
     """``--yes`` answers only the last question. One that decides a mark needs its own option."""
-    from lti_grader.services.imports.options import AboveTop
+    from lti_grader.services.imports.options import AboveMaximum
     from lti_grader.services.imports.placing import refuse_clashes
 
     options = command.upload.options
     options.add_unmatched = given["add_unmatched"]
-    options.above_top = AboveTop(given["above_top"]) if given.get("above_top") else None
+    options.above_top = AboveMaximum(given["above_top"]) if given.get("above_top") else None
     if given["matches"] or options.add_unmatched:
         people = command.upload.incoming().people
         # Among rows with ids, one without is as likely a total as a student.
@@ -47,9 +47,9 @@ def preview_and_write(command: "Command", given: Mapping[str, Any]) -> None:
     click.echo(f"Import {record.id} is done. {_in_words(record.counts)}")
 
 
-def _ask(command: "Command", preview: "Preview") -> bool:
+def _ask(command: "CommandLineImport", preview: "ImportPreview") -> bool:
     """Put the next open questions to the teacher. False if there are none."""
-    from lti_grader.services.imports.options import THIS_TIME_NOBODY, AboveTop
+    from lti_grader.services.imports.options import THIS_TIME_NOBODY, AboveMaximum
 
     options, incoming = command.upload.options, preview.incoming
     if incoming.proposed_scales:
@@ -60,7 +60,9 @@ def _ask(command: "Command", preview: "Preview") -> bool:
     elif incoming.above_top:
         _echo_notes(incoming, incoming.above_top)
         question = "Count marks up to a fifth above full marks as full marks, or skip them?"
-        options.above_top = AboveTop(click.prompt(question, type=click.Choice(["full", "skip"]), err=True))
+        options.above_top = AboveMaximum(
+            click.prompt(question, type=click.Choice(["full", "skip"]), err=True)
+        )
     elif unconfirmed := preview.having("unconfirmed"):
         click.echo("\n".join(each.person.label for each in unconfirmed), err=True)
         if click.confirm("These rows have no id and no work. Add them all as students?", err=True):
@@ -72,7 +74,7 @@ def _ask(command: "Command", preview: "Preview") -> bool:
     return True
 
 
-def _show(preview: "Preview") -> None:
+def _show(preview: "ImportPreview") -> None:
     incoming, members = preview.incoming, preview.known.members
 
     def students(ids: Sequence[int]) -> str:

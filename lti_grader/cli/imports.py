@@ -76,10 +76,10 @@ def marks(file: Path, columns: tuple[str, ...], sheet: str | None, letters: str,
     """Import exam marks from a gradebook."""
     from lti_grader.formats.dates import parse_date
     from lti_grader.formats.marks import parse_letters
-    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.commands import CommandLineImport
     from lti_grader.services.imports.from_gradebook import exam_in_column
 
-    command = Command("marks", [file], given["course_id"], given["past_term"])
+    command = CommandLineImport("marks", [file], given["course_id"], given["past_term"])
     upload = command.upload
     upload.options.sheet, upload.options.letters = sheet, parse_letters(letters)
     name_the_sheet(upload.gradebook.table, sheet)
@@ -112,10 +112,10 @@ def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **g
     """Import students' work from submission archives, or from folders."""
     from lti_grader.formats.archives import Nesting
     from lti_grader.formats.dates import parse_deadline
-    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.commands import CommandLineImport
     from lti_grader.services.imports.from_archives import choice_for
 
-    command = Command("archives", paths, given["course_id"], given["past_term"])
+    command = CommandLineImport("archives", paths, given["course_id"], given["past_term"])
     upload = command.upload
     upload.options.nesting, upload.options.exercise_per_file = Nesting(folders), exercise_per_file
     if (given["title"] or given["due"]) and len(upload.archive.assignments) > 1:
@@ -142,9 +142,9 @@ def archives(paths: tuple[Path, ...], folders: str, exercise_per_file: bool, **g
 @importing
 def course(folder: Path, scales: tuple[str, ...], **given: Any) -> None:
     """Import a course folder, or a zip of one. --yes accepts the scales that it proposes."""
-    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.commands import CommandLineImport
 
-    command = Command("course", [folder], given["course_id"], given["past_term"])
+    command = CommandLineImport("course", [folder], given["course_id"], given["past_term"])
     upload = command.upload
     incoming = upload.incoming()
     for scale in sorted(scales, key=lambda scale: "=" in scale):
@@ -170,9 +170,9 @@ def course(folder: Path, scales: tuple[str, ...], **given: Any) -> None:
 @importing
 def sections(file: Path, **given: Any) -> None:
     """Put students into sections, from a sheet with a column called Section or Group."""
-    from lti_grader.services.imports.commands import Command
+    from lti_grader.services.imports.commands import CommandLineImport
 
-    preview_and_write(Command("sections", [file], given["course_id"], given["past_term"]), given)
+    preview_and_write(CommandLineImport("sections", [file], given["course_id"], given["past_term"]), given)
 
 
 @import_.command("list")
@@ -219,7 +219,7 @@ def pull(course_id: int, connect: bool, homework: tuple[str, ...], exams: tuple[
         api_connections.connect(site, cohort_id, click.prompt("Token", hide_input=True, err=True), None)
     with site.database.write() as db:
         cohort = commands.cohort_named(db, course_id)
-        if (link := api_connections.link_of(db, cohort)) is None:
+        if (link := api_connections.connection_of(db, cohort)) is None:
             raise click.UsageError("This course has no token yet: add --connect.")
         wanted = dict.fromkeys(homework, "homework") | dict.fromkeys(exams, "exam")
         if unknown := wanted.keys() - link.items.keys():

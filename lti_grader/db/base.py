@@ -16,7 +16,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """An aware datetime. It is stored as UTC, because SQLite drops time zones."""
 
     impl = DateTime
@@ -33,7 +33,7 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-class Words(TypeDecorator[str]):
+class CleanText(TypeDecorator[str]):
     """Text without NUL, which PostgreSQL rejects, or lone surrogates, which UTF-8 cannot hold."""
 
     impl = Text
@@ -43,7 +43,7 @@ class Words(TypeDecorator[str]):
         return value and value.replace("\0", "").encode(errors="replace").decode()
 
 
-class Sentence(TypeDecorator[Message]):
+class MessageJson(TypeDecorator[Message]):
     impl = JSON(none_as_null=True)
     cache_ok = True
 
@@ -51,7 +51,7 @@ class Sentence(TypeDecorator[Message]):
         return Message(*value) if value else None
 
 
-class Record(TypeDecorator[BaseModel]):
+class RecordJson(TypeDecorator[BaseModel]):
     """A pydantic model as JSON. Only assignment is noticed, so keep the model frozen."""
 
     impl = JSON(none_as_null=True)
@@ -78,10 +78,10 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        datetime: Moment,
+        datetime: UtcDateTime,
         float: Double,
-        str: Words,
-        Message: Sentence,
+        str: CleanText,
+        Message: MessageJson,
         Json: JSON(none_as_null=True),
         list[str]: JSON(none_as_null=True),
     }

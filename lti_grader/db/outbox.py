@@ -1,7 +1,7 @@
 """Work that is owed. A service records it in the transaction that causes it, so a crash cannot lose it."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, Row, and_, bindparam, case, delete, event, or_, select, update
@@ -11,6 +11,9 @@ from lti_grader.db.base import now
 from lti_grader.db.database import upsert
 from lti_grader.db.tables.operations import Job
 from lti_grader.messages import Message, msg
+
+Progress = Callable[[int, int], None]
+"""How a job reports that it has done so many steps, of so many."""
 
 PAUSES_AFTER_DEATHS = [timedelta(minutes=minutes) for minutes in (0, 1, 5, 60)]
 """One death may be a reboot. At the last the job fails, and runs after its pause only if it is owed anew."""

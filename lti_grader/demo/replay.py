@@ -11,18 +11,19 @@ from pathlib import Path
 from sqlalchemy import select
 
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.demo.browser import Browser, HtmlForm, Page
 from lti_grader.demo.script import Script
-from lti_grader.demo.seeding import PAST_TERM, Term, add_activities
-from lti_grader.demo.stage import Stage
+from lti_grader.demo.seeding import PAST_TERM, TermContents, add_activities
+from lti_grader.demo.stage import RunningDemo
 from lti_grader.errors import UserError
 from lti_grader.formats.course_folder import CourseContents, write_course_folder
 from lti_grader.services.forecasting import models
 from lti_grader.services.gradebook import postings
 from lti_grader.services.gradebook.delivery import status
-from lti_grader.services.imports.incoming import Progress, Work
+from lti_grader.services.imports.incoming import Work
 
 Step = Callable[[str], AbstractContextManager[Progress]]
 """Shows a step's name, and gives the callback for its progress."""
@@ -30,9 +31,9 @@ Step = Callable[[str], AbstractContextManager[Progress]]
 UPLOADS_AT_ONCE = 3
 
 
-def play(stage: Stage, script: Script, step: Step) -> dict[str, float | None]:
+def play(stage: RunningDemo, script: Script, step: Step) -> dict[str, float | None]:
     """Each student's continuous assessment, as the LMS's gradebook holds it in the end."""
-    term = Term(stage, script.this_term)
+    term = TermContents(stage, script.this_term)
     marked_cohort_id = term.load([], with_marks=False)
     add_activities(stage, script.labs)
     with step("Launching") as progress:
@@ -43,7 +44,7 @@ def play(stage: Stage, script: Script, step: Step) -> dict[str, float | None]:
         if remaining := _upload(stage, term, progress):
             term.load(remaining, with_marks=False)
     if script.past_term:
-        past = Term(stage, script.past_term, PAST_TERM)
+        past = TermContents(stage, script.past_term, PAST_TERM)
         marked_cohort_id = past.load(past.work, with_marks=False)
     with step("Measuring") as progress:
         _wait_for_workers(stage, progress)
@@ -60,7 +61,7 @@ def play(stage: Stage, script: Script, step: Step) -> dict[str, float | None]:
     return {student: column.grade(user) if column else None for student, user in stage.students.items()}
 
 
-def _upload(stage: Stage, term: Term, progress: Progress) -> list[Work]:
+def _upload(stage: RunningDemo, term: TermContents, progress: Progress) -> list[Work]:
     """Upload each attempt as the teacher, with its date and score. Returns what the form cannot take."""
     with stage.tool.site.database.read() as db:
         by_user = {m.user_id: m.id for m in db.scalars(select(Member).filter_by(cohort_id=stage.cohort_id))}
@@ -111,7 +112,7 @@ def _upload(stage: Stage, term: Term, progress: Progress) -> list[Work]:
     return remaining
 
 
-def _import_marks(stage: Stage, teacher: Browser, contents: CourseContents, cohort_id: int) -> None:
+def _import_marks(stage: RunningDemo, teacher: Browser, contents: CourseContents, cohort_id: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_course_folder(Path(folder), replace(contents, submissions=[]))
         sheet = Path(folder, "grades.csv").read_bytes()
@@ -125,7 +126,7 @@ def _import_marks(stage: Stage, teacher: Browser, contents: CourseContents, coho
         raise UserError("The exam marks could not be imported.")
 
 
-def _wait_for_workers(stage: Stage, progress: Progress) -> None:
+def _wait_for_workers(stage: RunningDemo, progress: Progress) -> None:
     def idle() -> bool:
         with stage.tool.site.database.read() as db:
             job = models.pending_work(db, db.get_one(Course, stage.course_id))
@@ -138,7 +139,7 @@ def _wait_for_workers(stage: Stage, progress: Progress) -> None:
     stage.tool.wait_for(idle)
 
 
-def _release(stage: Stage, teacher: Browser, progress: Progress) -> None:
+def _release(stage: RunningDemo, teacher: Browser, progress: Progress) -> None:
     url = stage.url("/release")
     create_column = _form(teacher, url, "/release/column")
     if create_column is None:

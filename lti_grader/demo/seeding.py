@@ -10,24 +10,24 @@ from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.imports import ImportKind
 from lti_grader.demo.sample.labs import Lab
 from lti_grader.demo.script import Script
-from lti_grader.demo.stage import Stage
+from lti_grader.demo.stage import RunningDemo
 from lti_grader.formats.course_folder import CourseContents
 from lti_grader.services.assignments import evaluating
 from lti_grader.services.gradebook import postings
 from lti_grader.services.imports import drafts
 from lti_grader.services.imports.from_folder import incoming_course
 from lti_grader.services.imports.incoming import Work
-from lti_grader.services.imports.options import Options
+from lti_grader.services.imports.options import ImportOptions
 from lti_grader.services.imports.write_plan import complete_plan
 from lti_grader.services.launching import resource_links
 
 PAST_TERM = "Last year (generated)"
 
 
-class Term:
+class TermContents:
     """One term's contents, read once so that they can go in piece by piece."""
 
-    def __init__(self, stage: Stage, contents: CourseContents, name: str | None = None) -> None:
+    def __init__(self, stage: RunningDemo, contents: CourseContents, name: str | None = None) -> None:
         self._stage, self._name = stage, name
         self._incoming = incoming_course(contents)
         self.work = self._incoming.read_work(lambda done, total: None)
@@ -44,20 +44,20 @@ class Term:
             record = drafts.new_import(db, cohort, ImportKind.COURSE, "Demo", self._name)
         marks = self._incoming.marks if with_marks else {}
         part = replace(self._incoming, marks=marks, read_work=lambda progress: list(work))
-        return drafts.import_now(site, record, part, Options(add_unmatched=True)).cohort_id
+        return drafts.import_now(site, record, part, ImportOptions(add_unmatched=True)).cohort_id
 
 
-def seed(stage: Stage, script: Script) -> None:
+def seed(stage: RunningDemo, script: Script) -> None:
     """Bring in everything at once. The workers then measure, mark and train."""
-    term = Term(stage, script.this_term)
+    term = TermContents(stage, script.this_term)
     term.load(term.work, with_marks=True)
     if script.past_term:
-        past = Term(stage, script.past_term, PAST_TERM)
+        past = TermContents(stage, script.past_term, PAST_TERM)
         past.load(past.work, with_marks=True)
     add_activities(stage, script.labs)
 
 
-def add_activities(stage: Stage, labs: Sequence[Lab]) -> None:
+def add_activities(stage: RunningDemo, labs: Sequence[Lab]) -> None:
     """Give each assignment an activity in the LMS, as deep linking would, and each lab its tests."""
     by_key = {lab.key: lab for lab in labs}
     with stage.tool.site.database.write() as db:

@@ -18,10 +18,10 @@ from lti_grader.services.platforms import registrations
 
 
 @dataclass(frozen=True)
-class Stage:
+class RunningDemo:
     tool: RunningTool
     lms: practice.PracticeLMS
-    dashboard: practice.Link
+    dashboard: practice.ResourceLink
     teacher: practice.User
     students: dict[str, practice.User]
     """By their id in the course folder."""
@@ -36,7 +36,7 @@ class Stage:
 
 
 @contextmanager
-def staged(script: Script, flavour: str, port: int) -> Iterator[Stage]:
+def staged(script: Script, flavour: str, port: int) -> Iterator[RunningDemo]:
     with practice.running(flavour, port) as lms, running_tool() as tool:
         site = tool.site
         details = lms.details(lms.add_tool(site.settings.url, VARIABLES[flavour]))
@@ -73,10 +73,10 @@ def staged(script: Script, flavour: str, port: int) -> Iterator[Stage]:
                 stored = db.scalars(select(Course)).one()
                 return (stored.id, stored.cohort.id) if stored.roster_synced_at else None
 
-        yield Stage(tool, lms, dashboard, teacher, students, *tool.wait_for(synced_ids))
+        yield RunningDemo(tool, lms, dashboard, teacher, students, *tool.wait_for(synced_ids))
 
 
-def _launch(lms: practice.PracticeLMS, user: practice.User, link: practice.Link) -> Browser:
+def _launch(lms: practice.PracticeLMS, user: practice.User, link: practice.ResourceLink) -> Browser:
     browser = Browser()
     browser.launch(lms, practice.Launch(user, link.course, link.tool, link)).raise_for_status()
     return browser

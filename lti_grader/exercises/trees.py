@@ -11,7 +11,7 @@ from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.text import clean_path, decode, normalise
-from lti_grader.formats.zips import Entry, is_zip, zip_entries
+from lti_grader.formats.zips import ZipEntry, is_zip, zip_entries
 
 Tree = Mapping[str, bytes]
 _GZIP = b"\x1f\x8b"
@@ -23,7 +23,7 @@ def tree_of_path(path: Path) -> Tree:
         return tree_of_upload(path.name, path.read_bytes())
     files = sorted(file for file in path.rglob("*") if file.is_file())
     return _read(
-        Entry(clean_path(file.relative_to(path).as_posix()), file.stat().st_size, file.read_bytes)
+        ZipEntry(clean_path(file.relative_to(path).as_posix()), file.stat().st_size, file.read_bytes)
         for file in files
     )
 
@@ -36,7 +36,7 @@ def tree_of_upload(name: str, data: bytes) -> Tree:
         return _read(entry for entry in entries if not (is_backup and _is_bulk(entry.path)))
     if data.startswith(_GZIP):
         return _read(_tar_entries(data))
-    return _read([Entry.of(name, data)])
+    return _read([ZipEntry.of(name, data)])
 
 
 def under(tree: Tree, folder: str) -> Tree:
@@ -64,7 +64,7 @@ def write_tree(tree: Tree, folder: Path) -> None:
         file.write_bytes(data)
 
 
-def _read(entries: Iterable[Entry]) -> Tree:
+def _read(entries: Iterable[ZipEntry]) -> Tree:
     own = without_tool_files(list(entries))
     _check_size(sum(entry.size for entry in own), limits.EXERCISES_BYTES)
     if len(own) > limits.EXERCISES_FILES:
@@ -77,7 +77,7 @@ def _is_bulk(path: str) -> bool:
     return path.startswith("files/")
 
 
-def _tar_entries(data: bytes) -> Iterator[Entry]:
+def _tar_entries(data: bytes) -> Iterator[ZipEntry]:
     passed = kept = 0
     try:
         with tarfile.open(fileobj=io.BytesIO(data), mode="r|gz") as archive:
@@ -88,7 +88,7 @@ def _tar_entries(data: bytes) -> Iterator[Entry]:
                 if member.isfile() and not _is_bulk(path) and (file := archive.extractfile(member)):
                     _check_size(kept := kept + member.size, limits.EXERCISES_BYTES)
                     read: Callable[[], bytes] = partial(bytes, file.read())
-                    yield Entry(path, member.size, read)
+                    yield ZipEntry(path, member.size, read)
     except (tarfile.TarError, zlib.error, EOFError, OSError) as error:
         raise UserError("This archive is damaged or incomplete. Make or download it again.") from error
 

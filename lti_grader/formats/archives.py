@@ -13,8 +13,8 @@ from lti_grader.formats.canvas_names import original_names
 from lti_grader.formats.downloads import Layout, OwnedFile, layout_of, read_download, stamp_time
 from lti_grader.formats.hand_ins import Skipped, is_source_name, without_tool_files
 from lti_grader.formats.headers import EMAIL
-from lti_grader.formats.people import Person
-from lti_grader.formats.zips import Entry, is_zip, zip_entries
+from lti_grader.formats.people import ListedPerson
+from lti_grader.formats.zips import ZipEntry, is_zip, zip_entries
 from lti_grader.languages import clean_name
 from lti_grader.messages import msg
 
@@ -41,7 +41,7 @@ class PackedAttempt:
     """Files that were handed in together, not yet read."""
 
     stamp: str
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ZipEntry] = field(default_factory=list)
 
     def submitted_at(self, zone: tzinfo) -> datetime | None:
         """The time in its name or, for a layout that has none, when its files were last changed."""
@@ -58,14 +58,14 @@ class PackedAttempt:
 class Bundle:
     """One student's or one group's work for one assignment."""
 
-    person: Person
+    person: ListedPerson
     number: str
     """Tells namesakes apart within this assignment."""
     attempts: list[PackedAttempt]
     """The earliest first."""
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ZipEntry]:
         return [entry for attempt in self.attempts for entry in attempt.entries]
 
 
@@ -158,10 +158,10 @@ def natural_order(text: str) -> list[tuple[int, str]]:
     return [(int(part), "") if index % 2 else (0, part) for index, part in enumerate(parts)]
 
 
-def _with_downloads_opened(entries: list[Entry]) -> Iterator[Entry]:
+def _with_downloads_opened(entries: list[ZipEntry]) -> Iterator[ZipEntry]:
     """A zip of several of the LMS's downloads is read as if they had been uploaded one by one."""
     zips = [entry for entry in entries if entry.path.lower().endswith(".zip")]
-    inner: dict[str, list[Entry]] = {}
+    inner: dict[str, list[ZipEntry]] = {}
     if layout_of(entries) is Layout.FOLDERS and sum(entry.size for entry in zips) <= limits.ARCHIVE_BYTES:
         for entry in zips:
             try:
@@ -177,7 +177,7 @@ def _with_downloads_opened(entries: list[Entry]) -> Iterator[Entry]:
         yield from inner.get(entry.path, [entry])
 
 
-def _in_folders(entries: list[Entry], nesting: Nesting) -> tuple[list[OwnedFile], list[Entry]]:
+def _in_folders(entries: list[ZipEntry], nesting: Nesting) -> tuple[list[OwnedFile], list[ZipEntry]]:
     levels = nesting.split("/")
     paths = [entry.path.split("/") for entry in entries]
     work = [parts for parts in paths if is_source_name(parts[-1]) or parts[-1].lower().endswith(".zip")]
@@ -208,17 +208,21 @@ def _in_folders(entries: list[Entry], nesting: Nesting) -> tuple[list[OwnedFile]
     return owned, others
 
 
-def _folder_owner(folder: str) -> Person:
+def _folder_owner(folder: str) -> ListedPerson:
     """A folder is named by an address, an id, a login, a name, or a name and an id."""
     parts = re.split(r"[\s_(),]+|(?<=\d)-(?=\D)|(?<=\D)-(?=\d{4})", folder)
     if EMAIL.fullmatch(folder) or len(parts) == 1:
         if "@" in folder:
-            return Person(email=folder)
-        return Person(number=folder) if re.search(r"\d", folder) else Person(name=folder, login=folder)
+            return ListedPerson(email=folder)
+        return (
+            ListedPerson(number=folder)
+            if re.search(r"\d", folder)
+            else ListedPerson(name=folder, login=folder)
+        )
     email = next((part for part in parts if EMAIL.fullmatch(part)), "")
     number = next((part for part in parts if re.search(r"\d{3}", part) and part != email), "")
     name = " ".join(part for part in parts if part not in ("", "-", email, number))
-    return Person(name=name, email=email, number=number)
+    return ListedPerson(name=name, email=email, number=number)
 
 
 def _title(name: str, layout: Layout) -> str:

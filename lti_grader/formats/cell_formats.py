@@ -15,7 +15,7 @@ FORMULA_TAG = re.compile(rb"f[\s>/](?<=[<:]f.)", re.DOTALL)
 XLSX_PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}
 
 
-class Shown(NamedTuple):
+class DisplayedNumber(NamedTuple):
     sheet: str
     row: int
     column: int
@@ -23,7 +23,7 @@ class Shown(NamedTuple):
     """``PERCENT`` for a number shown as a percentage. Otherwise, what stands in for the missing value."""
 
 
-def shown_cells(data: bytes) -> Iterator[Shown]:
+def shown_cells(data: bytes) -> Iterator[DisplayedNumber]:
     if not data.startswith(b"PK"):
         return _xls(data)
     parts = ZipFile(io.BytesIO(data))
@@ -35,7 +35,7 @@ def _is_percent(number_format: str) -> bool:
     return "%" in LITERAL.sub("", number_format)
 
 
-def _xls(data: bytes) -> Iterator[Shown]:
+def _xls(data: bytes) -> Iterator[DisplayedNumber]:
     import xlrd
 
     book = xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO())
@@ -44,10 +44,10 @@ def _xls(data: bytes) -> Iterator[Shown]:
     for sheet in book.sheets():
         for row, column in product(range(sheet.nrows), range(sheet.ncols)):
             if percent[sheet.cell_xf_index(row, column)]:
-                yield Shown(sheet.name, row, column, PERCENT)
+                yield DisplayedNumber(sheet.name, row, column, PERCENT)
 
 
-def _xlsx(parts: ZipFile) -> Iterator[Shown]:
+def _xlsx(parts: ZipFile) -> Iterator[DisplayedNumber]:
     paths = {path.lower().replace("\\", "/"): path for path in parts.namelist()}
 
     def part(name: str) -> bytes:
@@ -75,9 +75,9 @@ def _xlsx(parts: ZipFile) -> Iterator[Shown]:
                 column = _column_number(cell.get("r", "").rstrip("0123456789")) or column + 1
                 formula = cell.findtext(formula_tag)
                 if formula is not None and not cell.findtext(value_tag) and cell.get("t") != "str":
-                    yield Shown(name, line - 1, column - 1, f"={formula}")
+                    yield DisplayedNumber(name, line - 1, column - 1, f"={formula}")
                 elif cell.get("s", "0") in percent:
-                    yield Shown(name, line - 1, column - 1, PERCENT)
+                    yield DisplayedNumber(name, line - 1, column - 1, PERCENT)
 
 
 @cache
@@ -85,12 +85,12 @@ def _column_number(letters: str) -> int:
     return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
-def _ods(parts: ZipFile) -> Iterator[Shown]:
+def _ods(parts: ZipFile) -> Iterator[DisplayedNumber]:
     rows, found = range(0), list[tuple[int, int, str]]()
     for element in _stream(parts.open("content.xml"), "}table-row", "}table"):
         if element.tag.endswith("}table"):
             name = _attributes(element).get("name", "")
-            yield from (Shown(name, *each) for each in found)
+            yield from (DisplayedNumber(name, *each) for each in found)
             rows, found = range(0), []
             continue
         rows, columns = _following(rows, element, "number-rows-repeated"), range(0)

@@ -9,7 +9,7 @@ from lti_grader.formats.headers import fold, folded
 from lti_grader.formats.marks import parse_number
 
 
-class Holds(Enum):
+class ColumnKind(Enum):
     POINTS = auto()
     """Marks as they were given."""
     DERIVED = auto()
@@ -22,7 +22,7 @@ class Holds(Enum):
 class Heading(NamedTuple):
     title: str
     """The activity's own name."""
-    holds: Holds = Holds.POINTS
+    holds: ColumnKind = ColumnKind.POINTS
     out_of: float | None = None
 
 
@@ -67,17 +67,17 @@ def read_heading(header: str) -> Heading:
     if found := BRIGHTSPACE.fullmatch(header):
         return _brightspace(found)
     if found := GRADESCOPE.fullmatch(header):
-        return Heading(found["title"] or "", Holds.SCALE if found["scale"] else Holds.OTHER)
+        return Heading(found["title"] or "", ColumnKind.SCALE if found["scale"] else ColumnKind.OTHER)
     if fold(header) in SCALE_TITLES:
-        return Heading("", Holds.SCALE)
+        return Heading("", ColumnKind.SCALE)
     if found := CANVAS.fullmatch(header):
         return Heading(found["title"])
     if found := MOODLE.fullmatch(header):
         form = fold(found["form"])
         if form in REAL | FEEDBACK:
-            return Heading(found["title"], Holds.POINTS if form in REAL else Holds.OTHER)
+            return Heading(found["title"], ColumnKind.POINTS if form in REAL else ColumnKind.OTHER)
         if form in PERCENTAGE | LETTER:
-            return Heading(found["title"], Holds.DERIVED)
+            return Heading(found["title"], ColumnKind.DERIVED)
     if header.endswith(("(%)", "[%]", " %")) and not header[:-1].rstrip()[-1:].isdigit():
         return Heading(header, out_of=100.0)
     stated = OWN_SCALE.search(header[-40:])
@@ -102,12 +102,12 @@ def _blackboard(found: re.Match[str]) -> Heading:
 
 def _brightspace(found: re.Match[str]) -> Heading:
     holds = {
-        "Points Grade": Holds.POINTS,
-        "Numerator": Holds.POINTS,
-        "Denominator": Holds.SCALE,
-        "Text Grade": Holds.OTHER,
-    }.get(found["form"], Holds.DERIVED)
-    return Heading(found["title"], holds, _points(found["points"]) if holds is Holds.POINTS else None)
+        "Points Grade": ColumnKind.POINTS,
+        "Numerator": ColumnKind.POINTS,
+        "Denominator": ColumnKind.SCALE,
+        "Text Grade": ColumnKind.OTHER,
+    }.get(found["form"], ColumnKind.DERIVED)
+    return Heading(found["title"], holds, _points(found["points"]) if holds is ColumnKind.POINTS else None)
 
 
 def _points(text: str | None) -> float | None:

@@ -21,7 +21,7 @@ from lti_grader.formats.dates import parse_date
 from lti_grader.formats.gradebooks import on_one_scale
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.headers import fold
-from lti_grader.formats.marks import Mark, parse_number, read_marks
+from lti_grader.formats.marks import MarkInterval, parse_number, read_marks
 from lti_grader.formats.row_labels import TOTALS
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.submissions import Submission, read_submissions, run_line, submission_line
@@ -54,7 +54,7 @@ class CourseContents:
 
     roster: Sequence[Student]
     submissions: Iterable[Submission]
-    marks: Mapping[str, Mapping[str, Mark | float]] = field(default_factory=dict)
+    marks: Mapping[str, Mapping[str, MarkInterval | float]] = field(default_factory=dict)
     """By exam, then by student. An absent student is left out."""
     plan: CoursePlan | None = None
     runs: Iterable[Submission] = ()
@@ -103,7 +103,7 @@ class CourseFolder:
             return None
         return parse_date(text, ZoneInfo(self.plan.time_zone)) - timedelta(milliseconds=1)
 
-    def marks(self, column: str) -> dict[str, Mark]:
+    def marks(self, column: str) -> dict[str, MarkInterval]:
         """The marks of those who sat the exam, by student."""
         index, column = self._grades.column(column), self.column(column)
         exam = self.plan.exam(column) or ExamPlan(id=column)
@@ -322,7 +322,7 @@ def _write(create: Callable[[str], IO[bytes]], contents: CourseContents) -> None
             file.write(plan.encode() + b"\n")
 
 
-def _mark_cell(mark: Mark | float | None) -> float | str | None:
-    if not isinstance(mark, Mark):
+def _mark_cell(mark: MarkInterval | float | None) -> float | str | None:
+    if not isinstance(mark, MarkInterval):
         return mark
     return mark.low if mark.low == mark.high else f"{mark.low!r} to {mark.high!r}"

@@ -39,17 +39,17 @@ Moment = Annotated[AwareDatetime, _read_with(parse_date)]
 Deadline = Annotated[AwareDatetime, _read_with(parse_deadline)]
 
 
-class Part(BaseModel):
+class PlanRecord(BaseModel):
     # A misspelt key would silently drop a deadline.
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class Dates(Part):
+class Dates(PlanRecord):
     opens_at: Moment | None = None
     due_at: Deadline | None = None
 
 
-class ExercisePlan(Part):
+class ExercisePlan(PlanRecord):
     id: str
     title: str = ""
     concepts: list[str] = []
@@ -77,7 +77,7 @@ class AssignmentPlan(Dates):
         )
 
 
-class ExamPlan(Part):
+class ExamPlan(PlanRecord):
     id: str
     """Its column in grades.csv."""
     title: str = ""
@@ -103,7 +103,7 @@ class ExamPlan(Part):
         return self.sections.get(section or "", self.held_at)
 
 
-class CoursePlan(Part):
+class CoursePlan(PlanRecord):
     version: int = VERSION
     title: str = ""
     time_zone: str = "UTC"

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import parse_date
 from lti_grader.formats.headers import fold
-from lti_grader.formats.people import Person
+from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.row_labels import TEST_STUDENTS
 from lti_grader.formats.text import decode
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 
 
 class Layout(StrEnum):
@@ -29,8 +29,8 @@ class Layout(StrEnum):
 class OwnedFile(NamedTuple):
     """A student's file, under the path that they gave it."""
 
-    entry: Entry
-    person: Person
+    entry: ZipEntry
+    person: ListedPerson
     number: str
     """Tells namesakes apart within one assignment."""
     folder: str = ""
@@ -41,7 +41,7 @@ class OwnedFile(NamedTuple):
     """When it was handed in, as the file's name spells it. It tells a student's attempts apart."""
 
 
-Match = tuple[re.Match[str], Entry]
+Match = tuple[re.Match[str], ZipEntry]
 
 _FOLDER = r"(?P<folder>(?:[^/]*+/)*?)"
 _STAMP = r"(?P<stamp>\d{4}(?:-\d\d){5})"
@@ -76,7 +76,7 @@ RECEIPT_BYTES = 100_000
 BRIGHTSPACE_TIME = re.compile(r" (\d{1,2})[:_.]?(\d\d)\b(?=\D*$)")
 
 
-def layout_of(entries: list[Entry]) -> Layout:
+def layout_of(entries: list[ZipEntry]) -> Layout:
     moodles = (entry.path for entry in entries if "_assignsubmission_" in entry.path)
     if any(map(PATTERNS[Layout.MOODLE].fullmatch, moodles)):
         return Layout.MOODLE
@@ -91,7 +91,7 @@ def layout_of(entries: list[Entry]) -> Layout:
     return Layout.CANVAS if len(matches) > len(others) and is_flat else Layout.FOLDERS
 
 
-def read_download(entries: list[Entry], layout: Layout) -> tuple[list[OwnedFile], list[Entry]]:
+def read_download(entries: list[ZipEntry], layout: Layout) -> tuple[list[OwnedFile], list[ZipEntry]]:
     """The students' files, and those that belong to nobody."""
     matches, others = _sorted_out(entries, layout)
     return list(_READERS[layout](matches)), others
@@ -106,7 +106,7 @@ def stamp_time(stamp: str) -> datetime | None:
         return None
 
 
-def _sorted_out(entries: list[Entry], layout: Layout) -> tuple[list[Match], list[Entry]]:
+def _sorted_out(entries: list[ZipEntry], layout: Layout) -> tuple[list[Match], list[ZipEntry]]:
     matches, others = [], []
     for entry in entries:
         if match := PATTERNS[layout].fullmatch(entry.path):
@@ -118,7 +118,7 @@ def _sorted_out(entries: list[Entry], layout: Layout) -> tuple[list[Match], list
 
 def _moodle(matches: list[Match]) -> Iterator[OwnedFile]:
     for match, entry in matches:
-        person = Person(name=match["name"].strip() or "Anonymous")
+        person = ListedPerson(name=match["name"].strip() or "Anonymous")
         yield OwnedFile(entry.at(match["path"]), person, match["number"] or "", match["folder"])
 
 
@@ -126,7 +126,7 @@ def _canvas(matches: list[Match]) -> Iterator[OwnedFile]:
     for match, entry in matches:
         parts = match.groupdict("")
         if fold(parts["name"]) not in TEST_STUDENTS:
-            person = Person(name=parts["name"].strip() or "Anonymous", lms_id=parts["user"])
+            person = ListedPerson(name=parts["name"].strip() or "Anonymous", lms_id=parts["user"])
             yield OwnedFile(
                 entry.at(parts["path"] or parts["page"]), person, parts["number"], parts["folder"]
             )
@@ -145,7 +145,7 @@ def _blackboard(matches: list[Match]) -> Iterator[OwnedFile]:
         if match["path"]:
             owner, shared = match["owner"], titles[match["folder"]]
             login = owner.removeprefix(f"{shared}_") if shared else owner.rpartition("_")[2]
-            person = named.get(owner) or Person(login=login)
+            person = named.get(owner) or ListedPerson(login=login)
             title = owner.removesuffix(f"_{person.login}")
             yield OwnedFile(entry.at(match["path"]), person, "", match["folder"], title, match["stamp"])
 
@@ -155,19 +155,19 @@ def _shared_start(owners: set[str]) -> str:
     return "_".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, places))
 
 
-def _on_receipt(receipt: Entry) -> Person | None:
+def _on_receipt(receipt: ZipEntry) -> ListedPerson | None:
     try:
         found = receipt.size < RECEIPT_BYTES and RECEIPT_NAME.match(decode(receipt.read()) or "")
     except UserError:
         return None
-    return Person(name=found["name"], login=found["login"]) if found else None
+    return ListedPerson(name=found["name"], login=found["login"]) if found else None
 
 
 def _brightspace(matches: list[Match]) -> Iterator[OwnedFile]:
     for match, entry in matches:
         # An institution can have the login put before the name.
         login, _, name = match["name"].rpartition(" - ")
-        person = Person(name=name.strip(), login=login)
+        person = ListedPerson(name=name.strip(), login=login)
         yield OwnedFile(entry.at(match["path"]), person, match["number"], match["folder"], "", match["stamp"])
 
 
@@ -176,7 +176,7 @@ def _vpl(matches: list[Match]) -> Iterator[OwnedFile]:
         if match["path"]:
             # VPL writes a full stop as an underscore, so a login that has one may not be the real one.
             login = match["login"] or ""
-            person = Person(name=match["name"], login="" if "_" in login else login)
+            person = ListedPerson(name=match["name"], login="" if "_" in login else login)
             own = entry.at(match["path"])
             yield OwnedFile(own, person, match["number"], match["folder"], "", match["stamp"])
 

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
-from lti_grader.formats.column_headings import Holds, read_heading, short_names
+from lti_grader.formats.column_headings import ColumnKind, read_heading, short_names
 from lti_grader.formats.headers import EMAIL, NAME_WORDS, Field, field_of, fold, words
-from lti_grader.formats.marks import Mark, Reading, parse_number, read_marks
-from lti_grader.formats.people import Person
+from lti_grader.formats.marks import MarkInterval, ParsedMark, parse_number, read_marks
+from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.row_labels import DATES, FOOTNOTE, SCALES, SHORT_SCALES, TEST_STUDENTS, is_statistic
 from lti_grader.formats.tables import Row, Table, read_table
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
@@ -22,7 +22,7 @@ USUAL_SCALES = (1, 5, 10, 20, 30, 50, 100)
 ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
-class Column(NamedTuple):
+class MarkColumn(NamedTuple):
     """A column that holds marks, with what is needed to propose it as an exam."""
 
     header: str
@@ -36,9 +36,9 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Gradebook:
+class GradebookExport:
     table: Table
-    people: list[Person]
+    people: list[ListedPerson]
     rows: list[Row]
     """One for each of ``people``."""
     nameless: list[Row]
@@ -52,7 +52,7 @@ class Gradebook:
             return index
         header = self.table.header
         alike = [index for index, title in enumerate(header) if fold(wanted) in short_names(title)]
-        real = [index for index in alike if read_heading(header[index]).holds is Holds.POINTS]
+        real = [index for index in alike if read_heading(header[index]).holds is ColumnKind.POINTS]
         if len(real) == 1 or len(alike) == 1:
             return (real or alike)[0]
         if alike:
@@ -79,24 +79,24 @@ class Gradebook:
         minimum: float = 0.0,
         zero_is_absent: bool = False,
         letters: Mapping[str, float] | None = None,
-    ) -> list[Reading]:
+    ) -> list[ParsedMark]:
         """One reading for each of ``people``. Percentages and letters go on the scale, where one is known."""
         index = self.column(column)
         readings = self._readings(index, letters)
         if zero_is_absent:
-            readings = [Reading() if each.mark and each.mark.high == 0 else each for each in readings]
+            readings = [ParsedMark() if each.mark and each.mark.high == 0 else each for each in readings]
         return on_one_scale(readings, maximum or self.stated_maximum(index), minimum)
 
-    def mark_columns(self) -> list[Column]:
+    def mark_columns(self) -> list[MarkColumn]:
         """Every column that could be an exam. One of words may be, once the teacher gives their values."""
-        columns: list[Column] = []
+        columns: list[MarkColumn] = []
         for index, header in enumerate(self.table.header):
-            is_other = read_heading(header).holds in (Holds.SCALE, Holds.OTHER)
+            is_other = read_heading(header).holds in (ColumnKind.SCALE, ColumnKind.OTHER)
             if not (index in self.identity_columns or field_of(header) or is_other):
                 columns += filter(None, [self.describe(index)])
         return columns
 
-    def describe(self, index: int) -> Column | None:
+    def describe(self, index: int) -> MarkColumn | None:
         """None if the column holds no marks."""
         readings, stated = self._readings(index), self.stated_maximum(index)
         marks = [each.mark for each in readings if each.mark]
@@ -111,17 +111,17 @@ class Gradebook:
         out_of = stated or (own.pop() if len(own) == 1 else None)
         header = self.table.header[index]
         heading = read_heading(header)
-        title = heading.title if heading.holds is Holds.POINTS else header
-        return Column(header, title, len(marks), highest, out_of or usual_maximum(highest), out_of)
+        title = heading.title if heading.holds is ColumnKind.POINTS else header
+        return MarkColumn(header, title, len(marks), highest, out_of or usual_maximum(highest), out_of)
 
-    def _readings(self, index: int, letters: Mapping[str, float] | None = None) -> list[Reading]:
+    def _readings(self, index: int, letters: Mapping[str, float] | None = None) -> list[ParsedMark]:
         readings = read_marks([row.cells[index] for row in self.rows], letters)
         scales = self._row_scales(index)
         if len(set(filter(None, scales))) < 2:
             return readings
         # A total leaves out what a student was excused from, so each has a scale of their own.
         return [
-            Reading(each.mark._replace(out_of=scale)) if each.mark and not each.mark.out_of else each
+            ParsedMark(each.mark._replace(out_of=scale)) if each.mark and not each.mark.out_of else each
             for each, scale in zip(readings, scales, strict=True)
         ]
 
@@ -134,23 +134,25 @@ class Gradebook:
     def _scale_columns(self) -> dict[int, int]:
         """For each column of marks that has one, the column that says what it is out of."""
         headings = list(map(read_heading, self.table.header))
-        scales = {each.title or at - 1: at for at, each in enumerate(headings) if each.holds is Holds.SCALE}
+        scales = {
+            each.title or at - 1: at for at, each in enumerate(headings) if each.holds is ColumnKind.SCALE
+        }
         return {
             index: at
             for index, (header, heading) in enumerate(zip(self.table.header, headings, strict=True))
-            if heading.holds is Holds.POINTS
+            if heading.holds is ColumnKind.POINTS
             and (at := scales.get(header) or scales.get(heading.title) or scales.get(index))
         }
 
 
 def read_gradebook(
     name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING, sheet: str | None = None
-) -> Gradebook:
+) -> GradebookExport:
     table = read_table(name, data, legacy_encoding, sheet)
     columns = _identity_columns(table)
     canvas_id = _canvas_id_column(table)
     names = {index for field in (Field.NAME, Field.GIVEN, Field.FAMILY) for index in columns.get(field, [])}
-    people, rows, nameless, scales = list[Person](), list[Row](), list[Row](), None
+    people, rows, nameless, scales = list[ListedPerson](), list[Row](), list[Row](), None
     everyone = [_person(row, columns, canvas_id) for row in table.rows]
     # Where students have a full name or an id, a bare "Max" is none. Nor are words among numeric ids.
     others = [each for each in everyone[1:200] if fold(each.label) not in SHORT_SCALES]
@@ -184,23 +186,25 @@ def read_gradebook(
     if not people:
         raise UserError("%(file)s lists no students.", file=name)
     identity = frozenset(index for indexes in columns.values() for index in indexes)
-    return Gradebook(table, people, rows, nameless, identity, scales)
+    return GradebookExport(table, people, rows, nameless, identity, scales)
 
 
-def on_one_scale(readings: Sequence[Reading], maximum: float | None, minimum: float = 0.0) -> list[Reading]:
+def on_one_scale(
+    readings: Sequence[ParsedMark], maximum: float | None, minimum: float = 0.0
+) -> list[ParsedMark]:
     """Without a known scale, marks stay as written, and 85% beside 7.5 is a problem."""
     if maximum is not None:
-        return [Reading(each.mark.on_scale(maximum, minimum)) if each.mark else each for each in readings]
+        return [ParsedMark(each.mark.on_scale(maximum, minimum)) if each.mark else each for each in readings]
     marks = [each.mark for each in readings if each.mark]
     plain = [mark.high for mark in marks if mark.out_of is None and mark.high]
     scales = {mark.out_of for mark in marks if mark.out_of} | (
         {usual_maximum(max(plain))} if plain else set()
     )
-    mixed = Reading(problem=msg("This column mixes scales. Say what the exam is marked out of."))
+    mixed = ParsedMark(problem=msg("This column mixes scales. Say what the exam is marked out of."))
     return [
         each
         if not each.mark or not each.mark.out_of
-        else (mixed if len(scales) > 1 else Reading(Mark(each.mark.low, each.mark.high)))
+        else (mixed if len(scales) > 1 else ParsedMark(MarkInterval(each.mark.low, each.mark.high)))
         for each in readings
     ]
 
@@ -297,7 +301,7 @@ def _identity_columns(table: Table) -> dict[Field, list[int]]:
     return columns
 
 
-def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) -> Person:
+def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) -> ListedPerson:
     def texts(field: Field) -> list[str]:
         own = [row.text(index) for index in columns.get(field, []) if index != canvas_id]
         # Brightspace puts # before ids and logins, so that a spreadsheet keeps them as text.
@@ -314,7 +318,7 @@ def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) ->
         given = family = []
     # A script writes the id 7 as 7.0, and Excel saves a long one without its last digits.
     numbers = [text.removesuffix(".0") for text in texts(Field.NUMBER) if not ROUNDED_ID.fullmatch(text)]
-    return Person(
+    return ListedPerson(
         name=unicodedata.normalize("NFC", " ".join([*given, *whole, *family])),
         email=first(Field.EMAIL),
         # Of a row counter "ID" and a "Student number", the longer is the real one.

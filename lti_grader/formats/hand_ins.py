@@ -10,7 +10,7 @@ from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.notebooks import notebook_source
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, declared_encoding, decode, normalise
-from lti_grader.formats.zips import Entry, is_zip, zip_entries
+from lti_grader.formats.zips import ZipEntry, is_zip, zip_entries
 from lti_grader.languages import Language, all_languages, clean_name, language_of_file, language_of_files
 from lti_grader.messages import Message, msg
 
@@ -59,11 +59,13 @@ class HandIn:
 
 def read_hand_in(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> HandIn:
     """Read one uploaded file. It never raises: with no source file, ``skipped`` says why."""
-    return read_project([Entry.of(name, data)], legacy_encoding)
+    return read_project([ZipEntry.of(name, data)], legacy_encoding)
 
 
 def read_project(
-    entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING, language: Language | None = None
+    entries: Iterable[ZipEntry],
+    legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+    language: Language | None = None,
 ) -> HandIn:
     """As `read_entries`, and the files that are not code are kept too, if there is any that is.
 
@@ -78,7 +80,10 @@ def read_project(
 
 
 def read_entries(
-    entries: Iterable[Entry], legacy_encoding: str = DEFAULT_LEGACY_ENCODING, *, as_one_program: bool = True
+    entries: Iterable[ZipEntry],
+    legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+    *,
+    as_one_program: bool = True,
 ) -> HandIn:
     """Read the code among several files that were handed in together. The names of the result are unique."""
     reader = _Reader(legacy_encoding, as_one_program)
@@ -112,7 +117,7 @@ def is_source_name(name: str, language: Language | None = None) -> bool:
     return found is not None and language in (None, found)
 
 
-def without_tool_files(entries: list[Entry]) -> list[Entry]:
+def without_tool_files(entries: list[ZipEntry]) -> list[ZipEntry]:
     """Leave out what editors, systems and virtual environments put beside a student's own files."""
     environments = {
         entry.path.removesuffix(marker)
@@ -147,7 +152,7 @@ class _Reader:
     ) -> None:
         self.language = language
         self.as_one_program, self.tokens = as_one_program, 0
-        self.others: dict[int, Entry] = {}
+        self.others: dict[int, ZipEntry] = {}
         """The entries that are not code, by their place among the skipped."""
         self.hand_in = HandIn()
         self.legacy_encoding = legacy_encoding
@@ -155,7 +160,7 @@ class _Reader:
         self.entries_left = limits.ARCHIVE_ENTRIES
         self.names: set[str] = set()
 
-    def add_whole(self, entry: Entry) -> None:
+    def add_whole(self, entry: ZipEntry) -> None:
         files, skipped = self.hand_in.files, self.hand_in.skipped
         files_before, skipped_before = len(files), len(skipped)
         try:
@@ -166,7 +171,7 @@ class _Reader:
             self.others = {at: other for at, other in self.others.items() if at < skipped_before}
             skipped.append(Skipped(entry.path, error.message))
 
-    def _add(self, entry: Entry, depth: int) -> None:
+    def _add(self, entry: ZipEntry, depth: int) -> None:
         try:
             if entry.path.lower().endswith(".zip"):
                 self._add_zip(entry, depth)
@@ -180,7 +185,7 @@ class _Reader:
         except UserError as error:
             self.hand_in.skipped.append(Skipped(entry.path, error.message))
 
-    def _add_source(self, entry: Entry) -> None:
+    def _add_source(self, entry: ZipEntry) -> None:
         if len(self.hand_in.files) >= limits.HAND_IN_FILES:
             raise _TooMuch(
                 "This holds more than %(limit)s source files. Hand in only your own.",
@@ -230,7 +235,7 @@ class _Reader:
                 skipped[at] = Skipped(entry.path, error.message)
         self.hand_in.skipped = list(skipped.values())
 
-    def _add_zip(self, entry: Entry, depth: int) -> None:
+    def _add_zip(self, entry: ZipEntry, depth: int) -> None:
         if depth >= limits.ZIP_NESTING:
             raise UserError("Zips inside zips are opened only %(limit)s deep.", limit=limits.ZIP_NESTING)
         data = self._read(entry)
@@ -251,7 +256,7 @@ class _Reader:
             )
             self.hand_in.skipped.append(Skipped(entry.path, reason))
 
-    def _read(self, entry: Entry) -> bytes:
+    def _read(self, entry: ZipEntry) -> bytes:
         if entry.size > self.bytes_left:
             raise _TooMuch("This unpacks to more than %(limit)s MB.", limit=limits.HAND_IN_BYTES // limits.MB)
         self.bytes_left -= entry.size

@@ -53,7 +53,7 @@ PLAIN_NUMBER = re.compile(r"\d+(?:[.,](?!\d{3}$)\d+)?", re.ASCII)
 THOUSAND_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
-class Mark(NamedTuple):
+class MarkInterval(NamedTuple):
     low: float
     high: float
     out_of: float | None = None
@@ -63,23 +63,23 @@ class Mark(NamedTuple):
     def value(self) -> float:
         return (self.low + self.high) / 2
 
-    def on_scale(self, maximum: float, minimum: float = 0.0) -> "Mark":
+    def on_scale(self, maximum: float, minimum: float = 0.0) -> "MarkInterval":
         if self.out_of is None:
             return self
         low, high = (
             round(minimum + (maximum - minimum) * end / self.out_of, 10) for end in (self.low, self.high)
         )
-        return Mark(low, high)
+        return MarkInterval(low, high)
 
 
-class Reading(NamedTuple):
+class ParsedMark(NamedTuple):
     """With neither a mark nor a problem, the student was absent."""
 
-    mark: Mark | None = None
+    mark: MarkInterval | None = None
     problem: Message | None = None
 
 
-def read_marks(cells: Sequence[Cell], letters: Mapping[str, float] | None = None) -> list[Reading]:
+def read_marks(cells: Sequence[Cell], letters: Mapping[str, float] | None = None) -> list[ParsedMark]:
     """Read a whole column, since the other cells say what 1,234 or a plain B means."""
     readings = {cell: _as_number(cell) for cell in set(cells)}
     others = [cell for cell, reading in readings.items() if reading is None and isinstance(cell, str)]
@@ -93,20 +93,20 @@ def read_marks(cells: Sequence[Cell], letters: Mapping[str, float] | None = None
     only_initials = not letters and lettered and set(lettered.values()) <= INITIALS
     if only_initials and any(each and each.mark for cell, each in readings.items() if cell not in lettered):
         readings |= {cell: _grade_or_absence(cell) for cell in lettered}
-    return [readings[cell] or Reading() for cell in cells]
+    return [readings[cell] or ParsedMark() for cell in cells]
 
 
 @lru_cache(maxsize=65536)
-def _as_number(cell: Cell) -> Reading | None:
+def _as_number(cell: Cell) -> ParsedMark | None:
     """Most cells are a number that means the same in any column."""
     if isinstance(cell, str) and not PLAIN_NUMBER.fullmatch(cell):
         return None
     number = float(cell.replace(",", ".")) if isinstance(cell, str) else cell
-    return Reading(Mark(number, number) if math.isfinite(number) else None)
+    return ParsedMark(MarkInterval(number, number) if math.isfinite(number) else None)
 
 
-def _grade_or_absence(text: str) -> Reading:
-    return Reading(
+def _grade_or_absence(text: str) -> ParsedMark:
+    return ParsedMark(
         problem=msg(
             "“%(text)s” among numbers may be a grade or an absence. For a grade, give the letters.", text=text
         )
@@ -157,9 +157,9 @@ def _default_letters(used: set[str]) -> dict[str, float]:
     return letters
 
 
-def _bands(letters: Mapping[str, float]) -> dict[str, Mark]:
+def _bands(letters: Mapping[str, float]) -> dict[str, MarkInterval]:
     return {
-        _letter(_plain(letter)): Mark(
+        _letter(_plain(letter)): MarkInterval(
             low, min((other for other in letters.values() if other > low), default=100.0), 100.0
         )
         for letter, low in letters.items()
@@ -197,23 +197,23 @@ class _Numbers:
         raise UserError("“%(text)s” could be thousands or decimals. Write it without a separator.", text=text)
 
 
-def _read(cell: str, bands: dict[str, Mark], numbers: _Numbers) -> Reading:
+def _read(cell: str, bands: dict[str, MarkInterval], numbers: _Numbers) -> ParsedMark:
     text = _plain(cell)
     forms = both.groups() if (both := TWO_FORMS.fullmatch(text)) else (text,)
     try:
         for form in forms:
             if mark := _numeric(form, numbers):
-                return Reading(mark)
+                return ParsedMark(mark)
     except UserError as error:
-        return Reading(problem=error.message)
+        return ParsedMark(problem=error.message)
     if _letter(forms[0]) in bands:
-        return Reading(bands[_letter(forms[0])])
+        return ParsedMark(bands[_letter(forms[0])])
     if fold(forms[0]) in ABSENT and (fold(text) or not text.strip("-. ")) and not text.startswith("#"):
-        return Reading()
-    return Reading(problem=msg("“%(text)s” is not a mark.", text=cell[:60]))
+        return ParsedMark()
+    return ParsedMark(problem=msg("“%(text)s” is not a mark.", text=cell[:60]))
 
 
-def _numeric(text: str, numbers: _Numbers) -> Mark | None:
+def _numeric(text: str, numbers: _Numbers) -> MarkInterval | None:
     if not (found := MARK.fullmatch(text)):
         return None
     low = numbers.read(found["low"])
@@ -221,4 +221,4 @@ def _numeric(text: str, numbers: _Numbers) -> Mark | None:
     out_of = parse_number(found["out_of"]) if found["out_of"] else 100.0 if found["percent"] else None
     if low is None or high is None or high < low or (found["out_of"] and (out_of or 0) <= 0):
         return None
-    return Mark(low, high, out_of)
+    return MarkInterval(low, high, out_of)

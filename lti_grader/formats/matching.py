@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from lti_grader.formats.headers import fold, words
-from lti_grader.formats.people import Person, name_key
+from lti_grader.formats.people import ListedPerson, name_key
 
 # Looking for near misses compares every pair, so it is skipped past this many.
 NEAR_MISS_PAIRS = 250_000
@@ -32,8 +32,8 @@ class Match(NamedTuple):
 
 
 def match_people(
-    people: Mapping[str, Person],
-    roster: Mapping[int, Person],
+    people: Mapping[str, ListedPerson],
+    roster: Mapping[int, ListedPerson],
     choices: Mapping[str, tuple[int, ...]] | None = None,
 ) -> dict[str, Match]:
     """``choices`` are the teacher's own, by row, and stand whatever the rows say."""
@@ -67,7 +67,7 @@ def _plain_id(text: str) -> str:
 
 
 class _Index:
-    def __init__(self, roster: Mapping[int, Person]) -> None:
+    def __init__(self, roster: Mapping[int, ListedPerson]) -> None:
         self.roster = roster
         self.lms_ids = self._by(lambda student: [student.lms_id])
         self.numbers = self._by(lambda student: [student.number.casefold()])
@@ -78,14 +78,14 @@ class _Index:
         self.names = self._by(lambda student: [name_key(student.name)])
         self.joined_names = self._by(lambda student: _run_together(student.name))
 
-    def _by(self, keys: Callable[[Person], Iterable[str]]) -> dict[str, list[int]]:
+    def _by(self, keys: Callable[[ListedPerson], Iterable[str]]) -> dict[str, list[int]]:
         found = defaultdict(list)
         for student_id, student in self.roster.items():
             for key in filter(None, keys(student)):
                 found[key].append(student_id)
         return dict(found)
 
-    def match(self, person: Person) -> Match:
+    def match(self, person: ListedPerson) -> Match:
         by_id = (
             self.lms_ids.get(person.lms_id)
             or self.numbers.get(person.number.casefold())
@@ -109,11 +109,11 @@ class _Index:
             return Match((found[0],), basis)
         return Match(candidates=candidates, ambiguous=bool(candidates or person.namesake_at))
 
-    def _agrees(self, person: Person, student_id: int) -> bool:
+    def _agrees(self, person: ListedPerson, student_id: int) -> bool:
         return could_be_same_name(person.name, self.roster[student_id].name)
 
     def _is_safe(
-        self, person: Person, student_id: int, basis: Basis, by_email: list[int], by_name: list[int]
+        self, person: ListedPerson, student_id: int, basis: Basis, by_email: list[int], by_name: list[int]
     ) -> bool:
         student = self.roster[student_id]
         if basis is Basis.NAME:
@@ -144,7 +144,7 @@ def _doubt_double_claims(matches: dict[str, Match]) -> None:
 
 
 def _suggest_near_misses(
-    matches: dict[str, Match], people: Mapping[str, Person], roster: Mapping[int, Person]
+    matches: dict[str, Match], people: Mapping[str, ListedPerson], roster: Mapping[int, ListedPerson]
 ) -> None:
     """A dropped second surname or a typing slip is put to the teacher, so that nobody is entered twice."""
     taken = {student for match in matches.values() for student in match.students}

@@ -23,7 +23,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
-class Part(NamedTuple):
+class NotebookPart(NamedTuple):
     """A piece of a notebook as the student saved it. A picture's ``text`` is a data URL."""
 
     kind: Literal["markdown", "code", "output", "picture"]
@@ -53,13 +53,16 @@ def notebook_source(text: str) -> str:
     return "".join(program)
 
 
-def notebook_parts(data: bytes) -> list[Part]:
+def notebook_parts(data: bytes) -> list[NotebookPart]:
     """The text, code, saved output and plots, in order. A file that is no notebook has none."""
-    parts: list[Part] = []
+    parts: list[NotebookPart] = []
     try:
         for cell in _cells(json.loads(data))[:_SHOWN_PARTS]:
-            parts.append(Part("code" if cell["cell_type"] == "code" else "markdown", _source(cell)))
-            parts += [_picture(one) or Part("output", "") for one in (cell.get("attachments") or {}).values()]
+            parts.append(NotebookPart("code" if cell["cell_type"] == "code" else "markdown", _source(cell)))
+            parts += [
+                _picture(one) or NotebookPart("output", "")
+                for one in (cell.get("attachments") or {}).values()
+            ]
             parts += map(_output, (cell.get("outputs") or [])[:_SHOWN_PARTS])
     except _DAMAGE:
         return []
@@ -67,7 +70,7 @@ def notebook_parts(data: bytes) -> list[Part]:
     for kind, whole in [part for part in parts if part.text.strip()][:_SHOWN_PARTS]:
         text = whole if kind == "picture" else _shortened(whole)
         room[kind] -= len(text)
-        shown.append(Part(kind, text) if room[kind] >= 0 else Part("output", "…"))
+        shown.append(NotebookPart(kind, text) if room[kind] >= 0 else NotebookPart("output", "…"))
     return shown
 
 
@@ -81,19 +84,19 @@ def _source(cell: Any) -> str:
     return normalise("".join(cell.get("source") or cell.get("input") or ""))
 
 
-def _output(output: Any) -> Part:
+def _output(output: Any) -> NotebookPart:
     """Saved HTML and SVG are never shown: each comes with a plain text."""
     data = output.get("data") or {}
     error = f"{output['ename']}: {output.get('evalue', '')}" if "ename" in output else ""
     text = "".join(output.get("text") or data.get("text/plain") or error)
-    return _picture(data) or Part("output", _COLOUR.sub("", normalise(text)))
+    return _picture(data) or NotebookPart("output", _COLOUR.sub("", normalise(text)))
 
 
-def _picture(data: Any) -> Part | None:
+def _picture(data: Any) -> NotebookPart | None:
     for media_type, start in _PICTURE_STARTS.items():
         content = "".join("".join(data.get(media_type, "")).split())
         if content.startswith(start) and _BASE64.fullmatch(content):
-            return Part("picture", f"data:{media_type};base64,{content}")
+            return NotebookPart("picture", f"data:{media_type};base64,{content}")
     return None
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from lti_grader.formats.hand_ins import is_source_name, read_entries, without_tool_files
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 from lti_grader.languages import PYTHON
 from lti_grader.messages import Message
 
@@ -20,7 +20,7 @@ def programs_in(path: Path, legacy_encoding: str) -> Iterator[tuple[str, str | M
         # A script or a pipe that is named outright needs no suffix.
         yield from _read(str(path), "" if path.suffix else PYTHON.suffixes[0], legacy_encoding)
         return
-    entries = [Entry(name, 0, bytes) for name in _files_under(str(path))]
+    entries = [ZipEntry(name, 0, bytes) for name in _files_under(str(path))]
     folder = "" if path == Path() else os.path.join(path, "")
     for name in sorted(entry.path for entry in without_tool_files(entries)):
         if is_source_name(name) or name.lower().endswith(".zip"):
@@ -43,7 +43,7 @@ def _read(path: str, suffix: str, legacy_encoding: str) -> Iterator[tuple[str, s
     shown = path.encode(errors="surrogateescape").decode(errors="replace")
     name = os.path.basename(shown) + suffix
     try:
-        entry = Entry(name, os.stat(path).st_size, partial(_content, path))
+        entry = ZipEntry(name, os.stat(path).st_size, partial(_content, path))
         hand_in = read_entries([entry], legacy_encoding, as_one_program=False)
     except OSError as error:
         yield shown, Message("%(reason)s", {"reason": str(error.strerror)})

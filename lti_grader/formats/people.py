@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lti_grader.formats.headers import words
 
 
-class Person(NamedTuple):
+class ListedPerson(NamedTuple):
     name: str = ""
     email: str = ""
     number: str = ""

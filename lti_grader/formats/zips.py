@@ -29,7 +29,7 @@ UTF8_FLAG = 0x800
 CENTRAL_ENTRY = b"PK\x01\x02"
 
 
-class Entry(NamedTuple):
+class ZipEntry(NamedTuple):
     """A file that has not been read yet."""
 
     path: str
@@ -39,18 +39,18 @@ class Entry(NamedTuple):
     """As a zip records it: local time, with no zone."""
 
     @classmethod
-    def of(cls, path: str, data: bytes) -> "Entry":
+    def of(cls, path: str, data: bytes) -> "ZipEntry":
         return cls(clean_path(path), len(data), lambda: data)
 
-    def at(self, path: str) -> "Entry":
-        return Entry(path, self.size, self.read, self.modified)
+    def at(self, path: str) -> "ZipEntry":
+        return ZipEntry(path, self.size, self.read, self.modified)
 
 
 def is_zip(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def zip_entries(data: bytes) -> list[Entry]:
+def zip_entries(data: bytes) -> list[ZipEntry]:
     # Counting signatures is far quicker than parsing a directory of millions.
     if data.count(CENTRAL_ENTRY) > limits.ARCHIVE_ENTRIES:
         raise UserError("This zip holds more than %(limit)s files.", limit=limits.ARCHIVE_ENTRIES)
@@ -59,7 +59,7 @@ def zip_entries(data: bytes) -> list[Entry]:
     except DAMAGE as error:
         raise UserError("This zip is damaged or incomplete. Make or download it again.") from error
     return [
-        Entry(clean_path(_name(info)), info.file_size, partial(_read, archive, info), info.date_time)
+        ZipEntry(clean_path(_name(info)), info.file_size, partial(_read, archive, info), info.date_time)
         for info in archive.infolist()
         if not info.filename.endswith(("/", "\\"))
     ]

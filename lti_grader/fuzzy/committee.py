@@ -7,7 +7,7 @@ from sklearn.linear_model import RidgeCV
 
 from lti_grader.fuzzy.antecedents import AntecedentSpace, Genomes
 from lti_grader.fuzzy.array import FuzzyArray
-from lti_grader.fuzzy.evolution import Evolution, Settings
+from lti_grader.fuzzy.evolution import Evolution, EvolutionSettings
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.partition import quantile_peaks
 from lti_grader.fuzzy.weighting import fit_weights, forward_select
@@ -27,7 +27,7 @@ class Committee(NamedTuple):
     error: float
     """The mean square on rows that were held out."""
 
-    def summary(self, target: Floats, settings: Settings) -> tuple[Genomes, Floats]:
+    def summary(self, target: Floats, settings: EvolutionSettings) -> tuple[Genomes, Floats]:
         """The rules that reproduce the committee's output, down to what the noise would hide."""
         if not len(self.genomes):
             return self.genomes, self.weights
@@ -43,7 +43,9 @@ class Committee(NamedTuple):
         return genomes[chosen], fit_weights(centred, output, chosen, ridge).weights
 
 
-def bootstrapped(X: FuzzyArray, y: FuzzyArray, space: AntecedentSpace, settings: Settings) -> Committee:
+def bootstrapped(
+    X: FuzzyArray, y: FuzzyArray, space: AntecedentSpace, settings: EvolutionSettings
+) -> Committee:
     """Short searches on bootstrap samples. Each picks other rules where the data leaves a choice."""
     brief = settings._replace(n_generations=min(settings.n_generations, MEMBER_GENERATIONS))
     genomes, weights = [], []

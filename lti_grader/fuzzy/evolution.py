@@ -29,7 +29,7 @@ class Population(NamedTuple):
         return Population(self.genomes[kept], self.centred[kept], self.objectives[..., kept])
 
 
-class Settings(NamedTuple):
+class EvolutionSettings(NamedTuple):
     """``NMICRegressor``'s parameters of the same names."""
 
     max_rules: int
@@ -48,7 +48,7 @@ class Evolution:
 
     space: AntecedentSpace
     y: FuzzyArray
-    settings: Settings
+    settings: EvolutionSettings
     unexplained: float = 1.0
     last_weights: dict[bytes, float] = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ import numpy as np
 from lti_grader.fuzzy.antecedents import AntecedentSpace, Genomes
 from lti_grader.fuzzy.array import FuzzyArray
 from lti_grader.fuzzy.committee import bootstrapped, linear
-from lti_grader.fuzzy.evolution import Evolution, Settings
+from lti_grader.fuzzy.evolution import Evolution, EvolutionSettings
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.partition import quantile_peaks
 from lti_grader.fuzzy.rules import Rule, RuleBase
@@ -33,7 +33,7 @@ def learn(
     y: FuzzyArray,
     names: list[str],
     n_labels: int | None,
-    settings: Settings,
+    settings: EvolutionSettings,
     rng: np.random.Generator,
 ) -> RuleBase:
     """With no ``n_labels``, keep three labels at quantiles unless five tuned ones pay for their freedom.

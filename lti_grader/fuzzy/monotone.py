@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 from lti_grader.fuzzy import partition
 from lti_grader.fuzzy.antecedents import AntecedentSpace
 from lti_grader.fuzzy.array import FuzzyArray
-from lti_grader.fuzzy.evolution import Evolution, Settings
+from lti_grader.fuzzy.evolution import Evolution, EvolutionSettings
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.rules import Condition, Rule, RuleBase
 
@@ -21,7 +21,7 @@ Antecedent = tuple[Condition, ...]
 
 
 def search(
-    X: FuzzyArray, residuals: FuzzyArray, peaks: Floats, settings: Settings, rng: np.random.Generator
+    X: FuzzyArray, residuals: FuzzyArray, peaks: Floats, settings: EvolutionSettings, rng: np.random.Generator
 ) -> list[Antecedent]:
     """The antecedents under which the residuals are clearly higher."""
     mean, scale = residuals.centres.mean(), residuals.centres.std() or 1.0

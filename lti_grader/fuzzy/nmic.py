@@ -9,7 +9,7 @@ from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from lti_grader.fuzzy.array import FuzzyArray
-from lti_grader.fuzzy.evolution import Settings
+from lti_grader.fuzzy.evolution import EvolutionSettings
 from lti_grader.fuzzy.learning import learn
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.partition import LABELS
@@ -118,7 +118,7 @@ class NMICRegressor(RegressorMixin, BaseEstimator):
         self._check_settings()
         X, y = training_data(self, X, y)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        settings = Settings(**{name: getattr(self, name) for name in Settings._fields})
+        settings = EvolutionSettings(**{name: getattr(self, name) for name in EvolutionSettings._fields})
         n_labels = None if self.n_labels == "auto" else int(self.n_labels)
         self.rule_base_ = learn(X, y, feature_names(self), n_labels, settings, rng)
         self.rules_ = [self.rule_base_.describe(rule) for rule in self.rule_base_.rules]

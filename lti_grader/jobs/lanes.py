@@ -25,7 +25,7 @@ MOST_JOBS = 8 * CORES
 _AWAKE_AFTER_SECONDS = 4 * watch.POLL_SECONDS
 
 
-class _Terms(NamedTuple):
+class _LaneLimits(NamedTuple):
     width: int
     """How many jobs may be awake when it starts another."""
     poll_seconds: float
@@ -35,11 +35,11 @@ class _Terms(NamedTuple):
     """Lanes whose jobs count against its width too."""
 
 
-_TERMS = {
+_LIMITS = {
     # Twice the cores, so that a few endless loops only slow the others down.
-    Lane.TRIALS: _Terms(2 * CORES, 0.02, 0),
-    Lane.HAND_INS: _Terms(CORES, 0.1, 1),
-    Lane.BULK: _Terms(CORES, 0.1, 1, gives_way_to=(Lane.HAND_INS,)),
+    Lane.TRIALS: _LaneLimits(2 * CORES, 0.02, 0),
+    Lane.HAND_INS: _LaneLimits(CORES, 0.1, 1),
+    Lane.BULK: _LaneLimits(CORES, 0.1, 1, gives_way_to=(Lane.HAND_INS,)),
 }
 
 
@@ -63,10 +63,10 @@ class Lanes:
 
     def step(self) -> None:
         """Wait a moment, or until a job ends, then start what there is room for."""
-        has_room = self._room_made.wait(_TERMS[Lane.TRIALS].poll_seconds)
+        has_room = self._room_made.wait(_LIMITS[Lane.TRIALS].poll_seconds)
         self._room_made.clear()
-        for lane, terms in _TERMS.items():
-            if has_room or time.monotonic() - self._looked_at[lane] >= terms.poll_seconds:
+        for lane, limits in _LIMITS.items():
+            if has_room or time.monotonic() - self._looked_at[lane] >= limits.poll_seconds:
                 self._looked_at[lane] = time.monotonic()
                 self._fill(lane)
 
@@ -77,10 +77,10 @@ class Lanes:
             job.thread.join(max(0, deadline - time.monotonic()))
 
     def _fill(self, lane: Lane) -> None:
-        terms, running = _TERMS[lane], dict(self._running)
-        rivals = [job for job in running.values() if job.lane in (lane, *terms.gives_way_to)]
+        limits, running = _LIMITS[lane], dict(self._running)
+        rivals = [job for job in running.values() if job.lane in (lane, *limits.gives_way_to)]
         awake = sum(job.asleep_until < time.monotonic() for job in rivals)
-        room = min(terms.width - awake, MOST_JOBS - sum(job.lane == lane for job in rivals))
+        room = min(limits.width - awake, MOST_JOBS - sum(job.lane == lane for job in rivals))
         if room <= 0:
             return
         self._resting = {job_id: until for job_id, until in self._resting.items() if until > time.monotonic()}
@@ -89,7 +89,7 @@ class Lanes:
             limit = room + len(passed_over)
             ready = outbox.ready(db, self._kinds[lane], dispatched_before=timedelta(), limit=limit)
         for job_id in [job.id for job in ready if job.id not in passed_over][:room]:
-            self._resting[job_id] = time.monotonic() + terms.rest_seconds
+            self._resting[job_id] = time.monotonic() + limits.rest_seconds
             thread = threading.Thread(target=self._run, args=[job_id], daemon=True)
             self._running[job_id] = _Running(lane, thread)
             thread.start()

@@ -8,9 +8,9 @@ from datetime import timedelta
 from enum import StrEnum
 
 from lti_grader.db.base import Numbered
+from lti_grader.db.outbox import Progress
 from lti_grader.services.site import Site
 
-Progress = Callable[[int, int], None]
 Handler = Callable[[Site, int, Progress], None]
 
 

@@ -42,7 +42,8 @@ def sign_response(
     sender = LibraryRegistration().set_issuer(registration.issuer).set_client_id(registration.client_id)
     settings: Any = {"data": request.data}
     links = [
-        _Link(activity, launch_url, registration.family, request.accept_lineitem) for activity in activities
+        _ResourceLinkItem(activity, launch_url, registration.family, request.accept_lineitem)
+        for activity in activities
     ]
     message = DeepLink(sender, request.deployment_id, settings).get_message_jwt(links)
     # pylti1p3 sends a null for absent data, and its nonce holds the server's MAC address.
@@ -52,7 +53,7 @@ def sign_response(
     return key.sign({**claims, "iat": issued_at, "nonce": secrets.token_hex(24)})
 
 
-class _Link(DeepLinkResource):
+class _ResourceLinkItem(DeepLinkResource):
     def __init__(self, activity: Activity, launch_url: str, family: str, graded: bool) -> None:
         self.set_title(activity.title).set_url(launch_url).set_custom_params(activity.custom)
         self._activity = activity

@@ -19,16 +19,16 @@ from lti_grader.messages import Message, msg
 PATIENCE_SECONDS = 10
 
 
-class Finding(NamedTuple):
+class SettingCheck(NamedTuple):
     setting: str
     problem: Message | None = None
 
 
-def diagnose(registration: Registration, key: SigningKey, tool: Tool) -> Iterator[Finding]:
-    yield Finding("LTI_GRADER_URL", _own_address(registration, key, tool))
-    yield Finding("--issuer", _issuer(registration))
-    yield Finding("--jwks-url", _key_set(registration))
-    yield Finding("--auth-url", _authorization(registration))
+def diagnose(registration: Registration, key: SigningKey, tool: Tool) -> Iterator[SettingCheck]:
+    yield SettingCheck("LTI_GRADER_URL", _own_address(registration, key, tool))
+    yield SettingCheck("--issuer", _issuer(registration))
+    yield SettingCheck("--jwks-url", _key_set(registration))
+    yield SettingCheck("--auth-url", _authorization(registration))
     connector = Connector(registration, key, timeout=PATIENCE_SECONDS)
     refusals = {
         "grade service": _refusal(connector, gradebook.SCOPE + "score"),
@@ -37,13 +37,13 @@ def diagnose(registration: Registration, key: SigningKey, tool: Tool) -> Iterato
     }
     first = refusals["grade service"]
     if first and all(refusals.values()) and "invalid_scope" not in first.body:
-        yield Finding("--client-id" if first.status in (400, 401) else "--token-url", first.message)
+        yield SettingCheck("--client-id" if first.status in (400, 401) else "--token-url", first.message)
     else:
-        yield Finding("--token-url")
-        yield Finding("--client-id")
+        yield SettingCheck("--token-url")
+        yield SettingCheck("--client-id")
         for service, refusal in refusals.items():
-            yield Finding(service, refusal.message if refusal else None)
-    yield Finding("clock", _clock(connector))
+            yield SettingCheck(service, refusal.message if refusal else None)
+    yield SettingCheck("clock", _clock(connector))
 
 
 def _own_address(registration: Registration, key: SigningKey, tool: Tool) -> Message | None:

@@ -13,7 +13,7 @@ from pydantic import Field
 from pylti1p3.assignments_grades import AssignmentsGradesService
 from pylti1p3.exception import LtiException
 from pylti1p3.grade import Grade
-from pylti1p3.lineitem import LineItem
+from pylti1p3.lineitem import LineItem as LibraryLineItem
 from pylti1p3.utils import add_param_to_url
 
 from lti_grader.lti.connector import Connector
@@ -41,7 +41,7 @@ REMEDIES = {
 }
 
 
-class Column(Record):
+class LineItem(Record):
     """A line item."""
 
     url: Annotated[str, Field(alias="id")]
@@ -99,21 +99,21 @@ class Gradebook(AssignmentsGradesService):
         self._scopes = endpoint["scope"]
         self._url = lineitems_url
 
-    def columns(self) -> list[Column]:
+    def line_items(self) -> list[LineItem]:
         """Every column of this tool in the course."""
         if not (self.can_read_lineitem() and self._url):
             raise _no_columns()
         with _permitted():
-            return parse(list[Column], self.get_lineitems())
+            return parse(list[LineItem], self.get_lineitems())
 
-    def column(self, url: str) -> Column:
+    def line_item(self, url: str) -> LineItem:
         with _permitted(self.can_read_lineitem()), _explained():
-            return parse(Column, self._get(url, LINE_ITEM)["body"])
+            return parse(LineItem, self._get(url, LINE_ITEM)["body"])
 
-    def create_column(
+    def create_line_item(
         self, label: str, maximum: float, *, resource_id: str, tag: str = "", resource_link_id: str = ""
-    ) -> Column:
-        """Always makes a new one. Look in ``columns()`` first: a lost reply may have made it already."""
+    ) -> LineItem:
+        """Always makes a new one. Look in ``line_items()`` first: a lost reply may have made it already."""
         if not (self.can_create_lineitem() and self._url):
             raise _no_columns()
         fields: Any = {
@@ -124,11 +124,11 @@ class Gradebook(AssignmentsGradesService):
             "resourceLinkId": resource_link_id,
         }
         reply = self._connector.make_service_request(
-            self._scopes, self._url, True, LineItem(fields).get_value(), LINE_ITEM, LINE_ITEM
+            self._scopes, self._url, True, LibraryLineItem(fields).get_value(), LINE_ITEM, LINE_ITEM
         )
-        return parse(Column, reply["body"])
+        return parse(LineItem, reply["body"])
 
-    def update_column(self, url: str, label: str, maximum: float) -> None:
+    def update_line_item(self, url: str, label: str, maximum: float) -> None:
         """Moodle keeps its maximum and scales each score to it: a new one fills empty cells with zeros."""
         on_moodle = self._connector.registration.family == "moodle"
         self._change(url, {"label": label[:255]} | ({} if on_moodle else {"scoreMaximum": maximum}))
@@ -147,7 +147,7 @@ class Gradebook(AssignmentsGradesService):
 
     def post(self, column_url: str, score: Score) -> None:
         with _permitted(self.can_put_grade()), _explained(scoring=True):
-            self.put_grade(self._grade(score), LineItem({"id": column_url}))
+            self.put_grade(self._grade(score), LibraryLineItem({"id": column_url}))
 
     def results(self, column_url: str, user_id: str | None = None) -> dict[str, Result]:
         """Results by user id, from every page. An empty cell is absent, or has no score."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
-from lti_grader.marking.checker import Ruling, ask_checker
+from lti_grader.marking.checker import CheckerVerdict, ask_checker
 from lti_grader.marking.compare import diff, printable, same_text, same_value
 from lti_grader.marking.criteria import Case, Comparison, Criteria, Scoring
 from lti_grader.marking.explain import explain_error, explain_limit, explain_output
@@ -191,7 +191,7 @@ def _wrong_ending(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) ->
     return _wrong(msg("The function returned a different value."), lines)
 
 
-def _refused(ruling: Ruling, answer: str) -> _Failure | None:
+def _refused(ruling: CheckerVerdict, answer: str) -> _Failure | None:
     if ruling.score == 1:
         return None
     if ruling.remark:

@@ -25,7 +25,7 @@ check(_given, *map(_value if _are_values else str, _answers))
 """
 
 
-class Ruling(NamedTuple):
+class CheckerVerdict(NamedTuple):
     score: float
     remark: str = ""
     """The checker's words to the student."""
@@ -44,7 +44,7 @@ def validate_checker(source: str) -> None:
 
 def ask_checker(
     sandbox: Sandbox, case: Case, criteria: Criteria, expected: str, actual: str, *, are_values: bool = False
-) -> Ruling:
+) -> CheckerVerdict:
     """``check`` returns True, False, a share from 0 to 1, or a text that says what is wrong."""
     arguments = [case.code if case.kind == "call" else case.stdin, [expected, actual], are_values]
     own = {_CHECKER: criteria.checker.encode(), _ARGUMENTS: json.dumps(arguments).encode()}
@@ -57,15 +57,17 @@ def ask_checker(
     if errors := run.reported("error", 4):
         classes, text, _, line = errors[-1]
         if "AssertionError" in classes.split():
-            return Ruling(0, printable(text, 500))
-        return Ruling(0, fault=printable(f"{classes.partition(' ')[0]}: {text} (checker, line {line})", 1000))
+            return CheckerVerdict(0, printable(text, 500))
+        return CheckerVerdict(
+            0, fault=printable(f"{classes.partition(' ')[0]}: {text} (checker, line {line})", 1000)
+        )
     [returned] = (run.reported("value", 1) or [[""]])[-1]
     try:
         value = read_value(returned)
     except ValueError:
         value = None
     if isinstance(value, int | float) and 0 <= value <= 1:
-        return Ruling(float(value))
+        return CheckerVerdict(float(value))
     if isinstance(value, str):
-        return Ruling(0, printable(value, 500))
-    return Ruling(0, fault=printable(f"check(...) → {returned or run.limit}", 200))
+        return CheckerVerdict(0, printable(value, 500))
+    return CheckerVerdict(0, fault=printable(f"check(...) → {returned or run.limit}", 200))

@@ -11,7 +11,7 @@ from lti_grader.languages import PYTHON, Language
 from lti_grader.marking import tree_constructs
 from lti_grader.marking.recursion import recursive_call
 from lti_grader.marking.uses import CALL as CALL
-from lti_grader.marking.uses import Use
+from lti_grader.marking.uses import Occurrence
 from lti_grader.messages import Message, msg
 from lti_grader.metrics.outline import FUNCTIONS, Statement
 from lti_grader.metrics.program import called_names, read_program, without_starter
@@ -157,7 +157,7 @@ def check_rules(
 
 def _working_and_present(
     source: str, starter: str, entry_points: Collection[str]
-) -> tuple[dict[str, Use], dict[str, Use]]:
+) -> tuple[dict[str, Occurrence], dict[str, Occurrence]]:
     program = read_program(source, entry_points=entry_points)
     whole = program.statements
     own = {(one.scope, one.node.name) for one in whole if one.kind in FUNCTIONS}
@@ -185,20 +185,20 @@ def _forbidden(key: str, line: int, filename: str) -> Message:
 
 def constructs_used(
     statements: list[Statement], whole: list[Statement], own: _Functions = ()
-) -> dict[str, Use]:
+) -> dict[str, Occurrence]:
     """Each construct in these statements of a program, at its first use. Calls of ``own`` are left out."""
     imports = [one.node for one in whole if one.kind is ast.ImportFrom]
     aliases = {alias.asname: alias.name for one in imports for alias in one.names if alias.asname}
     defined = {one.node.name for one in whole if one.kind in FUNCTIONS}
-    certain: dict[str, Use] = {}
-    possible: dict[str, Use] = {}
+    certain: dict[str, Occurrence] = {}
+    possible: dict[str, Occurrence] = {}
     for statement in statements:
         for key in _keys(statement, own, aliases):
-            certain.setdefault(key, Use(statement.line))
+            certain.setdefault(key, Occurrence(statement.line))
         for key in _possible_keys(statement, defined):
-            possible.setdefault(key, Use(statement.line, is_certain=False))
+            possible.setdefault(key, Occurrence(statement.line, is_certain=False))
     if call := recursive_call(statements, whole):
-        certain["recursion"] = Use(*call)
+        certain["recursion"] = Occurrence(*call)
     return possible | certain
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
 
 from lti_grader.deadlines import Dates
-from lti_grader.marking.policy import Policy, Score, counting
+from lti_grader.marking.policy import PenalisedScore, Policy, counting
 
 Status = Literal["excused", "unassigned", "in", "late", "missing", "none"]
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -21,7 +21,7 @@ class Rules(NamedTuple):
     """By id, for the exercises that have criteria. The others are left out of the mark."""
 
 
-class Submission(NamedTuple):
+class CreditedAttempt(NamedTuple):
     """An attempt that is credited to the student."""
 
     attempt_id: int
@@ -36,7 +36,7 @@ class Submission(NamedTuple):
 
 class StudentFacts(NamedTuple):
     dates: Dates
-    submissions: Mapping[int, Sequence[Submission]]
+    submissions: Mapping[int, Sequence[CreditedAttempt]]
     """By exercise id, for the exercises that have any."""
     excused: bool = False
     override: float | None = None
@@ -149,15 +149,15 @@ def assignment_mark(rules: Rules, student: StudentFacts, now: datetime) -> Assig
 
 
 def _add_exercise(
-    mark: AssignmentMark, rules: Rules, exercise_id: int, submissions: Sequence[Submission]
+    mark: AssignmentMark, rules: Rules, exercise_id: int, submissions: Sequence[CreditedAttempt]
 ) -> None:
     policy = rules.policy
     ordered = sorted(submissions, key=lambda one: (one.submitted_at or _UNDATED, one.attempt_id))
     days_late = [policy.days_late(one.submitted_at, mark.dates.due_at, rules.zone) for one in ordered]
     penalties = [days and policy.penalty(days) for days in days_late]
 
-    def winner(values: Sequence[float | None]) -> tuple[Submission, Score]:
-        scores = list(map(Score, values, penalties))
+    def winner(values: Sequence[float | None]) -> tuple[CreditedAttempt, PenalisedScore]:
+        scores = list(map(PenalisedScore, values, penalties))
         place = -1 - counting(scores, policy.counted)[::-1].index(True)
         return ordered[place], scores[place]
 

@@ -66,7 +66,7 @@ def expected_score(criteria: Criteria, evaluation: Evaluation) -> float | None:
     return attempt_score(criteria, settled, evaluation.parts.get("tests", 1))
 
 
-class Score(NamedTuple):
+class PenalisedScore(NamedTuple):
     """What an attempt earned, and the share of that which it loses for being late."""
 
     value: float | None
@@ -80,7 +80,7 @@ class Score(NamedTuple):
         return round(value * (1 - self.penalty), 9) if self.penalty else value
 
 
-def counting(scores: Iterable[Score], counted: CountedAttempt) -> list[bool]:
+def counting(scores: Iterable[PenalisedScore], counted: CountedAttempt) -> list[bool]:
     """For a student's attempts at an exercise, oldest first: whether each took over as the one that counts.
 
     That is the best after penalties (the later of equals) or the latest, so the last True counts now. An

@@ -20,7 +20,7 @@ class _Function(NamedTuple):
     name: str
 
 
-class Call(NamedTuple):
+class CallEdge(NamedTuple):
     caller: Hashable
     callee: Hashable
     line: int
@@ -33,7 +33,7 @@ def recursive_call(statements: list[Statement], whole: list[Statement]) -> tuple
     return recursion_among([call for statement in statements for call in definitions.calls_in(statement)])
 
 
-def recursion_among(calls: list[Call]) -> tuple[int, bool] | None:
+def recursion_among(calls: list[CallEdge]) -> tuple[int, bool] | None:
     if line := _cycle([call for call in calls if call.is_certain]):
         return line, True
     return (line, False) if (line := _cycle(calls)) else None
@@ -56,7 +56,7 @@ class _Definitions:
                     self.types |= {module.asname or module.name: {""} for module in modules}
         self.types.pop("", None)
 
-    def calls_in(self, statement: Statement) -> Iterator[Call]:
+    def calls_in(self, statement: Statement) -> Iterator[CallEdge]:
         match statement.node:
             case ast.Assign([ast.Name(name)], ast.Lambda()):
                 caller = _Function("", name)
@@ -67,7 +67,7 @@ class _Definitions:
         for node in statement.nodes:
             if isinstance(node, ast.Call):
                 for callee, is_certain in self._callees(node, caller):
-                    yield Call(caller, callee, statement.line, is_certain)
+                    yield CallEdge(caller, callee, statement.line, is_certain)
 
     def _callees(self, call: ast.Call, caller: _Function) -> Iterator[tuple[_Function, bool]]:
         called = [call.func, *(keyword.value for keyword in call.keywords if keyword.arg == "key")]
@@ -119,7 +119,7 @@ def _name(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
 
 
-def _cycle(calls: list[Call]) -> int:
+def _cycle(calls: list[CallEdge]) -> int:
     """The line of a call that is part of a cycle, or 0."""
     graph: dict[Hashable, dict[Hashable, int]] = {}
     for call in calls:

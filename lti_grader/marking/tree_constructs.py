@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from lti_grader.languages import Language
 from lti_grader.languages.grammar import Grammar
-from lti_grader.marking.recursion import Call, recursion_among
-from lti_grader.marking.uses import CALL, Use
+from lti_grader.marking.recursion import CallEdge, recursion_among
+from lti_grader.marking.uses import CALL, Occurrence
 from lti_grader.metrics.trees.facts import CONSTRUCTS_BY_ROLE, LOOPS
 from lti_grader.metrics.trees.outline import Statement
 from lti_grader.metrics.trees.parsing import within_limits
@@ -24,18 +24,18 @@ def detectable(grammar: Grammar) -> set[str]:
 
 def working_and_present(
     source: str, language: Language, starter: str, entry_points: Collection[str], asked: Collection[str]
-) -> tuple[dict[str, Use], dict[str, Use]]:
+) -> tuple[dict[str, Occurrence], dict[str, Occurrence]]:
     """The constructs of the live code, and those that the student wrote anywhere that could run."""
     program = read_program(source, language, entry_points=entry_points)
     own = {one.facts.name for one in program.statements if one.role == "function"}
     written = without_starter(reachable(program.statements), starter, language)
     # What lies beyond the parser's limits may hold any construct that is `asked` about.
     is_whole = within_limits(program.text, language.lexicon) == program.text
-    unseen = {} if is_whole else dict.fromkeys(asked, Use(1, is_certain=False))
+    unseen = {} if is_whole else dict.fromkeys(asked, Occurrence(1, is_certain=False))
     return unseen | _uses(program.live, program, ()), unseen | _uses(written, program, own)
 
 
-def _uses(statements: list[Statement], program: Program, own: Collection[str]) -> dict[str, Use]:
+def _uses(statements: list[Statement], program: Program, own: Collection[str]) -> dict[str, Occurrence]:
     """Each construct at its first use. Calls of `own` functions are left out."""
     statements = [one for one in statements if one.role != "if" or one.facts.outcome is None]
     lines = {key: first.line for key, first in constructs_in(statements, program).items()}
@@ -49,9 +49,9 @@ def _uses(statements: list[Statement], program: Program, own: Collection[str]) -
             lines.setdefault("nested_loop", statement.line)
         if _is_global_variable(statement):
             lines.setdefault("global_variable", statement.line)
-    uses = {key: Use(line) for key, line in lines.items()}
+    uses = {key: Occurrence(line) for key, line in lines.items()}
     if call := recursion_among(_calls(statements, program.statements)):
-        uses["recursion"] = Use(*call)
+        uses["recursion"] = Occurrence(*call)
     return uses
 
 
@@ -67,7 +67,7 @@ def _is_global_variable(statement: Statement) -> bool:
     )
 
 
-def _calls(statements: list[Statement], whole: list[Statement]) -> list[Call]:
+def _calls(statements: list[Statement], whole: list[Statement]) -> list[CallEdge]:
     """A call is certain where its class, name and number of arguments leave one function."""
     by_name: dict[str, list[Statement]] = defaultdict(list)
     for function in whole:
@@ -86,5 +86,5 @@ def _calls(statements: list[Statement], whole: list[Statement]) -> list[Call]:
             # Default arguments let a lone function take fewer.
             callees = fitting or (named if is_direct and len(named) == 1 else [])
             is_certain = is_direct and len(callees) == 1
-            calls += [Call(caller, callee, statement.line, is_certain) for callee in callees]
+            calls += [CallEdge(caller, callee, statement.line, is_certain) for callee in callees]
     return calls

@@ -5,6 +5,6 @@ from typing import NamedTuple
 CALL = "call:"
 
 
-class Use(NamedTuple):
+class Occurrence(NamedTuple):
     line: int
     is_certain: bool = True

@@ -18,7 +18,7 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Member, Role
 from lti_grader.db.tables.launches import ActivityLaunch
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.resource_links import ResourceLink
 
 _STUDENTS = (Role.STUDENT, Role.TEST_STUDENT)
 
@@ -91,7 +91,7 @@ def _hidden_assignments() -> Select[int]:
         select(Exercise.assignment_id).join(Attempt).join(Credit).where(Credit.member_id == student),
         select(Mark.assignment_id).where(Mark.member_id == student, Mark.score.is_not(None)),
     )
-    has_activity = exists().where(Link.assignment_id == Assignment.id)
+    has_activity = exists().where(ResourceLink.assignment_id == Assignment.id)
     return select(Assignment.id).where(
         Assignment.cohort_id == bindparam("cohort_id"),
         has_activity | ~Assignment.published,

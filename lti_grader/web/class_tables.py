@@ -10,7 +10,7 @@ from flask_babel import gettext as _
 from lti_grader.db.tables.courses import Member
 from lti_grader.services.courses import concepts
 from lti_grader.services.dashboards import at_risk, class_list
-from lti_grader.services.dashboards.class_list import Student
+from lti_grader.services.dashboards.class_list import StudentForecast
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
 
@@ -43,7 +43,7 @@ def concept_names() -> Callable[[str | None], str]:
     return cache(lambda key: translate(concepts.label(settings, key)) if key else "")
 
 
-def student_columns(student_of: Callable[[Any], Student] = lambda row: row) -> dict[str, Column]:
+def student_columns(student_of: Callable[[Any], StudentForecast] = lambda row: row) -> dict[str, Column]:
     name_of = concept_names()
     levels = {
         at_risk.Level.HIGH: _("High risk"),

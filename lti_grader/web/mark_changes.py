@@ -36,7 +36,7 @@ def previewed(
     same form again from a button labelled ``action``. Uploaded files are not sent again. ``back`` is where
     cancelling leads. The list that this yields holds the changes once the block has ended.
     """
-    comparison, changes = mark_changes.Comparison(g.db, scope, member_ids), list[MarkChange]()
+    comparison, changes = mark_changes.MarkComparison(g.db, scope, member_ids), list[MarkChange]()
     yield changes
     changes += comparison.changes()
     if changes and request.form.get(CONFIRMED) != mark_changes.digest(changes):

@@ -6,15 +6,15 @@ from flask import Flask, g, request, url_for
 from flask_babel import gettext as _
 
 
-class Link(NamedTuple):
+class MenuItem(NamedTuple):
     label: str
     url: str
     current: bool
 
 
 class Menu(NamedTuple):
-    tabs: list[Link]
-    more: list[Link]
+    tabs: list[MenuItem]
+    more: list[MenuItem]
 
 
 def init_app(app: Flask) -> None:
@@ -52,7 +52,9 @@ def menu(area: str | None = None) -> Menu:
     return Menu(_links(tabs, area), _links(more, area))
 
 
-def _links(entries: list[tuple[str, str, str]], current: str | None) -> list[Link]:
+def _links(entries: list[tuple[str, str, str]], current: str | None) -> list[MenuItem]:
     return [
-        Link(label, url_for(f"{area}.index"), area == current) for area, label, right in entries if can(right)
+        MenuItem(label, url_for(f"{area}.index"), area == current)
+        for area, label, right in entries
+        if can(right)
     ]

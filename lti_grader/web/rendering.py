@@ -87,14 +87,14 @@ def _token_class(kind: Any) -> str:
     return next((css for family, css in _TOKEN_CLASSES if kind in family), "")
 
 
-class DiffLine(NamedTuple):
+class SourceDiffLine(NamedTuple):
     kind: Literal["same", "added", "removed", "gap"]
     old_number: int | None = None
     new_number: int | None = None
     code: Markup = Markup()
 
 
-def diff_lines(old: str, new: str, filename: str | None = None) -> list[DiffLine] | None:
+def diff_lines(old: str, new: str, filename: str | None = None) -> list[SourceDiffLine] | None:
     """The changed lines with some context: empty if nothing changed, None if too long to compare."""
     before, after = _lines(old), _lines(new)
     if before == after:
@@ -102,26 +102,27 @@ def diff_lines(old: str, new: str, filename: str | None = None) -> list[DiffLine
     if max(len(before), len(after)) > MAX_COMPARED_LINES:
         return None
     old_code, new_code = code_lines(old, filename), code_lines(new, filename)
-    lines: list[DiffLine] = []
+    lines: list[SourceDiffLine] = []
     for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(CONTEXT_LINES):
         if lines:
-            lines.append(DiffLine("gap"))
+            lines.append(SourceDiffLine("gap"))
         lines.extend(_hunk(group, old_code, new_code))
     return lines
 
 
 def _hunk(
     group: Sequence[tuple[str, int, int, int, int]], old: list[Markup], new: list[Markup]
-) -> Iterator[DiffLine]:
+) -> Iterator[SourceDiffLine]:
     for change, old_start, old_end, new_start, new_end in group:
         old_range, new_range = range(old_start, old_end), range(new_start, new_end)
         if change == "equal":
             yield from (
-                DiffLine("same", i + 1, j + 1, new[j]) for i, j in zip(old_range, new_range, strict=True)
+                SourceDiffLine("same", i + 1, j + 1, new[j])
+                for i, j in zip(old_range, new_range, strict=True)
             )
         else:
-            yield from (DiffLine("removed", i + 1, None, old[i]) for i in old_range)
-            yield from (DiffLine("added", None, j + 1, new[j]) for j in new_range)
+            yield from (SourceDiffLine("removed", i + 1, None, old[i]) for i in old_range)
+            yield from (SourceDiffLine("added", None, j + 1, new[j]) for j in new_range)
 
 
 def markdown(text: str | None, images: Mapping[str, str] | None = None) -> Markup:

@@ -1,4 +1,4 @@
-"""The geometry of a student's line over time, in percent of the plot. ``macros/standing.html`` draws it."""
+"""The geometry of a student's line over time, in percent of the plot. ``macros/dashboards.html`` draws it."""
 
 from collections.abc import Sequence
 from datetime import date

@@ -5,18 +5,18 @@ from flask_babel import gettext as _
 
 from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import HandIn, is_source_name, read_project
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 from lti_grader.languages import Language
 from lti_grader.web.access import unlocked
 from lti_grader.web.context import current_site
 from lti_grader.web.i18n import translate
 
 
-def uploaded(field: str) -> list[Entry]:
-    return [Entry.of(file.filename, file.read()) for file in request.files.getlist(field) if file.filename]
+def uploaded(field: str) -> list[ZipEntry]:
+    return [ZipEntry.of(file.filename, file.read()) for file in request.files.getlist(field) if file.filename]
 
 
-def read_programs(entries: list[Entry], language: Language | None = None) -> HandIn:
+def read_programs(entries: list[ZipEntry], language: Language | None = None) -> HandIn:
     """Refuses a hand-in of which a program is unreadable, since half of it would be marked as the whole."""
     with unlocked():  # Unzipping can be slow.
         hand_in = read_project(entries, current_site().settings.legacy_encoding, language)

@@ -49,12 +49,12 @@ class _WithFiles(BaseModel):
         return {file.name: file.text for file in self.files}
 
 
-class Save(_WithFiles):
+class DraftBody(_WithFiles):
     version: Version
     after: list[Version]
 
 
-class Press(_WithFiles):
+class TrialBody(_WithFiles):
     """Of Run or Check, or of Enter after a line of input."""
 
     kind: Literal["run", "check"]

@@ -4,7 +4,7 @@ import pytest
 
 from lti_grader.errors import UserError
 from lti_grader.formats.archives import Nesting, read_archive
-from lti_grader.formats.people import Person
+from lti_grader.formats.people import ListedPerson
 from tests.support.uploads import zip_of
 
 
@@ -39,10 +39,10 @@ def test_a_folder_per_student_is_named_by_whatever_the_teacher_chose():
     folders = ["Peña, Inés", "bo@example.edu", "00123", "Wu_Cy_2024001"]
     archive = archive_of(*(f"Lab/{folder}/lab_1_2_final.py" for folder in folders), "Lab/solution.py")
     assert [bundle.person for bundle in archive.assignments[0].bundles] == [
-        Person("Peña Inés"),
-        Person(email="bo@example.edu"),
-        Person(number="00123"),
-        Person("Wu Cy", number="2024001"),
+        ListedPerson("Peña Inés"),
+        ListedPerson(email="bo@example.edu"),
+        ListedPerson(number="00123"),
+        ListedPerson("Wu Cy", number="2024001"),
     ]
     assert [each.name for each in archive.skipped] == ["Lab/solution.py"]
 

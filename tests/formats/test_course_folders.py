@@ -10,7 +10,7 @@ from lti_grader.errors import UserError
 from lti_grader.formats.course_folder import CourseContents, Student, read_course_folder, write_course_folder
 from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan
 from lti_grader.formats.dates import parse_date
-from lti_grader.formats.marks import Mark
+from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 
@@ -36,7 +36,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, source, marks, score):
     written = CourseContents(
         [Student("007", "A", "=Peña, Inés"), Student("-1")],
         [Submission("007", "lab", "1", ("loops",), "a.py", source, at, at, score, 2, "g1")],
-        {"Final": {"007": Mark(*marks)}},
+        {"Final": {"007": MarkInterval(*marks)}},
         CoursePlan(assignments=[AssignmentPlan(id="lab", extensions={"007": at})]),
     )
     write_course_folder(path := tmp_path_factory.mktemp("course"), written)
@@ -57,7 +57,7 @@ def test_a_folder_reads_as_people_and_their_tools_save_it(tmp_path):
             "exam_dates.csv": "section,exam,held_at\nA,exam,25/06/2025\n",
         },
     )
-    assert folder.marks("exam") == {"7": Mark(7.5, 7.5)}
+    assert folder.marks("exam") == {"7": MarkInterval(7.5, 7.5)}
     assert list(folder.submissions()) == [
         Submission("7", "lab1", "3", submitted_at=datetime(2025, 2, 1, 9, tzinfo=UTC))
     ]

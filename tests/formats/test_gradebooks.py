@@ -14,8 +14,8 @@ from lti_grader.cli import cli
 from lti_grader.errors import UserError
 from lti_grader.formats.cell_formats import shown_cells
 from lti_grader.formats.gradebooks import read_gradebook
-from lti_grader.formats.marks import Mark, Reading, parse_letters, read_marks
-from lti_grader.formats.people import Person
+from lti_grader.formats.marks import MarkInterval, ParsedMark, parse_letters, read_marks
+from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.tables import read_table
 from tests.support.uploads import ods_of, xlsx_of, zip_of
@@ -141,7 +141,7 @@ OWN_SHEETS = {
 def test_only_students_are_students_and_a_stated_scale_is_used(sheet):
     gradebook = read(OWN_SHEETS[sheet])
     assert [person.name for person in gradebook.people] == ["Media Khan", "Max"]
-    assert gradebook.marks("Final") == [Reading(Mark(15, 15)), Reading()]
+    assert gradebook.marks("Final") == [ParsedMark(MarkInterval(15, 15)), ParsedMark()]
     assert [column.maximum for column in gradebook.mark_columns()] == [20]
 
 
@@ -180,12 +180,12 @@ def test_an_id_that_was_saved_as_a_float_is_restored_or_dropped():
 
 
 def test_a_letter_among_numbers_counts_once_the_teacher_gives_the_letters():
-    assert read_marks(["F", "70"], {"P": 50, "F": 0})[0] == Reading(Mark(0, 50, 100))
+    assert read_marks(["F", "70"], {"P": 50, "F": 0})[0] == ParsedMark(MarkInterval(0, 50, 100))
 
 
 def test_moodles_export():
     gradebook = read(MOODLE)
-    assert gradebook.people[0] == Person("Inés Peña", "ines@example.edu", "004")
+    assert gradebook.people[0] == ListedPerson("Inés Peña", "ines@example.edu", "004")
     assert values(gradebook, "Final") == [7.25, None]
     assert values(gradebook, "Quiz: Final (Percentage)", maximum=10) == [7.25, None]
     assert [(each.title, each.maximum) for each in gradebook.mark_columns()] == [
@@ -201,9 +201,9 @@ def test_moodles_export_in_a_language_that_is_not_listed():
 
 def test_canvass_export():
     gradebook = read(CANVAS)
-    assert gradebook.people[0] == Person("Peña, Inés", "", "00123", "ip1", "501", "Lab A")
+    assert gradebook.people[0] == ListedPerson("Peña, Inés", "", "00123", "ip1", "501", "Lab A")
     assert values(gradebook, "Final") == [41.5, None]
-    assert gradebook.marks("Essay") == [Reading(Mark(16, 18)), Reading()]
+    assert gradebook.marks("Essay") == [ParsedMark(MarkInterval(16, 18)), ParsedMark()]
 
 
 @pytest.mark.parametrize(
@@ -217,12 +217,12 @@ def test_canvass_export():
     ],
 )
 def test_marks_as_teachers_write_them(cells, marks):
-    assert read_marks(cells) == [Reading(Mark(*mark)) for mark in marks]
+    assert read_marks(cells) == [ParsedMark(MarkInterval(*mark)) for mark in marks]
 
 
 @pytest.mark.parametrize("cell", ["", "-", "–", "EX", "N.P.", "n/a", "No presentado", "ABS"])
 def test_an_absence_is_unknown_and_never_a_zero(cell):
-    assert read_marks([cell]) == [Reading()]
+    assert read_marks([cell]) == [ParsedMark()]
 
 
 @pytest.mark.parametrize(
@@ -236,7 +236,7 @@ def test_a_doubtful_cell_is_a_problem_and_not_a_guess(cell):
 
 def test_a_teachers_own_words_are_intervals():
     letters = parse_letters("Notable=70; Aprobado = 50, Suspenso=0")
-    assert read_marks(["aprobado"], letters) == [Reading(Mark(50, 70, 100))]
+    assert read_marks(["aprobado"], letters) == [ParsedMark(MarkInterval(50, 70, 100))]
 
 
 def test_mixed_scales_need_the_maximum():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lti_grader.formats import limits
 from lti_grader.formats.hand_ins import read_entries, read_hand_in
 from lti_grader.formats.text import decode
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 from tests.support.uploads import notebook_of, zip_of
 
 PROGRAM = '# coding: latin-1\naño = input("¿Año? €")\nif año:\n\tprint(año)\n'
@@ -152,4 +152,7 @@ def test_a_method_that_cannot_be_bounded_is_not_unpacked():
 
 
 def test_two_files_of_one_name_are_both_kept():
-    assert names(read_entries([Entry.of("a.py", b"1"), Entry.of("a.py", b"2")])) == ["a.py", "copy 2/a.py"]
+    assert names(read_entries([ZipEntry.of("a.py", b"1"), ZipEntry.of("a.py", b"2")])) == [
+        "a.py",
+        "copy 2/a.py",
+    ]

@@ -1,13 +1,13 @@
 import pytest
 
 from lti_grader.formats.matching import Basis, Match, match_people
-from lti_grader.formats.people import Person
+from lti_grader.formats.people import ListedPerson
 
 CLASS = {
-    1: Person("Inés Peña García", "ines@example.edu", "007", lms_id="501"),
-    2: Person("Sean O'Hara-Løkke", "sean@example.edu", "12", alias="soh"),
-    3: Person("Bo Lund", "bo1@example.edu"),
-    4: Person("Bo Lund", "bo2@example.edu"),
+    1: ListedPerson("Inés Peña García", "ines@example.edu", "007", lms_id="501"),
+    2: ListedPerson("Sean O'Hara-Løkke", "sean@example.edu", "12", alias="soh"),
+    3: ListedPerson("Bo Lund", "bo1@example.edu"),
+    4: ListedPerson("Bo Lund", "bo2@example.edu"),
 }
 
 
@@ -18,13 +18,13 @@ def match(*people):
 @pytest.mark.parametrize(
     ("person", "student", "basis"),
     [
-        (Person(number="7"), 1, Basis.ID),
-        (Person("peñagarcíainés", lms_id="501"), 1, Basis.ID),
-        (Person(login="soh"), 2, Basis.ID),
-        (Person("Bo Lund", "BO2@example.edu"), 4, Basis.EMAIL),
-        (Person("PENA GARCIA, Ines"), 1, Basis.NAME),
-        (Person("Sean OHara Lokke"), 2, Basis.NAME),
-        (Person("oharalokkesean"), 2, Basis.NAME),
+        (ListedPerson(number="7"), 1, Basis.ID),
+        (ListedPerson("peñagarcíainés", lms_id="501"), 1, Basis.ID),
+        (ListedPerson(login="soh"), 2, Basis.ID),
+        (ListedPerson("Bo Lund", "BO2@example.edu"), 4, Basis.EMAIL),
+        (ListedPerson("PENA GARCIA, Ines"), 1, Basis.NAME),
+        (ListedPerson("Sean OHara Lokke"), 2, Basis.NAME),
+        (ListedPerson("oharalokkesean"), 2, Basis.NAME),
     ],
 )
 def test_matching_goes_by_id_then_email_then_name(person, student, basis):
@@ -34,11 +34,11 @@ def test_matching_goes_by_id_then_email_then_name(person, student, basis):
 @pytest.mark.parametrize(
     ("person", "candidates"),
     [
-        pytest.param(Person("Lund, Bo"), {3, 4}, id="namesakes"),
-        pytest.param(Person("Inés Peña"), {1}, id="a surname left out"),
-        pytest.param(Person("Inés Peña García", number="12"), {1, 2}, id="another's id"),
-        pytest.param(Person("Someone Else", number="12"), {2}, id="a row counter"),
-        pytest.param(Person("Inés Peña García", "other@example.edu"), {1}, id="another address"),
+        pytest.param(ListedPerson("Lund, Bo"), {3, 4}, id="namesakes"),
+        pytest.param(ListedPerson("Inés Peña"), {1}, id="a surname left out"),
+        pytest.param(ListedPerson("Inés Peña García", number="12"), {1, 2}, id="another's id"),
+        pytest.param(ListedPerson("Someone Else", number="12"), {2}, id="a row counter"),
+        pytest.param(ListedPerson("Inés Peña García", "other@example.edu"), {1}, id="another address"),
     ],
 )
 def test_a_doubt_is_left_to_the_teacher(person, candidates):
@@ -47,9 +47,9 @@ def test_a_doubt_is_left_to_the_teacher(person, candidates):
 
 
 def test_two_rows_are_never_one_student():
-    by_id, by_name = match(Person(number="007"), Person("Inés Peña García"))
+    by_id, by_name = match(ListedPerson(number="007"), ListedPerson("Inés Peña García"))
     assert (by_id.students, by_name.ambiguous) == ((1,), True)
 
 
 def test_a_stranger_matches_nobody():
-    assert match(Person("Ada Stone")) == [Match()]
+    assert match(ListedPerson("Ada Stone")) == [Match()]

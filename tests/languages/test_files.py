@@ -8,7 +8,7 @@ from lti_grader.assessment.folder import load_course
 from lti_grader.cli import cli
 from lti_grader.formats.course_folder import read_course_folder
 from lti_grader.formats.hand_ins import read_hand_in, read_project
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 from lti_grader.languages import PYTHON, all_languages, language_named
 from lti_grader.web.rendering import code_lines, markdown
 
@@ -37,12 +37,12 @@ def test_a_java_project_is_read_without_its_build_output():
 
 
 def test_a_file_in_the_wrong_language_is_told_the_right_one():
-    (skipped,) = read_project([Entry.of("main.c", b"")], language=language_named("java")).skipped
+    (skipped,) = read_project([ZipEntry.of("main.c", b"")], language=language_named("java")).skipped
     assert str(skipped.reason).startswith("This is not a Java file. Hand in your .java files")
 
 
 def test_a_file_in_another_language_is_kept_beside_the_program():
-    hand_in = read_project([Entry.of("a.py", b"1"), Entry.of("b.c", b"2")], language=PYTHON)
+    hand_in = read_project([ZipEntry.of("a.py", b"1"), ZipEntry.of("b.c", b"2")], language=PYTHON)
     assert names(hand_in) == [["a.py"], ["b.c"], []]
 
 

@@ -82,9 +82,9 @@ def test_what_is_not_a_score_is_never_sent(given, maximum):
 def test_every_page_of_columns_and_results_is_read(in_canvas):
     client = Client(in_canvas)
     for number in range(12):
-        client.gradebook.create_column(f"Column {number}", 10, resource_id=str(number), tag="same")
+        client.gradebook.create_line_item(f"Column {number}", 10, resource_id=str(number), tag="same")
         client.post(user=in_canvas.enrol())
-    assert (len(client.gradebook.columns()), len(client.gradebook.results(client.url))) == (13, 12)
+    assert (len(client.gradebook.line_items()), len(client.gradebook.results(client.url))) == (13, 12)
 
 
 def test_moodles_garbled_next_link_is_followed(in_moodle):
@@ -92,15 +92,15 @@ def test_moodles_garbled_next_link_is_followed(in_moodle):
     for number in range(4):
         lms.add_column(in_moodle.course, in_moodle.tool, str(number), 10)
     paged = Gradebook(client.connector, lms.columns_url(in_moodle.course, in_moodle.tool) + "&limit=2")
-    assert len(paged.columns()) == 5
+    assert len(paged.line_items()) == 5
 
 
 def test_a_column_is_renamed_without_losing_its_identity(connected):
     gradebook = Client(connected).gradebook
-    made = gradebook.create_column("Estimate", 150.5, resource_id="estimate", tag="ours")
-    gradebook.update_column(made.url, "Estimate of the final", 10)
+    made = gradebook.create_line_item("Estimate", 150.5, resource_id="estimate", tag="ours")
+    gradebook.update_line_item(made.url, "Estimate of the final", 10)
     maximum = 150.5 if connected.lms.rules.family == "moodle" else 10
-    assert gradebook.column(made.url) == made.model_copy(
+    assert gradebook.line_item(made.url) == made.model_copy(
         update={"label": "Estimate of the final", "maximum": maximum}
     )
 
@@ -135,7 +135,7 @@ def test_canvas_refuses_a_score_for_another_tools_column(in_canvas):
 def test_moodles_middle_grade_setting_is_named(in_moodle):
     client = Client(in_moodle, [scope for scope in SCOPES if not scope.endswith("/lineitem")])
     with pytest.raises(Misconfigured, match="column management"):
-        client.gradebook.create_column("Estimate", 10, resource_id="estimate")
+        client.gradebook.create_line_item("Estimate", 10, resource_id="estimate")
 
 
 def test_tokens_are_reused_per_client_and_renewed_once_when_refused(in_canvas):
@@ -156,7 +156,7 @@ def test_tokens_are_reused_per_client_and_renewed_once_when_refused(in_canvas):
 def test_a_token_is_won_from_a_platform_whose_clock_is_off(in_moodle, skew):
     in_moodle.lms.faults.clock_skew = skew
     client = Client(in_moodle)
-    assert client.gradebook.columns()
+    assert client.gradebook.line_items()
     assert abs(client.connector.now() - in_moodle.lms.now()) < timedelta(seconds=60)
 
 
@@ -208,7 +208,7 @@ def test_retry_after_is_read_on_the_platforms_clock(header, seconds):
 def test_an_oversized_reply_is_refused(in_moodle):
     in_moodle.lms.faults.padding = transport.MAX_REPLY_BYTES
     with pytest.raises(Unavailable, match="too large"):
-        Client(in_moodle).gradebook.columns()
+        Client(in_moodle).gradebook.line_items()
 
 
 @pytest.mark.faults

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from lti_grader.deadlines import Dates
 from lti_grader.marking.criteria import Case, Criteria, Weights
-from lti_grader.marking.grading import Rules, StudentFacts, Submission, assignment_mark
-from lti_grader.marking.policy import Policy, Score, attempt_score, counting
+from lti_grader.marking.grading import CreditedAttempt, Rules, StudentFacts, assignment_mark
+from lti_grader.marking.policy import PenalisedScore, Policy, attempt_score, counting
 from lti_grader.marking.results import Evaluation
 from lti_grader.messages import msg
 
@@ -42,7 +42,7 @@ def test_days_late_follow_the_courses_clocks_when_they_change(month, saturday):
 
 
 def test_the_best_attempt_is_chosen_after_penalties():
-    work = {1: [Submission(1, DUE - DAY, 0.8, 0.8, True), Submission(2, DUE + DAY / 2, 1, 1, True)]}
+    work = {1: [CreditedAttempt(1, DUE - DAY, 0.8, 0.8, True), CreditedAttempt(2, DUE + DAY / 2, 1, 1, True)]}
 
     def counted(due_at, **policy):
         rules = Rules(Policy(penalty_per_day=50, **policy), MADRID, {1: 1})
@@ -54,7 +54,13 @@ def test_the_best_attempt_is_chosen_after_penalties():
 
 
 def test_an_attempt_that_waits_never_displaces_one_with_a_score():
-    scores = [Score(None), Score(1, provisional=True), Score(0.5), Score(1, provisional=True), Score(0.2)]
+    scores = [
+        PenalisedScore(None),
+        PenalisedScore(1, provisional=True),
+        PenalisedScore(0.5),
+        PenalisedScore(1, provisional=True),
+        PenalisedScore(0.2),
+    ]
     assert counting(scores, "best") == [True, True, True, False, False]
     assert counting(scores, "latest") == [True, True, True, False, True]
 
@@ -95,11 +101,13 @@ def test_no_mark_is_invented():
     rules = Rules(Policy(), MADRID, {1: 10, 2: 30})
     assert assignment_mark(rules, StudentFacts(Dates(), {}), DUE).score is None
     assert (
-        assignment_mark(rules, StudentFacts(Dates(), {1: [Submission(1, DUE, None, 1, True)]}), DUE).score
+        assignment_mark(
+            rules, StudentFacts(Dates(), {1: [CreditedAttempt(1, DUE, None, 1, True)]}), DUE
+        ).score
         is None
     )
     assert (
-        assignment_mark(rules, StudentFacts(Dates(), {1: [Submission(1, DUE, 1, 1, True)]}), DUE).score
+        assignment_mark(rules, StudentFacts(Dates(), {1: [CreditedAttempt(1, DUE, 1, 1, True)]}), DUE).score
         == 0.25
     )
 

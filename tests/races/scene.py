@@ -6,7 +6,7 @@ from functools import cached_property
 from sqlalchemy import delete, select
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment, Exercise, GroupPlace
+from lti_grader.db.tables.assignments import Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, Mark
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
@@ -73,7 +73,7 @@ class Scene:
         exercises = [{"criteria": BY_HAND.model_dump(mode="json")}]
         assignment = self.room.assignment(exercises=exercises, policy={"group_size": 3})
         for student in (self.ada, self.bo):
-            self.room.add(GroupPlace(assignment_id=assignment.id, member_id=student.id, code="PAIR42"))
+            self.room.add(GroupMembership(assignment_id=assignment.id, member_id=student.id, code="PAIR42"))
         return assignment.exercises[0]
 
     @cached_property

@@ -110,7 +110,7 @@ def ada_saves_a_draft(scene):
 @writer
 def adas_program_is_run(scene):
     with scene.site.database.write() as db:
-        order = trials.Order(kind="run", files={"main.py": _program()})
+        order = trials.TrialInput(kind="run", files={"main.py": _program()})
         trials.request(db, db.get_one(Exercise, scene.lab.id), scene.ada, order, None, is_staff=False)
     return partial(scene.run, trials.TRY, runs.MEASURE)
 

@@ -20,7 +20,7 @@ from tests.support.classroom import Classroom
 from tests.support.web import wait_until
 
 
-class Ledger:
+class GradedCourse:
     """Students, and one activity whose column is out of 10. The tool's key set must be served."""
 
     def __init__(self, site, lms, students=1, beside=None):
@@ -74,7 +74,7 @@ class Ledger:
     def owe(self, *scores, **details):
         """A score for each of the first students."""
         owed = [
-            postings.Owed(member.id, score, **details)
+            postings.OwedGrade(member.id, score, **details)
             for member, score in zip(self.members, scores, strict=False)
         ]
         with self.site.database.write() as db:
@@ -123,15 +123,15 @@ class Ledger:
 
 
 @pytest.fixture
-def ledger(site, tool_url, lms):
-    return Ledger(site, lms)
+def graded(site, tool_url, lms):
+    return GradedCourse(site, lms)
 
 
 @pytest.fixture
-def any_ledger(site, tool_url, any_lms):
-    return Ledger(site, any_lms)
+def any_graded(site, tool_url, any_lms):
+    return GradedCourse(site, any_lms)
 
 
 @pytest.fixture
-def canvas_ledger(site, tool_url, canvas):
-    return Ledger(site, canvas)
+def canvas_graded(site, tool_url, canvas):
+    return GradedCourse(site, canvas)

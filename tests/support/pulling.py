@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from lti_grader.db.tables.imports import LmsLink
+from lti_grader.db.tables.imports import ApiConnection
 from lti_grader.jobs.runner import run_owed
 from tests.support.connection import Connection, words
 
@@ -38,9 +38,9 @@ class Linked(Connection):
         return self.post("token", token=self.lms.api_token)
 
     def pull(self):
-        if not self.rows(LmsLink):
+        if not self.rows(ApiConnection):
             self.connect()
-        items = self.rows(LmsLink)[0].items
+        items = self.rows(ApiConnection)[0].items
         uses = {f"use-{key}": "homework" if item["takes_files"] else "exam" for key, item in items.items()}
         return self.post("items", every_hours="6", **uses)
 

@@ -45,22 +45,22 @@ def student(term):
 def test_progress_and_the_estimate_outlast_failing_experiments_and_follow_a_zero_by_hand(term, visit):
     classroom, best = term.classroom, term.students[-1]
 
-    def standing():
+    def solved_and_estimate():
         settle(classroom.site)
         catch_up(classroom)
         page = words(visit(best).get(f"{classroom.url}/progress"))
         return int(re.search(r"Solved (\d+)", page)[1]), estimates(classroom)[best.id]
 
-    solved, estimate = standing()
+    solved, estimate = solved_and_estimate()
     for week, exercise in enumerate(term.exercises[1:], 1):
         classroom.hand_in(best, exercise, "print(\n", known_score=0, submitted_at=term.day(7 * week + 5.5))
-    assert standing() == (solved, pytest.approx(estimate, abs=0.05))
+    assert solved_and_estimate() == (solved, pytest.approx(estimate, abs=0.05))
 
     put_into_effect(classroom, term.exercises[1], weights=Weights(tests=0, manual=1))
     solution = classroom.rows(Attempt, exercise_id=term.exercises[1].id, known_score=1)
     url = f"{classroom.url}/marking/attempts/{max(one.id for one in solution)}"
     form_in(visit(classroom.teacher), url, "Save").send(points_0="0")
-    solved_now, estimate_now = standing()
+    solved_now, estimate_now = solved_and_estimate()
     assert solved_now == solved - 1
     assert estimate_now < estimate
 

@@ -151,7 +151,7 @@ def test_every_past_term_teaches_and_is_named_and_those_who_will_not_sit_are_at_
     assert "do not sit" in words(teacher.get(f"{classroom.url}/"))
 
     [oldest] = classroom.rows(Cohort, name="2023")
-    act(classroom, lambda db, cohort: models.drop_taught_by(db, cohort.course, [oldest.id]))
+    act(classroom, lambda db, cohort: models.drop_trained_on(db, cohort.course, [oldest.id]))
     assert classroom.rows(TrainedModel) == []
 
 

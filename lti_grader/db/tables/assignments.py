@@ -119,7 +119,7 @@ class Accommodation(Base):
         return self.excused | self.unassigned
 
 
-class GroupPlace(Base):
+class GroupMembership(Base):
     """A student's place in a pair or group. Those with the same code hand in together."""
 
     __tablename__ = "group_places"

@@ -6,7 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, Index, UniqueConstraint, and_, column, exists, false, func, table, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from lti_grader.db.base import Base, Json, Numbered, Record, now, owned_by, refers_to
+from lti_grader.db.base import Base, Json, Numbered, RecordJson, now, owned_by, refers_to
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.platforms import Platform
 
@@ -31,7 +31,7 @@ class Course(Numbered):
     """Empty on platforms whose context ids are unique across deployments."""
     context_id: Mapped[str]
     title: Mapped[str]
-    settings: Mapped[CourseSettings] = mapped_column(Record(CourseSettings), default=CourseSettings)
+    settings: Mapped[CourseSettings] = mapped_column(RecordJson(CourseSettings), default=CourseSettings)
     locale: Mapped[str | None]
     """That of the latest launch by a teacher."""
     lineitems_url: Mapped[str | None]

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy.orm import Mapped, mapped_column
 
-from lti_grader.db.base import Base, Record, now, owned_by
+from lti_grader.db.base import Base, RecordJson, now, owned_by
 from lti_grader.messages import Message
 
 
@@ -41,4 +41,4 @@ class Difficulties(Base):
 
     cohort_id: Mapped[int] = owned_by("cohorts", primary_key=True)
     counted_at: Mapped[datetime] = mapped_column(default=now)
-    tallies: Mapped[Tallies] = mapped_column(Record(Tallies))
+    tallies: Mapped[Tallies] = mapped_column(RecordJson(Tallies))

@@ -56,7 +56,7 @@ class ImportFile(Numbered):
     data: Mapped[bytes] = mapped_column(deferred=True)
 
 
-class Statement(Numbered):
+class ImportStatement(Numbered):
     """What an import said about one row. A row's statements, in order, add up to its columns."""
 
     __tablename__ = "statements"
@@ -104,7 +104,7 @@ class RememberedMatch(Numbered):
     member_id: Mapped[int | None] = owned_by("members")
 
 
-class LmsLink(Base):
+class ApiConnection(Base):
     """Access to one course through its LMS's own API. It ends with the term."""
 
     __tablename__ = "lms_links"

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Mapped
 from lti_grader.db.base import Base, Json, owned_by
 
 
-class Reappraisal(Base):
+class RegradeResult(Base):
     """An attempt judged by its exercise's draft criteria."""
 
     __tablename__ = "reappraisals"

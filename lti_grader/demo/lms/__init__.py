@@ -4,7 +4,18 @@ It shares no code with ``lti_grader.lti``, so that each checks the other.
 """
 
 from lti_grader.demo.lms.platform import PracticeLMS
-from lti_grader.demo.lms.records import ABSENT, Column, Course, Launch, Link, Role, Tool, User
+from lti_grader.demo.lms.records import ABSENT, Course, Launch, LineItem, ResourceLink, Role, Tool, User
 from lti_grader.demo.lms.server import running
 
-__all__ = ["ABSENT", "Column", "Course", "Launch", "Link", "PracticeLMS", "Role", "Tool", "User", "running"]
+__all__ = [
+    "ABSENT",
+    "Course",
+    "Launch",
+    "LineItem",
+    "PracticeLMS",
+    "ResourceLink",
+    "Role",
+    "Tool",
+    "User",
+    "running",
+]

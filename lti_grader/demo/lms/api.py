@@ -7,7 +7,7 @@ from flask import Blueprint, abort, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
 
 from lti_grader.demo.lms.platform import current_lms
-from lti_grader.demo.lms.records import Cell, Column, Course, Json, Upload, User
+from lti_grader.demo.lms.records import Cell, Course, Json, LineItem, SubmittedFile, User
 
 blueprint = Blueprint("api", __name__)
 
@@ -61,7 +61,7 @@ def _has_bearer_token() -> bool:
     return request.headers.get("Authorization") == f"Bearer {current_lms().api_token}"
 
 
-def _canvas_assignment(column: Column) -> Json:
+def _canvas_assignment(column: LineItem) -> Json:
     kind = "external_tool" if column.link_id else "online_upload" if column.takes_files else "none"
     return {
         "id": int(column.id),
@@ -75,7 +75,7 @@ def _canvas_assignment(column: Column) -> Json:
     }
 
 
-def _canvas_submission(column: Column, user: User) -> Json:
+def _canvas_submission(column: LineItem, user: User) -> Json:
     lms, cell = current_lms(), column.cells.get(user.id, Cell())
     return {
         "user_id": user.number,
@@ -136,7 +136,7 @@ def _enrolled_users(course: Course) -> list[Json]:
 
 
 def _grade_items(course: Course) -> Json:
-    def item(column: Column, user: User) -> Json:
+    def item(column: LineItem, user: User) -> Json:
         module = "lti" if column.of_activity else "assign" if column.takes_files else None
         return {
             "id": int(column.id),
@@ -171,7 +171,7 @@ def _assignments(course: Course) -> Json:
     return {"courses": [{"assignments": assignments}]}
 
 
-def _submissions(course: Course, column: Column) -> Json:
+def _submissions(course: Course, column: LineItem) -> Json:
     submissions = {
         cell.team or user_id: {
             "userid": 0 if cell.team else int(user_id),
@@ -186,17 +186,17 @@ def _submissions(course: Course, column: Column) -> Json:
     return {"assignments": [{"submissions": list(submissions.values())}]}
 
 
-def _moodle_file(file: Upload) -> Json:
+def _moodle_file(file: SubmittedFile) -> Json:
     url = f"{current_lms().files_url}/webservice/pluginfile.php/{file.id}"
     return {"filepath": "/", "filename": file.name, "filesize": len(file.data), "fileurl": url}
 
 
-def _participants(course: Course, column: Column) -> list[Json]:
+def _participants(course: Course, column: LineItem) -> list[Json]:
     teams = ((user, column.cells.get(user.id, Cell()).team) for user in course.students)
     return [{"id": user.number} | ({"groupid": team} if team else {}) for user, team in teams]
 
 
-def _participant(course: Course, column: Column) -> Json:
+def _participant(course: Course, column: LineItem) -> Json:
     """The due date has the user's or their group's override, but not an extension."""
     enrolment = course.enrolments.get(request.form["userid"])
     if enrolment is None or enrolment.suspended:
@@ -204,7 +204,7 @@ def _participant(course: Course, column: Column) -> Json:
     return {"duedate": _seconds(column.due_for(enrolment.user))}
 
 
-def _user_flags(course: Course, column: Column) -> Json:
+def _user_flags(course: Course, column: LineItem) -> Json:
     flags = [
         {"userid": int(id), "extensionduedate": _seconds(one.extension)} for id, one in column.cells.items()
     ]
@@ -220,7 +220,7 @@ COURSE_FUNCTIONS: dict[str, Callable[[Course], object]] = {
     "gradereport_user_get_grade_items": _grade_items,
     "mod_assign_get_assignments": _assignments,
 }
-ASSIGNMENT_FUNCTIONS: dict[str, Callable[[Course, Column], object]] = {
+ASSIGNMENT_FUNCTIONS: dict[str, Callable[[Course, LineItem], object]] = {
     "mod_assign_get_submissions": _submissions,
     "mod_assign_get_user_flags": _user_flags,
     "mod_assign_get_participant": _participant,

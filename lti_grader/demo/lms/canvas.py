@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 from flask import Response, jsonify
 
 from lti_grader.demo.lms.names import VOCABULARY
-from lti_grader.demo.lms.records import Cell, Column, Course, Json, Launch, Refusal, Role, Tool
-from lti_grader.demo.lms.rules import REQUIRED_SCORE_FIELDS, Page, Rules, is_number, parse_time
+from lti_grader.demo.lms.records import Cell, Course, Json, Launch, LineItem, Refusal, Role, Tool
+from lti_grader.demo.lms.rules import REQUIRED_SCORE_FIELDS, PlatformRules, ServicePage, is_number, parse_time
 
 EXTENSION = "https://canvas.instructure.com/lti/submission"
 COURSE_ROLES = {
@@ -31,7 +31,7 @@ MAX_PAGE_SIZE = 50
 BOOKMARK = "bookmark:Page"
 
 
-class Canvas(Rules):
+class Canvas(PlatformRules):
     family = "canvas"
     launch_lifetime = 3600
     launches_once = False
@@ -76,7 +76,7 @@ class Canvas(Rules):
         if any(not isinstance(value, str) for item in items for value in item.get("custom", {}).values()):
             raise Refusal(400, "Custom values must be strings")
 
-    def page(self, kind: str, items: list[Json], url: str, query: Mapping[str, str]) -> Page:
+    def page(self, kind: str, items: list[Json], url: str, query: Mapping[str, str]) -> ServicePage:
         size = min(int(query.get("limit") or query.get("per_page") or PAGE_SIZES[kind]), MAX_PAGE_SIZE)
         bookmark = query.get("page", f"{BOOKMARK}0")
         if not bookmark.startswith(BOOKMARK):
@@ -85,9 +85,9 @@ class Canvas(Rules):
         links = [f'<{url}?{urlencode({**query, "page": bookmark})}>; rel="current"']
         if start + size < len(items):
             links.append(f'<{url}?{urlencode({**query, "page": f"{BOOKMARK}{start + size}"})}>; rel="next"')
-        return Page(items[start : start + size], ",".join(links))
+        return ServicePage(items[start : start + size], ",".join(links))
 
-    def post_score(self, course: Course, column: Column, score: Json, now: datetime) -> None:
+    def post_score(self, course: Course, column: LineItem, score: Json, now: datetime) -> None:
         if course.concluded:
             raise Refusal(422, "This course has concluded. AGS requests will no longer be accepted.")
         if missing := [name for name in REQUIRED_SCORE_FIELDS if not score.get(name)]:
@@ -129,7 +129,7 @@ class Canvas(Rules):
             cell.posted_maximum, cell.by_teacher = maximum, False
             cell.excused = cell.excused and clears
 
-    def result(self, column: Column, cell: Cell) -> Json:
+    def result(self, column: LineItem, cell: Cell) -> Json:
         if cell.score is None:
             return {}
         # Results keep the scale that the tool posted on, and carry no time.

@@ -4,7 +4,7 @@ from lti_grader.demo.lms import names
 from lti_grader.demo.lms.keys import changed
 from lti_grader.demo.lms.names import LTI
 from lti_grader.demo.lms.platform import PracticeLMS
-from lti_grader.demo.lms.records import Json, Launch, Link, User
+from lti_grader.demo.lms.records import Json, Launch, ResourceLink, User
 
 
 def id_token(lms: PracticeLMS, launch: Launch, nonce: str) -> str:
@@ -82,7 +82,7 @@ def _services(lms: PracticeLMS, launch: Launch) -> Json:
     return claims
 
 
-def _resource_link(launch: Launch, link: Link) -> Json:
+def _resource_link(launch: Launch, link: ResourceLink) -> Json:
     claims = {
         LTI + "message_type": "LtiResourceLinkRequest",
         LTI + "resource_link": {"id": link.id, "title": link.title, "description": ""},

@@ -8,13 +8,13 @@ from urllib.parse import urlencode
 from flask import Response, jsonify
 
 from lti_grader.demo.lms.names import VOCABULARY
-from lti_grader.demo.lms.records import Cell, Column, Course, Json, Launch, Refusal, Role, Tool
-from lti_grader.demo.lms.rules import REQUIRED_SCORE_FIELDS, Page, Rules, is_number, parse_time
+from lti_grader.demo.lms.records import Cell, Course, Json, Launch, LineItem, Refusal, Role, Tool
+from lti_grader.demo.lms.rules import REQUIRED_SCORE_FIELDS, PlatformRules, ServicePage, is_number, parse_time
 
 DECIMALS = 5
 
 
-class Moodle(Rules):
+class Moodle(PlatformRules):
     family = "moodle"
     launch_lifetime = 60
     launches_once = True
@@ -54,22 +54,22 @@ class Moodle(Rules):
             if not isinstance(maximum, int) or not 1 <= maximum <= 100:
                 raise Refusal(400, "The maximum grade must be an integer from 1 to 100")
 
-    def page(self, kind: str, items: list[Json], url: str, query: Mapping[str, str]) -> Page:
+    def page(self, kind: str, items: list[Json], url: str, query: Mapping[str, str]) -> ServicePage:
         if "limit" not in query:
-            return Page(items, None)
+            return ServicePage(items, None)
         if kind == "results":
             raise Refusal(500, "Internal Server Error")
         start = int(query.get("from", 0))
         end = start + int(query["limit"])
         if end >= len(items):
-            return Page(items[start:], None)
+            return ServicePage(items[start:], None)
         following = f"{url}?{urlencode({**query, 'from': end})}"
         if kind == "members":
-            return Page(items[start:end], f'<{following}>; rel="next"')
+            return ServicePage(items[start:end], f'<{following}>; rel="next"')
         garbled = f"<{following.replace('&', '&amp;')}>; rel=“next”"
-        return Page(items[start:end], garbled.encode().decode("latin-1"))
+        return ServicePage(items[start:end], garbled.encode().decode("latin-1"))
 
-    def post_score(self, course: Course, column: Column, score: Json, now: datetime) -> None:
+    def post_score(self, course: Course, column: LineItem, score: Json, now: datetime) -> None:
         stamp = parse_time(score.get("timestamp"))
         enrolment = course.enrolments.get(str(score.get("userId")))
         given, maximum = score.get("scoreGiven"), score.get("scoreMaximum")
@@ -102,7 +102,7 @@ class Moodle(Rules):
         elif column.of_activity or (value, comment) != (cell.score, cell.comment) or not cell.modified:
             column.cells[enrolment.user.id] = Cell(value, comment, stamp)
 
-    def result(self, column: Column, cell: Cell) -> Json:
+    def result(self, column: LineItem, cell: Cell) -> Json:
         if cell.score is None or cell.modified is None:
             return {}
         fields = {

@@ -14,22 +14,22 @@ from lti_grader.demo.lms.faults import Faults
 from lti_grader.demo.lms.keys import SigningKey, ToolKeys
 from lti_grader.demo.lms.moodle import Moodle
 from lti_grader.demo.lms.records import (
+    AccessToken,
+    AutoPostForm,
     Cell,
-    Column,
     Course,
     Enrolment,
     Exchange,
-    Form,
-    Grant,
     Json,
     Launch,
-    Link,
+    LineItem,
+    ResourceLink,
     Role,
+    SubmittedFile,
     Tool,
-    Upload,
     User,
 )
-from lti_grader.demo.lms.rules import Rules
+from lti_grader.demo.lms.rules import PlatformRules
 
 
 class PracticeLMS:
@@ -38,7 +38,7 @@ class PracticeLMS:
     def __init__(self, url: str, flavour: str = "moodle") -> None:
         self.url = url
         self.issuer = url
-        self.rules: Rules = Canvas() if flavour == "canvas" else Moodle()
+        self.rules: PlatformRules = Canvas() if flavour == "canvas" else Moodle()
         self.faults = Faults()
         self.keys = [SigningKey()]
         self.tool_keys = ToolKeys(self.rules.required_key_fields)
@@ -46,7 +46,7 @@ class PracticeLMS:
         self.users: dict[str, User] = {}
         self.courses: dict[str, Course] = {}
         self.launches: dict[str, Launch] = {}
-        self.grants: dict[str, Grant] = {}
+        self.grants: dict[str, AccessToken] = {}
         self.used_assertions: set[str] = set()
         self.registration_tokens: set[str] = set()
         self.exchanges: list[Exchange] = []
@@ -54,7 +54,7 @@ class PracticeLMS:
         """Every score that reached the gradebook's rules, accepted or not."""
         self.api_token = secrets.token_hex(16)
         self.files_url = url
-        self.files: dict[int, Upload] = {}
+        self.files: dict[int, SubmittedFile] = {}
         self.uploaded_names: dict[User, list[str]] = {}
         self.downloads: list[str | None] = []
         """The token that came with each request for a stored file."""
@@ -132,10 +132,10 @@ class PracticeLMS:
         maximum: float | None = None,
         custom: dict[str, str] | None = None,
         tool: Tool | None = None,
-    ) -> Link:
+    ) -> ResourceLink:
         """Add an activity, by default for the newest tool. With a maximum, it has a gradebook column."""
         tool = tool or list(self.tools.values())[-1]
-        link = Link(
+        link = ResourceLink(
             self.rules.new_id(next(self._numbers)), course, tool, title, tool.launch_url, custom or {}
         )
         course.links[link.id] = link
@@ -144,15 +144,15 @@ class PracticeLMS:
             column.link_id, column.of_activity = link.id, True
         return link
 
-    def add_column(self, course: Course, tool: Tool | None, label: str, maximum: float) -> Column:
-        column = Column(str(next(self._numbers)), tool, label, maximum)
+    def add_column(self, course: Course, tool: Tool | None, label: str, maximum: float) -> LineItem:
+        column = LineItem(str(next(self._numbers)), tool, label, maximum)
         course.columns[column.id] = column
         return column
 
-    def delete_column(self, course: Course, column: Column) -> None:
+    def delete_column(self, course: Course, column: LineItem) -> None:
         del course.columns[column.id]
 
-    def edit_grade(self, column: Column, user: User, score: float | None) -> None:
+    def edit_grade(self, column: LineItem, user: User, score: float | None) -> None:
         """A teacher types a grade into the gradebook. ``None`` empties the cell and lifts the override."""
         with self.lock:
             cell = column.cells.setdefault(user.id, Cell())
@@ -160,22 +160,22 @@ class PracticeLMS:
             if self.rules.dates_edits or cell.modified is None:
                 cell.modified = self.now()
 
-    def excuse(self, column: Column, user: User) -> None:
+    def excuse(self, column: LineItem, user: User) -> None:
         """Canvas's result service shows nothing of it, but for the loss of any score."""
         cell = column.cells.setdefault(user.id, Cell())
         cell.score, cell.excused = None, True
 
-    def hand_in(self, column: Column, user: User, files: dict[str, bytes], at: datetime) -> Cell:
+    def hand_in(self, column: LineItem, user: User, files: dict[str, bytes], at: datetime) -> Cell:
         """A student uploads to one of the LMS's own assignments."""
         cell, names = column.cells.setdefault(user.id, Cell()), self.uploaded_names.setdefault(user, [])
         cell.files, cell.submitted_at, cell.attempts = [], at, cell.attempts + 1
         for name, data in files.items():
-            upload = Upload(next(self._numbers), self.rules.stored_name(name, names.count(name)), data)
+            upload = SubmittedFile(next(self._numbers), self.rules.stored_name(name, names.count(name)), data)
             names.append(name)
             cell.files.append(self.files.setdefault(upload.id, upload))
         return cell
 
-    def duplicate_link(self, link: Link, into: Course | None = None) -> Link:
+    def duplicate_link(self, link: ResourceLink, into: Course | None = None) -> ResourceLink:
         """The copy repeats the custom parameters, tags and resource ids, under new link and column ids."""
         course = into or link.course
         copy = replace(link, id=self.rules.new_id(next(self._numbers)), course=course)
@@ -203,13 +203,13 @@ class PracticeLMS:
         for column in course.columns.values():
             column.cells.clear()
 
-    def _copy_column(self, column: Column, course: Course, link_id: str | None) -> None:
+    def _copy_column(self, column: LineItem, course: Course, link_id: str | None) -> None:
         copy = replace(column, id=str(next(self._numbers)), link_id=link_id, cells={}, own_due_dates={})
         course.columns[copy.id] = copy
 
     # Launches and service URLs
 
-    def begin(self, launch: Launch) -> Form:
+    def begin(self, launch: Launch) -> AutoPostForm:
         """The form that starts an OIDC login at the tool."""
         hint = secrets.token_urlsafe(12)
         self.launches[hint] = launch
@@ -223,12 +223,12 @@ class PracticeLMS:
         }
         if self.rules.family == "canvas":
             fields["lti_storage_target"] = "post_message_forwarding"
-        return Form(launch.tool.login_url, fields)
+        return AutoPostForm(launch.tool.login_url, fields)
 
     def columns_url(self, course: Course, tool: Tool) -> str:
         return f"{self.url}{self.rules.service_path(course)}/lineitems{self.rules.service_query(tool)}"
 
-    def column_url(self, course: Course, column: Column) -> str:
+    def column_url(self, course: Course, column: LineItem) -> str:
         query = self.rules.service_query(column.tool) if column.tool else ""
         return f"{self.url}{self.rules.service_path(course)}/lineitems/{column.id}/lineitem{query}"
 

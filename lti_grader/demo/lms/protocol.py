@@ -12,7 +12,7 @@ from lti_grader.demo.lms import names
 from lti_grader.demo.lms.claims import id_token
 from lti_grader.demo.lms.keys import BadSignature, KeySetUnreachable
 from lti_grader.demo.lms.platform import current_lms
-from lti_grader.demo.lms.records import Course, Form, Grant, Json, Refusal, Tool
+from lti_grader.demo.lms.records import AccessToken, AutoPostForm, Course, Json, Refusal, Tool
 from lti_grader.demo.lms.rules import parse_time
 
 blueprint = Blueprint("protocol", __name__, url_prefix="/lti")
@@ -54,7 +54,7 @@ def authorise() -> ResponseReturnValue:
             fields = {"id_token": id_token(lms, launch, asked["nonce"])}
     if "state" in asked:
         fields["state"] = asked["state"]
-    return render_template("practice_lms/post.html", form=Form(asked["redirect_uri"], fields))
+    return render_template("practice_lms/post.html", form=AutoPostForm(asked["redirect_uri"], fields))
 
 
 @blueprint.post("/token")
@@ -79,7 +79,7 @@ def token() -> ResponseReturnValue:
     if not scopes or (lms.rules.family == "canvas" and scopes != wanted):
         return {"error": "invalid_scope"}, 400
     access_token, lifetime = secrets.token_hex(16), lms.faults.token_lifetime
-    lms.grants[access_token] = Grant(tool, scopes, lms.now() + timedelta(seconds=lifetime))
+    lms.grants[access_token] = AccessToken(tool, scopes, lms.now() + timedelta(seconds=lifetime))
     return {
         "access_token": access_token,
         "token_type": "Bearer",

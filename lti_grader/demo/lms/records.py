@@ -64,7 +64,7 @@ class Enrolment:
         return self.role in (Role.STUDENT, Role.TEST_STUDENT)
 
 
-class Upload(NamedTuple):
+class SubmittedFile(NamedTuple):
     id: int
     name: str
     data: bytes
@@ -83,12 +83,12 @@ class Cell:
     submitted_at: datetime | None = None
     excused: bool = False
     extension: datetime | None = None
-    files: list[Upload] = field(default_factory=list)
+    files: list[SubmittedFile] = field(default_factory=list)
     team: int | None = None
 
 
 @dataclass(eq=False)
-class Column:
+class LineItem:
     id: str
     tool: Tool | None
     """None for the LMS's own assignments and columns."""
@@ -126,7 +126,7 @@ class Column:
 
 
 @dataclass(eq=False)
-class Link:
+class ResourceLink:
     """An activity that opens the tool."""
 
     id: str
@@ -146,7 +146,7 @@ class Link:
         return self.is_assigned_to(enrolment) and not (self.hidden and enrolment.gradable)
 
     @property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[LineItem]:
         return [column for column in self.course.columns.values() if column.link_id == self.id]
 
 
@@ -161,8 +161,8 @@ class Course:
     section_names: dict[str, str] = field(default_factory=dict)
     concluded: bool = False
     enrolments: dict[str, Enrolment] = field(default_factory=dict)
-    links: dict[str, Link] = field(default_factory=dict)
-    columns: dict[str, Column] = field(default_factory=dict)
+    links: dict[str, ResourceLink] = field(default_factory=dict)
+    columns: dict[str, LineItem] = field(default_factory=dict)
 
     @property
     def students(self) -> list[User]:
@@ -176,7 +176,7 @@ class Launch:
     user: User
     course: Course
     tool: Tool
-    link: Link | None = None
+    link: ResourceLink | None = None
     review_of: User | None = None
     locale: str = "en"
     accept_multiple: bool = True
@@ -186,14 +186,14 @@ class Launch:
     """Changes to the token's header."""
 
 
-class Form(NamedTuple):
+class AutoPostForm(NamedTuple):
     """A form that the browser posts at once."""
 
     action: str
     fields: dict[str, str]
 
 
-class Grant(NamedTuple):
+class AccessToken(NamedTuple):
     tool: Tool
     scopes: frozenset[str]
     expires: datetime

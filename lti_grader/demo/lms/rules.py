@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 from flask import Response
 
-from lti_grader.demo.lms.records import Cell, Column, Course, Json, Launch, Refusal, Role, Tool
+from lti_grader.demo.lms.records import Cell, Course, Json, Launch, LineItem, Refusal, Role, Tool
 
 
-class Page(NamedTuple):
+class ServicePage(NamedTuple):
     items: list[Json]
     link_header: str | None
 
 
-class Rules(ABC):
+class PlatformRules(ABC):
     family: str
     launch_lifetime: int
     launches_once: bool
@@ -58,15 +58,15 @@ class Rules(ABC):
     def check_content_items(self, items: list[Json]) -> None: ...
 
     @abstractmethod
-    def page(self, kind: str, items: list[Json], url: str, query: Mapping[str, str]) -> Page:
+    def page(self, kind: str, items: list[Json], url: str, query: Mapping[str, str]) -> ServicePage:
         """One page of ``lineitems``, ``results`` or ``members``."""
 
     @abstractmethod
-    def post_score(self, course: Course, column: Column, score: Json, now: datetime) -> None:
+    def post_score(self, course: Course, column: LineItem, score: Json, now: datetime) -> None:
         """Store a score, or raise the LMS's refusal."""
 
     @abstractmethod
-    def result(self, column: Column, cell: Cell) -> Json:
+    def result(self, column: LineItem, cell: Cell) -> Json:
         """The fields that the results service shows for a cell."""
 
     @abstractmethod

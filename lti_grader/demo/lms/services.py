@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from lti_grader.demo.lms import names
 from lti_grader.demo.lms.claims import custom_parameters, personal_data
 from lti_grader.demo.lms.platform import current_lms
-from lti_grader.demo.lms.records import Column, Course, Json, Launch, Refusal, Tool
+from lti_grader.demo.lms.records import Course, Json, Launch, LineItem, Refusal, Tool
 from lti_grader.demo.lms.rules import is_number, parse_time
 
 blueprint = Blueprint("services", __name__, url_prefix="/services/<course_id>")
@@ -195,7 +195,7 @@ def _admit(course_id: str, *any_of: str) -> tuple[Course, Tool]:
     return lms.courses[course_id], grant.tool
 
 
-def _column(course_id: str, column_id: str, *any_of: str) -> tuple[Course, Column]:
+def _column(course_id: str, column_id: str, *any_of: str) -> tuple[Course, LineItem]:
     course, tool = _admit(course_id, *any_of)
     column = course.columns.get(column_id)
     if column is None:
@@ -205,7 +205,7 @@ def _column(course_id: str, column_id: str, *any_of: str) -> tuple[Course, Colum
     return course, column
 
 
-def _line_item(course: Course, column: Column) -> Json:
+def _line_item(course: Course, column: LineItem) -> Json:
     item = {
         "id": current_lms().column_url(course, column),
         "label": column.label,

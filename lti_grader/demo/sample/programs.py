@@ -8,24 +8,24 @@ from typing import NamedTuple
 from lti_grader.demo.sample.labs import SampleExercise
 
 
-class Program(NamedTuple):
+class SampleProgram(NamedTuple):
     source: str
     score: float
     """The share of the exercise's cases that it passes."""
 
 
-def right(exercise: SampleExercise, neatness: float, rng: random.Random) -> Program:
+def right(exercise: SampleExercise, neatness: float, rng: random.Random) -> SampleProgram:
     """``neatness``, from 0 to 1, is the chance of each good habit."""
     source = exercise.reference if rng.random() < neatness else exercise.clumsy
-    return Program(_in_own_style(source, exercise, neatness, rng), 1.0)
+    return SampleProgram(_in_own_style(source, exercise, neatness, rng), 1.0)
 
 
-def wrong(exercise: SampleExercise, neatness: float, rng: random.Random) -> Program:
+def wrong(exercise: SampleExercise, neatness: float, rng: random.Random) -> SampleProgram:
     source = _in_own_style(exercise.faulty, exercise, neatness, rng)
     if rng.random() < 0.3 * (1 - neatness):
         # The last bracket is never closed.
-        return Program(source.rstrip().removesuffix(")") + "\n", 0.0)
-    return Program(source, exercise.faulty_score)
+        return SampleProgram(source.rstrip().removesuffix(")") + "\n", 0.0)
+    return SampleProgram(source, exercise.faulty_score)
 
 
 def _in_own_style(source: str, exercise: SampleExercise, neatness: float, rng: random.Random) -> str:

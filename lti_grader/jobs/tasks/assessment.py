@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.courses import Cohort, Course
-from lti_grader.jobs.registry import Progress, Queue, task
+from lti_grader.jobs.registry import Queue, task
 from lti_grader.services import changes
 from lti_grader.services.assignments import measurements
 from lti_grader.services.forecasting import backtests, refreshing

@@ -1,7 +1,8 @@
 """Counting where a class gets stuck."""
 
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.courses import Cohort
-from lti_grader.jobs.registry import Progress, Queue, task
+from lti_grader.jobs.registry import Queue, task
 from lti_grader.services.dashboards import difficulties
 from lti_grader.services.site import Site
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from lti_grader.db.outbox import TryLater
+from lti_grader.db.outbox import Progress, TryLater
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Course
-from lti_grader.jobs.registry import Progress, Queue, task
+from lti_grader.jobs.registry import Queue, task
 from lti_grader.lti.failures import Unavailable
 from lti_grader.services.cohorts import assignees, roster
 from lti_grader.services.courses import grants

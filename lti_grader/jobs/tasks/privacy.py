@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from lti_grader.jobs.registry import Progress, Queue, task
+from lti_grader.db.outbox import Progress
+from lti_grader.jobs.registry import Queue, task
 from lti_grader.services import sent_forms
 from lti_grader.services.privacy import erasure
 from lti_grader.services.site import Site

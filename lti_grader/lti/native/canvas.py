@@ -7,9 +7,9 @@ from urllib.parse import urljoin, urlsplit
 
 from lti_grader.lti.connector import MAX_PAGES
 from lti_grader.lti.failures import Misconfigured, Unavailable
-from lti_grader.lti.gradebook import Column
+from lti_grader.lti.gradebook import LineItem
 from lti_grader.lti.native.asking import file_gone, foreign_host, send, token_refused
-from lti_grader.lti.native.records import Item, Learner, Outcome, RemoteFile, only_one
+from lti_grader.lti.native.records import Item, ItemResult, Learner, RemoteFile, only_one
 from lti_grader.lti.platform import origin
 from lti_grader.lti.records import moment, parse
 from lti_grader.lti.transport import Reply
@@ -58,13 +58,13 @@ class CanvasCourse:
             if found.get("published", True) and not found.get("anonymize_students")
         ]
 
-    def item_of(self, column: Column, items: Collection[Item]) -> Item | None:
+    def item_of(self, column: LineItem, items: Collection[Item]) -> Item | None:
         """A line item with no activity has an assignment that takes no files, and shares its name."""
         if column.resource_link_id:
             return next((item for item in items if item.link_id == column.resource_link_id), None)
         return next((item for item in items if item.title == column.label and not item.takes_files), None)
 
-    def outcomes(self, item: Item) -> list[Outcome]:
+    def outcomes(self, item: Item) -> list[ItemResult]:
         submissions = self._list(
             f"assignments/{self._assignments[item.key]['id']}/submissions", "include[]=group"
         )
@@ -127,12 +127,12 @@ def _whole(file: RemoteFile, reply: Reply) -> bytes:
     return reply.body
 
 
-def _outcome(submission: dict[str, Any], item: Item) -> Outcome:
+def _outcome(submission: dict[str, Any], item: Item) -> ItemResult:
     # Work on paper or in another tool is only ever graded. A zero there is usually for work never done.
     graded_only = not item.takes_files and submission.get("score") and not submission.get("missing")
     group = (submission.get("group") or {}).get("id")
     attachments = submission.get("attachments") or []
-    return Outcome(
+    return ItemResult(
         str(submission["user_id"]),
         None if submission.get("excused") or submission.get("missing") else submission.get("score"),
         submission.get("posted_at") is not None,

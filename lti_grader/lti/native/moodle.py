@@ -11,9 +11,9 @@ from urllib.parse import urlencode
 
 from lti_grader.lti import transport
 from lti_grader.lti.failures import Gone, Misconfigured
-from lti_grader.lti.gradebook import Column
+from lti_grader.lti.gradebook import LineItem
 from lti_grader.lti.native.asking import file_gone, foreign_host, send, token_refused
-from lti_grader.lti.native.records import Item, Learner, Outcome, RemoteFile, only_one
+from lti_grader.lti.native.records import Item, ItemResult, Learner, RemoteFile, only_one
 from lti_grader.lti.platform import origin
 from lti_grader.messages import msg
 
@@ -61,14 +61,14 @@ class MoodleCourse:
             if column["itemtype"] in ("mod", "manual")
         ]
 
-    def item_of(self, column: Column, items: Collection[Item]) -> Item | None:
+    def item_of(self, column: LineItem, items: Collection[Item]) -> Item | None:
         """A line item's address holds the id of its grade item."""
         found = re.search(r"/lineitems/(\d+)/", column.url)
         return next((item for item in items if found and item.key == f"item-{found[1]}"), None)
 
-    def outcomes(self, item: Item) -> list[Outcome]:
+    def outcomes(self, item: Item) -> list[ItemResult]:
         outcomes = {
-            user["userid"]: Outcome(
+            user["userid"]: ItemResult(
                 str(user["userid"]),
                 column.get("graderaw"),
                 not (column.get("gradeishidden") or column.get("gradehiddenbydate")),
@@ -80,14 +80,14 @@ class MoodleCourse:
         }
         if item.takes_files:
             for user, submission in self._submissions(self._assignments[item.key]):
-                outcomes[user] = outcomes.get(user, Outcome(str(user)))._replace(
+                outcomes[user] = outcomes.get(user, ItemResult(str(user)))._replace(
                     submitted_at=_moment(submission["timemodified"]),
                     files=_files(submission),
                     tries=submission["attemptnumber"] + 1,
                     group=str(submission["groupid"]) if submission["groupid"] else None,
                 )
             for user, due_at in self._own_due_dates(item, outcomes).items():
-                outcomes[user] = outcomes.get(user, Outcome(str(user)))._replace(due_at=due_at)
+                outcomes[user] = outcomes.get(user, ItemResult(str(user)))._replace(due_at=due_at)
         return list(outcomes.values())
 
     def download(self, file: RemoteFile) -> bytes:
@@ -135,7 +135,7 @@ class MoodleCourse:
             if participant.get("groupid", 0) in teams
         ]
 
-    def _own_due_dates(self, item: Item, outcomes: Mapping[int, Outcome]) -> dict[int, datetime | None]:
+    def _own_due_dates(self, item: Item, outcomes: Mapping[int, ItemResult]) -> dict[int, datetime | None]:
         """Extensions, and the user or group overrides of those whose work would otherwise be late."""
         assignment_id = self._assignments[item.key]["id"]
         found = self._call("mod_assign_get_user_flags", {"assignmentids[0]": assignment_id})["assignments"]

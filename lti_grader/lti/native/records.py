@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from lti_grader.lti.gradebook import Column
+from lti_grader.lti.gradebook import LineItem
 
 
 class Learner(NamedTuple):
@@ -38,7 +38,7 @@ class RemoteFile(NamedTuple):
     url: str
 
 
-class Outcome(NamedTuple):
+class ItemResult(NamedTuple):
     """How one student stands on one item."""
 
     lms_id: str
@@ -62,10 +62,10 @@ class NativeCourse(Protocol):
     def items(self) -> list[Item]:
         """Anonymous assignments are left out until their authors are revealed."""
 
-    def item_of(self, column: Column, items: Collection[Item]) -> Item | None:
+    def item_of(self, column: LineItem, items: Collection[Item]) -> Item | None:
         """Which of the items one of this tool's line items is."""
 
-    def outcomes(self, item: Item) -> list[Outcome]: ...
+    def outcomes(self, item: Item) -> list[ItemResult]: ...
 
     def download(self, file: RemoteFile) -> bytes: ...
 

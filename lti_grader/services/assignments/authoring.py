@@ -1,12 +1,13 @@
 """Writing an exercise's criteria. Changes go to a draft, which takes effect once the references pass it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload, undefer
 
 from lti_grader.db import outbox
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
@@ -48,9 +49,11 @@ def summaries(db: Session, assignment: Assignment) -> list[Summary]:
     return [Summary(one, criteria_of(one), one.draft is not None, check_of(one)) for one in exercises]
 
 
-def check_job(db: Session, exercise: Exercise) -> evaluating.Backlog:
+def check_job(db: Session, exercise: Exercise) -> evaluating.MarkingBacklog:
     job = outbox.status(db, CHECK, exercise.id)
-    return evaluating.Backlog(int(job is not None), job.cause if job else None, bool(job and job.failed))
+    return evaluating.MarkingBacklog(
+        int(job is not None), job.cause if job else None, bool(job and job.failed)
+    )
 
 
 def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) -> None:
@@ -122,7 +125,7 @@ def _set_cases(db: Session, exercise: Exercise, actor: Member, cases: list[Case]
     edit(db, exercise, actor, cases=cases)
 
 
-def check_references(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> None:
+def check_references(site: Site, exercise_id: int, _: Progress) -> None:
     """Run the references on the draft. One that passes takes effect at once, unless it needs a preview."""
     with site.database.read() as db:
         exercise = db.get(Exercise, exercise_id)

@@ -16,7 +16,7 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.launches import ActivityLaunch
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.errors import UserError
 from lti_grader.marking.criteria import Criteria
 from lti_grader.messages import msg
@@ -24,7 +24,7 @@ from lti_grader.services import audit, changes
 
 LAUNCH_OPENS_FOR = timedelta(hours=3)
 
-_HAS_ACTIVITY = exists().where(Link.assignment_id == Assignment.id)
+_HAS_ACTIVITY = exists().where(ResourceLink.assignment_id == Assignment.id)
 _IS_OFFERED = Assignment.published | _HAS_ACTIVITY
 # Plain tables, so that work which the viewer may not see counts too.
 _attempts, _exercises, _launches = Attempt.__table__, Exercise.__table__.alias(), ActivityLaunch.__table__
@@ -34,7 +34,7 @@ _HAS_WORK = exists().where(
 )
 
 
-class Shut(StrEnum):
+class Unavailability(StrEnum):
     """Why no student can open an assignment."""
 
     UNTESTED = "untested"
@@ -42,11 +42,13 @@ class Shut(StrEnum):
     UNPUBLISHED = "unpublished"
 
 
-def shut_assignments(db: Session, cohort_id: int, only: int | None = None) -> dict[int, Shut]:
-    """By id. Once an assignment has work, changes to its tests do not shut it."""
+def unavailable_assignments(
+    db: Session, cohort_id: int, only: int | None = None
+) -> dict[int, Unavailability]:
+    """By id. Once an assignment has work, changes to its tests leave it available."""
     chosen = Assignment.cohort_id == cohort_id if only is None else Assignment.id == only
     rows = db.execute(select(Assignment.id, _IS_OFFERED, _HAS_WORK).where(chosen)).all()
-    shut = {id: Shut.UNPUBLISHED for id, offered, _ in rows if not offered}
+    unavailable = {id: Unavailability.UNPUBLISHED for id, offered, _ in rows if not offered}
     if unused := [id for id, _, worked_on in rows if not worked_on]:
         query = select(
             Assignment.id, Assignment.opens_untested, Exercise.draft.is_not(None), Exercise.criteria
@@ -55,10 +57,10 @@ def shut_assignments(db: Session, cohort_id: int, only: int | None = None) -> di
             query.join(Exercise).where(Assignment.id.in_(unused)).order_by(Exercise.id)
         ):
             if has_draft:
-                shut[id] = Shut.CHECKING
+                unavailable[id] = Unavailability.CHECKING
             elif not (opens_untested or Criteria.model_validate(criteria or {}).shares()):
-                shut[id] = Shut.UNTESTED
-    return shut
+                unavailable[id] = Unavailability.UNTESTED
+    return unavailable
 
 
 def never_open(db: Session, cohort_id: int) -> set[str]:
@@ -75,12 +77,12 @@ def never_open(db: Session, cohort_id: int) -> set[str]:
     return {keys[id] for id in keys.keys() - set(worked_on)}
 
 
-def why_shut(db: Session, assignment: Assignment) -> Shut | None:
-    return shut_assignments(db, assignment.cohort_id, assignment.id).get(assignment.id)
+def why_unavailable(db: Session, assignment: Assignment) -> Unavailability | None:
+    return unavailable_assignments(db, assignment.cohort_id, assignment.id).get(assignment.id)
 
 
 def has_activity(db: Session, assignment: Assignment) -> bool:
-    return bool(db.scalar(select(exists().where(Link.assignment_id == assignment.id))))
+    return bool(db.scalar(select(exists().where(ResourceLink.assignment_id == assignment.id))))
 
 
 def was_launched(db: Session, assignment: Assignment) -> bool:

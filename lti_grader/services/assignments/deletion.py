@@ -1,15 +1,14 @@
 """What outlasts a deleted assignment: cells to clear in the gradebook, and activities that still name it."""
 
-from collections.abc import Callable
-
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.database import upsert
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
-from lti_grader.db.tables.links import DeletedAssignment
+from lti_grader.db.tables.resource_links import DeletedAssignment
 from lti_grader.services.gradebook import postings
 from lti_grader.services.site import Site
 
@@ -25,7 +24,7 @@ def prepare(db: Session, assignment: Assignment) -> None:
     if column is None or column.url is None:
         return
     if graded := db.scalars(select(Grade.member_id).filter_by(column_id=column.id)).all():
-        postings.owe_grades(db, column, [postings.Owed(member_id, None) for member_id in graded])
+        postings.owe_grades(db, column, [postings.OwedGrade(member_id, None) for member_id in graded])
         column.key = f"{_KEY_PREFIX}{column.id}"
         column.assignment_id = column.spare_url = column.setup_at = None
         db.flush()
@@ -37,7 +36,7 @@ def was_deleted(db: Session, course: Course, key: str) -> bool:
     return bool(db.scalar(select(exists().where(here, DeletedAssignment.key == key))))
 
 
-def forget_cleared_columns(site: Site, _: int, __: Callable[[int, int], None]) -> None:
+def forget_cleared_columns(site: Site, _: int, __: Progress) -> None:
     uncleared = exists().where(
         Grade.column_id == GradeColumn.id, Grade.state.not_in([Delivery.DELIVERED, Delivery.KEPT])
     )

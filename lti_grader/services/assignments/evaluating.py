@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.locks import lock_students
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File, Result
 from lti_grader.db.tables.operations import Job
@@ -40,10 +41,8 @@ TURN_SECONDS = 3
 _SLOW_PRIORITY, _BULK_PRIORITY = -500, -1000
 _RETRY_BUSY_SECONDS, _RETRY_UNAVAILABLE_SECONDS = 10, 60
 
-Progress = Callable[[int, int], None]
 
-
-class Backlog(NamedTuple):
+class MarkingBacklog(NamedTuple):
     """How many attempts wait to be marked, and why, if something stops them."""
 
     waiting: int
@@ -94,12 +93,12 @@ def _attempts_of(assignment: Assignment) -> Select[int]:
     return select(Attempt.id).join(Exercise).where(Exercise.assignment_id == assignment.id)
 
 
-def backlog(db: Session, of: Assignment | Attempt) -> Backlog:
+def backlog(db: Session, of: Assignment | Attempt) -> MarkingBacklog:
     subjects = [of.id] if isinstance(of, Attempt) else _attempts_of(of)
     jobs = db.scalars(select(Job).where(Job.kind.in_(KINDS), Job.subject.in_(subjects))).all()
     failed = [job for job in jobs if job.failed]
     cause = next((job.cause for job in failed or jobs if job.cause), None)
-    return Backlog(len({job.subject for job in jobs}), cause, bool(failed))
+    return MarkingBacklog(len({job.subject for job in jobs}), cause, bool(failed))
 
 
 def sandbox_of(site: Site) -> Sandbox:

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session, selectinload
 from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark, Result
 from lti_grader.db.tables.courses import Member
-from lti_grader.marking.policy import Score, counting, is_solved
+from lti_grader.marking.policy import PenalisedScore, counting, is_solved
 from lti_grader.services.assignments.rules import dates_for, policy_of, zone_of
 
 
@@ -67,7 +67,7 @@ def exercise_scores(
             own = exceptions.get((member_id, assignment.id))
             due_at = dates_for(assignment, sections.get(member_id), own).due_at
         scores = [
-            Score(
+            PenalisedScore(
                 one.test_score if one.score is None else one.score,
                 policy.penalty(policy.days_late(one.submitted_at, due_at, zone)),
                 provisional=one.score is None,

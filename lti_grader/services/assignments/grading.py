@@ -11,7 +11,7 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark, Result, Review
 from lti_grader.db.tables.courses import Member
 from lti_grader.marking.criteria import Criteria
-from lti_grader.marking.grading import AssignmentMark, Rules, StudentFacts, Submission, assignment_mark
+from lti_grader.marking.grading import AssignmentMark, CreditedAttempt, Rules, StudentFacts, assignment_mark
 from lti_grader.marking.policy import attempt_score, expected_score
 from lti_grader.marking.results import Evaluation
 from lti_grader.services.assignments.rules import accommodations, criteria_of, dates_for, policy_of, zone_of
@@ -66,7 +66,7 @@ def _submissions(
     chosen: ColumnElement[bool],
     criteria: Mapping[int, Criteria],
     evaluations: Mapping[int, Evaluation],
-) -> dict[int, dict[int, list[Submission]]]:
+) -> dict[int, dict[int, list[CreditedAttempt]]]:
     """By member id, then by exercise id."""
     credited = (
         select(Attempt.id).select_from(Member).join(Credit).join(Attempt).outerjoin(Result).where(chosen)
@@ -86,7 +86,7 @@ def _submissions(
     query = credited.outerjoin(Attempt.review).where(Attempt.exercise_id.in_(criteria))
     query = query.add_columns(Member.id, Attempt.exercise_id, Attempt.submitted_at)
     rows = db.execute(query.add_columns(Result.attempt_id, Result.score, Review.score, Review.rulings))
-    found: dict[int, dict[int, list[Submission]]] = defaultdict(dict)
+    found: dict[int, dict[int, list[CreditedAttempt]]] = defaultdict(dict)
     for attempt_id, member_id, exercise_id, submitted_at, result, score, manual, rulings in rows:
         expected = score
         if evaluation := reports.get(attempt_id):
@@ -95,7 +95,7 @@ def _submissions(
             if attempt_id in evaluations:
                 score = attempt_score(criteria[exercise_id], evaluation, manual)
         is_tested = result is not None or attempt_id in evaluations
-        submission = Submission(
+        submission = CreditedAttempt(
             attempt_id, submitted_at, score, 1 if expected is None else expected, is_tested
         )
         found[member_id].setdefault(exercise_id, []).append(submission)

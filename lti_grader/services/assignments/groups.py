@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session, selectinload
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupPlace
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Member
 from lti_grader.deadlines import State
@@ -25,7 +25,7 @@ _CODE_LENGTH = 8
 def code_of(db: Session, assignment: Assignment, member: Member) -> str | None:
     if policy_of(assignment).group_size == 1:
         return None
-    place = db.get(GroupPlace, (assignment.id, member.id))
+    place = db.get(GroupMembership, (assignment.id, member.id))
     return place.code if place else None
 
 
@@ -47,7 +47,7 @@ def start(db: Session, assignment: Assignment, member: Member) -> str:
     if code := code_of(db, assignment, member):
         return code
     code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
-    db.add(GroupPlace(assignment_id=assignment.id, member_id=member.id, code=code))
+    db.add(GroupMembership(assignment_id=assignment.id, member_id=member.id, code=code))
     return code
 
 
@@ -76,7 +76,7 @@ def join(db: Session, assignment: Assignment, member: Member, typed_code: str) -
 
 def leave(db: Session, assignment: Assignment, member: Member) -> None:
     """Refused once the group has handed in, or one student could earn every group its mark."""
-    if not (place := db.get(GroupPlace, (assignment.id, member.id))):
+    if not (place := db.get(GroupMembership, (assignment.id, member.id))):
         return
     own = select(Credit.attempt_id).join(Attempt).join(Exercise)
     own = own.where(Credit.member_id == member.id, Exercise.assignment_id == assignment.id).correlate(None)
@@ -94,7 +94,7 @@ def assign(
         return
     if partner:
         _require_room(assignment, group_of(db, assignment, partner))
-    if place := db.get(GroupPlace, (assignment.id, member.id)):
+    if place := db.get(GroupMembership, (assignment.id, member.id)):
         db.delete(place)
         db.flush()
     if partner:
@@ -104,7 +104,7 @@ def assign(
 
 
 def _members(db: Session, assignment: Assignment, code: str) -> list[Member]:
-    query = select(Member).join(GroupPlace).filter_by(assignment_id=assignment.id, code=code)
+    query = select(Member).join(GroupMembership).filter_by(assignment_id=assignment.id, code=code)
     return list(db.scalars(query.order_by(Member.id)))
 
 
@@ -128,7 +128,7 @@ def _work_within(db: Session, assignment: Assignment, group: Sequence[Member]) -
 
 
 def _take_place(db: Session, assignment: Assignment, member: Member, code: str) -> None:
-    db.add(GroupPlace(assignment_id=assignment.id, member_id=member.id, code=code))
+    db.add(GroupMembership(assignment_id=assignment.id, member_id=member.id, code=code))
     group = _members(db, assignment, code)
     if work := _work_within(db, assignment, group):
         for attempt in work:

@@ -25,7 +25,7 @@ from lti_grader.services.assignments.submissions import store_attempt
 ATTEMPTS_PER_HOUR = 120
 
 
-class Window(NamedTuple):
+class HandInWindow(NamedTuple):
     """One student's terms, at one moment."""
 
     state: str
@@ -40,11 +40,11 @@ class Window(NamedTuple):
         return self.state != "upcoming" and not self.needs_launch
 
 
-def window(db: Session, assignment: Assignment, member: Member, at: datetime | None = None) -> Window:
+def window(db: Session, assignment: Assignment, member: Member, at: datetime | None = None) -> HandInWindow:
     own = db.get(Accommodation, (assignment.id, member.id))
     dates = dates_for(assignment, member.section, own)
-    state = "upcoming" if availability.why_shut(db, assignment) else dates.state(at or now())
-    return Window(
+    state = "upcoming" if availability.why_unavailable(db, assignment) else dates.state(at or now())
+    return HandInWindow(
         state,
         dates,
         policy_of(assignment),

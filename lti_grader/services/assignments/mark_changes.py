@@ -40,7 +40,7 @@ class MarkChange(NamedTuple):
         return round(self.after.points / self.after.maximum - self.before.points / self.before.maximum, 5)
 
 
-class Comparison:
+class MarkComparison:
     """Notes the marks of an assignment, or of all a cohort's, and later says how they differ."""
 
     def __init__(

@@ -1,12 +1,13 @@
 """Keeping each student's mark, and the gradebook, in step with their work."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Mark, Result
 from lti_grader.db.tables.courses import Member, Role
@@ -30,7 +31,7 @@ def refresh_all(db: Session, assignment: Assignment) -> None:
     outbox.owe(db, REFRESH, assignment.id)
 
 
-def refresh_class(site: Site, assignment_id: int, progress: Callable[[int, int], None]) -> None:
+def refresh_class(site: Site, assignment_id: int, progress: Progress) -> None:
     with site.database.read() as db:
         members = select(Member.id).join(Assignment, Assignment.cohort_id == Member.cohort_id)
         member_ids = db.scalars(members.where(Assignment.id == assignment_id)).all()
@@ -89,12 +90,12 @@ def _post(db: Session, assignment: Assignment, found: Mapping[int, AssignmentMar
     counted = [attempt.attempt_id for mark in shown.values() for attempt in mark.counted.values()]
     query = select(Result.attempt_id, Result.summary).where(Result.attempt_id.in_(counted))
     summaries = {attempt_id: summary for attempt_id, summary in db.execute(query) if summary}
-    owed = [postings.Owed(member_id, None) for member_id in found.keys() - shown.keys()]
+    owed = [postings.OwedGrade(member_id, None) for member_id in found.keys() - shown.keys()]
     for member_id, mark in shown.items():
         points = round((mark.score or 0) * column.maximum, 4)
         lines = _feedback(assignment, mark, summaries)
         comment = "\n".join(in_course_language(assignment.cohort.course, line) for line in lines)
-        owed.append(postings.Owed(member_id, points, comment, mark.submitted_at))
+        owed.append(postings.OwedGrade(member_id, points, comment, mark.submitted_at))
     postings.owe_grades(db, column, owed)
 
 

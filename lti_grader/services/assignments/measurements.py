@@ -1,12 +1,13 @@
 """Each stored file's metric record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort
@@ -46,7 +47,7 @@ def _starters(db: Session, files: Sequence[Any]) -> dict[int, str]:
     return {exercise.id: exercise.starter_text for exercise in exercises}
 
 
-def measure_waiting(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
+def measure_waiting(site: Site, cohort_id: int, progress: Progress) -> None:
     """Measure what waits now, outside any transaction, and have its authors reassessed."""
     with site.database.read() as db:
         waiting = db.scalars(select(File.id).where(_UNMEASURED, _COHORT_OF_FILE.in_([cohort_id]))).all()

@@ -12,7 +12,7 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.deadlines import Dates
-from lti_grader.services.assignments.availability import Shut, shut_assignments
+from lti_grader.services.assignments.availability import Unavailability, unavailable_assignments
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.rules import dates_for, is_held
 
@@ -64,11 +64,11 @@ def for_staff(db: Session, cohort: Cohort) -> list[ClassRow]:
     counts = dict(db.execute(work.group_by(Exercise.assignment_id)).all())
     marks = select(Mark.assignment_id, func.avg(Mark.score)).where(Mark.member_id.in_(students))
     means = dict(db.execute(marks.group_by(Mark.assignment_id)).all())
-    shut = shut_assignments(db, cohort.id)
+    unavailable = unavailable_assignments(db, cohort.id)
     return [
         ClassRow(
             one,
-            shut.get(one.id) or dates_for(one, None, None).state(now()),
+            unavailable.get(one.id) or dates_for(one, None, None).state(now()),
             counts.get(one.id, 0),
             _points(one, means.get(one.id)),
         )
@@ -88,14 +88,14 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
     special = {
         row.assignment_id: row for row in db.scalars(select(Accommodation).filter_by(member_id=member.id))
     }
-    shut = shut_assignments(db, member.cohort_id)
+    unavailable = unavailable_assignments(db, member.cohort_id)
     rows = []
     for one in _assignments(db, member.cohort_id):
         own = special.get(one.id)
         dates = dates_for(one, member.section, own)
         state: str = dates.state(now())
-        if one.id in shut:
-            state = "closed" if shut[one.id] == Shut.UNPUBLISHED else "upcoming"
+        if one.id in unavailable:
+            state = "closed" if unavailable[one.id] == Unavailability.UNPUBLISHED else "upcoming"
         elif own and own.unassigned:
             state = "unassigned"
         mark = None if is_held(one) else _points(one, marks.get(one.id))

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, undefer
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound
-from lti_grader.formats.notebooks import Part, notebook_parts
+from lti_grader.formats.notebooks import NotebookPart, notebook_parts
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.hints import hints
 from lti_grader.marking.manual import predates_rubric
@@ -41,7 +41,7 @@ class Receipt(NamedTuple):
     listings: list[Listing]
     measurement: Measurement | None
     is_measuring: bool
-    backlog: evaluating.Backlog
+    backlog: evaluating.MarkingBacklog
     criteria: Criteria
     held: bool
     evaluation: Evaluation | None
@@ -95,7 +95,7 @@ def shown_texts(files: Sequence[File]) -> dict[int, str]:
     return texts
 
 
-def notebooks(files: Sequence[File]) -> dict[int, list[Part]]:
+def notebooks(files: Sequence[File]) -> dict[int, list[NotebookPart]]:
     """By id, the first notebooks among an attempt's files, as their author saved them."""
     found = [file for file in files if file.name.lower().endswith(".ipynb")][:MAX_SHOWN_NOTEBOOKS]
     return {file.id: notebook_parts(file.original or b"") for file in found}

@@ -9,7 +9,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Member, Role
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.deadlines import Dates
 from lti_grader.languages import PYTHON, Language, language_named
 from lti_grader.marking.criteria import Criteria
@@ -67,7 +67,7 @@ def is_collected_elsewhere(db: Session, exercise: Exercise) -> bool:
     """Imported work that no activity opens and nothing marks is handed in to the LMS itself."""
     if exercise.assignment.import_id is None or exercise.criteria is not None:
         return False
-    return not db.scalar(select(exists().where(Link.assignment_id == exercise.assignment_id)))
+    return not db.scalar(select(exists().where(ResourceLink.assignment_id == exercise.assignment_id)))
 
 
 def has_work(db: Session, exercise: Exercise) -> bool:

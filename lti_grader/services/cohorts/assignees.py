@@ -12,7 +12,7 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Course, Member
 from lti_grader.db.tables.launches import ActivityLaunch
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.lti import transport
 from lti_grader.lti.failures import PlatformError, Unavailable
 from lti_grader.lti.roster import Enrolment, fetch_roster
@@ -29,7 +29,7 @@ FRESH_FOR = timedelta(minutes=10)
 
 def request_all(db: Session, course: Course) -> None:
     if course.memberships_url:
-        linked = select(Link.assignment_id).where(Link.course_id == course.id).distinct()
+        linked = select(ResourceLink.assignment_id).where(ResourceLink.course_id == course.id).distinct()
         for assignment_id in filter(None, db.scalars(linked).all()):
             outbox.owe(db, SYNC, assignment_id)
 
@@ -58,7 +58,7 @@ def sync(site: Site, assignment_id: int, timeout: float = transport.REPLY_SECOND
         if assignment is None:
             return
         course = assignment.cohort.course
-        link_ids = db.scalars(select(Link.link_id).filter_by(assignment_id=assignment_id)).all()
+        link_ids = db.scalars(select(ResourceLink.link_id).filter_by(assignment_id=assignment_id)).all()
         if not (link_ids and course.memberships_url and course.platform.enabled):
             return
         connector, url = registrations.connector(db, site, course.platform, timeout), course.memberships_url

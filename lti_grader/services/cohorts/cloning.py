@@ -55,7 +55,7 @@ def clone_assignment(
     db.add(copy)
     db.flush()
     for exercise in copy.exercises:
-        # Changes that waited for a regrade would keep the copy shut.
+        # Changes that waited for a regrade would keep the copy unavailable.
         if exercise.draft is not None:
             outbox.owe(db, authoring.CHECK, exercise.id)
     return copy

@@ -12,12 +12,12 @@ from lti_grader.db.locks import lock_course
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.gradebook import GradeColumn
-from lti_grader.db.tables.links import Link
 from lti_grader.db.tables.platforms import Platform
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.errors import NotFound
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.failures import PlatformError
-from lti_grader.lti.gradebook import Column, Gradebook
+from lti_grader.lti.gradebook import Gradebook, LineItem
 from lti_grader.lti.transport import PATIENCE_SECONDS
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
@@ -41,11 +41,11 @@ def with_true_history(site: Site, platform: Platform, launch: Launch) -> Launch:
             return launch
         activities = _graded_activities(db, platform, history)
         connector = registrations.connector(db, site, db.get_one(Platform, platform.id), PATIENCE_SECONDS)
-    columns: list[Column] = []
+    columns: list[LineItem] = []
     # With no answer it is no copy yet. The next launch asks again.
     with suppress(PlatformError):
         columns = (
-            Gradebook(connector, launch.lineitems_url, launch.grade_scopes).columns() if activities else []
+            Gradebook(connector, launch.lineitems_url, launch.grade_scopes).line_items() if activities else []
         )
     here = {name for column in columns for name in (column.resource_id, column.label) if name}
     copied = [
@@ -60,8 +60,12 @@ def _graded_activities(
     db: Session, platform: Platform, contexts: Sequence[str]
 ) -> defaultdict[str, dict[str, set[str]]]:
     """For each course's columns, by key, the names that a copy of that column would go by."""
-    query = select(Course.context_id, GradeColumn.key, Link.title).select_from(Course).join(Link)
-    query = query.join(GradeColumn, GradeColumn.assignment_id == Link.assignment_id).where(~GradeColumn.gone)
+    query = (
+        select(Course.context_id, GradeColumn.key, ResourceLink.title).select_from(Course).join(ResourceLink)
+    )
+    query = query.join(GradeColumn, GradeColumn.assignment_id == ResourceLink.assignment_id).where(
+        ~GradeColumn.gone
+    )
     found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
     for context, key, title in db.execute(
         query.where(Course.platform_id == platform.id, Course.context_id.in_(contexts))

@@ -32,7 +32,7 @@ class Identity(NamedTuple):
     lms_id: str = ""
 
 
-class Register:
+class MemberIndex:
     """A cohort's members, for finding each one that the LMS names. The caller holds the course's lock."""
 
     def __init__(self, db: Session, cohort: Cohort, only: Identity | None = None) -> None:

@@ -9,7 +9,7 @@ from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import ExamAbsence, ExamMark
-from lti_grader.db.tables.imports import ImportNote, RememberedMatch, Statement
+from lti_grader.db.tables.imports import ImportNote, ImportStatement, RememberedMatch
 from lti_grader.db.tables.workspace import Run
 from lti_grader.errors import UserError
 from lti_grader.formats.people import name_key
@@ -134,10 +134,12 @@ def link(db: Session, imported: Member, enrolled: Member, actor: Member) -> None
     db.execute(absences.values(member_id=enrolled.id))
     # What imports said of the one is now said of the other, so that undoing them still takes it back.
     inherited = {"joined_at"} if enrolled.section else {"joined_at", "section"}
-    for said in db.scalars(select(Statement).filter_by(member_id=imported.id, subject=Member.__tablename__)):
+    for said in db.scalars(
+        select(ImportStatement).filter_by(member_id=imported.id, subject=Member.__tablename__)
+    ):
         said.sets = {name: value for name, value in (said.sets or {}).items() if name in inherited}
         said.defaults = {name: value for name, value in said.defaults.items() if name in inherited}
-    for kept in (Statement, RememberedMatch, ImportNote, Run):
+    for kept in (ImportStatement, RememberedMatch, ImportNote, Run):
         db.execute(update(kept).filter_by(member_id=imported.id).values(member_id=enrolled.id))
     enrolled.section = enrolled.section or imported.section
     enrolled.joined_at = imported.joined_at

@@ -66,7 +66,7 @@ def sync(site: Site, course_id: int, timeout: float = transport.REPLY_SECONDS) -
 
 
 def _apply(db: Session, course: Course, enrolments: Sequence[Enrolment], asked_at: datetime) -> None:
-    register = members.Register(db, course.cohort)
+    register = members.MemberIndex(db, course.cohort)
     on_moodle = course.platform.product == "moodle"
     before = {member for member in register.members if members.studies(member)}
     unreachable = {member for member in register.members if member.user_id is None or member.left_at}

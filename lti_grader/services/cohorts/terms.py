@@ -10,15 +10,15 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupPlace
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import ExamMark
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Grant
 from lti_grader.db.tables.imports import Import
-from lti_grader.db.tables.links import Link
 from lti_grader.db.tables.releases import ReleasedGrade
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.db.tables.workspace import Draft, Run, TrialRequest
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
@@ -161,7 +161,7 @@ def _shift_to(db: Session, course: Course, first_day: date) -> tuple[datetime, t
 
 def _carry_links(db: Session, ending: Cohort, cohort: Cohort, copies: dict[int, Assignment]) -> None:
     """A reset keeps the LMS's activities and columns. Last term must never write to them again."""
-    for link in db.scalars(select(Link).filter_by(course_id=cohort.course_id)).all():
+    for link in db.scalars(select(ResourceLink).filter_by(course_id=cohort.course_id)).all():
         link.assignment_id = copies[link.assignment_id].id if link.assignment_id in copies else None
     for old in db.scalars(
         select(GradeColumn).filter_by(cohort_id=ending.id).where(GradeColumn.url.is_not(None))
@@ -209,7 +209,7 @@ def _undo_reset(
         for unmarked in (Draft, Run, TrialRequest):
             moved = update(unmarked).filter_by(exercise_id=old_id).where(unmarked.member_id.in_(newcomer_ids))
             db.execute(moved.values(exercise_id=new_ids[assignment, key]))
-    for table in (Mark, Accommodation, GroupPlace):
+    for table in (Mark, Accommodation, GroupMembership):
         theirs = update(table).where(table.member_id.in_(newcomer_ids))
         for old_id, copy in copies.items():
             db.execute(theirs.filter_by(assignment_id=old_id).values(assignment_id=copy.id))
@@ -234,4 +234,4 @@ def _carry_grades(db: Session, ending: Cohort, cohort: Cohort, member_ids: Seque
     # Any estimate that they were sent is of last term's exam.
     db.execute(update(ReleasedGrade).where(ReleasedGrade.member_id.in_(member_ids)).values(is_current=False))
     if estimates := columns.get(postings.column_key(None)):
-        postings.owe_grades(db, estimates, [postings.Owed(member_id, None) for member_id in member_ids])
+        postings.owe_grades(db, estimates, [postings.OwedGrade(member_id, None) for member_id in member_ids])

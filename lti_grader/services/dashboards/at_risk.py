@@ -15,7 +15,7 @@ from lti_grader.db.tables.estimates import Purpose, StoredAssessment, TrendPoint
 from lti_grader.db.tables.follow_ups import FollowUp, ReviewRequest, Step
 from lti_grader.messages import Message, msg
 from lti_grader.services.dashboards import class_list
-from lti_grader.services.dashboards.class_list import Student
+from lti_grader.services.dashboards.class_list import StudentForecast
 from lti_grader.services.forecasting import review_requests
 
 HIGH_FAIL_CHANCE, WATCHED_FAIL_CHANCE = 0.5, 0.25
@@ -50,8 +50,8 @@ class LastStep(NamedTuple):
     best_progress_since: float | None
 
 
-class Need(NamedTuple):
-    student: Student
+class AtRiskStudent(NamedTuple):
+    student: StudentForecast
     last: LastStep | None
     review: ReviewRequest | None
     """Their request for a review, until it is answered."""
@@ -93,14 +93,14 @@ def _rise(before: float | None, after: float | None) -> float:
     return 0 if before is None or after is None else round(after - before, 6)
 
 
-def urgency_of(student: Student) -> tuple[bool, bool, float, float]:
+def urgency_of(student: StudentForecast) -> tuple[bool, bool, float, float]:
     level, behind = level_of(student), 0 if student.progress is None else 1 - student.progress
     # Beyond two decimals, a chance of failing says less than the work done.
     risk = round(behind if student.fail_chance is None else student.fail_chance, 2)
     return level == Level.HIGH, level == Level.WATCH, risk, behind
 
 
-def level_of(student: Student) -> Level:
+def level_of(student: StudentForecast) -> Level:
     if student.may_be_staff:
         return Level.UNKNOWN
     level = _level(student.fail_chance, student.progress)
@@ -122,10 +122,12 @@ def _level(fail_chance: float | None, progress: float | None) -> Level:
     return Level.HIGH if high else Level.WATCH if watched else Level.FINE
 
 
-def ranked(db: Session, cohort: Cohort, students: Sequence[Student]) -> list[Need]:
+def ranked(db: Session, cohort: Cohort, students: Sequence[StudentForecast]) -> list[AtRiskStudent]:
     """Those of the students who are on a list, the most urgent first, each with a reason."""
     last, reviews = _last_steps(db, cohort), review_requests.unanswered(db, cohort)
-    needs = [need for one in students if (need := Need(one, last.get(one.id), reviews.get(one.id))).state]
+    needs = [
+        need for one in students if (need := AtRiskStudent(one, last.get(one.id), reviews.get(one.id))).state
+    ]
     typical = round(median([student.solved or 0 for student in students] or [0]))
     plain = {need.student.id: _plain_reason(need, typical) for need in needs}
     modelled = _model_reasons(db, [member_id for member_id, reason in plain.items() if reason is None])
@@ -149,7 +151,7 @@ def _last_steps(db: Session, cohort: Cohort) -> dict[int, LastStep]:
     return {row[0]: LastStep._make(row[1:]) for row in db.execute(steps)}
 
 
-def _plain_reason(need: Need, typical_solved: int) -> Message | None:
+def _plain_reason(need: AtRiskStudent, typical_solved: int) -> Message | None:
     """What a teacher can check for themselves, which is worth more than a model's term."""
     student, flags = need.student, need.student.flags or ()
     if need.review:
@@ -192,7 +194,7 @@ def _model_reasons(db: Session, member_ids: list[int]) -> dict[int, Message]:
     return found
 
 
-def _work_done(student: Student) -> Message:
+def _work_done(student: StudentForecast) -> Message:
     return msg(
         "Has solved %(solved)d of %(set)d exercises.", solved=student.solved or 0, set=student.set or 0
     )
@@ -206,15 +208,15 @@ def follow_ups(db: Session, student: Member) -> Sequence[FollowUp]:
 
 def record(db: Session, cohort: Cohort, author: Member, student: Member, step: Step, note: str) -> None:
     """Note a step, with how the student stands now."""
-    [standing] = class_list.students(db, cohort, only=student.id)
+    [forecast] = class_list.students(db, cohort, only=student.id)
     db.add(
         FollowUp(
             member_id=student.id,
             author_id=author.id,
             step=step,
             note=review_requests.clean_note(note),
-            fail_chance=standing.fail_chance,
-            progress=standing.progress,
-            flags=standing.flags or [],
+            fail_chance=forecast.fail_chance,
+            progress=forecast.progress,
+            flags=forecast.flags or [],
         )
     )

@@ -17,7 +17,7 @@ from lti_grader.services.courses import concepts
 TREND_SPAN = timedelta(days=14)
 
 
-class Student(NamedTuple):
+class StudentForecast(NamedTuple):
     """The staff's forecast for one student. Its figures are None until they have been assessed."""
 
     id: int
@@ -72,7 +72,7 @@ def sections(db: Session, cohort: Cohort) -> list[str]:
 
 def students(
     db: Session, cohort: Cohort, *, section: str | None = None, only: int | None = None
-) -> list[Student]:
+) -> list[StudentForecast]:
     chosen = (
         Member.studies_in(cohort.id)
         if only is None
@@ -109,7 +109,7 @@ def students(
     )
     if section is not None:
         query = query.where(Member.section == section)
-    found = list(map(Student._make, db.connection().execute(query)))
+    found = list(map(StudentForecast._make, db.connection().execute(query)))
     if gone := concepts.dropped(cohort.course.settings):
         for levels in filter(None, (student.concepts for student in found)):
             for key in gone:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.messages import Message
 from lti_grader.services.courses import concepts
-from lti_grader.services.dashboards.class_list import Student
+from lti_grader.services.dashboards.class_list import StudentForecast
 
 SECURE, DEVELOPING = 0.8, 0.5
 
@@ -32,7 +32,7 @@ def band(level: float) -> str:
     return "secure" if level >= SECURE else "developing" if level >= DEVELOPING else "struggling"
 
 
-def summaries(settings: CourseSettings, students: Sequence[Student]) -> list[ConceptSummary]:
+def summaries(settings: CourseSettings, students: Sequence[StudentForecast]) -> list[ConceptSummary]:
     """In teaching order, for the concepts on which work has been set."""
     levels = defaultdict(list)
     for student in students:

@@ -17,7 +17,7 @@ from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.releases import Override
 from lti_grader.errors import NotFound
 from lti_grader.messages import msg
-from lti_grader.services.assignments.availability import shut_assignments
+from lti_grader.services.assignments.availability import unavailable_assignments
 from lti_grader.services.assignments.exercise_scores import assignments_of, exercise_scores
 from lti_grader.services.assignments.rules import dates_for, is_held
 from lti_grader.services.courses import lookup
@@ -27,12 +27,12 @@ from lti_grader.services.forecasting.snapshots import MOST_REASONS
 SUGGESTIONS = 5
 
 
-class Assessed(NamedTuple):
+class DatedAssessment(NamedTuple):
     assessment: Assessment
     as_of: datetime
 
 
-class HandIn(NamedTuple):
+class AttemptRow(NamedTuple):
     attempt_id: int
     name: ExerciseName
     number: int
@@ -54,9 +54,9 @@ def find(db: Session, cohort: Cohort, member_id: int) -> Member:
     return member
 
 
-def assessed(db: Session, student: Member, purpose: Purpose) -> Assessed | None:
-    standing = db.get(StoredAssessment, (student.id, purpose), options=[undefer(StoredAssessment.record)])
-    return Assessed(Assessment.model_validate(standing.record), standing.as_of) if standing else None
+def assessed(db: Session, student: Member, purpose: Purpose) -> DatedAssessment | None:
+    stored = db.get(StoredAssessment, (student.id, purpose), options=[undefer(StoredAssessment.record)])
+    return DatedAssessment(Assessment.model_validate(stored.record), stored.as_of) if stored else None
 
 
 def main_reasons(estimate: Estimate) -> list[Reason]:
@@ -81,7 +81,7 @@ def exam_marks(db: Session, student: Member) -> list[tuple[Exam, ExamMark]]:
     return [(exam, mark) for exam, mark in db.execute(query.order_by(Exam.held_at.nulls_last(), Exam.id))]
 
 
-def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[HandIn]:
+def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[AttemptRow]:
     """Oldest first."""
     names = exercise_names(db, cohort)
     query = (
@@ -96,7 +96,7 @@ def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[HandIn]:
     found = []
     for attempt_id, exercise_id, submitted_at, score in db.execute(query):
         numbers[exercise_id] = numbers.get(exercise_id, 0) + 1
-        found.append(HandIn(attempt_id, names[exercise_id], numbers[exercise_id], submitted_at, score))
+        found.append(AttemptRow(attempt_id, names[exercise_id], numbers[exercise_id], submitted_at, score))
     return found
 
 
@@ -106,7 +106,7 @@ def last_handed_in(db: Session, student: Member) -> datetime | None:
     )
 
 
-def attempts_beside(db: Session, cohort: Cohort, student: Member, attempt_id: int) -> list[HandIn]:
+def attempts_beside(db: Session, cohort: Cohort, student: Member, attempt_id: int) -> list[AttemptRow]:
     """The student's attempts at the same exercise as this one of theirs, oldest first."""
     own = hand_ins(db, cohort, student)
     exercise_id = next((one.name.id for one in own if one.attempt_id == attempt_id), None)
@@ -130,7 +130,7 @@ def changes(before: Sequence[File], after: Sequence[File]) -> list[FileChange]:
 
 def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assessment) -> list[ExerciseName]:
     """Unsolved exercises that have opened: first those that still take work, by the weakest concept."""
-    assignments, shut = assignments_of(db, cohort.id), shut_assignments(db, cohort.id)
+    assignments, unavailable = assignments_of(db, cohort.id), unavailable_assignments(db, cohort.id)
     counted = {
         one.exercise_id: one.counted for one in exercise_scores(db, assignments, Member.id == student.id)
     }
@@ -142,7 +142,7 @@ def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assess
     for assignment in assignments:
         own = exceptions.get(assignment.id)
         state = dates_for(assignment, student.section, own).state(now())
-        if state != "upcoming" and assignment.id not in shut and not (own and own.exempt):
+        if state != "upcoming" and assignment.id not in unavailable and not (own and own.exempt):
             # To suggest what they have tried would give away a mark that is being held back.
             left_out = counted.keys() if is_held(assignment) else done
             closed |= {one.id: state == "closed" for one in assignment.exercises if one.id not in left_out}

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
-from lti_grader.db.tables.imports import LmsLink
+from lti_grader.db.tables.imports import ApiConnection
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.course_folder import PERSONAL_COLUMNS
 from lti_grader.formats.people import title_key
@@ -19,19 +19,19 @@ from lti_grader.services import audit, changes
 from lti_grader.services.courses.settings import configure
 
 
-class Listed(NamedTuple):
+class ExamRow(NamedTuple):
     exam: Exam
     cohort: Cohort
     marks: int
     mean: float | None
 
 
-def listing(db: Session, course: Course) -> list[Listed]:
+def listing(db: Session, course: Course) -> list[ExamRow]:
     """This term's first."""
     query = select(Exam, Cohort, func.count(ExamMark.member_id), func.avg((ExamMark.low + ExamMark.high) / 2))
     query = query.select_from(Exam).join(Cohort).outerjoin(ExamMark).where(Cohort.course_id == course.id)
     order = (Cohort.archived_at.is_not(None), Cohort.id.desc(), Exam.held_at.nulls_last(), Exam.id)
-    return [Listed(*row) for row in db.execute(query.group_by(Exam.id, Cohort.id).order_by(*order))]
+    return [ExamRow(*row) for row in db.execute(query.group_by(Exam.id, Cohort.id).order_by(*order))]
 
 
 def get(db: Session, course: Course, exam_id: int) -> Exam:
@@ -100,7 +100,7 @@ def _follow_name(db: Session, cohort: Cohort, exam: Exam, title: str, actor: Mem
     if old in target and (cohort.archived_at is None or not paired_terms(db, exam)):
         weight = target.pop(old)
         configure(db, cohort.course, actor, target=target | {new: target.get(new, 0) + weight})
-    if link := db.get(LmsLink, cohort.id):
+    if link := db.get(ApiConnection, cohort.id):
         link.chosen = {
             item: use | {"key": new} if (use["use"], use["key"]) == ("exam", old) else use
             for item, use in link.chosen.items()

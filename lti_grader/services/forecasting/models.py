@@ -96,7 +96,7 @@ def reuse(db: Session, original: Course, copy: Course, actor: Member | None) -> 
     return True
 
 
-def drop_taught_by(db: Session, course: Course, cohort_ids: Collection[int]) -> None:
+def drop_trained_on(db: Session, course: Course, cohort_ids: Collection[int]) -> None:
     """Delete the models that learned from these terms, and the class statistics. Both hold hashed ids."""
     own = db.scalars(select(TrainedModel).filter_by(course_id=course.id)).all()
     dropped = [model for model in own if {model.cohort_id, *model.earlier_cohort_ids} & set(cohort_ids)]

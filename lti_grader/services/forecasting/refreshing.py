@@ -1,6 +1,5 @@
 """What goes stale with no one's doing: as days pass, and when an upgrade changes the metrics or the model."""
 
-from collections.abc import Callable
 from datetime import timedelta
 
 from sqlalchemy import select
@@ -8,6 +7,7 @@ from sqlalchemy.orm import joinedload
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import Purpose, StoredClassAssessment
@@ -25,7 +25,7 @@ DORMANT_AFTER = timedelta(days=60)
 """A course that nobody has opened for this long is over."""
 
 
-def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
+def refresh(site: Site, _: int, progress: Progress) -> None:
     """Reassess each class daily, or as seldom as it asks, and read its released estimates back.
 
     Assignments open, held marks are shown and silences grow, and teachers edit the gradebook.
@@ -66,7 +66,7 @@ def refresh(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
             releases.look_for_edits(db, cohort)
 
 
-def rewrite_comments(site: Site, cohort_id: int, progress: Callable[[int, int], None]) -> None:
+def rewrite_comments(site: Site, cohort_id: int, progress: Progress) -> None:
     """Put the gradebook's comments, and the estimates' column, in the course's language and time zone."""
     with site.database.write() as db:
         cohort = db.get(Cohort, cohort_id)

@@ -18,13 +18,13 @@ from lti_grader.db.tables.releases import Override
 from lti_grader.services.assignments import untested
 from lti_grader.services.forecasting import class_forecast, snapshots
 from lti_grader.services.forecasting.scales import GradeScale
-from lti_grader.services.forecasting.snapshots import MOST_REASONS, Cell, Part, Snapshot, StudentView
+from lti_grader.services.forecasting.snapshots import MOST_REASONS, Cell, Snapshot, SnapshotPart, StudentView
 
 DIGITS = 2
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedEstimate:
     """What one student reads now, and would read after the release."""
 
     member_id: int
@@ -37,9 +37,9 @@ class Proposal:
     """Until its tests have run, work that was handed in would count as missing, so the release skips them."""
 
     @cached_property
-    def differences(self) -> list[Part]:
+    def differences(self) -> list[SnapshotPart]:
         old, new = (view.snapshot.parts() if view.snapshot else {} for view in (self.now, self.after))
-        return [part for part in Part if old.get(part) != new.get(part)]
+        return [part for part in SnapshotPart if old.get(part) != new.get(part)]
 
     @property
     def changed(self) -> bool:
@@ -73,14 +73,14 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Preview:
+class ReleasePreview:
     model: TrainedModel | None = None
     scale: GradeScale | None = None
-    students: Sequence[Proposal] = ()
+    students: Sequence[ProposedEstimate] = ()
     """Changes first, and among them large moves and wide intervals."""
 
     @property
-    def changes(self) -> list[Proposal]:
+    def changes(self) -> list[ProposedEstimate]:
         return [student for student in self.students if student.changed]
 
     @property
@@ -90,11 +90,11 @@ class Preview:
         return hashlib.sha256(repr(sorted(read.items())).encode()).hexdigest()[:24]
 
 
-def preview(db: Session, cohort: Cohort, member_ids: Collection[int] | None = None) -> Preview:
+def preview(db: Session, cohort: Cohort, member_ids: Collection[int] | None = None) -> ReleasePreview:
     outlook = class_forecast.latest(db, cohort, Purpose.RELEASABLE)
     model, scale = (outlook.model, outlook.scale) if outlook else (None, None)
     if not (model and scale) or (model.all_evidence and not cohort.course.settings.release_all_evidence):
-        return Preview()
+        return ReleasePreview()
     query = (
         select(Member.id, MEMBER_LABEL.label("name"), Member.section)
         .add_columns(
@@ -126,8 +126,8 @@ def preview(db: Session, cohort: Cohort, member_ids: Collection[int] | None = No
             StudentView(proposed, cell._replace(up_to_date=True)),
         )
         awaits_tests = row.id in waiting and row.override is None
-        students.append(Proposal(row.id, row.name, row.section, row.as_of, now, after, awaits_tests))
-    return Preview(model, scale, sorted(students, key=_most_in_need_of_a_look))
+        students.append(ProposedEstimate(row.id, row.name, row.section, row.as_of, now, after, awaits_tests))
+    return ReleasePreview(model, scale, sorted(students, key=_most_in_need_of_a_look))
 
 
 def _main(reasons: list[Json]) -> list[Any]:
@@ -137,5 +137,5 @@ def _main(reasons: list[Json]) -> list[Any]:
     return [[one["sentence"], round(one["amount"], 1)] for one in own[:MOST_REASONS]]
 
 
-def _most_in_need_of_a_look(one: Proposal) -> tuple[bool, bool, float, str]:
+def _most_in_need_of_a_look(one: ProposedEstimate) -> tuple[bool, bool, float, str]:
     return not one.changed, one.grade is not None, -abs(one.move or 0) - (one.width or 0) / 2, one.name

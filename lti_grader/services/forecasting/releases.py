@@ -16,7 +16,7 @@ from lti_grader.messages import Message, msg
 from lti_grader.services import audit
 from lti_grader.services.courses.settings import configure
 from lti_grader.services.forecasting import snapshots
-from lti_grader.services.forecasting.release_preview import Preview, Proposal, preview
+from lti_grader.services.forecasting.release_preview import ProposedEstimate, ReleasePreview, preview
 from lti_grader.services.forecasting.snapshots import Snapshot
 from lti_grader.services.gradebook import postings
 from lti_grader.services.translation import in_course_language
@@ -81,7 +81,7 @@ def withdraw(db: Session, cohort: Cohort, actor: Member) -> None:
     member_ids = db.scalars(current.values(is_current=False).returning(ReleasedGrade.member_id)).all()
     db.execute(update(Release).filter_by(cohort_id=cohort.id, withdrawn_at=None).values(withdrawn_at=now()))
     if column := postings.find_column(db, cohort):
-        postings.owe_grades(db, column, [postings.Owed(member_id, None) for member_id in member_ids])
+        postings.owe_grades(db, column, [postings.OwedGrade(member_id, None) for member_id in member_ids])
     audit.record(db, cohort.course_id, actor, msg("Withdrew the continuous assessment"))
 
 
@@ -112,7 +112,7 @@ def rewrite_column(db: Session, cohort: Cohort) -> None:
         _owe_cells(db, cohort, column, db.scalars(out.where(ReleasedGrade.is_current)).all())
 
 
-def _publish(db: Session, cohort: Cohort, actor: Member | None, proposed: Preview) -> Release:
+def _publish(db: Session, cohort: Cohort, actor: Member | None, proposed: ReleasePreview) -> Release:
     model, scale, changes = proposed.model, proposed.scale, proposed.changes
     assert model
     assert scale
@@ -133,7 +133,7 @@ def _publish(db: Session, cohort: Cohort, actor: Member | None, proposed: Previe
     return made
 
 
-def _store_snapshots(db: Session, made: Release, changes: list[Proposal]) -> None:
+def _store_snapshots(db: Session, made: Release, changes: list[ProposedEstimate]) -> None:
     member_ids = [one.member_id for one in changes]
     assessed = select(StoredAssessment.member_id, StoredAssessment.record).filter_by(
         purpose=Purpose.RELEASABLE
@@ -163,7 +163,9 @@ def _owe_cells(db: Session, cohort: Cohort, column: GradeColumn, member_ids: Col
         # An exam's scale may go below zero, and a gradebook's does not.
         score = max(snapshot.grade, 0) * (column.maximum / snapshot.scale.maximum) if snapshot else None
         owed.append(
-            postings.Owed(member_id, score, in_course_language(cohort.course, _comment(cohort, snapshot)))
+            postings.OwedGrade(
+                member_id, score, in_course_language(cohort.course, _comment(cohort, snapshot))
+            )
         )
     postings.owe_grades(db, column, owed)
 

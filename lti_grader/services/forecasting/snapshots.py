@@ -17,7 +17,7 @@ from lti_grader.services.gradebook import postings
 MOST_REASONS = 5
 
 
-class Part(StrEnum):
+class SnapshotPart(StrEnum):
     """A part of a snapshot whose change is worth a release."""
 
     GRADE = "grade"
@@ -51,15 +51,18 @@ class Snapshot(NamedTuple):
             "unlikely",
         )
 
-    def parts(self) -> dict[Part, object]:
+    def parts(self) -> dict[SnapshotPart, object]:
         """Each part as it is printed. The date is none of them: an earlier date is still true."""
         if self.low is None or self.high is None:
-            return {Part.GRADE: (self.grade, "override"), Part.SCALE: (self.exam_title, self.scale.maximum)}
+            return {
+                SnapshotPart.GRADE: (self.grade, "override"),
+                SnapshotPart.SCALE: (self.exam_title, self.scale.maximum),
+            }
         return {
-            Part.GRADE: self.grade,
-            Part.SCALE: (self.exam_title, self.scale),
-            Part.RANGE: (round(self.low, 1), round(self.high, 1), self.prospect),
-            Part.REASONS: self.reasons,
+            SnapshotPart.GRADE: self.grade,
+            SnapshotPart.SCALE: (self.exam_title, self.scale),
+            SnapshotPart.RANGE: (round(self.low, 1), round(self.high, 1), self.prospect),
+            SnapshotPart.REASONS: self.reasons,
         }
 
 

@@ -30,7 +30,7 @@ class Badge(StrEnum):
     ABSTAINS = "abstains"
 
 
-class Comparison(NamedTuple):
+class BaselineComparison(NamedTuple):
     """A model beside the best simple guess. The badge follows from the two errors."""
 
     badge: Badge
@@ -48,13 +48,13 @@ class Fitness(NamedTuple):
         return VERDICT_LABELS[self.verdict]
 
 
-def compare(card: Card) -> Comparison:
+def compare(card: Card) -> BaselineComparison:
     errors = {score.key: score.rmse for score in card.scores}
     error = errors.pop("model", None)
     if card.status == Status.ABSTAINS:
-        return Comparison(Badge.ABSTAINS)
+        return BaselineComparison(Badge.ABSTAINS)
     if error is None or not errors:
-        return Comparison(Badge.UNTESTED)
+        return BaselineComparison(Badge.UNTESTED)
     rival = min(errors.values())
     badge = (
         Badge.BETTER
@@ -63,7 +63,7 @@ def compare(card: Card) -> Comparison:
         if error <= (1 + TIE) * rival
         else Badge.WORSE
     )
-    return Comparison(Badge.UNTESTED if card.status == Status.UNVALIDATED else badge, error, rival)
+    return BaselineComparison(Badge.UNTESTED if card.status == Status.UNVALIDATED else badge, error, rival)
 
 
 def fitness(db: Session, cohort: Cohort) -> Fitness:

@@ -14,12 +14,12 @@ from lti_grader.db.database import upsert
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.gradebook import ESTIMATE_COLUMN, Delivery, Grade, GradeColumn
-from lti_grader.db.tables.imports import LmsLink
+from lti_grader.db.tables.imports import ApiConnection
 
 DELIVER = "deliver"
 
 
-class Owed(NamedTuple):
+class OwedGrade(NamedTuple):
     """A cell's newest grade, out of its column's maximum. With no score, the cell is cleared."""
 
     member_id: int
@@ -122,7 +122,7 @@ def note_due_dates(db: Session, column: GradeColumn, dates: Collection[datetime 
 
 def hides_excusals(db: Session, cohort: Cohort) -> bool:
     """Whether a zero could end an excusal unseen. In Canvas any score does, and only its API shows them."""
-    return cohort.course.platform.product == "canvas" and db.get(LmsLink, cohort.id) is None
+    return cohort.course.platform.product == "canvas" and db.get(ApiConnection, cohort.id) is None
 
 
 def owe_grade(
@@ -134,10 +134,10 @@ def owe_grade(
     comment: str = "",
     submitted_at: datetime | None = None,
 ) -> None:
-    owe_grades(db, column, [Owed(member_id, score, comment, submitted_at)])
+    owe_grades(db, column, [OwedGrade(member_id, score, comment, submitted_at)])
 
 
-def owe_grades(db: Session, column: GradeColumn, owed: Sequence[Owed]) -> None:
+def owe_grades(db: Session, column: GradeColumn, owed: Sequence[OwedGrade]) -> None:
     """Record the grades that have changed, to be sent once this transaction commits."""
     scored = [one for one in owed if one.score is not None]
     if not all(0 <= (one.score or 0) < math.inf and column.maximum > 0 for one in scored):

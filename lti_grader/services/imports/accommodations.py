@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.gradebook import GradeColumn
-from lti_grader.lti.native.records import Item, NativeCourse, Outcome
+from lti_grader.lti.native.records import Item, ItemResult, NativeCourse
 from lti_grader.services.assignments import editing
 from lti_grader.services.launching import lms_deadlines
 from lti_grader.services.site import Site
@@ -36,7 +36,7 @@ def follow(
 
 
 def _accommodate(
-    db: Session, assignment: Assignment, column: GradeColumn, found: Mapping[int, Outcome]
+    db: Session, assignment: Assignment, column: GradeColumn, found: Mapping[int, ItemResult]
 ) -> None:
     rows = db.scalars(select(Accommodation).filter_by(assignment_id=assignment.id))
     excused_before = {row.member_id: row.lms_excused for row in rows}

@@ -1,4 +1,4 @@
-"""A course's link to its LMS's own API: the token, and what is pulled how often."""
+"""A course's connection to its LMS's own API: the token, and what is pulled how often."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db import outbox
 from lti_grader.db.base import Json
 from lti_grader.db.tables.courses import Cohort, Member
-from lti_grader.db.tables.imports import LmsLink
+from lti_grader.db.tables.imports import ApiConnection
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.gradebook import SCOPES, Gradebook
@@ -22,7 +22,7 @@ from lti_grader.lti.native.records import Item, NativeCourse
 from lti_grader.lti.platform import family_of, origin
 from lti_grader.messages import msg
 from lti_grader.services import audit
-from lti_grader.services.imports.known import load_known
+from lti_grader.services.imports.existing import load_existing
 from lti_grader.services.platforms import registrations
 from lti_grader.services.site import Site
 
@@ -30,20 +30,20 @@ PULL = "pull"
 INTERVALS = (1.0, 6.0, 24.0)
 
 
-class Use(StrEnum):
+class PullAs(StrEnum):
     HOMEWORK = "homework"
     EXAM = "exam"
 
 
-def link_of(db: Session, cohort: Cohort) -> LmsLink | None:
-    return db.get(LmsLink, cohort.id)
+def connection_of(db: Session, cohort: Cohort) -> ApiConnection | None:
+    return db.get(ApiConnection, cohort.id)
 
 
 def pull_status(db: Session, cohort: Cohort) -> Job | None:
     return outbox.status(db, PULL, cohort.id)
 
 
-def address_of(cohort: Cohort) -> LmsLink:
+def address_of(cohort: Cohort) -> ApiConnection:
     """The host and the course come from the registration and signed launches, never from what is typed."""
     course, platform = cohort.course, cohort.course.platform
     product = platform.product or family_of(platform.token_url)
@@ -56,20 +56,20 @@ def address_of(cohort: Cohort) -> LmsLink:
         url = course_id = ""
     if origin(url) not in registrations.registration(platform).origins:
         raise UserError("Pulling works with Moodle, and with Canvas once the tool may use its grade service.")
-    return LmsLink(cohort_id=cohort.id, product=product, url=url, lms_course_id=course_id, chosen={})
+    return ApiConnection(cohort_id=cohort.id, product=product, url=url, lms_course_id=course_id, chosen={})
 
 
-def client(site: Site, link: LmsLink) -> NativeCourse:
+def client(site: Site, connection: ApiConnection) -> NativeCourse:
     if not site.settings.allow_lms_api:
         raise NotAllowed("This tool's administrator has not allowed it to use the LMS's own API.")
     try:
-        token = site.vault.decrypt(link.encrypted_token).decode()
+        token = site.vault.decrypt(connection.encrypted_token).decode()
     except InvalidToken as error:
         raise token_refused() from error
-    if link.product == "moodle":
-        return MoodleCourse(link.url, link.lms_course_id, token)
+    if connection.product == "moodle":
+        return MoodleCourse(connection.url, connection.lms_course_id, token)
     hosts = site.settings.lms_file_hosts.lower().replace(",", " ").split()
-    return CanvasCourse(link.url, link.lms_course_id, token, hosts)
+    return CanvasCourse(connection.url, connection.lms_course_id, token, hosts)
 
 
 def connect(site: Site, cohort_id: int, token: str, actor: Member | None) -> None:
@@ -84,15 +84,15 @@ def connect(site: Site, cohort_id: int, token: str, actor: Member | None) -> Non
     ours = own_items(site, cohort_id, course, items)
     with site.database.write() as db:
         cohort = db.get_one(Cohort, cohort_id)
-        link = link_of(db, cohort) or fresh
-        link.url, link.encrypted_token, link.items = (
+        connection = connection_of(db, cohort) or fresh
+        connection.url, connection.encrypted_token, connection.items = (
             fresh.url,
             fresh.encrypted_token,
             offered(items, ours),
         )
-        db.add(link)
+        db.add(connection)
         audit.record(db, cohort.course_id, actor, msg("Stored a token for the LMS's API"))
-        if link.chosen:
+        if connection.chosen:
             outbox.owe(db, PULL, cohort_id)
 
 
@@ -102,7 +102,7 @@ def own_items(site: Site, cohort_id: int, course: NativeCourse, items: list[Item
         ours = db.get_one(Cohort, cohort_id).course
         connector = registrations.connector(db, site, ours.platform)
     gradebook = Gradebook(connector, ours.lineitems_url, ours.grade_scopes or SCOPES)
-    columns = gradebook.columns() if ours.lineitems_url and gradebook.can_read_lineitem() else []
+    columns = gradebook.line_items() if ours.lineitems_url and gradebook.can_read_lineitem() else []
     return {column.url: item for column in columns if (item := course.item_of(column, items))}
 
 
@@ -119,26 +119,26 @@ def choose(
     db: Session, cohort: Cohort, uses: Mapping[str, str], every_hours: float, actor: Member | None
 ) -> None:
     """Say which items are homework and which are exams, and pull them now."""
-    link = link_of(db, cohort)
-    if link is None or every_hours not in INTERVALS:
+    connection = connection_of(db, cohort)
+    if connection is None or every_hours not in INTERVALS:
         raise UserError("Enter a token first, and choose one of the intervals offered.")
-    known = load_known(db, cohort.course, cohort)
+    known = load_existing(db, cohort.course, cohort)
     # A pull must never write into an assignment that is marked here, nor two items into one.
     taken = {each.key for each in known.assignments if each.cohort_id == cohort.id and each.import_id is None}
-    chosen = {key: kept for key, kept in link.chosen.items() if uses.get(key) == kept["use"]}
+    chosen = {key: kept for key, kept in connection.chosen.items() if uses.get(key) == kept["use"]}
     taken |= {kept["key"] for kept in chosen.values()}
-    for item, about in link.items.items():
+    for item, about in connection.items.items():
         use = uses.get(item)
-        if item not in chosen and (use == Use.HOMEWORK or (use == Use.EXAM and about["maximum"])):
-            key = (known.exam_key if use == Use.EXAM else known.assignment_key)(about["title"])
+        if item not in chosen and (use == PullAs.HOMEWORK or (use == PullAs.EXAM and about["maximum"])):
+            key = (known.exam_key if use == PullAs.EXAM else known.assignment_key)(about["title"])
             chosen[item] = {"use": use, "key": f"{key}-{item}" if key in taken else key}
             taken.add(key)
-    link.chosen, link.every_hours = chosen, every_hours
+    connection.chosen, connection.every_hours = chosen, every_hours
     audit.record(db, cohort.course_id, actor, msg("Chose what to pull from the LMS"), chosen=chosen)
     outbox.owe(db, PULL, cohort.id)
 
 
 def disconnect(db: Session, cohort: Cohort, actor: Member | None) -> None:
-    db.execute(delete(LmsLink).filter_by(cohort_id=cohort.id))
+    db.execute(delete(ApiConnection).filter_by(cohort_id=cohort.id))
     audit.record(db, cohort.course_id, actor, msg("Deleted the token for the LMS's API"))
     outbox.owe(db, PULL, cohort.id)  # It finds nothing to do, which ends the schedule or clears a failure.

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.courses import Cohort, Course
 from lti_grader.db.tables.imports import Import, ImportKind
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.course_folder import read_course_folder
-from lti_grader.formats.people import Person, name_key
+from lti_grader.formats.people import ListedPerson, name_key
 from lti_grader.services.imports import drafts, previews
-from lti_grader.services.imports.incoming import Progress
-from lti_grader.services.imports.options import NEW_STUDENT, Options
+from lti_grader.services.imports.options import NEW_STUDENT, ImportOptions
 from lti_grader.services.imports.writing import find_past_cohort
 from lti_grader.services.site import open_existing
 
@@ -29,7 +29,7 @@ def cohort_named(db: Session, course_id: int, past_term: str | None = None) -> C
     return cohort
 
 
-class Command:
+class CommandLineImport:
     def __init__(self, kind: str, paths: Sequence[Path], course_id: int, past_term: str | None) -> None:
         self.site = open_existing()
         with self.site.database.read() as db:
@@ -37,11 +37,13 @@ class Command:
             self.record = drafts.new_import(db, cohort_named(db, course_id), kind, title, past_term)
             known = drafts.known_for(db, self.record)
         files = [] if kind == ImportKind.COURSE else [(path.resolve().name, _read(path)) for path in paths]
-        self.upload = drafts.Upload(kind, files, known, Options(), self.site.settings.legacy_encoding)
+        self.upload = drafts.ImportUpload(
+            kind, files, known, ImportOptions(), self.site.settings.legacy_encoding
+        )
         if kind == ImportKind.COURSE:
             self.upload.folder = read_course_folder(paths[0], self.upload.legacy_encoding)
 
-    def settle(self, people: Mapping[str, Person], row: str, students: str) -> None:
+    def settle(self, people: Mapping[str, ListedPerson], row: str, students: str) -> None:
         """A row is named by its label or by the start of its key. A group's students are joined by commas."""
         keys = [
             key
@@ -59,12 +61,12 @@ class Command:
             raise UserError("No student has the id “%(student)s”.", student=unknown[0])
         self.upload.options.choices[keys[0]] = [members[student] for student in wanted]
 
-    def preview(self) -> previews.Preview:
+    def preview(self) -> previews.ImportPreview:
         incoming = self.upload.for_preview()
         with self.site.database.read() as db:
             return previews.preview(db, self.upload, incoming)
 
-    def write(self, preview: previews.Preview, progress: Progress) -> Import:
+    def write(self, preview: previews.ImportPreview, progress: Progress) -> Import:
         return drafts.import_now(self.site, self.record, preview.incoming, self.upload.options, progress)
 
 

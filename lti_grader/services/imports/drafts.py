@@ -10,23 +10,24 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.imports import Import, ImportFile, ImportKind, ImportState
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.archives import Archive
 from lti_grader.formats.course_folder import CourseContents, CourseFolder, read_course_zip
-from lti_grader.formats.gradebooks import Gradebook, read_gradebook
+from lti_grader.formats.gradebooks import GradebookExport, read_gradebook
 from lti_grader.formats.text import clean_path
 from lti_grader.messages import msg
 from lti_grader.metrics.collector import collector_paused
 from lti_grader.services import audit
+from lti_grader.services.imports.existing import ExistingData, load_existing
 from lti_grader.services.imports.from_archives import incoming_archives, read_archives
 from lti_grader.services.imports.from_folder import incoming_course
 from lti_grader.services.imports.from_gradebook import incoming_marks, incoming_sections, outline_of
-from lti_grader.services.imports.incoming import Incoming, Progress
+from lti_grader.services.imports.incoming import Incoming
 from lti_grader.services.imports.kinds import describe
-from lti_grader.services.imports.known import Known, load_known
-from lti_grader.services.imports.options import Options, Outline
+from lti_grader.services.imports.options import ImportOptions, Outline
 from lti_grader.services.imports.scales import fit_to_scales
 from lti_grader.services.imports.write_plan import folder_settings
 from lti_grader.services.imports.writing import find_past_cohort, write_import
@@ -42,17 +43,17 @@ def _silent(done: int, total: int) -> None:
 
 
 @dataclass
-class Upload:
+class ImportUpload:
     """Files with what is known of their destination. Reading them needs no open transaction."""
 
     kind: str
     files: Sequence[tuple[str, bytes]]
-    known: Known
-    options: Options
+    known: ExistingData
+    options: ImportOptions
     legacy_encoding: str
 
     @cached_property
-    def gradebook(self) -> Gradebook:
+    def gradebook(self) -> GradebookExport:
         return read_gradebook(*self.files[0], self.legacy_encoding, self.options.sheet)
 
     @cached_property
@@ -105,11 +106,11 @@ def new_import(db: Session, cohort: Cohort, kind: str, title: str, past_term: st
     )
 
 
-def known_for(db: Session, record: Import) -> Known:
+def known_for(db: Session, record: Import) -> ExistingData:
     cohort = db.get_one(Cohort, record.cohort_id)
     if record.new_cohort:
-        return load_known(db, cohort.course, find_past_cohort(db, cohort.course_id, record.new_cohort))
-    return load_known(db, cohort.course, cohort)
+        return load_existing(db, cohort.course, find_past_cohort(db, cohort.course_id, record.new_cohort))
+    return load_existing(db, cohort.course, cohort)
 
 
 @collector_paused()
@@ -125,7 +126,7 @@ def start(
             db, db.get_one(Cohort, cohort_id), kind, ", ".join(name for name, _ in files), past_term
         )
         known, course_id = known_for(db, record), db.get_one(Cohort, cohort_id).course_id
-    upload = Upload(kind, files, known, Options(), site.settings.legacy_encoding)
+    upload = ImportUpload(kind, files, known, ImportOptions(), site.settings.legacy_encoding)
     upload.check()
     record.options = upload.options.model_dump(mode="json")
     record.files = [ImportFile(name=name, data=data) for name, data in files]
@@ -145,21 +146,21 @@ def get(db: Session, course: Course, import_id: int) -> Import:
     return record
 
 
-def upload_of(db: Session, record: Import, legacy_encoding: str) -> Upload:
+def upload_of(db: Session, record: Import, legacy_encoding: str) -> ImportUpload:
     files = [(file.name, file.data) for file in record.files]
     if not files:
         raise UserError("This import is already done.")
-    options, known = Options.model_validate(record.options or {}), known_for(db, record)
+    options, known = ImportOptions.model_validate(record.options or {}), known_for(db, record)
     # A row that was given to a student who has since gone is asked about again.
     options.choices = {
         key: choice
         for key, choice in options.choices.items()
         if isinstance(choice, str) or known.members.keys() >= set(choice)
     }
-    return Upload(record.kind, files, known, options, legacy_encoding)
+    return ImportUpload(record.kind, files, known, options, legacy_encoding)
 
 
-def open_upload(site: Site, import_id: int) -> Upload:
+def open_upload(site: Site, import_id: int) -> ImportUpload:
     with site.database.read() as db:
         return upload_of(db, db.get_one(Import, import_id), site.settings.legacy_encoding)
 
@@ -172,13 +173,13 @@ def is_open(db: Session, record: Import) -> bool:
     )
 
 
-def save_options(db: Session, record: Import, options: Options) -> None:
+def save_options(db: Session, record: Import, options: ImportOptions) -> None:
     if not is_open(db, record):
         raise UserError("This import was already confirmed.")
     record.options, record.state = options.model_dump(mode="json"), ImportState.DRAFT
 
 
-def confirm(db: Session, record: Import, options: Options, actor: Member | None) -> None:
+def confirm(db: Session, record: Import, options: ImportOptions, actor: Member | None) -> None:
     save_options(db, record, options)
     record.state = ImportState.CONFIRMED
     audit.record(db, record.cohort.course_id, actor, msg("Confirmed: %(what)s", what=describe(record)))
@@ -207,7 +208,7 @@ def run_import(site: Site, import_id: int, progress: Progress) -> None:
 
 @collector_paused()
 def import_now(
-    site: Site, record: Import, incoming: Incoming, options: Options, progress: Progress = _silent
+    site: Site, record: Import, incoming: Incoming, options: ImportOptions, progress: Progress = _silent
 ) -> Import:
     """Write an unsaved import at once, for commands, which need no draft."""
     work = incoming.read_work(progress)
@@ -228,7 +229,7 @@ def import_course(
     with site.database.read() as db:
         title = contents.plan.title if contents.plan else ""
         record = new_import(db, db.get_one(Cohort, cohort_id), ImportKind.COURSE, title, past_term)
-    return import_now(site, record, incoming_course(contents), Options(add_unmatched=True))
+    return import_now(site, record, incoming_course(contents), ImportOptions(add_unmatched=True))
 
 
 def drop_old_drafts(site: Site, _: int, progress: Progress) -> None:

@@ -7,13 +7,13 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.courses import Cohort, Course, Member
-from lti_grader.db.tables.imports import Import, ImportNote, ImportState, RememberedMatch, Statement
+from lti_grader.db.tables.imports import Import, ImportNote, ImportState, ImportStatement, RememberedMatch
 from lti_grader.errors import UserError
 from lti_grader.formats.headers import fold, words
 from lti_grader.formats.matching import match_people
-from lti_grader.formats.people import Person
+from lti_grader.formats.people import ListedPerson
 from lti_grader.services.imports import drafts, history
-from lti_grader.services.imports.known import as_person
+from lti_grader.services.imports.existing import as_person
 
 MASK = "…"
 
@@ -22,14 +22,16 @@ def erase_from_imports(db: Session, course: Course, members: Sequence[Member], l
     """Call this before deleting a person's members, which takes their statements and matches along."""
     for draft in drafts_naming(db, course, members, legacy_encoding):
         db.delete(draft)
-    stated = select(Statement.import_id).where(Statement.member_id.in_([member.id for member in members]))
+    stated = select(ImportStatement.import_id).where(
+        ImportStatement.member_id.in_([member.id for member in members])
+    )
     about_them = set(db.scalars(stated.distinct()))
     for record in history.imports_of(db, course):
         _mask_file_names(db, record, members, loosely=record.id in about_them)
     # A row that matched nobody is noted by its label, which may be this person's in another spelling.
     unmatched = select(ImportNote.id, ImportNote.place).join(Import).join(Cohort)
     unmatched = unmatched.where(Cohort.course_id == course.id, ImportNote.member_id.is_(None))
-    labels = {str(note): Person(place, login=place) for note, place in db.execute(unmatched)}
+    labels = {str(note): ListedPerson(place, login=place) for note, place in db.execute(unmatched)}
     db.execute(
         delete(ImportNote).where(ImportNote.id.in_([int(note) for note in _could_be(labels, members)]))
     )
@@ -58,7 +60,7 @@ def drafts_naming(
     return [each for each in history.imports_of(db, course) if each.state in unfinished and names_them(each)]
 
 
-def _could_be(people: Mapping[str, Person], members: Sequence[Member]) -> set[str]:
+def _could_be(people: Mapping[str, ListedPerson], members: Sequence[Member]) -> set[str]:
     matches = match_people(people, {member.id: as_person(member) for member in members})
     found = {key for key, match in matches.items() if match.students or match.candidates}
     rest = {key: person for key, person in people.items() if key not in found} if found else {}

@@ -1,12 +1,13 @@
 """A cohort as a course folder, which imports to the same assessments."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Member
@@ -14,7 +15,7 @@ from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.workspace import Run
 from lti_grader.formats.course_folder import CourseContents, Student
 from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExamPlan, ExercisePlan
-from lti_grader.formats.marks import Mark
+from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
@@ -33,7 +34,7 @@ def course_contents(
     cohort: Cohort,
     *,
     pseudonymous: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> CourseContents:
     """Its submissions are read as they are written out, so the session must stay open until then."""
     query = select(Member).where(learned_from(cohort.id)).order_by(Member.key)
@@ -118,9 +119,13 @@ def _exam_plan(db: Session, exam: Exam, members: Mapping[int, Member]) -> ExamPl
     )
 
 
-def _marks(db: Session, exam: Exam, members: Mapping[int, Member]) -> dict[str, Mark]:
+def _marks(db: Session, exam: Exam, members: Mapping[int, Member]) -> dict[str, MarkInterval]:
     rows = db.scalars(select(ExamMark).filter_by(exam_id=exam.id))
-    return {members[row.member_id].key: Mark(row.low, row.high) for row in rows if row.member_id in members}
+    return {
+        members[row.member_id].key: MarkInterval(row.low, row.high)
+        for row in rows
+        if row.member_id in members
+    }
 
 
 def _submissions(

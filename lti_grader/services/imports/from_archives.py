@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
+from lti_grader.db.outbox import Progress
 from lti_grader.formats.archives import (
     Archive,
     Bundle,
@@ -15,9 +16,9 @@ from lti_grader.formats.archives import (
 from lti_grader.formats.course_plan import AssignmentPlan
 from lti_grader.formats.hand_ins import SourceFile, read_entries
 from lti_grader.formats.people import name_key
-from lti_grader.services.imports.incoming import Incoming, Note, Progress, Work, person_key
-from lti_grader.services.imports.known import Known
-from lti_grader.services.imports.options import AssignmentChoice, Options
+from lti_grader.services.imports.existing import ExistingData
+from lti_grader.services.imports.incoming import Incoming, Note, Work, person_key
+from lti_grader.services.imports.options import AssignmentChoice, ImportOptions
 
 # What Canvas adds to a name that is handed in again, and a browser to a second download.
 COPY_NUMBER = re.compile(r"(?:-\d{1,2}| ?\(\d{1,2}\))$")
@@ -39,7 +40,7 @@ def read_archives(files: Iterable[tuple[str, bytes]], nesting: Nesting) -> Archi
     return together
 
 
-def choice_for(packed: PackedAssignment, known: Known, options: Options) -> AssignmentChoice:
+def choice_for(packed: PackedAssignment, known: ExistingData, options: ImportOptions) -> AssignmentChoice:
     if packed.place in options.assignments:
         return options.assignments[packed.place]
     same = known.assignment(packed.title)
@@ -50,7 +51,9 @@ def choice_for(packed: PackedAssignment, known: Known, options: Options) -> Assi
     )
 
 
-def incoming_archives(archive: Archive, known: Known, options: Options, legacy_encoding: str) -> Incoming:
+def incoming_archives(
+    archive: Archive, known: ExistingData, options: ImportOptions, legacy_encoding: str
+) -> Incoming:
     incoming = Incoming(notes=[Note(name, reason) for name, reason in archive.skipped])
     chosen = [
         (packed, choice)

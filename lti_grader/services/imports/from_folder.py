@@ -9,8 +9,8 @@ from lti_grader.formats.course_folder import CourseContents
 from lti_grader.formats.course_plan import CoursePlan, ExamPlan
 from lti_grader.formats.gradebooks import usual_maximum
 from lti_grader.formats.hand_ins import SourceFile
-from lti_grader.formats.marks import Mark
-from lti_grader.formats.people import Person
+from lti_grader.formats.marks import MarkInterval
+from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.submissions import Submission, exercise_namer
 from lti_grader.languages import PYTHON
 from lti_grader.messages import msg
@@ -21,7 +21,7 @@ def incoming_course(contents: CourseContents) -> Incoming:
     incoming = Incoming(plan=(contents.plan or CoursePlan()).model_copy(deep=True))
     keys = {}
     for student in contents.roster:
-        person = Person(
+        person = ListedPerson(
             student.name or "",
             student.email or "",
             student.number or "",
@@ -74,11 +74,11 @@ def incoming_course(contents: CourseContents) -> Incoming:
     return incoming
 
 
-def _interval(mark: Mark | float) -> Mark:
-    return mark if isinstance(mark, Mark) else Mark(mark, mark)
+def _interval(mark: MarkInterval | float) -> MarkInterval:
+    return mark if isinstance(mark, MarkInterval) else MarkInterval(mark, mark)
 
 
-def _exam(plan: CoursePlan, column: str, marks: Mapping[str, Mark | float]) -> ExamPlan:
+def _exam(plan: CoursePlan, column: str, marks: Mapping[str, MarkInterval | float]) -> ExamPlan:
     """A column that the folder does not describe may be a total, which no student was shown."""
     exam = (plan.exam(column) or ExamPlan(id=column, shown=False)).model_copy(update={"id": column})
     if exam.maximum is None:

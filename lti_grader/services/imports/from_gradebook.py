@@ -7,20 +7,20 @@ from functools import cache, partial
 
 from lti_grader.errors import UserError
 from lti_grader.formats.course_plan import ExamPlan
-from lti_grader.formats.gradebooks import Column, Gradebook, on_one_scale
+from lti_grader.formats.gradebooks import GradebookExport, MarkColumn, on_one_scale
 from lti_grader.formats.headers import fold, folded
-from lti_grader.formats.marks import Mark
+from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.people import name_key, title_key
 from lti_grader.messages import msg
+from lti_grader.services.imports.existing import ExistingData
 from lti_grader.services.imports.incoming import Incoming, Note, person_key
-from lti_grader.services.imports.known import Known
-from lti_grader.services.imports.options import ExamChoice, Options, Outline
+from lti_grader.services.imports.options import ExamChoice, ImportOptions, Outline
 
 # These say that there is no mark, but not that the student was absent. Moodle writes the dash.
 NOT_ENTERED = folded("-, nan, null, none, n/a, not graded, not yet graded, ungraded, no grade")
 
 
-def outline_of(gradebook: Gradebook) -> Outline:
+def outline_of(gradebook: GradebookExport) -> Outline:
     table = gradebook.table
     return Outline(
         sheet=table.sheet,
@@ -31,7 +31,7 @@ def outline_of(gradebook: Gradebook) -> Outline:
     )
 
 
-def propose_exam(known: Known, found: Column) -> ExamChoice:
+def propose_exam(known: ExistingData, found: MarkColumn) -> ExamChoice:
     """An exam that this cohort has keeps its settings. A new one has a scale only if the file states it."""
     exam = known.exam(found.title)
     if exam and exam.cohort_id == known.cohort_id:
@@ -40,18 +40,20 @@ def propose_exam(known: Known, found: Column) -> ExamChoice:
     return ExamChoice(column=found.header, title=found.title, maximum=found.out_of, shown=known.is_past)
 
 
-def likely_maximum(known: Known, found: Column) -> float:
+def likely_maximum(known: ExistingData, found: MarkColumn) -> float:
     """A scale to suggest: that of another term's sitting, if the marks fit it."""
     exam = known.exam(found.title)
     return exam.maximum if exam and exam.maximum >= found.highest else found.maximum
 
 
-def exam_in_column(gradebook: Gradebook, known: Known, column: str, title: str = "") -> ExamChoice:
+def exam_in_column(
+    gradebook: GradebookExport, known: ExistingData, column: str, title: str = ""
+) -> ExamChoice:
     found = _column(gradebook, column)
     return propose_exam(known, found._replace(title=title or found.title))
 
 
-def _column(gradebook: Gradebook, column: str) -> Column:
+def _column(gradebook: GradebookExport, column: str) -> MarkColumn:
     index = gradebook.column(column)
     if index in gradebook.identity_columns or (found := gradebook.describe(index)) is None:
         raise UserError("The column “%(column)s” holds no marks.", column=gradebook.table.header[index])
@@ -68,7 +70,7 @@ def refuse_shared_names(exams: Sequence[ExamChoice]) -> None:
             )
 
 
-def incoming_marks(gradebook: Gradebook, known: Known, options: Options) -> Incoming:
+def incoming_marks(gradebook: GradebookExport, known: ExistingData, options: ImportOptions) -> Incoming:
     refuse_shared_names(options.exams)
     incoming, keys = _people(gradebook, known)
     for choice in options.exams:
@@ -83,7 +85,7 @@ def incoming_marks(gradebook: Gradebook, known: Known, options: Options) -> Inco
     return incoming
 
 
-def incoming_sections(gradebook: Gradebook, known: Known) -> Incoming:
+def incoming_sections(gradebook: GradebookExport, known: ExistingData) -> Incoming:
     if not any(person.section for person in gradebook.people):
         raise UserError(
             "%(file)s has no sections. Put them in a column called Section or Group.",
@@ -97,11 +99,11 @@ def incoming_sections(gradebook: Gradebook, known: Known) -> Incoming:
     return incoming
 
 
-def _place(gradebook: Gradebook, line: int, column: str = "") -> str:
+def _place(gradebook: GradebookExport, line: int, column: str = "") -> str:
     return f"{gradebook.table.name}:{line} {column}".strip()
 
 
-def _people(gradebook: Gradebook, known: Known) -> tuple[Incoming, list[str]]:
+def _people(gradebook: GradebookExport, known: ExistingData) -> tuple[Incoming, list[str]]:
     incoming, keys = Incoming(), []
     names = Counter(name_key(person.name) for person in gradebook.people)
     contents = cache(lambda: hashlib.sha256(repr(gradebook.rows).encode()).hexdigest())
@@ -121,7 +123,7 @@ def _people(gradebook: Gradebook, known: Known) -> tuple[Incoming, list[str]]:
 
 def _add_marks(
     incoming: Incoming,
-    gradebook: Gradebook,
+    gradebook: GradebookExport,
     keys: list[str],
     column: str,
     exam: ExamPlan,
@@ -137,7 +139,7 @@ def _add_marks(
         incoming.converted[exam.id] = stated
         shares = [each._replace(mark=each.mark and each.mark._replace(out_of=stated)) for each in read()]
         readings = on_one_scale(shares, exam.maximum, exam.minimum)
-    marks: dict[str, Mark | None] = {}
+    marks: dict[str, MarkInterval | None] = {}
     contradicted = set()
     for key, row, (mark, problem) in zip(keys, gradebook.rows, readings, strict=True):
         if mark and marks.get(key) not in (None, mark):

@@ -11,7 +11,7 @@ from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.imports import Import, ImportNote, ImportState
 from lti_grader.db.tables.operations import Job
 from lti_grader.errors import NotFound
-from lti_grader.formats.marks import Mark
+from lti_grader.formats.marks import MarkInterval
 from lti_grader.services import changes
 from lti_grader.services.imports.drafts import IMPORT
 
@@ -52,8 +52,8 @@ def notes_of(db: Session, record: Import) -> Sequence[Row[ImportNote, Member]]:
     return db.execute(query.where(ImportNote.import_id == record.id).order_by(ImportNote.id)).all()
 
 
-def stored_marks(db: Session, cohort_id: int | None, exam_key: str) -> dict[int, Mark]:
+def stored_marks(db: Session, cohort_id: int | None, exam_key: str) -> dict[int, MarkInterval]:
     """By member."""
     query = select(ExamMark.member_id, ExamMark.low, ExamMark.high).join(Exam)
     rows = db.execute(query.where(Exam.cohort_id == cohort_id, Exam.key == exam_key))
-    return {member: Mark(low, high) for member, low, high in rows}
+    return {member: MarkInterval(low, high) for member, low, high in rows}

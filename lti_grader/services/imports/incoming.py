@@ -7,14 +7,13 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+from lti_grader.db.outbox import Progress
 from lti_grader.formats.course_plan import CoursePlan
 from lti_grader.formats.hand_ins import HandIn, SourceFile
-from lti_grader.formats.marks import Mark
-from lti_grader.formats.people import Person
+from lti_grader.formats.marks import MarkInterval
+from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import Message
-
-Progress = Callable[[int, int], None]
 
 NOTES_PER_HAND_IN = 20
 
@@ -42,9 +41,9 @@ class Work(NamedTuple):
 
 @dataclass
 class Incoming:
-    people: dict[str, Person] = field(default_factory=dict)
+    people: dict[str, ListedPerson] = field(default_factory=dict)
     plan: CoursePlan = field(default_factory=CoursePlan)
-    marks: dict[str, dict[str, Mark | None]] = field(default_factory=dict)
+    marks: dict[str, dict[str, MarkInterval | None]] = field(default_factory=dict)
     """By exam, then person. None says that they have none, which removes an earlier mark."""
     absent: dict[str, set[str]] = field(default_factory=dict)
     """By exam, those who are said not to have sat it."""
@@ -68,6 +67,6 @@ class Incoming:
 
 
 @lru_cache(maxsize=8192)
-def person_key(person: Person, *occasion: str) -> str:
+def person_key(person: ListedPerson, *occasion: str) -> str:
     """A namesake's key includes the occasion, so that a choice made for one file never settles another."""
     return hashlib.sha256("\n".join([person.key, *occasion]).encode(errors="replace")).hexdigest()[:20]

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from lti_grader.formats.archives import Nesting
-from lti_grader.formats.gradebooks import Column
+from lti_grader.formats.gradebooks import MarkColumn
 
 NEW_STUDENT: Literal["new"] = "new"
 THIS_TIME_NOBODY: Literal["omit"] = "omit"
@@ -14,7 +14,7 @@ Choice = list[int] | Literal["new", "omit"]
 """The members whom a row means, none to leave it out for good, a student to add, or to leave it out once."""
 
 
-class AboveTop(StrEnum):
+class AboveMaximum(StrEnum):
     """What becomes of a mark above full marks."""
 
     FULL = "full"
@@ -28,7 +28,7 @@ class Outline(BaseModel):
     sheets: list[str]
     header: list[str]
     students: int
-    columns: list[Column]
+    columns: list[MarkColumn]
 
 
 class ExamChoice(BaseModel):
@@ -50,7 +50,7 @@ class AssignmentChoice(BaseModel):
     use_times: bool = False
 
 
-class Options(BaseModel):
+class ImportOptions(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     sheet: str | None = None
@@ -59,7 +59,7 @@ class Options(BaseModel):
     letters: dict[str, float] = {}
     scales: dict[str, float] = {}
     """Full marks by exam key, for the exams that came without."""
-    above_top: AboveTop | None = None
+    above_top: AboveMaximum | None = None
 
     nesting: Nesting = Nesting.STUDENT
     assignments: dict[str, AssignmentChoice] = {}

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from lti_grader.db.tables.imports import ImportKind
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.matching import Basis, Match, match_people
-from lti_grader.formats.people import Person
+from lti_grader.formats.people import ListedPerson
+from lti_grader.services.imports.existing import ExistingData
 from lti_grader.services.imports.incoming import Incoming
-from lti_grader.services.imports.known import Known
-from lti_grader.services.imports.options import NEW_STUDENT, Options
+from lti_grader.services.imports.options import NEW_STUDENT, ImportOptions
 
 
-class Fate(StrEnum):
+class PlacementKind(StrEnum):
     MATCHED = "matched"
     NEW = "new"
     UNMATCHED = "unmatched"
@@ -28,12 +28,12 @@ class Fate(StrEnum):
 
 class Placement(NamedTuple):
     key: str
-    person: Person
+    person: ListedPerson
     match: Match
-    fate: Fate
+    fate: PlacementKind
 
 
-def adds_unmatched(kind: str, known: Known, options: Options) -> bool:
+def adds_unmatched(kind: str, known: ExistingData, options: ImportOptions) -> bool:
     if kind in (ImportKind.SECTIONS, ImportKind.PULL):
         return False
     if options.add_unmatched is not None:
@@ -46,7 +46,9 @@ def has_only_a_name(incoming: Incoming, key: str) -> bool:
     return not (incoming.people[key].has_id or key in incoming.hand_ins)
 
 
-def place_people(kind: str, incoming: Incoming, known: Known, options: Options) -> list[Placement]:
+def place_people(
+    kind: str, incoming: Incoming, known: ExistingData, options: ImportOptions
+) -> list[Placement]:
     chosen = {
         key: () if isinstance(choice, str) else tuple(choice) for key, choice in options.choices.items()
     }
@@ -60,23 +62,23 @@ def place_people(kind: str, incoming: Incoming, known: Known, options: Options) 
                 matches[key] = Match(candidates=known.remembered[key], ambiguous=True)
     adding = adds_unmatched(kind, known, options)
 
-    def fate(key: str, match: Match) -> Fate:
+    def fate(key: str, match: Match) -> PlacementKind:
         if match.students:
-            return Fate.MATCHED
+            return PlacementKind.MATCHED
         if match.basis is Basis.CHOICE:
-            return Fate.NEW if options.choices.get(key) == NEW_STUDENT else Fate.LEFT_OUT
+            return PlacementKind.NEW if options.choices.get(key) == NEW_STUDENT else PlacementKind.LEFT_OUT
         if match.ambiguous:
-            return Fate.AMBIGUOUS
+            return PlacementKind.AMBIGUOUS
         if kind == ImportKind.MARKS and has_only_a_name(incoming, key):
             if options.add_name_only:
-                return Fate.NEW
-            return Fate.UNCONFIRMED if adding else Fate.UNMATCHED
-        return Fate.NEW if adding else Fate.UNMATCHED
+                return PlacementKind.NEW
+            return PlacementKind.UNCONFIRMED if adding else PlacementKind.UNMATCHED
+        return PlacementKind.NEW if adding else PlacementKind.UNMATCHED
 
     return [Placement(key, incoming.people[key], match, fate(key, match)) for key, match in matches.items()]
 
 
-def refuse_clashes(incoming: Incoming, placements: list[Placement], known: Known) -> None:
+def refuse_clashes(incoming: Incoming, placements: list[Placement], known: ExistingData) -> None:
     """Refuse to give one student two rows of a sheet, or two people's work for one assignment."""
     for member, first, second in _clashes(incoming, {each.key: each.match for each in placements}):
         raise UserError(

@@ -12,16 +12,22 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
 from lti_grader.formats.course_plan import ExamPlan
-from lti_grader.formats.marks import Mark
+from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.matching import Basis
 from lti_grader.formats.people import name_key
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.gradebook import postings
-from lti_grader.services.imports.drafts import Upload
+from lti_grader.services.imports.drafts import ImportUpload
+from lti_grader.services.imports.existing import ExistingData
 from lti_grader.services.imports.history import stored_marks
 from lti_grader.services.imports.incoming import Incoming
-from lti_grader.services.imports.known import Known
-from lti_grader.services.imports.placing import Fate, Placement, has_only_a_name, place_people, refuse_clashes
+from lti_grader.services.imports.placing import (
+    Placement,
+    PlacementKind,
+    has_only_a_name,
+    place_people,
+    refuse_clashes,
+)
 from lti_grader.services.imports.scales import refuse_open_questions
 from lti_grader.services.imports.statements import taught_here
 from lti_grader.services.imports.write_people import SETS_SECTIONS
@@ -50,9 +56,9 @@ class ChangedMark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Preview:
+class ImportPreview:
     incoming: Incoming
-    known: Known
+    known: ExistingData
     placements: list[Placement]
     exams: list[ExamSummary]
     replaced: list[ChangedMark]
@@ -90,7 +96,7 @@ class Preview:
         names = [name_key(self.known.members[member].label) for member in match.students]
         if match.basis is Basis.CHOICE and names != [name_key(person.label)]:
             return "chosen"
-        if fate in (Fate.MATCHED, Fate.AMBIGUOUS):
+        if fate in (PlacementKind.MATCHED, PlacementKind.AMBIGUOUS):
             return fate.value
         return "name_only" if has_only_a_name(self.incoming, key) else "strangers"
 
@@ -115,10 +121,10 @@ class Preview:
                 )
 
 
-def preview(db: Session, upload: Upload, incoming: Incoming) -> Preview:
+def preview(db: Session, upload: ImportUpload, incoming: Incoming) -> ImportPreview:
     known = upload.known
     placements = place_people(upload.kind, incoming, known, upload.options)
-    going_in = [each for each in placements if each.fate in (Fate.MATCHED, Fate.NEW)]
+    going_in = [each for each in placements if each.fate in (PlacementKind.MATCHED, PlacementKind.NEW)]
     exams, replaced = [], list[ChangedMark]()
     for exam in incoming.plan.exams:
         marks, stored = incoming.marks[exam.id], stored_marks(db, known.cohort_id, exam.id)
@@ -137,7 +143,7 @@ def preview(db: Session, upload: Upload, incoming: Incoming) -> Preview:
         if each.id in fixed and deadlines.get(each.key, each.due_at) != each.due_at
     ]
     if known.is_past or known.cohort_id is None:
-        return Preview(incoming, known, placements, exams, replaced, [], fixed_dates, [])
+        return ImportPreview(incoming, known, placements, exams, replaced, [], fixed_dates, [])
     posted = [
         change
         for assignment in marked_assignments(db, known.cohort_id)
@@ -145,11 +151,14 @@ def preview(db: Session, upload: Upload, incoming: Incoming) -> Preview:
         for change in _posted(db, assignment, upload, incoming, going_in)
     ]
     settings = list(folder_settings(incoming.plan))
-    return Preview(incoming, known, placements, exams, replaced, posted, fixed_dates, settings)
+    return ImportPreview(incoming, known, placements, exams, replaced, posted, fixed_dates, settings)
 
 
 def _replaced(
-    title: str, stored: Mapping[int, Mark], stated: Mapping[int, Mark | None], known: Known
+    title: str,
+    stored: Mapping[int, MarkInterval],
+    stated: Mapping[int, MarkInterval | None],
+    known: ExistingData,
 ) -> Iterator[ChangedMark]:
     for member, mark in stated.items():
         if stored.get(member, mark) != mark:
@@ -159,7 +168,7 @@ def _replaced(
 
 
 def _posted(
-    db: Session, assignment: Assignment, upload: Upload, incoming: Incoming, placements: list[Placement]
+    db: Session, assignment: Assignment, upload: ImportUpload, incoming: Incoming, placements: list[Placement]
 ) -> Iterator[ChangedMark]:
     """Work is marked anew, and a section has deadlines of its own."""
     members = upload.known.members

@@ -10,24 +10,25 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.gradebook import GradeColumn
-from lti_grader.db.tables.imports import Import, ImportKind, LmsLink
+from lti_grader.db.tables.imports import ApiConnection, Import, ImportKind
 from lti_grader.formats.canvas_names import original_names
 from lti_grader.formats.course_plan import AssignmentPlan, ExamPlan
 from lti_grader.formats.hand_ins import SourceFile, read_entries, without_tool_files
-from lti_grader.formats.marks import Mark
-from lti_grader.formats.people import Person
+from lti_grader.formats.marks import MarkInterval
+from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.text import clean_path
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 from lti_grader.lti.failures import Gone, PlatformError, Unavailable
-from lti_grader.lti.native.records import Item, Outcome, RemoteFile
+from lti_grader.lti.native.records import Item, ItemResult, RemoteFile
 from lti_grader.services.cohorts import lms_groups
 from lti_grader.services.imports import accommodations, api_connections
-from lti_grader.services.imports.incoming import Incoming, Progress, Work, person_key
-from lti_grader.services.imports.known import Known, load_known
-from lti_grader.services.imports.options import Options
+from lti_grader.services.imports.existing import ExistingData, load_existing
+from lti_grader.services.imports.incoming import Incoming, Work, person_key
+from lti_grader.services.imports.options import ImportOptions
 from lti_grader.services.imports.placing import place_people
 from lti_grader.services.imports.writing import write_import
 from lti_grader.services.site import Site
@@ -39,50 +40,50 @@ StoredFiles = Mapping[tuple[int, datetime | None], list[SourceFile]]
 
 def pull(site: Site, cohort_id: int, progress: Progress) -> None:
     with site.database.read() as db:
-        link = db.get(LmsLink, cohort_id)
-        if link is None:
+        connection = db.get(ApiConnection, cohort_id)
+        if connection is None:
             return
-        known = load_known(db, link.cohort.course, link.cohort)
+        known = load_existing(db, connection.cohort.course, connection.cohort)
     if known.is_past:
         with site.database.write() as db:
-            api_connections.disconnect(db, link.cohort, None)
+            api_connections.disconnect(db, connection.cohort, None)
         return
     try:
-        reading = _Pull(site, link, known)
+        reading = _Pull(site, connection, known)
         items = reading.course.items()
         ours = api_connections.own_items(site, cohort_id, reading.course, items)
         offered = api_connections.offered(items, ours)
         if reading.on_canvas:
             reading.follow_own_columns(ours)
-        chosen = [item for item in items if item.key in link.chosen and item.key in offered]
+        chosen = [item for item in items if item.key in connection.chosen and item.key in offered]
         for done, item in enumerate(chosen):
             progress(done, len(chosen))
-            reading.add(item, **link.chosen[item.key])
+            reading.add(item, **connection.chosen[item.key])
     except Unavailable as error:
         raise outbox.TryLater(max(error.retry_after or 0, RETRY_SECONDS), error.message) from error
 
     with site.database.write() as db:
-        if (link := db.get(LmsLink, cohort_id)) is None:
+        if (connection := db.get(ApiConnection, cohort_id)) is None:
             return
-        link.items, link.pulled_at = offered, now()
-        lms_groups.learn_names(db, link.cohort.course, reading.group_names)
-        lms_groups.learn_members(db, link.cohort, reading.groups)
-        outbox.owe(db, api_connections.PULL, cohort_id, after=link.every_hours * 3600)
+        connection.items, connection.pulled_at = offered, now()
+        lms_groups.learn_names(db, connection.cohort.course, reading.group_names)
+        lms_groups.learn_members(db, connection.cohort, reading.groups)
+        outbox.owe(db, api_connections.PULL, cohort_id, after=connection.every_hours * 3600)
         if chosen:
             _drop_empty_pulls(db, cohort_id)
             db.add(record := Import(cohort_id=cohort_id, kind=ImportKind.PULL))
             db.flush()
-            write_import(db, record, reading.incoming, reading.work, Options())
+            write_import(db, record, reading.incoming, reading.work, ImportOptions())
 
 
 def expected_to_work(site: Site, cohort_id: int, assignment_id: int, member_ids: set[int]) -> set[int]:
     """Of these members, those whom Canvas shows now as not excused. All of them, with no Canvas to ask."""
     with site.database.read() as db:
-        link = db.get(LmsLink, cohort_id)
-        if link is None or link.product != "canvas":
+        connection = db.get(ApiConnection, cohort_id)
+        if connection is None or connection.product != "canvas":
             return member_ids
-        known = load_known(db, link.cohort.course, link.cohort)
-    reading = _Pull(site, link, known)
+        known = load_existing(db, connection.cohort.course, connection.cohort)
+    reading = _Pull(site, connection, known)
     ours = api_connections.own_items(site, cohort_id, reading.course, reading.course.items())
     return member_ids & reading.follow_own_columns(ours, assignment_id).get(assignment_id, set())
 
@@ -94,19 +95,19 @@ def _drop_empty_pulls(db: Session, cohort_id: int) -> None:
 
 
 class _Pull:
-    def __init__(self, site: Site, link: LmsLink, known: Known) -> None:
-        self.site, self.known, self.on_canvas = site, known, link.product == "canvas"
-        self.course = course = api_connections.client(site, link)
+    def __init__(self, site: Site, connection: ApiConnection, known: ExistingData) -> None:
+        self.site, self.known, self.on_canvas = site, known, connection.product == "canvas"
+        self.course = course = api_connections.client(site, connection)
         self.incoming, self.work = Incoming(), list[Work]()
         self.keys, self.group_names = {}, course.group_names()
         learners = course.learners()
         for learner in learners:
-            person = Person(
+            person = ListedPerson(
                 learner.name, learner.email, learner.number, lms_id=learner.lms_id, section=learner.section
             )
             self.keys[learner.lms_id] = key = person_key(person)
             self.incoming.people[key] = person
-        placements = place_people(ImportKind.PULL, self.incoming, known, Options())
+        placements = place_people(ImportKind.PULL, self.incoming, known, ImportOptions())
         self.members = {each.key: each.match.students[0] for each in placements if each.match.students}
         self.groups = {
             member_id: one.group_ids
@@ -132,9 +133,9 @@ class _Pull:
             for outcome in self.course.outcomes(item)
             if (person := self.keys.get(outcome.lms_id, "")) in self.members
         }
-        (self._add_exam if use == api_connections.Use.EXAM else self._add_homework)(item, key, outcomes)
+        (self._add_exam if use == api_connections.PullAs.EXAM else self._add_homework)(item, key, outcomes)
 
-    def _add_exam(self, item: Item, key: str, outcomes: Mapping[str, Outcome]) -> None:
+    def _add_exam(self, item: Item, key: str, outcomes: Mapping[str, ItemResult]) -> None:
         if item.maximum is None or item.maximum <= item.minimum:
             return
         marked = {person: each for person, each in outcomes.items() if each.mark is not None}
@@ -154,10 +155,10 @@ class _Pull:
             person: min(max(each.mark or 0, item.minimum), item.maximum) for person, each in marked.items()
         }
         self.incoming.marks[key] = dict.fromkeys(outcomes) | {
-            person: Mark(mark, mark) for person, mark in marks.items()
+            person: MarkInterval(mark, mark) for person, mark in marks.items()
         }
 
-    def _add_homework(self, item: Item, key: str, outcomes: Mapping[str, Outcome]) -> None:
+    def _add_homework(self, item: Item, key: str, outcomes: Mapping[str, ItemResult]) -> None:
         self.incoming.plan.assignments.append(
             AssignmentPlan(
                 id=key,
@@ -187,7 +188,7 @@ class _Pull:
             if files or score is not None:
                 self.work.append(Work(tuple(people), key, None, files, submitted_at, score, outcome.tries))
 
-    def _download(self, item: Item, person: str, outcome: Outcome) -> list[SourceFile]:
+    def _download(self, item: Item, person: str, outcome: ItemResult) -> list[SourceFile]:
         """Only what can hold a program is fetched, and only if its size is within the limits."""
         failures = []
 
@@ -198,7 +199,7 @@ class _Pull:
                 failures.append(error)
                 raise
 
-        entries = [Entry(clean_path(file.path), file.size, partial(fetch, file)) for file in outcome.files]
+        entries = [ZipEntry(clean_path(file.path), file.size, partial(fetch, file)) for file in outcome.files]
         hand_in = read_entries(without_tool_files(entries), self.site.settings.legacy_encoding)
         # A file that is gone is listed. Anything else would leave half a hand-in stored for good.
         if stopping := [error for error in failures if not isinstance(error, Gone)]:
@@ -218,7 +219,7 @@ class _Pull:
         return {(member, submitted_at): files for (member, submitted_at, _), files in attempts.items()}
 
 
-def _under_original_names(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+def _under_original_names(outcomes: Mapping[str, ItemResult]) -> dict[str, ItemResult]:
     hand_ins = original_names([[file.path for file in each.files] for each in outcomes.values()])
     return {
         person: each._replace(
@@ -228,7 +229,7 @@ def _under_original_names(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]
     }
 
 
-def _score(item: Item, outcome: Outcome) -> float | None:
+def _score(item: Item, outcome: ItemResult) -> float | None:
     """A mark that the student has not been shown is no evidence yet."""
     if outcome.mark is None or not outcome.shown or not item.maximum or item.maximum <= item.minimum:
         return None

@@ -2,17 +2,17 @@
 
 from lti_grader.errors import UserError
 from lti_grader.formats.course_plan import ExamPlan
-from lti_grader.formats.marks import Mark
+from lti_grader.formats.marks import MarkInterval
 from lti_grader.messages import msg
+from lti_grader.services.imports.existing import ExistingData
 from lti_grader.services.imports.incoming import Incoming, Note
-from lti_grader.services.imports.known import Known
-from lti_grader.services.imports.options import AboveTop, Options
+from lti_grader.services.imports.options import AboveMaximum, ImportOptions
 
 # A little above the top can be extra credit. More is a slip, such as 75 for 7.5.
 EXTRA_CREDIT = 0.2
 
 
-def fit_to_scales(incoming: Incoming, known: Known, options: Options) -> None:
+def fit_to_scales(incoming: Incoming, known: ExistingData, options: ImportOptions) -> None:
     """Apply the teacher's answers about scales, and leave in ``incoming`` the questions still open."""
     own = {exam.key: exam for exam in known.exams if exam.cohort_id == known.cohort_id}
     for exam in incoming.plan.exams:
@@ -27,7 +27,7 @@ def fit_to_scales(incoming: Incoming, known: Known, options: Options) -> None:
         _fit_marks(incoming, exam, options.above_top)
 
 
-def _fit_marks(incoming: Incoming, exam: ExamPlan, above_top: AboveTop | None) -> None:
+def _fit_marks(incoming: Incoming, exam: ExamPlan, above_top: AboveMaximum | None) -> None:
     marks, title, top = incoming.marks[exam.id], exam.title or exam.id, exam.maximum or 0.0
     if top <= exam.minimum:
         raise UserError("Full marks must be above the lowest mark.")
@@ -35,9 +35,9 @@ def _fit_marks(incoming: Incoming, exam: ExamPlan, above_top: AboveTop | None) -
         if mark is None or exam.minimum <= mark.low <= mark.high <= top:
             continue
         is_above = mark.high > top
-        if is_above and above_top == AboveTop.FULL and mark.high <= top * (1 + EXTRA_CREDIT):
+        if is_above and above_top == AboveMaximum.FULL and mark.high <= top * (1 + EXTRA_CREDIT):
             incoming.notes.append(Note(title, msg("%(mark)s counts as full marks.", mark=mark.value), key))
-            marks[key] = Mark(min(mark.low, top), top)
+            marks[key] = MarkInterval(min(mark.low, top), top)
             continue
         cause = msg(
             "%(mark)s is outside the scale of %(minimum)s to %(maximum)s.",

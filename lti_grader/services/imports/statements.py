@@ -19,8 +19,8 @@ from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.gradebook import GradeColumn
-from lti_grader.db.tables.imports import Import, ImportKind, Statement
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.imports import Import, ImportKind, ImportStatement
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.services.courses.settings import configure
 
 # What shapes the estimates. Who sees them and when they are released is never set by a file.
@@ -74,7 +74,7 @@ SUBJECTS: dict[type[Base], Subject] = {
 _REFERENCES = _nothing("member_id", "exam_id", "assignment_id", "exercise_id", "attempt_id", "section")
 
 
-class Said(NamedTuple):
+class StatedValues(NamedTuple):
     """A statement, as far as adding up needs it."""
 
     import_id: int | None
@@ -82,7 +82,7 @@ class Said(NamedTuple):
     defaults: Json
 
 
-def add_up(history: Iterable[Said]) -> Json | None:
+def add_up(history: Iterable[StatedValues]) -> Json | None:
     """The columns that a row's statements leave set. None if they leave no row."""
     columns: Json | None = None
     for _, values, defaults in history:
@@ -106,7 +106,7 @@ def taught_here(db: Session, cohort_id: int | None) -> set[int]:
     signs = or_(
         Assignment.import_id.is_(None) | Assignment.published,
         Assignment.exercises.any(Exercise.criteria.is_not(None) | Exercise.draft.is_not(None) | uploaded),
-        *(exists().where(table.assignment_id == Assignment.id) for table in (Link, GradeColumn)),
+        *(exists().where(table.assignment_id == Assignment.id) for table in (ResourceLink, GradeColumn)),
     )
     return set(db.scalars(select(Assignment.id).filter_by(cohort_id=cohort_id).where(signs)))
 
@@ -120,7 +120,7 @@ class Statements:
         """How many rows were added, changed or removed."""
         self.recorded = 0
         self._taught_here = taught_here(db, record.cohort_id)
-        self._histories: dict[type[Base], dict[Key, list[Said]]] = {}
+        self._histories: dict[type[Base], dict[Key, list[StatedValues]]] = {}
         self._unsaved: list[Json] = []
         # A pull runs every few hours, so it states only what is new since the pulls before it.
         pulls = select(Import.id).filter_by(cohort_id=record.cohort_id, kind=ImportKind.PULL)
@@ -138,7 +138,7 @@ class Statements:
         history = self._history(table)[key]
         if history or getattr(row, "import_id", None) != self.record.id:
             self._note_edits(table, key, row)
-        said = Said(self.record.id, self._settable(row, values), self._settable(row, defaults or {}))
+        said = StatedValues(self.record.id, self._settable(row, values), self._settable(row, defaults or {}))
         self._append(table, key, said, about)
         return self._settle(table, key, row)
 
@@ -147,12 +147,12 @@ class Statements:
         if self._is_fixed(table, key):
             return False
         self._note_edits(table, key, row)
-        self._append(table, key, Said(self.record.id, values and _as_json(values), {}), {})
+        self._append(table, key, StatedValues(self.record.id, values and _as_json(values), {}), {})
         return self._settle(table, key, row)
 
     def inserted(self, attempt_id: int, member_id: int, values: Json, defaults: Json) -> None:
         """State an attempt that was inserted in bulk with these columns."""
-        said = Said(self.record.id, _as_json(_filled(values)), _as_json(_filled(defaults)))
+        said = StatedValues(self.record.id, _as_json(_filled(values)), _as_json(_filled(defaults)))
         self._record(Attempt, (attempt_id,), said, {"member_id": member_id})
 
     def next_position(self, assignments: Iterable[Assignment]) -> int:
@@ -165,7 +165,7 @@ class Statements:
     def save(self) -> None:
         self.db.flush()
         if self._unsaved:
-            self.db.connection().execute(insert(Statement), self._unsaved)
+            self.db.connection().execute(insert(ImportStatement), self._unsaved)
         self._unsaved = []
 
     def withdraw(self) -> None:
@@ -189,7 +189,7 @@ class Statements:
                 history[:] = [said for said in history if said.import_id != own]
                 self._settle(table, key, row)
         self.save()
-        self.db.execute(delete(Statement).filter_by(import_id=own))
+        self.db.execute(delete(ImportStatement).filter_by(import_id=own))
 
     def _stated_rows(self, table: type[Base]) -> dict[Key, Base]:
         if table in (Course, Cohort):
@@ -197,7 +197,7 @@ class Statements:
                 (self.record.cohort_id,): self.record.cohort.course if table is Course else self.record.cohort
             }
         subject = SUBJECTS[table]
-        stated = select(getattr(Statement, subject.key[0]))
+        stated = select(getattr(ImportStatement, subject.key[0]))
         stated = stated.filter_by(import_id=self.record.id, subject=table.__tablename__)
         column = getattr(table, subject.key[0] if subject.is_value else "id")
         return {self._key(row): row for row in self.db.scalars(select(table).where(column.in_(stated)))}
@@ -208,14 +208,14 @@ class Statements:
             return tuple(getattr(row, column) for column in subject.key)
         return (self.record.cohort_id if isinstance(row, Course) else row.id,)
 
-    def _history(self, table: type[Base]) -> dict[Key, list[Said]]:
+    def _history(self, table: type[Base]) -> dict[Key, list[StatedValues]]:
         if table not in self._histories:
             found = self._histories.setdefault(table, defaultdict(list))
-            key = [getattr(Statement, column) for column in SUBJECTS[table].key]
-            query = select(Statement.import_id, Statement.sets, Statement.defaults, *key)
+            key = [getattr(ImportStatement, column) for column in SUBJECTS[table].key]
+            query = select(ImportStatement.import_id, ImportStatement.sets, ImportStatement.defaults, *key)
             query = query.filter_by(cohort_id=self.record.cohort_id, subject=table.__tablename__)
-            for row in self.db.connection().execute(query.order_by(Statement.id)):
-                found[tuple(row[3:])].append(Said(*row[:3]))
+            for row in self.db.connection().execute(query.order_by(ImportStatement.id)):
+                found[tuple(row[3:])].append(StatedValues(*row[:3]))
         return self._histories[table]
 
     def _note_edits(self, table: type[Base], key: Key, row: Base | None) -> None:
@@ -223,21 +223,21 @@ class Statements:
         stated, stored = add_up(self._history(table)[key]), _read(row)
         if stored is None:
             if stated is not None:
-                self._append(table, key, Said(None, None, {}), {})
+                self._append(table, key, StatedValues(None, None, {}), {})
             return
         expected = SUBJECTS[table].blank | (stated or {})
         edits = {name: value for name, value in stored.items() if value != expected[name]}
         if edits or stated is None:
-            self._append(table, key, Said(None, edits, {}), {})
+            self._append(table, key, StatedValues(None, edits, {}), {})
 
-    def _append(self, table: type[Base], key: Key, said: Said, about: Json) -> None:
+    def _append(self, table: type[Base], key: Key, said: StatedValues, about: Json) -> None:
         history = self._history(table)[key]
         pulled = any(each.import_id in self._earlier_pulls for each in history)
         if not (said.import_id and pulled and add_up([*history, said]) == add_up(history)):
             history.append(said)
             self._record(table, key, said, about)
 
-    def _record(self, table: type[Base], key: Key, said: Said, about: Json) -> None:
+    def _record(self, table: type[Base], key: Key, said: StatedValues, about: Json) -> None:
         self.recorded += said.import_id is not None
         common = {
             "cohort_id": self.record.cohort_id,

@@ -13,8 +13,8 @@ from lti_grader.db.tables.imports import (
     ImportKind,
     ImportNote,
     ImportState,
+    ImportStatement,
     RememberedMatch,
-    Statement,
 )
 from lti_grader.db.tables.workspace import Draft, Run
 from lti_grader.errors import UserError
@@ -40,7 +40,7 @@ def undo(db: Session, record: Import, actor: Member | None) -> None:
         db.execute(delete(table).filter_by(import_id=record.id))
     _remove_what_is_unused(db, cohort)
     sittings.drop_lost_targets(db, course, actor)
-    models.drop_taught_by(db, course, {cohort.id})
+    models.drop_trained_on(db, course, {cohort.id})
 
     audit.record(db, course.id, actor, msg("Undid: %(what)s", what=describe(record)))
     changes.marks_changed(db, cohort)
@@ -59,7 +59,7 @@ def undo(db: Session, record: Import, actor: Member | None) -> None:
 
 def _remove_work(db: Session, record: Import) -> None:
     """Remove the work that no other import states. Uploads have no statements, and reviewed work stays."""
-    own, other = aliased(Statement), aliased(Statement)
+    own, other = aliased(ImportStatement), aliased(ImportStatement)
     stated = select(own.attempt_id).where(own.import_id == record.id, own.attempt_id.is_not(None))
     elsewhere = exists().where(other.import_id != record.id)
     attempts = delete(Attempt).where(
@@ -80,7 +80,7 @@ def _remove_work(db: Session, record: Import) -> None:
 def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
     """Remove what came by import, that no import states any longer, and that nothing else rests on."""
     imports = select(Import.id).filter_by(cohort_id=cohort.id)
-    stated = exists().where(Statement.import_id.is_not(None))
+    stated = exists().where(ImportStatement.import_id.is_not(None))
     adding_students = imports.where(Import.kind != ImportKind.SECTIONS)
     overridden = exists().where(Mark.override.is_not(None))
     # An assignment that the teacher has taken on stays whole, with its exercises.
@@ -93,18 +93,20 @@ def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
     kept = db.scalars(imported.where(taken_on)).all()
     in_use: dict[type[Exercise | Assignment | Exam | Member], list[ColumnElement[bool]]] = {
         Exercise: [
-            stated.where(Statement.exercise_id == Exercise.id),
+            stated.where(ImportStatement.exercise_id == Exercise.id),
             *(exists().where(table.exercise_id == Exercise.id) for table in (Attempt, Draft)),
             Exercise.criteria.is_not(None) | Exercise.draft.is_not(None) | (Exercise.statement != ""),
             Exercise.assignment_id.in_(kept),
         ],
         Assignment: [
-            stated.where(Statement.assignment_id == Assignment.id),
+            stated.where(ImportStatement.assignment_id == Assignment.id),
             exists().where(Exercise.assignment_id == Assignment.id),
         ],
-        Exam: [stated.where(Statement.exam_id == Exam.id), exists().where(ExamMark.exam_id == Exam.id)],
+        Exam: [stated.where(ImportStatement.exam_id == Exam.id), exists().where(ExamMark.exam_id == Exam.id)],
         Member: [
-            stated.where(Statement.member_id == Member.id, Statement.import_id.in_(adding_students)),
+            stated.where(
+                ImportStatement.member_id == Member.id, ImportStatement.import_id.in_(adding_students)
+            ),
             Member.user_id.is_not(None),
             overridden.where(Mark.member_id == Member.id),
             *(exists().where(table.member_id == Member.id) for table in (Credit, ExamMark, Grade)),

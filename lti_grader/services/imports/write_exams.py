@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
-from lti_grader.db.tables.imports import Statement
+from lti_grader.db.tables.imports import ImportStatement
 from lti_grader.services.imports.incoming import Incoming
 from lti_grader.services.imports.statements import Statements
 from lti_grader.services.imports.write_people import Members
@@ -46,10 +46,10 @@ def write_exams(db: Session, statements: Statements, incoming: Incoming, members
 def date_marks(db: Session, cohort_id: int) -> None:
     """Store when half of each exam's marks had come in: no early sitter or correction moves that."""
     first_stated = (
-        select(Statement.exam_id, func.min(Statement.stated_at))
+        select(ImportStatement.exam_id, func.min(ImportStatement.stated_at))
         .filter_by(cohort_id=cohort_id, subject=ExamMark.__tablename__)
-        .where(Statement.import_id.is_not(None), Statement.sets.is_not(None))
-        .group_by(Statement.exam_id, Statement.member_id)
+        .where(ImportStatement.import_id.is_not(None), ImportStatement.sets.is_not(None))
+        .group_by(ImportStatement.exam_id, ImportStatement.member_id)
     )
     dates = defaultdict(list)
     for exam_id, stated_at in db.execute(first_stated):

@@ -7,10 +7,10 @@ from lti_grader.db.base import Json
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.imports import Import, ImportKind, RememberedMatch
 from lti_grader.formats.course_plan import CoursePlan
-from lti_grader.formats.people import Person
-from lti_grader.services.imports.known import Known
-from lti_grader.services.imports.options import THIS_TIME_NOBODY, Options
-from lti_grader.services.imports.placing import Fate, Placement
+from lti_grader.formats.people import ListedPerson
+from lti_grader.services.imports.existing import ExistingData
+from lti_grader.services.imports.options import THIS_TIME_NOBODY, ImportOptions
+from lti_grader.services.imports.placing import Placement, PlacementKind
 from lti_grader.services.imports.statements import Statements
 
 Members = dict[str, tuple[int, ...]]
@@ -21,13 +21,13 @@ SETS_SECTIONS = (ImportKind.SECTIONS, ImportKind.COURSE)
 
 
 def write_members(
-    db: Session, statements: Statements, known: Known, placements: list[Placement], plan: CoursePlan
+    db: Session, statements: Statements, known: ExistingData, placements: list[Placement], plan: CoursePlan
 ) -> Members:
     record = statements.record
     taken = set(db.scalars(select(Member.key).filter_by(cohort_id=record.cohort_id)))
     found = {each.key: [known.members[one] for one in each.match.students] for each in placements}
     for key, person, _, fate in placements:
-        if fate is Fate.NEW:
+        if fate is PlacementKind.NEW:
             # A folder's ids are kept, since they decide the folds.
             member_key = person.login if record.kind == ImportKind.COURSE else key[:12]
             while member_key in taken:
@@ -48,7 +48,7 @@ def write_members(
     return {key: tuple(member.id for member in members) for key, members in found.items() if members}
 
 
-def _details(record: Import, person: Person) -> dict[str, str]:
+def _details(record: Import, person: ListedPerson) -> dict[str, str]:
     details = {
         "name": person.name,
         "email": person.email,
@@ -62,12 +62,12 @@ def _details(record: Import, person: Person) -> dict[str, str]:
 
 
 def remember_choices(
-    db: Session, record: Import, placements: list[Placement], members: Members, options: Options
+    db: Session, record: Import, placements: list[Placement], members: Members, options: ImportOptions
 ) -> None:
     """Remember who each row was said to be. So are new students, whom the same file must find again."""
     db.add_all(
         RememberedMatch(cohort_id=record.cohort_id, import_id=record.id, person=key, member_id=member)
         for key, _, _, fate in placements
-        if fate is Fate.NEW or options.choices.get(key, THIS_TIME_NOBODY) != THIS_TIME_NOBODY
+        if fate is PlacementKind.NEW or options.choices.get(key, THIS_TIME_NOBODY) != THIS_TIME_NOBODY
         for member in members.get(key, (None,))
     )

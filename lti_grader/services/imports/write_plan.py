@@ -16,7 +16,7 @@ from lti_grader.db.tables.courses import Cohort
 from lti_grader.errors import UserError
 from lti_grader.formats.archives import natural_order
 from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExercisePlan
-from lti_grader.formats.people import Person
+from lti_grader.formats.people import ListedPerson
 from lti_grader.services.imports.incoming import Work
 from lti_grader.services.imports.statements import PORTABLE_SETTINGS, Statements
 
@@ -25,7 +25,7 @@ FIRST_EXERCISE = "1"
 ExerciseIds = dict[tuple[str, str | None], int]
 
 
-def complete_plan(plan: CoursePlan, work: Sequence[Work], people: Mapping[str, Person]) -> None:
+def complete_plan(plan: CoursePlan, work: Sequence[Work], people: Mapping[str, ListedPerson]) -> None:
     """Add the assignments, exercises and deadlines that only the work itself names."""
     by_assignment = defaultdict(list)
     for each in work:
@@ -57,7 +57,9 @@ def _earliest(work: Iterable[Work]) -> float:
     )
 
 
-def _add_deadlines(assignment: AssignmentPlan, work: Sequence[Work], people: Mapping[str, Person]) -> None:
+def _add_deadlines(
+    assignment: AssignmentPlan, work: Sequence[Work], people: Mapping[str, ListedPerson]
+) -> None:
     """The commonest deadline is the class's, or a section's. Any other is that student's own."""
     deadlines = {person: each.due_at for each in work if each.due_at for person in each.people}
     by_section: dict[str, Counter[datetime]] = defaultdict(Counter)

@@ -13,10 +13,10 @@ from lti_grader.db.tables.imports import Import, ImportKind, ImportNote, ImportS
 from lti_grader.messages import msg
 from lti_grader.services import changes
 from lti_grader.services.assignments.evaluating import owe_unmarked
+from lti_grader.services.imports.existing import load_existing
 from lti_grader.services.imports.incoming import Incoming, Note, Work
-from lti_grader.services.imports.known import load_known
-from lti_grader.services.imports.options import Options
-from lti_grader.services.imports.placing import Fate, Placement, place_people, refuse_clashes
+from lti_grader.services.imports.options import ImportOptions
+from lti_grader.services.imports.placing import Placement, PlacementKind, place_people, refuse_clashes
 from lti_grader.services.imports.statements import Statements
 from lti_grader.services.imports.write_exams import date_marks, write_exams
 from lti_grader.services.imports.write_people import Members, remember_choices, write_members
@@ -28,13 +28,13 @@ MOST_NOTES = 10_000
 
 
 def write_import(
-    db: Session, record: Import, incoming: Incoming, work: Sequence[Work], options: Options
+    db: Session, record: Import, incoming: Incoming, work: Sequence[Work], options: ImportOptions
 ) -> None:
     course = record.cohort.course
     if record.new_cohort:
         record.cohort = _past_cohort(db, course.id, record.new_cohort)
     cohort = record.cohort
-    known = load_known(db, course, cohort)
+    known = load_existing(db, course, cohort)
     placements = place_people(record.kind, incoming, known, options)
     refuse_clashes(incoming, placements, known)
     # An export's marks keep the time when they first came in.
@@ -108,11 +108,13 @@ def _write_notes(
     members: Members,
 ) -> None:
     causes = {
-        Fate.UNMATCHED: msg("Nobody in the class matches, so this was left out."),
-        Fate.UNCONFIRMED: msg(
+        PlacementKind.UNMATCHED: msg("Nobody in the class matches, so this was left out."),
+        PlacementKind.UNCONFIRMED: msg(
             "This has only a name, and was not confirmed as a student, so it was left out."
         ),
-        Fate.AMBIGUOUS: msg("It is not certain who this is, so this was left out. Import again to choose."),
+        PlacementKind.AMBIGUOUS: msg(
+            "It is not certain who this is, so this was left out. Import again to choose."
+        ),
     }
     notes = [Note(each.person.label, causes[each.fate]) for each in placements if each.fate in causes]
     notes += [note for note in incoming.notes if note.person is None or note.person in members]

@@ -12,7 +12,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.grants import Chooser
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.errors import NotFound, UserError
 from lti_grader.lti import deep_linking
 from lti_grader.lti.claims import DeepLinkRequest, Launch
@@ -55,7 +55,7 @@ def request_of(db: Session, member: Member, token: str) -> DeepLinkRequest:
 
 def offered(db: Session, cohort: Cohort) -> list[tuple[Assignment, bool]]:
     """The assignments, each with whether an activity has opened it before."""
-    linked = select(Link).where(Link.assignment_id == Assignment.id).exists()
+    linked = select(ResourceLink).where(ResourceLink.assignment_id == Assignment.id).exists()
     query = select(Assignment, linked).where(Assignment.cohort_id == cohort.id)
     return [
         (assignment, used)

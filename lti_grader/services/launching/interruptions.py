@@ -19,15 +19,15 @@ PAGE_KEPT_FOR = timedelta(hours=1)
 MAX_FORMS = 10
 
 
-class Upload(NamedTuple):
+class KeptFile(NamedTuple):
     field: str
     name: str
     content: bytes
 
 
-class Form(NamedTuple):
+class KeptForm(NamedTuple):
     fields: Json
-    files: Sequence[Upload]
+    files: Sequence[KeptFile]
     arrived_at: datetime
 
 
@@ -36,7 +36,7 @@ def keep_page(db: Session, member: Member, browser: str, path: str) -> None:
     db.add(Interruption(member_id=member.id, browser=browser, path=path))
 
 
-def keep_form(db: Session, site: Site, member: Member, browser: str, path: str, form: Form) -> bool:
+def keep_form(db: Session, site: Site, member: Member, browser: str, path: str, form: KeptForm) -> bool:
     """Whether there was room. Nothing displaces a form: an earlier one may be the one that was on time."""
     forget_old(db)
     earlier = [one for one in waiting(db, member, browser) if one.fields]
@@ -63,7 +63,7 @@ def waiting(db: Session, member: Member, browser: str) -> list[Interruption]:
     ]
 
 
-def matter(db: Session, member: Member, browser: str, destination: str) -> bool:
+def worth_offering(db: Session, member: Member, browser: str, destination: str) -> bool:
     """Whether a launch should offer them back. A page is offered once, unless the launch opens it."""
     kept = waiting(db, member, browser)
     pages = [one for one in kept if one.fields is None]
@@ -75,7 +75,7 @@ def matter(db: Session, member: Member, browser: str, destination: str) -> bool:
     return bool(kept)
 
 
-def kept_form(db: Session, site: Site, member: Member, browser: str, kept_id: int, path: str) -> Form:
+def kept_form(db: Session, site: Site, member: Member, browser: str, kept_id: int, path: str) -> KeptForm:
     """A kept form, for the address that it was sent to."""
     for kept in waiting(db, member, browser):
         if kept.id == kept_id and kept.fields and kept.path.partition("?")[0] == path:
@@ -83,10 +83,10 @@ def kept_form(db: Session, site: Site, member: Member, browser: str, kept_id: in
     raise NotFound("That has been sent or discarded already.")
 
 
-def _opened(site: Site, kept: Interruption) -> Form:
+def _opened(site: Site, kept: Interruption) -> KeptForm:
     assert kept.fields
-    files = [Upload(file.field, file.name, file.content) for file in kept.files]
-    return Form(json.loads(site.vault.decrypt(kept.fields)), files, kept.at)
+    files = [KeptFile(file.field, file.name, file.content) for file in kept.files]
+    return KeptForm(json.loads(site.vault.decrypt(kept.fields)), files, kept.at)
 
 
 def forget(db: Session, kept_id: int) -> None:

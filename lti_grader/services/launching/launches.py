@@ -15,8 +15,8 @@ from lti_grader.db.database import upsert
 from lti_grader.db.locks import lock_course, lock_students, start_unlocked
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
-from lti_grader.db.tables.links import Link
 from lti_grader.db.tables.platforms import Deployment, Platform
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.errors import NotAllowed, UserError
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.gradebook import Gradebook
@@ -27,14 +27,14 @@ from lti_grader.services import changes
 from lti_grader.services.cohorts import assignees, copies, lms_groups, members, roster
 from lti_grader.services.gradebook import postings
 from lti_grader.services.launching import lms_deadlines, resource_links
-from lti_grader.services.launching.resource_links import NoPlace
+from lti_grader.services.launching.resource_links import NothingToOpen
 from lti_grader.services.platforms import registrations
 from lti_grader.services.site import Site
 
 log = logging.getLogger(__name__)
 
 
-class Entry(NamedTuple):
+class Admission(NamedTuple):
     member: Member
     role: str
     """The role of this launch, which is not the member's when a teacher takes the student's view."""
@@ -50,9 +50,11 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
     Returns the maximum of a new activity's column.
     """
     if launch.context_id is None and launch.link_id is None:
-        raise NoPlace("The launch was valid, but came from outside any course. Open the tool from a course.")
+        raise NothingToOpen(
+            "The launch was valid, but came from outside any course. Open the tool from a course."
+        )
     if launch.role is None:
-        raise NoPlace(
+        raise NothingToOpen(
             "The launch was valid, but you are neither a student nor a teacher in this course. "
             "Ask its teacher to enrol you."
         )
@@ -76,7 +78,7 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
     columns = Gradebook(connector, None, launch.grade_scopes)
     if unknown_column and columns.can_read_lineitem():
         with _at_best(course):
-            return columns.column(launch.lineitem_url).maximum
+            return columns.line_item(launch.lineitem_url).maximum
     return None
 
 
@@ -89,7 +91,7 @@ def _at_best(course: Course) -> Iterator[None]:
         log.warning("a service failed during a launch", extra={"course": course.id, "cause": str(error)})
 
 
-def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None) -> Entry:
+def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None) -> Admission:
     course = _course(db, platform, launch)
     member, role = _member(db, course, launch)
     if role == Role.TEACHER:
@@ -104,7 +106,7 @@ def enter(db: Session, platform: Platform, launch: Launch, maximum: float | None
     reviewed = _reviewed(db, member, role, launch) if launch.is_review else None
     if not roster.is_fresh(course) and (role in members.STAFF or course.roster_synced_at is None):
         roster.request_sync(db, course)
-    return Entry(member, role, assignment, reviewed, just_copied, notice)
+    return Admission(member, role, assignment, reviewed, just_copied, notice)
 
 
 def _identity(platform: Platform, launch: Launch) -> dict[str, object]:
@@ -144,7 +146,7 @@ def _lock_with_nothing_to_create(db: Session, identity: dict[str, object], launc
     query = select(Course, Member.id).where(Course.id == course_id).join(Course.cohort)
     query = query.join(Member).where(Member.user_id == launch.user_id, Member.role == Role.STUDENT)
     found = db.execute(
-        query.join(Link, resource_links.is_settled(launch)).options(contains_eager(Course.cohort))
+        query.join(ResourceLink, resource_links.is_settled(launch)).options(contains_eager(Course.cohort))
     ).first()
     if found is None:
         return None
@@ -194,7 +196,7 @@ def _member(db: Session, course: Course, launch: Launch) -> tuple[Member, str]:
     known = members.find(db, course.cohort, launch.user_id)
     studied, returning = members.studies(known), known is None or known.left_at is not None
     role = _role(course, known, launch)
-    member = known or members.Register(db, course.cohort, who).admit(who, role)
+    member = known or members.MemberIndex(db, course.cohort, who).admit(who, role)
     members.describe(member, who)
     members.describe_groups(member, launch)
     viewing_as_student = role == Role.TEST_STUDENT and member.role == Role.TEACHER

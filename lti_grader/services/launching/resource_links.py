@@ -11,7 +11,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.gradebook import GradeColumn
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.errors import UserError
 from lti_grader.lti.claims import Launch
 from lti_grader.lti.tool import DASHBOARD
@@ -21,7 +21,7 @@ from lti_grader.services.cohorts import cloning, copies
 from lti_grader.services.gradebook import postings
 
 
-class NoPlace(UserError):
+class NothingToOpen(UserError):
     """A valid launch that opens nothing: it has no course, no role in it, or its activity is not ready."""
 
 
@@ -38,20 +38,29 @@ def parameters(assignment: Assignment) -> dict[str, str]:
 
 def is_added_by_hand(db: Session, course_identity: dict[str, object], launch: Launch) -> bool:
     """Whether this is the first launch of an activity that names no assignment."""
-    known = select(Link.link_id).filter_by(link_id=launch.link_id).join(Course).filter_by(**course_identity)
+    known = (
+        select(ResourceLink.link_id)
+        .filter_by(link_id=launch.link_id)
+        .join(Course)
+        .filter_by(**course_identity)
+    )
     return not (launch.custom("assignment") or launch.custom("page") or db.scalar(known))
 
 
 def is_settled(launch: Launch) -> ColumnElement[bool]:
     """Whether a course's link is the launch's, and has the assignment, column and dates that it had."""
-    same = (Link.course_id == Course.id) & (Link.link_id == launch.link_id) & (Link.token == _token(launch))
+    same = (
+        (ResourceLink.course_id == Course.id)
+        & (ResourceLink.link_id == launch.link_id)
+        & (ResourceLink.token == _token(launch))
+    )
     if not launch.lineitem_url:
-        return same & Link.assignment_id.is_not(None)
+        return same & ResourceLink.assignment_id.is_not(None)
     attached = GradeColumn.url == launch.lineitem_url
     if launch.due_dates:
         attached &= GradeColumn.listed_due_dates == GradeColumn.as_listed(launch.due_dates)
     known = attached | ((GradeColumn.spare_url == launch.lineitem_url) & ~GradeColumn.gone)
-    return same & exists().where(GradeColumn.assignment_id == Link.assignment_id, known)
+    return same & exists().where(GradeColumn.assignment_id == ResourceLink.assignment_id, known)
 
 
 def follow(
@@ -63,7 +72,7 @@ def follow(
     estimates = postings.find_column(db, course.cohort) if launch.is_review else None
     if estimates and estimates.url == launch.lineitem_url:
         return Opened()
-    link = db.get(Link, (course.id, launch.link_id))
+    link = db.get(ResourceLink, (course.id, launch.link_id))
     # A teacher can choose other content for an activity, which keeps its id.
     chosen_afresh = link is None or link.token != _token(launch)
     if link is None or chosen_afresh or link.assignment_id is None:
@@ -73,7 +82,7 @@ def follow(
                 return _deleted(teacher)
             assignment, notice = _imported(db, course, launch, teacher)
         assignment = assignment or _new(db, course.cohort, launch, maximum)
-        link = db.merge(Link(course_id=course.id, link_id=launch.link_id))
+        link = db.merge(ResourceLink(course_id=course.id, link_id=launch.link_id))
         link.assignment_id, link.token = assignment.id, _token(launch)
     else:
         notice, assignment = None, db.get_one(Assignment, link.assignment_id)
@@ -90,7 +99,9 @@ def follow(
 
 def _deleted(teacher: Member | None) -> Opened:
     if teacher is None:
-        raise NoPlace("This activity's assignment has been deleted, so there is nothing to hand in here.")
+        raise NothingToOpen(
+            "This activity's assignment has been deleted, so there is nothing to hand in here."
+        )
     return Opened(
         notice=msg(
             "This activity's assignment has been deleted. Delete the activity, or select other content."
@@ -107,7 +118,7 @@ def _named_here(db: Session, course: Course, launch: Launch) -> Assignment | Non
     named = _by_key(db, course.cohort, key)
     if named is None:
         return None
-    twins = select(Link).filter_by(course_id=course.id, assignment_id=named.id, token=_token(launch))
+    twins = select(ResourceLink).filter_by(course_id=course.id, assignment_id=named.id, token=_token(launch))
     if db.scalar(twins.limit(1)) is None:
         return named
     # A duplicated activity repeats its parameters, but must never open or grade the original.
@@ -124,7 +135,9 @@ def _imported(db: Session, course: Course, launch: Launch, teacher: Member | Non
     if not (key and copies.elsewhere(db, course, key)):
         return Opened()
     if teacher is None:
-        raise NoPlace("This activity came from another course, and your teacher has yet to open it here.")
+        raise NothingToOpen(
+            "This activity came from another course, and your teacher has yet to open it here."
+        )
     original = copies.elsewhere(db, course, key, open_to=launch)
     if original is None:
         return Opened(
@@ -143,7 +156,9 @@ def _new(db: Session, cohort: Cohort, launch: Launch, maximum: float | None) -> 
 
 def _key_in(db: Session, original_id: int | None, launch: Launch) -> str | None:
     """The key behind the activity, in the original course, that this one was copied from."""
-    linked = select(Link, Assignment.key).join(Assignment).where(Link.course_id == original_id)
+    linked = (
+        select(ResourceLink, Assignment.key).join(Assignment).where(ResourceLink.course_id == original_id)
+    )
     originals = db.execute(linked).all()
     history = launch.custom_list("link_history")
     # Moodle has no history for links. There, the same parameters and title must do.

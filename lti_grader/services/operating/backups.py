@@ -1,7 +1,7 @@
 """Backups. Each is one SQLite file, whatever the store, so restoring one also moves an installation."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,14 +12,13 @@ from sqlalchemy.exc import DatabaseError
 from lti_grader.db.copying import copy_rows
 from lti_grader.db.database import Database
 from lti_grader.db.migrate import migrate
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.grants import Grant
-from lti_grader.db.tables.imports import LmsLink
+from lti_grader.db.tables.imports import ApiConnection
 from lti_grader.db.tables.operations import Installation
 from lti_grader.db.tables.platforms import Platform, SigningKey
 from lti_grader.errors import UserError
 from lti_grader.services.site import SECRET_PROOF, Site
-
-Progress = Callable[[int, int], None]
 
 
 def back_up(site: Site, destination: Path, progress: Progress) -> int:
@@ -69,7 +68,7 @@ def replace_secret(site: Site) -> bool:
         if stored is None or stored.value == site.secret_proof:
             return False
         stored.value = site.secret_proof
-        for table in (SigningKey, LmsLink, Grant):
+        for table in (SigningKey, ApiConnection, Grant):
             db.execute(delete(table))
     return True
 

@@ -11,7 +11,7 @@ from lti_grader.db.tables.gradebook import Delivery, Grade
 from lti_grader.db.tables.operations import Installation, Job
 
 
-class Backlog(NamedTuple):
+class JobBacklog(NamedTuple):
     kind: str
     due: int
     oldest_seconds: float
@@ -24,7 +24,7 @@ def ping(db: Session) -> None:
     db.execute(select(Installation.name).limit(1))
 
 
-def backlogs(db: Session) -> list[Backlog]:
+def backlogs(db: Session) -> list[JobBacklog]:
     moment = now()
     # A job whose worker died has been due since its lease ran out.
     due_since = func.coalesce(Job.lease_until, Job.due_at)
@@ -38,7 +38,7 @@ def backlogs(db: Session) -> list[Backlog]:
         func.count().filter(Job.deaths > 0),
     )
     return [
-        Backlog(kind, due, (moment - oldest).total_seconds() if oldest else 0, *failures)
+        JobBacklog(kind, due, (moment - oldest).total_seconds() if oldest else 0, *failures)
         for kind, due, oldest, *failures in db.execute(query.group_by(Job.kind).order_by(Job.kind))
     ]
 

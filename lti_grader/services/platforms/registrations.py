@@ -14,7 +14,7 @@ from lti_grader.db.tables.platforms import Deployment, Invitation, Platform
 from lti_grader.errors import NotAllowed, NotFound, UserError
 from lti_grader.lti import diagnosis, dynamic_registration, transport
 from lti_grader.lti.connector import Connector
-from lti_grader.lti.diagnosis import Finding
+from lti_grader.lti.diagnosis import SettingCheck
 from lti_grader.lti.platform import Registration, family_of, origin, require_secure
 from lti_grader.lti.tool import Tool
 from lti_grader.messages import msg
@@ -95,17 +95,17 @@ def set_enabled(db: Session, platform: Platform, enabled: bool) -> None:
     platform.enabled = enabled
 
 
-def diagnose(site: Site, platform_id: int) -> Iterator[Finding]:
+def diagnose(site: Site, platform_id: int) -> Iterator[SettingCheck]:
     with site.database.read() as db:
         platform = get(db, platform_id)
         registered, key = registration(platform), signing_keys.current(db, site)
     if not platform.enabled:
-        yield Finding(
+        yield SettingCheck(
             "platform", msg("It is disabled. Run: lti-grader platform enable %(id)s", id=platform.id)
         )
     yield from diagnosis.diagnose(registered, key, Tool(site.settings.url))
     if platform.last_problem or platform.last_launch_at:
-        yield Finding("latest launch", platform.last_problem)
+        yield SettingCheck("latest launch", platform.last_problem)
 
 
 def invite(db: Session, site: Site) -> str:

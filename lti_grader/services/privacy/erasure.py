@@ -1,16 +1,17 @@
 """Erasing one student on request, and past terms once a course's retention has run out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, aliased, joinedload
 
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import Backtest
-from lti_grader.db.tables.imports import LmsLink
+from lti_grader.db.tables.imports import ApiConnection
 from lti_grader.db.tables.operations import AuditEntry
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.messages import msg
@@ -42,7 +43,7 @@ def erase_student(
     )
     alone = select(Credit.attempt_id).where(Credit.member_id.in_(member_ids), ~shared.exists())
     db.execute(delete(Attempt).where(Attempt.id.in_(alone)))
-    models.drop_taught_by(db, course, {member.cohort_id for member in enrolments})
+    models.drop_trained_on(db, course, {member.cohort_id for member in enrolments})
     _keep_trail(db, member_ids, reference)
     exclusions.add(db, course, enrolments)
     db.execute(delete(Member).where(Member.id.in_(member_ids)))
@@ -52,17 +53,17 @@ def erase_student(
     changes.class_changed(db, course.cohort)
 
 
-def enforce_retention(site: Site, _: int, progress: Callable[[int, int], None]) -> None:
+def enforce_retention(site: Site, _: int, progress: Progress) -> None:
     """Drop past terms' API tokens, and erase terms older than their course keeps. Their models stay."""
     with site.database.read() as db:
         past = db.scalars(
             select(Cohort).where(Cohort.archived_at.is_not(None)).options(joinedload(Cohort.course))
         )
         expired = [(cohort.course_id, cohort.id) for cohort in past if _has_expired(cohort)]
-        linked = db.scalars(select(Cohort).join(LmsLink).where(Cohort.archived_at.is_not(None))).all()
+        linked = db.scalars(select(Cohort).join(ApiConnection).where(Cohort.archived_at.is_not(None))).all()
     for ended in linked:
         with site.database.write(ended.course_id) as db:
-            if link := db.get(LmsLink, ended.id):
+            if link := db.get(ApiConnection, ended.id):
                 api_connections.disconnect(db, link.cohort, None)
     for done, (course_id, cohort_id) in enumerate(expired):
         progress(done, len(expired))

@@ -14,7 +14,7 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import read_project
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 from lti_grader.languages import clean_name
 from lti_grader.marking.criteria import is_plain_path
 from lti_grader.services.assignments import evaluating, handing_in
@@ -105,13 +105,13 @@ def carried_names(db: Session, attempt_id: int | None) -> list[str]:
     return sorted(set(names) - _editable_attachments(db, attempt_id).keys()) if attempt_id and names else []
 
 
-def entries(db: Session, files: Mapping[str, str], carried_from: int | None) -> list[Entry]:
+def entries(db: Session, files: Mapping[str, str], carried_from: int | None) -> list[ZipEntry]:
     """The files as if they were uploaded, so that the editor's work is read as any other."""
     found = {name: text.encode() for name, text in files.items()}
     if carried_from and (names := carried_names(db, carried_from)):
         attached = evaluating.attached_files(db, carried_from)
         found |= {name: attached[name] for name in names if name not in found}
-    return [Entry.of(name, data) for name, data in found.items()]
+    return [ZipEntry.of(name, data) for name, data in found.items()]
 
 
 def is_untouched(files: Mapping[str, str], exercise: Exercise) -> bool:

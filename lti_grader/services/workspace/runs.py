@@ -1,11 +1,12 @@
 """The history of students' runs, which the model and "What to reteach" read."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.workspace import Run, TrialRequest
@@ -64,7 +65,7 @@ def cohorts_waiting(db: Session) -> Sequence[int]:
     return db.scalars(select(_COHORT_OF_RUN).select_from(Run).where(_UNMEASURED).distinct()).all()
 
 
-def measure_some(site: Site, cohort_id: int, _: Callable[[int, int], None]) -> None:
+def measure_some(site: Site, cohort_id: int, _: Progress) -> None:
     """Measure a batch of the cohort's runs that have no current measurement, and queue again for the rest."""
     query = select(Run.id, Run.files, Run.exercise_id, Run.import_id)
     query = query.where(_UNMEASURED, _COHORT_OF_RUN.in_([cohort_id]))

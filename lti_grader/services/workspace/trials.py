@@ -6,7 +6,6 @@ can take more than one place in the queue.
 
 import secrets
 import time
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Literal
 
@@ -16,6 +15,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.locks import lock_students
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import TrialRequest
@@ -45,7 +45,7 @@ _UNAVAILABLE = msg("The server cannot run programs just now. You can still write
 _REPLACED = msg("This was stopped, because you started another run in another tab.")
 
 
-class Order(Record):
+class TrialInput(Record):
     """What to try. ``ended`` says that no input follows ``stdin``."""
 
     kind: Literal["run", "check"]
@@ -56,7 +56,7 @@ class Order(Record):
     """The attempt whose data files go with these."""
 
 
-class Outcome(Record):
+class TrialOutcome(Record):
     """A run's ``trial``, a check's ``evaluation``, or why there is neither."""
 
     trial: Trial | None = None
@@ -82,7 +82,13 @@ def for_check(criteria: Criteria, *, is_staff: bool) -> Criteria:
 
 
 def request(
-    db: Session, exercise: Exercise, member: Member, order: Order, continues: int | None, *, is_staff: bool
+    db: Session,
+    exercise: Exercise,
+    member: Member,
+    order: TrialInput,
+    continues: int | None,
+    *,
+    is_staff: bool,
 ) -> int:
     """Ask for a trial in place of the person's last, and return its number.
 
@@ -109,24 +115,24 @@ def stop(db: Session, member: Member) -> None:
     db.execute(delete(TrialRequest).filter_by(member_id=member.id))
 
 
-def outcome_of(db: Session, member_id: int, number: int) -> Outcome | None:
+def outcome_of(db: Session, member_id: int, number: int) -> TrialOutcome | None:
     """None while it is awaited."""
     query = select(TrialRequest.requested_at, TrialRequest.outcome)
     row = db.connection().execute(query.filter_by(member_id=member_id, number=number)).first()
     if row is None:
-        return Outcome(refusal=_REPLACED)
+        return TrialOutcome(refusal=_REPLACED)
     if row.outcome is not None:
-        return Outcome.model_validate(row.outcome)
-    return Outcome(refusal=_UNAVAILABLE) if now() - row.requested_at > GIVE_UP_AFTER else None
+        return TrialOutcome.model_validate(row.outcome)
+    return TrialOutcome(refusal=_UNAVAILABLE) if now() - row.requested_at > GIVE_UP_AFTER else None
 
 
-def carry_out(site: Site, member_id: int, _: Callable[[int, int], None]) -> None:
+def carry_out(site: Site, member_id: int, _: Progress) -> None:
     with site.database.read() as db:
         asked = db.get(TrialRequest, member_id)
         if asked is None or outcome_of(db, member_id, asked.number):
             return
         criteria, starter = criteria_of(asked.exercise), asked.exercise.starter_text
-        order = Order.model_validate(asked.order)
+        order = TrialInput.model_validate(asked.order)
         sent = read_project(
             drafts.entries(db, order.files, order.carried_from), language=language_of(asked.exercise)
         )
@@ -137,9 +143,9 @@ def carry_out(site: Site, member_id: int, _: Callable[[int, int], None]) -> None
     except (SandboxBusy, SandboxUnavailable) as error:
         # Someone is watching, so they are told at once and nothing is retried.
         cause = evaluating.try_later(error).cause
-        outcome = Outcome(refusal=cause if asked.is_staff else _UNAVAILABLE)
+        outcome = TrialOutcome(refusal=cause if asked.is_staff else _UNAVAILABLE)
     except UserError as error:
-        outcome = Outcome(refusal=error.message)
+        outcome = TrialOutcome(refusal=error.message)
     with site.database.write(shared=True) as db:
         lock_students(db, [member_id])
         if (row := db.get(TrialRequest, member_id)) is None or row.number != asked.number:
@@ -151,8 +157,8 @@ def carry_out(site: Site, member_id: int, _: Callable[[int, int], None]) -> None
 
 
 def _try(
-    site: Site, asked: TrialRequest, order: Order, sent: HandIn, criteria: Criteria, starter: str
-) -> Outcome:
+    site: Site, asked: TrialRequest, order: TrialInput, sent: HandIn, criteria: Criteria, starter: str
+) -> TrialOutcome:
     sandbox, started = evaluating.sandbox_of(site), time.monotonic()
     files = {file.clean_name: file.text for file in sent.files}
     attachments = dict(sent.attachments)
@@ -161,7 +167,7 @@ def _try(
     if order.kind == "run":
         lines = order.stdin.split("\n")[:-1]
         program = arrange(files, criteria.filename, attachments)
-        return Outcome(trial=run_trial(sandbox, program, criteria, lines, asked.seed, order.ended))
+        return TrialOutcome(trial=run_trial(sandbox, program, criteria, lines, asked.seed, order.ended))
 
     def stop_if_unwanted(done: int, total: int) -> None:
         with site.database.read() as db:
@@ -172,10 +178,10 @@ def _try(
 
     checked = for_check(criteria, is_staff=asked.is_staff)
     found = evaluate(sandbox, files, checked, starter, progress=stop_if_unwanted, attachments=attachments)
-    return Outcome(evaluation=Evaluation(cases=found.cases, broken_rules=found.broken_rules))
+    return TrialOutcome(evaluation=Evaluation(cases=found.cases, broken_rules=found.broken_rules))
 
 
-def forget_old(site: Site, _: int, __: Callable[[int, int], None]) -> None:
+def forget_old(site: Site, _: int, __: Progress) -> None:
     with site.database.write_unlocked() as db:
         old = select(TrialRequest.member_id).where(TrialRequest.requested_at < now() - KEPT_FOR)
         db.execute(

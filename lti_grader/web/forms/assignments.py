@@ -123,7 +123,7 @@ def _in_order(dates: Dates) -> bool:
     return given == sorted(given)
 
 
-class TermsForm(EditForm):
+class AccommodationForm(EditForm):
     due_at = MomentField(
         _l("Extension: due on"), description=_l("The assignment stays open for them until then.")
     )
@@ -135,7 +135,7 @@ class TermsForm(EditForm):
         return {"due_at": self.due_at.data, "excused": self.excused.data, "extra_attempts": extra_attempts}
 
 
-class OverrideForm(EditForm):
+class MarkOverrideForm(EditForm):
     points = NumberField(
         _l("Mark"),
         [Optional(), NumberRange(0)],

@@ -14,17 +14,17 @@ from lti_grader.errors import UserError
 from lti_grader.formats.dates import END_OF_DAY
 from lti_grader.formats.marks import parse_letters, parse_number
 from lti_grader.services.courses import concepts
-from lti_grader.services.imports.drafts import Upload
+from lti_grader.services.imports.drafts import ImportUpload
 from lti_grader.services.imports.from_archives import choice_for
 from lti_grader.services.imports.from_gradebook import likely_maximum, propose_exam, refuse_shared_names
 from lti_grader.services.imports.options import (
     NEW_STUDENT,
     THIS_TIME_NOBODY,
-    AboveTop,
+    AboveMaximum,
     AssignmentChoice,
     Choice,
     ExamChoice,
-    Options,
+    ImportOptions,
 )
 from lti_grader.web.forms.exams import ExamFields, When, shown_as
 from lti_grader.web.forms.settings import CheckList
@@ -51,7 +51,7 @@ class MarksForm(FlaskForm):
         description=_l("For example A=85, B=70, Pass=50, Fail=0. Empty means A=90, B=80, C=70, D=60, F=0."),
     )
 
-    def __init__(self, upload: Upload) -> None:
+    def __init__(self, upload: ImportUpload) -> None:
         self._options = options = upload.options
         self.found = {column.header: column for column in upload.outline.columns}
         self.likely = {header: likely_maximum(upload.known, column) for header, column in self.found.items()}
@@ -66,7 +66,7 @@ class MarksForm(FlaskForm):
         letters = ", ".join(f"{letter}={lowest:g}" for letter, lowest in options.letters.items())
         super().__init__(data={"exams": rows, "letters": letters})
 
-    def options(self) -> Options:
+    def options(self) -> ImportOptions:
         exams = [row.form.choice() for row in self.exams if row.use.data]
         return self._options.model_copy(
             update={"exams": exams, "above_top": None, "letters": parse_letters(self.letters.data or "")}
@@ -109,7 +109,7 @@ class ArchivesForm(FlaskForm):
         description=_l("For sheets where everyone hands in ex1.py, ex2.py and so on."),
     )
 
-    def __init__(self, upload: Upload) -> None:
+    def __init__(self, upload: ImportUpload) -> None:
         self._options = options = upload.options
         self.found = {packed.place: packed for packed in upload.archive.assignments}
         choices = {place: choice_for(packed, upload.known, options) for place, packed in self.found.items()}
@@ -118,7 +118,7 @@ class ArchivesForm(FlaskForm):
         ]
         super().__init__(data={"assignments": rows, "exercise_per_file": options.exercise_per_file})
 
-    def options(self) -> Options:
+    def options(self) -> ImportOptions:
         assignments = {
             row.place.data: AssignmentChoice(
                 title=(row.title.data or "").strip(),
@@ -137,12 +137,14 @@ class ArchivesForm(FlaskForm):
             raise ValidationError(_("Give at least one assignment a name."))
 
 
-def take_answers(options: Options, form: MultiDict[str, str]) -> None:
+def take_answers(options: ImportOptions, form: MultiDict[str, str]) -> None:
     """Add the answers on the preview to those given before."""
     options.choices |= _posted_choices(form)
     options.add_unmatched = "add_unmatched" in form
     options.add_name_only = form.get("name_only") == "add"
-    options.above_top = next((each for each in AboveTop if each == form.get("above_top")), options.above_top)
+    options.above_top = next(
+        (each for each in AboveMaximum if each == form.get("above_top")), options.above_top
+    )
     for name, typed in form.items():
         if name.startswith("scale-") and (maximum := parse_number(typed)) and 0 < maximum <= 1e6:
             options.scales[name.removeprefix("scale-")] = maximum

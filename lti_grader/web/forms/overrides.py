@@ -18,7 +18,7 @@ class GradeField(NumberField):
         super().process_formdata([typed.replace(",", ".") for typed in valuelist])
 
 
-class OverrideForm(EditForm):
+class EstimateOverrideForm(EditForm):
     grade = GradeField(validators=[InputRequired()])
     reason = TextAreaField(
         _l("Reason"),

@@ -25,7 +25,7 @@ from lti_grader.services.assignments.grading import mark_of
 from lti_grader.services.assignments.rules import is_held, language_of, policy_of
 from lti_grader.services.courses import lookup
 from lti_grader.web.access import as_seen_by_viewer, course_blueprint, requires
-from lti_grader.web.forms.assignments import GroupForm, OverrideForm, TermsForm, UploadForm
+from lti_grader.web.forms.assignments import AccommodationForm, GroupForm, MarkOverrideForm, UploadForm
 from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.i18n import translate
 from lti_grader.web.mark_changes import announce, previewed
@@ -118,7 +118,7 @@ def _class_page(assignment: Assignment) -> str:
         policy=policy_of(assignment),
         backlog=evaluating.backlog(g.db, assignment),
         held=is_held(assignment),
-        shut=availability.why_shut(g.db, assignment),
+        unavailable=availability.why_unavailable(g.db, assignment),
         has_activity=availability.has_activity(g.db, assignment),
     )
 
@@ -142,8 +142,10 @@ def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) 
     mark = mark_of(g.db, assignment, member)
     window = handing_in.window(g.db, assignment, member)
     forms: dict[str, FlaskForm] = {
-        "terms": TermsForm(formdata=None, obj=g.db.get(Accommodation, (assignment.id, member.id))),
-        "override": OverrideForm(assignment.maximum, mark, formdata=None),
+        "accommodation": AccommodationForm(
+            formdata=None, obj=g.db.get(Accommodation, (assignment.id, member.id))
+        ),
+        "override": MarkOverrideForm(assignment.maximum, mark, formdata=None),
         "upload": UploadForm(assignment, formdata=None),
     }
     if window.policy.group_size > 1:
@@ -182,11 +184,11 @@ def _unchanged(back: str) -> ResponseReturnValue:
 
 @blueprint.post("/<int:assignment_id>/students/<int:member_id>/terms")
 @requires("mark")
-def terms(assignment_id: int, member_id: int) -> ResponseReturnValue:
+def accommodate(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
     back = _student_url(assignment, member)
-    if not (form := TermsForm(obj=g.db.get(Accommodation, (assignment.id, member.id)))).validate():
-        return _student_page(assignment, member, terms=form), 400
+    if not (form := AccommodationForm(obj=g.db.get(Accommodation, (assignment.id, member.id)))).validate():
+        return _student_page(assignment, member, accommodation=form), 400
     if not form.touched:
         return _unchanged(back)
     try:
@@ -197,7 +199,7 @@ def terms(assignment_id: int, member_id: int) -> ResponseReturnValue:
     except UserError as error:
         g.db.rollback()
         form.due_at.errors.append(translate(error))
-        return _student_page(assignment, member, terms=form), 400
+        return _student_page(assignment, member, accommodation=form), 400
     announce(_("The exceptions are saved."), changes)
     return redirect(back, 303)
 
@@ -207,7 +209,7 @@ def terms(assignment_id: int, member_id: int) -> ResponseReturnValue:
 def override(assignment_id: int, member_id: int) -> ResponseReturnValue:
     assignment, member = _find(assignment_id, member_id)
     back = _student_url(assignment, member)
-    if not (form := OverrideForm(assignment.maximum, mark_of(g.db, assignment, member))).validate():
+    if not (form := MarkOverrideForm(assignment.maximum, mark_of(g.db, assignment, member))).validate():
         return _student_page(assignment, member, override=form), 400
     if not form.touched:
         return _unchanged(back)

@@ -13,7 +13,7 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.text import decode, normalise
-from lti_grader.formats.zips import Entry, zip_entries
+from lti_grader.formats.zips import ZipEntry, zip_entries
 from lti_grader.marking.criteria import Case, is_plain_path
 from lti_grader.marking.pairs import free_names, is_case_file
 from lti_grader.marking.soundness import check_size
@@ -264,7 +264,7 @@ def change_tests(exercise_id: int, action: str) -> ResponseReturnValue:
 
 
 def _uploaded_pairs() -> dict[str, str | None]:
-    entries: list[Entry] = []
+    entries: list[ZipEntry] = []
     for entry in uploaded("files"):
         entries += zip_entries(entry.read()) if entry.path.lower().endswith(".zip") else [entry]
     entries = list(without_tool_files(entries))

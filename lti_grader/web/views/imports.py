@@ -15,7 +15,7 @@ from lti_grader.formats.course_folder import write_course_zip
 from lti_grader.metrics.collector import collector_paused
 from lti_grader.services.courses import grants
 from lti_grader.services.imports import drafts, exporting, history, previews, undoing
-from lti_grader.services.imports.options import Options
+from lti_grader.services.imports.options import ImportOptions
 from lti_grader.services.imports.placing import adds_unmatched
 from lti_grader.services.rights import rights_of
 from lti_grader.web.access import browser_id, course_blueprint, requires, unlocked
@@ -89,7 +89,7 @@ def _destination() -> tuple[int, str | None]:
     return g.cohort.id, name
 
 
-def _files(import_id: int) -> drafts.Upload:
+def _files(import_id: int) -> drafts.ImportUpload:
     return drafts.open_upload(current_site(), drafts.get(g.db, g.course, import_id).id)
 
 
@@ -116,7 +116,7 @@ def reading(import_id: int) -> ResponseReturnValue:
     """Read the same files another way, which starts the details afresh."""
     files = _files(import_id)
     nesting = next((each for each in Nesting if each == request.form.get("nesting")), Nesting.STUDENT)
-    files.options = Options(sheet=request.form.get("sheet"), nesting=nesting)
+    files.options = ImportOptions(sheet=request.form.get("sheet"), nesting=nesting)
     with unlocked():
         files.check()
     drafts.save_options(g.db, drafts.get(g.db, g.course, import_id), files.options)
@@ -150,14 +150,17 @@ def show(import_id: int) -> ResponseReturnValue:
 
 
 @collector_paused()
-def _preview(files: drafts.Upload) -> previews.Preview:
+def _preview(files: drafts.ImportUpload) -> previews.ImportPreview:
     incoming = files.for_preview()
     with current_site().database.read() as db:
         return previews.preview(db, files, incoming)
 
 
 def _preview_page(
-    record: Import, files: drafts.Upload, preview: previews.Preview, error: UserError | None = None
+    record: Import,
+    files: drafts.ImportUpload,
+    preview: previews.ImportPreview,
+    error: UserError | None = None,
 ) -> str:
     return render_template(
         "imports/preview.html",

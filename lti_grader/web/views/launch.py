@@ -103,12 +103,14 @@ def launch() -> ResponseReturnValue:
     access.sign_in(g.db, entry.member, role=entry.role, locale=g.locale)
     g.course_id = entry.member.cohort.course_id
     destination = _destination(entry, message)
-    if not message.deep_link and interruptions.matter(g.db, entry.member, access.sender_id(), destination):
+    if not message.deep_link and interruptions.worth_offering(
+        g.db, entry.member, access.sender_id(), destination
+    ):
         destination = url_for("resume.index", then=destination)
     return redirect(destination, 303)
 
 
-def _destination(entry: launches.Entry, message: Launch) -> str:
+def _destination(entry: launches.Admission, message: Launch) -> str:
     course = entry.member.cohort.course
     is_limited = visibility.people_seen_by(g.db, entry.member, entry.role) is not None
     may_configure = "configure" in rights_of(entry.role, course.settings, part_of_class=is_limited)
@@ -139,7 +141,7 @@ def _destination(entry: launches.Entry, message: Launch) -> str:
     return _page_of(entry, message)
 
 
-def _page_of(entry: launches.Entry, message: Launch) -> str:
+def _page_of(entry: launches.Admission, message: Launch) -> str:
     assignment, reviewed = entry.assignment, entry.reviewed
     if entry.role == Role.OBSERVER:
         return url_for("home.index")
@@ -164,8 +166,8 @@ def unknown_platform(error: logins.UnknownPlatform) -> Response:
     return let_anyone_frame(make_response(_failure(error.message), 400))
 
 
-@blueprint.errorhandler(resource_links.NoPlace)
-def no_place(error: resource_links.NoPlace) -> ResponseReturnValue:
+@blueprint.errorhandler(resource_links.NothingToOpen)
+def no_place(error: resource_links.NothingToOpen) -> ResponseReturnValue:
     return render_template("launch/no_place.html", cause=error.message)
 
 

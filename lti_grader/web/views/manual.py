@@ -100,7 +100,7 @@ def _save(form: ReviewForm, attempt: Attempt) -> None:
 
 def _move_on(
     attempt: Attempt,
-    queue: list[marking_queue.Entry],
+    queue: list[marking_queue.QueueEntry],
     place: int | None,
     section: str | None,
     *,

@@ -27,7 +27,7 @@ def _role_names() -> dict[str, str]:
     }
 
 
-def _standing(member: Member) -> tuple[str, str]:
+def _status(member: Member) -> tuple[str, str]:
     """A badge's text and kind."""
     if member.left_at:
         return _("Left the course"), "neutral"
@@ -48,7 +48,7 @@ def index() -> ResponseReturnValue:
         Column("id_number", _("ID number")),
         Column("role", _("Role"), value=lambda member: roles[member.role]),
         Column("section", _("Section")),
-        Column("standing", _("Status"), value=lambda member: _standing(member)[0]),
+        Column("status", _("Status"), value=lambda member: _status(member)[0]),
         Column("launched_at", _("Last opened")),
     ]
     return render_template(
@@ -56,7 +56,7 @@ def index() -> ResponseReturnValue:
         table=Table("people", everyone, columns, sort="label"),
         unsure=unsure_table(people.who_may_be_staff(g.db, g.cohort)),
         roles=roles,
-        standing=_standing,
+        status=_status,
         job=roster.pending(g.db, g.course),
         unlinked=sum(member.user_id is None for member in everyone),
         looks_reset=terms.reset_at(g.db, g.cohort) is not None,
@@ -88,7 +88,7 @@ def show(member_id: int) -> ResponseReturnValue:
         person=member,
         form=form,
         roles=roles,
-        standing=_standing(member),
+        status=_status(member),
         candidates=people.could_be(g.db, member),
     ), 400 if form.errors else 200
 

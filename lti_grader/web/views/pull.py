@@ -21,7 +21,7 @@ def index() -> ResponseReturnValue:
     return render_template(
         "imports/pull.html",
         allowed=current_site().settings.allow_lms_api,
-        link=api_connections.link_of(g.db, g.cohort),
+        connection=api_connections.connection_of(g.db, g.cohort),
         job=job,
         running=bool(job and (job.lease or (job.due_at and job.due_at <= now()))),
     )

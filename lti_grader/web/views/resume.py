@@ -56,14 +56,14 @@ def _keep(sending: bool) -> bool:
     return True
 
 
-def _sent_form() -> interruptions.Form:
+def _sent_form() -> interruptions.KeptForm:
     fields = {name: values for name, values in request.form.lists() if name != "csrf_token"}
     files = [
-        interruptions.Upload(field, file.filename, file.read())
+        interruptions.KeptFile(field, file.filename, file.read())
         for field, file in request.files.items(multi=True)
         if file.filename
     ]
-    return interruptions.Form(fields, files, g.arrived_at)
+    return interruptions.KeptForm(fields, files, g.arrived_at)
 
 
 @blueprint.before_app_request

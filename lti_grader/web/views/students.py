@@ -22,7 +22,7 @@ from lti_grader.services.forecasting import (
 )
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import CHANCES, chosen_section, concept_names, section_links, student_columns
-from lti_grader.web.forms.overrides import OverrideForm
+from lti_grader.web.forms.overrides import EstimateOverrideForm
 from lti_grader.web.i18n import translate
 from lti_grader.web.tables import Column, Table
 from lti_grader.web.trend_chart import trend_chart
@@ -61,7 +61,7 @@ def show(member_id: int) -> ResponseReturnValue:
     return _page(student_profile.find(g.db, g.cohort, member_id))
 
 
-def _page(student: Member, override_form: OverrideForm | None = None) -> str:
+def _page(student: Member, override_form: EstimateOverrideForm | None = None) -> str:
     [summary] = class_list.students(g.db, g.cohort, only=student.id)
     forecast = student_profile.assessed(g.db, student, Purpose.FORECAST)
     outlook = class_forecast.latest(g.db, g.cohort)
@@ -83,7 +83,7 @@ def _page(student: Member, override_form: OverrideForm | None = None) -> str:
     preview = release_preview.preview(g.db, g.cohort, [student.id])
     override = student_profile.override(g.db, student)
     if override_form is None and preview.scale:
-        override_form = OverrideForm(override, preview.scale)
+        override_form = EstimateOverrideForm(override, preview.scale)
     work = student_profile.hand_ins(g.db, g.cohort, student)
     return render_template(
         "students/show.html",
@@ -117,7 +117,7 @@ def override(member_id: int) -> ResponseReturnValue:
     scale = release_preview.preview(g.db, g.cohort, [student.id]).scale
     if scale is None:
         raise UserError("There is no estimate to override yet. Import exam marks first.")
-    form = OverrideForm(student_profile.override(g.db, student), scale)
+    form = EstimateOverrideForm(student_profile.override(g.db, student), scale)
     if not form.validate():
         return _page(student, form), 400
     if not form.touched:

@@ -11,7 +11,7 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.text import normalise
-from lti_grader.formats.zips import Entry
+from lti_grader.formats.zips import ZipEntry
 from lti_grader.metrics import METRIC_LABELS
 from lti_grader.services.assignments import groups, handing_in, receipts
 from lti_grader.services.assignments.rules import criteria_of, language_of, starter_files
@@ -35,7 +35,7 @@ def hand_in(exercise_id: int) -> ResponseReturnValue:
     written = {criteria_of(exercise).filename: normalise(request.form.get("code", ""))}
     try:
         if request.form.get("draft"):
-            save = workspace.Save.read(request.form["draft"])
+            save = workspace.DraftBody.read(request.form["draft"])
             written = save.by_name
             _keep_draft(exercise, save)
         sent = read_programs(uploaded("files") or _written_files(exercise, written), language_of(exercise))
@@ -56,7 +56,7 @@ def after_refusal(exercise_id: int) -> str:
     return task_page(lookup.get(g.db, g.cohort, Exercise, exercise_id))
 
 
-def _keep_draft(exercise: Exercise, save: workspace.Save) -> None:
+def _keep_draft(exercise: Exercise, save: workspace.DraftBody) -> None:
     """Reading the files commits it, so a refusal leaves it saved. A conflict does not stop the hand-in."""
     if not save.version:  # Nothing was ever typed, and an empty draft would hide the uploaded file.
         return
@@ -65,7 +65,7 @@ def _keep_draft(exercise: Exercise, save: workspace.Save) -> None:
         drafts.save(g.db, exercise, g.member, save.by_name, save.version, save.after)
 
 
-def _written_files(exercise: Exercise, written: dict[str, str]) -> list[Entry]:
+def _written_files(exercise: Exercise, written: dict[str, str]) -> list[ZipEntry]:
     if drafts.is_untouched(written, exercise):
         raise UserError("Choose a file or write your code, then hand it in.")
     return drafts.entries(g.db, written, drafts.last_attempt_id(g.db, exercise, g.member))

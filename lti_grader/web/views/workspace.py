@@ -42,7 +42,7 @@ def draft(exercise_id: int) -> ResponseReturnValue:
 @requires("submit", "view_class")
 @shares_course_lock
 def save(exercise_id: int) -> ResponseReturnValue:
-    exercise, sent = _exercise(exercise_id), workspace.Save.read(request.get_data())
+    exercise, sent = _exercise(exercise_id), workspace.DraftBody.read(request.get_data())
     try:
         saved = drafts.save(g.db, exercise, g.member, sent.by_name, sent.version, sent.after)
     except drafts.Conflict as conflict:
@@ -56,8 +56,8 @@ def save(exercise_id: int) -> ResponseReturnValue:
 @requires("submit", "view_class")
 @shares_course_lock
 def start(exercise_id: int) -> ResponseReturnValue:
-    exercise, sent = _exercise(exercise_id), workspace.Press.read(request.get_data())
-    order = trials.Order(
+    exercise, sent = _exercise(exercise_id), workspace.TrialBody.read(request.get_data())
+    order = trials.TrialInput(
         kind=sent.kind,
         files=sent.by_name,
         stdin=sent.stdin,
@@ -102,7 +102,7 @@ def _answer(number: int) -> dict[str, Any]:
     }
 
 
-def _await(number: int) -> trials.Outcome | None:
+def _await(number: int) -> trials.TrialOutcome | None:
     """Most programs end at once, and waiting here spares them a second request."""
     may_wait = _waiting_threads.acquire(blocking=False)
     deadline = time.monotonic() + WAIT_SECONDS * may_wait
@@ -118,7 +118,7 @@ def _await(number: int) -> trials.Outcome | None:
             _waiting_threads.release()
 
 
-def _summary(found: trials.Outcome) -> str:
+def _summary(found: trials.TrialOutcome) -> str:
     if checked := found.evaluation:
         return _("%(passed)s of %(total)s tests passed.", passed=checked.passed, total=checked.total)
     if found.trial is None:

@@ -12,7 +12,7 @@ from lti_grader.jobs.runner import run_owed
 from lti_grader.services.assignments import deletion, editing, marks
 from lti_grader.services.cohorts import terms
 from tests.support.connection import words
-from tests.support.delivery import Ledger
+from tests.support.delivery import GradedCourse
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import DOUBLING, text_of
 from tests.support.web import wait_until
@@ -21,7 +21,7 @@ from tests.support.web import wait_until
 @pytest.fixture
 def zeroed(site, lms, tool_url, visit):
     """The gradebook holds a zero for missing work, and the teacher has the form that deletes it open."""
-    course = Ledger(site, lms)
+    course = GradedCourse(site, lms)
     classroom = course.classroom
     criteria = DOUBLING.model_dump(mode="json")
     assignment = classroom.assignment(exercises=[{"criteria": criteria}], due_at=now() - timedelta(days=1))

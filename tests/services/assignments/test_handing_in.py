@@ -8,7 +8,7 @@ from sqlalchemy import event, select
 from sqlalchemy.exc import OperationalError
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment, GroupPlace
+from lti_grader.db.tables.assignments import Assignment, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, File, Result
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.operations import Job
@@ -216,7 +216,7 @@ class TestWithTests:
         lab = new_lab(policy={"group_size": 2})
         partner, third = classroom.member(), classroom.member()
         lab.student.post(f"{lab.url}/group/start")
-        [place] = classroom.rows(GroupPlace)
+        [place] = classroom.rows(GroupMembership)
         assert place.code in lab.student.get(lab.url).text
         joins = [
             visit(who).post(f"{lab.url}/group/join", data={"code": place.code.lower()})

@@ -17,7 +17,7 @@ from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates
 from lti_grader.formats.submissions import Submission
 from lti_grader.services.imports import drafts, undoing
 from lti_grader.services.imports.exporting import course_contents
-from lti_grader.services.imports.options import AssignmentChoice, ExamChoice, Options
+from lti_grader.services.imports.options import AssignmentChoice, ExamChoice, ImportOptions
 from tests.support.classroom import Classroom
 from tests.support.uploads import zip_of
 
@@ -45,10 +45,12 @@ class Lived(Classroom):
         self.exercise = self.assignment("own").exercises[0]
 
     def bring(self, kind, name, data, term=None, **options):
-        options = Options(add_unmatched=True, add_name_only=True, **options)
+        options = ImportOptions(add_unmatched=True, add_name_only=True, **options)
         with self.site.database.read() as db:
             record = drafts.new_import(db, db.get_one(Cohort, self.cohort.id), kind, name, term)
-            upload = drafts.Upload(kind, [(name, data)], drafts.known_for(db, record), options, "cp1252")
+            upload = drafts.ImportUpload(
+                kind, [(name, data)], drafts.known_for(db, record), options, "cp1252"
+            )
         return drafts.import_now(self.site, record, upload.incoming(), options)
 
     def marks(self, rows, term, **exam):

@@ -12,7 +12,7 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, SectionD
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
-from lti_grader.db.tables.imports import Import, LmsLink
+from lti_grader.db.tables.imports import ApiConnection, Import
 from lti_grader.db.tables.operations import Job
 from lti_grader.demo.lms import Role
 from lti_grader.jobs.runner import run_owed
@@ -35,7 +35,7 @@ def test_files_and_marks_arrive_once_and_the_next_pull_is_scheduled(linked):
     linked.hand_in(linked.enrol())  # Not yet in the tool's class.
     linked.lab.hidden = True
     assert "Last pulled" in linked.pull()
-    [attempt], [link] = linked.rows(Attempt), linked.rows(LmsLink)
+    [attempt], [link] = linked.rows(Attempt), linked.rows(ApiConnection)
     assert (attempt.submitted_at, attempt.known_score) == (HANDED_IN, None)
     assert (len(linked.rows(Credit)), [file.name for file in linked.rows(File)]) == (2, ["a.py"])
     assert [(exam.key, exam.maximum) for exam in linked.rows(Exam)] == [("Final", 20)]
@@ -59,7 +59,7 @@ def test_neither_the_tools_own_columns_nor_anonymous_work_are_offered(linked):
     blind = lms.add_column(course, None, "Blind", 10)
     blind.takes_files = blind.anonymous = True
     linked.connect()
-    assert [item["title"] for item in linked.rows(LmsLink)[0].items.values()] == ["Lab", "Final"]
+    assert [item["title"] for item in linked.rows(ApiConnection)[0].items.values()] == ["Lab", "Final"]
 
 
 def test_the_command_connects_lists_and_chooses(linked):
@@ -169,12 +169,12 @@ def test_a_canvas_section_goes_to_a_student_who_has_none(linked):
 
 def test_a_wrong_token_is_not_kept_and_a_revoked_one_stops_the_pull(linked):
     assert "does not accept this token" in linked.post("token", token="not-the-token")
-    assert not linked.rows(LmsLink)
+    assert not linked.rows(ApiConnection)
     linked.pull()
     linked.lms.api_token = "another"
     assert "Pulling has stopped" in linked.pull()
     linked.post("disconnect")
-    assert (linked.rows(LmsLink), linked.rows(Job, kind="pull")) == ([], [])
+    assert (linked.rows(ApiConnection), linked.rows(Job, kind="pull")) == ([], [])
 
 
 @on_moodle
@@ -195,7 +195,7 @@ def test_nothing_is_sent_unless_the_administrator_allows_it(linked):
     linked.site.settings.allow_lms_api = False
     linked.lms.exchanges.clear()
     assert "switched off" in linked.browser.submit("token", {"token": linked.lms.api_token}).text
-    assert (linked.lms.exchanges, linked.rows(LmsLink)) == ([], [])
+    assert (linked.lms.exchanges, linked.rows(ApiConnection)) == ([], [])
 
 
 @on_moodle
@@ -205,4 +205,4 @@ def test_the_token_goes_when_the_term_ends(linked):
         db.execute(update(Cohort).values(archived_at=now()))
         db.execute(update(Job).values(due_at=now()))
     run_owed(linked.site, "pull")
-    assert not linked.rows(LmsLink)
+    assert not linked.rows(ApiConnection)

@@ -9,7 +9,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.launches import ActivityLaunch
-from lti_grader.db.tables.links import Link
+from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.demo.browser import Page
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services.forecasting.cohort_records import CohortRecords
@@ -56,7 +56,9 @@ def test_no_route_names_or_takes_work_for_an_assignment_that_was_never_shown(app
         db.execute(update(Exercise).values(title="privateword", statement="privateword"))
     if has_activity:
         course.add(
-            Link(course_id=course.course.id, link_id="1", assignment_id=course.arguments["assignment_id"])
+            ResourceLink(
+                course_id=course.course.id, link_id="1", assignment_id=course.arguments["assignment_id"]
+            )
         )
     client, before = visit(course.member()), everything(site)["attempts"]
     for method, url in requests_to(app, course.arguments):
@@ -70,7 +72,7 @@ def test_no_route_names_or_takes_work_for_an_assignment_that_was_never_shown(app
 def test_progress_suggests_only_what_the_student_has_been_shown(classroom, visit):
     student, due = classroom.member(), {"due_at": now() - timedelta(days=1)}
     done, _, exam = (classroom.assignment(title=title, **due) for title in ("Done", "Lists", "Surprise"))
-    classroom.add(Link(course_id=classroom.course.id, link_id="1", assignment_id=exam.id))
+    classroom.add(ResourceLink(course_id=classroom.course.id, link_id="1", assignment_id=exam.id))
     classroom.hand_in(student, done.exercises[0], known_score=1)
     run_owed(classroom.site)
     page = visit(student).get(f"{classroom.url}/progress").text

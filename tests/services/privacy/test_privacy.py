@@ -14,8 +14,8 @@ from lti_grader.db.tables.attempts import Attempt, Credit
 from lti_grader.db.tables.courses import Cohort, Member, RosterExclusion
 from lti_grader.db.tables.exams import ExamMark
 from lti_grader.db.tables.grants import InterruptedFile, Interruption
-from lti_grader.db.tables.imports import Import, ImportFile, ImportState, LmsLink
-from lti_grader.db.tables.regrades import Reappraisal
+from lti_grader.db.tables.imports import ApiConnection, Import, ImportFile, ImportState
+from lti_grader.db.tables.regrades import RegradeResult
 from lti_grader.jobs.runner import run_owed
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
@@ -33,7 +33,7 @@ def pair(classroom):
     shared = classroom.hand_in(asking, exercise, "print('joint work')\n")
     classroom.add(Credit(member_id=other.id, attempt_id=shared.id))
     classroom.exam("final", {asking: 7.25, other: 3.75})
-    classroom.add(Reappraisal(attempt_id=shared.id, draft_digest="", report={"stdin": "hidden case"}))
+    classroom.add(RegradeResult(attempt_id=shared.id, draft_digest="", report={"stdin": "hidden case"}))
     unsent = InterruptedFile(field="files", name="late.py", content=b"asking, unsent")
     classroom.add(Interruption(member_id=asking.id, browser="hidden session", path="/", files=[unsent]))
     for state in (ImportState.DRAFT, ImportState.CONFIRMED):
@@ -143,9 +143,11 @@ def test_an_erased_terms_changes_are_not_put_down_to_the_tool(site, classroom, v
 def test_a_past_terms_api_token_goes_even_if_nothing_was_ever_pulled(site, classroom):
     past = classroom.add(Cohort(course_id=classroom.course.id, archived_at=now()))
     for cohort in (past, classroom.cohort):
-        classroom.add(LmsLink(cohort_id=cohort.id, product="", url="", lms_course_id="", encrypted_token=b""))
+        classroom.add(
+            ApiConnection(cohort_id=cohort.id, product="", url="", lms_course_id="", encrypted_token=b"")
+        )
     enforce_retention(site, 0, lambda done, total: None)
-    assert [link.cohort_id for link in classroom.rows(LmsLink)] == [classroom.cohort.id]
+    assert [link.cohort_id for link in classroom.rows(ApiConnection)] == [classroom.cohort.id]
 
 
 def test_the_trail_says_who_changed_a_setting_and_from_what(classroom, visit):

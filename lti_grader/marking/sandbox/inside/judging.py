@@ -17,8 +17,8 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from lti_grader.marking.sandbox.inside.channel import WORK
-from lti_grader.marking.sandbox.inside.link import Link
 from lti_grader.marking.sandbox.inside.proxies import SPECIAL_METHODS
+from lti_grader.marking.sandbox.inside.rpc import RpcPeer
 
 TEST_MODULE = "test_instructor"
 CODE_FOLDER = "/tests/"
@@ -30,7 +30,7 @@ STATEFUL = {"matplotlib", "pylab", "turtle"}
 PYTEST_NAMES = ("test", "Test", "pytest", "setup", "teardown", "setUp", "tearDown")
 
 
-class TestsSide(Link):
+class TestsSide(RpcPeer):
     def __init__(self, reading: int, writing: int) -> None:
         super().__init__(reading, writing)
         self.counter = count()
@@ -65,8 +65,8 @@ class TestsSide(Link):
                 stream.write(text)
 
     def own_object(self, handle: int) -> Any:
-        """A library's class is lent only to be mirrored. One such as FileIO could reach the report."""
-        found = self.lent[handle]
+        """A library's class is exported only to be mirrored. One such as FileIO could reach the report."""
+        found = self.exported[handle]
         return None if isinstance(found, type) and not _is_the_tests(found) else found
 
     def may_compare(self, proxy: Any) -> bool:
@@ -119,10 +119,10 @@ class StudentsModules:
     """
 
     def __init__(
-        self, link: TestsSide, trees: dict[str, ast.Module], namespace: dict[str, Any], job: dict[str, Any]
+        self, peer: TestsSide, trees: dict[str, ast.Module], namespace: dict[str, Any], job: dict[str, Any]
     ) -> None:
         self.trees = trees
-        self.link, self.namespace, self.redefined = link, namespace, job["redefined"]
+        self.peer, self.namespace, self.redefined = peer, namespace, job["redefined"]
         self.main = job["main"].rpartition("/")[2].removesuffix(".py")
         self.folder = Path(WORK, job["main"]).parent
         nodes = [node for tree in trees.values() for node in ast.walk(tree)]
@@ -130,10 +130,10 @@ class StudentsModules:
         self.text, self.loaded = "".join(map(ast.dump, trees.values())), set[str]()
 
     def install(self) -> None:
-        link, load_here = self.link, SourceFileLoader.exec_module
+        peer, load_here = self.peer, SourceFileLoader.exec_module
 
         def there(module: str, name: str) -> Any:
-            return lambda *given, **options: link.ask("library", module, name, given, tuple(options.items()))
+            return lambda *given, **options: peer.ask("library", module, name, given, tuple(options.items()))
 
         def refuse_the_folder(path: str) -> Any:
             if not _is_in_the_folder(path):
@@ -143,7 +143,7 @@ class StudentsModules:
         def load_file(loader: Any, module: Any) -> None:
             if not _is_in_the_folder(loader.path):
                 return load_here(loader, module)
-            return self.bind(module, link.ask("import", Path(loader.path).stem, True))
+            return self.bind(module, peer.ask("import", Path(loader.path).stem, True))
 
         def execute(code: Any, *scopes: Any) -> None:
             scope = scopes[0] if scopes else sys._getframe(1).f_globals
@@ -194,7 +194,7 @@ class StudentsModules:
             return
         self.bind(
             module,
-            self.link.ask("import", name, name in self.loaded and name.partition(".")[0] not in STATEFUL),
+            self.peer.ask("import", name, name in self.loaded and name.partition(".")[0] not in STATEFUL),
         )
         self.loaded.add(name)
 
@@ -218,7 +218,7 @@ class StudentsModules:
                     raise AttributeError(name)
                 value = getattr(remote, name)
                 if isinstance(value, type) and name[0].isupper() and name in modules.names:
-                    modules.link.named_classes.add(value)
+                    modules.peer.named_classes.add(value)
                 return value
 
             def __setattr__(self, name: str, value: Any) -> None:

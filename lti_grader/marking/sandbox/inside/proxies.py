@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from lti_grader.marking.sandbox.inside.values import BUILT_IN_TYPES
 
 if TYPE_CHECKING:
-    from lti_grader.marking.sandbox.inside.link import Link
+    from lti_grader.marking.sandbox.inside.rpc import RpcPeer
 
 _ARITHMETIC = [
     "add",
@@ -58,8 +58,8 @@ _RESEMBLED: dict[str, type] = {**BUILT_IN_TYPES, **{kind.__name__: kind for kind
 
 
 class Proxies:
-    def __init__(self, link: Link) -> None:
-        self.link = link
+    def __init__(self, peer: RpcPeer) -> None:
+        self.peer = peer
         self.by_handle: dict[int, Any] = {}
         self.handles: dict[int, int] = {}
         self.descriptions: dict[int, Any] = {}
@@ -72,7 +72,7 @@ class Proxies:
         if issubclass(kind, BaseException) and BUILT_IN_TYPES.get(kind.__name__) is kind:
             return {"error": kind.__name__}
         if id(kind) not in self.descriptions:
-            self.link.lent[id(kind)] = kind
+            self.peer.exported[id(kind)] = kind
             members = vars(kind).items()
             self.descriptions[id(kind)] = {
                 "handle": id(kind),
@@ -105,7 +105,7 @@ class Proxies:
 
     def mirror(self, description: Any) -> Any:
         if "yours" in description:
-            return self.link.own_object(description["yours"])
+            return self.peer.own_object(description["yours"])
         if "error" in description:
             return BUILT_IN_TYPES[description["error"]]
         handle = description["handle"]
@@ -122,15 +122,15 @@ class Proxies:
     def _method(self, owner: int, name: str) -> Any:
         def method(proxy: Any, /, *arguments: Any, **options: Any) -> Any:
             is_with_data = name in _WITH_AN_OPERAND and id(arguments[0]) not in self.handles
-            if is_with_data and not self.link.may_compare(proxy):
+            if is_with_data and not self.peer.may_compare(proxy):
                 return self._operate_here(proxy, name, arguments[0])
-            return self.link.ask("method", proxy, name, owner, arguments, tuple(options.items()))
+            return self.peer.ask("method", proxy, name, owner, arguments, tuple(options.items()))
 
         return method
 
     def _operate_here(self, proxy: Any, name: str, other: Any) -> Any:
         """Work on the object's plain value, so that one which claims to equal anything gains nothing."""
-        value = self.link.ask("plain", proxy)
+        value = self.peer.ask("plain", proxy)
         if id(value) in self.handles:
             return other in iter(proxy) if name == "__contains__" else NotImplemented
         if hasattr(operator, name):
@@ -138,7 +138,7 @@ class Proxies:
         return getattr(operator, f"__{name[3:]}")(other, value)
 
     def _attributes(self, resembled: type | None) -> dict[str, Any]:
-        ask = self.link.ask
+        ask = self.peer.ask
 
         def get(proxy: Any, name: str) -> Any:
             if name == "__class__":
@@ -160,7 +160,7 @@ class Proxies:
         }
 
     def _metaclass(self) -> type:
-        ask = self.link.ask
+        ask = self.peer.ask
 
         class Mirror(type):
             def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> Any:

@@ -16,8 +16,8 @@ from typing import Any
 
 from lti_grader.marking.sandbox.inside import channel
 from lti_grader.marking.sandbox.inside.channel import WORK, describe, report
-from lti_grader.marking.sandbox.inside.link import start_clock
 from lti_grader.marking.sandbox.inside.python import prepare
+from lti_grader.marking.sandbox.inside.rpc import start_clock
 
 
 def serve(reading: int, writing: int, job: dict[str, Any]) -> None:
@@ -39,24 +39,24 @@ def judge(reading: int, writing: int, job: dict[str, Any]) -> None:
 
     from lti_grader.marking.sandbox.inside.judging import CODE_FOLDER, TEST_MODULE, StudentsModules, TestsSide
 
-    link, filename = TestsSide(reading, writing), f"{TEST_MODULE}.py"
+    peer, filename = TestsSide(reading, writing), f"{TEST_MODULE}.py"
     with os.fdopen(job["secret_fd"], "rb") as file:
         code, helpers = marshal.loads(file.read())
     sources = {**helpers, TEST_MODULE: code}
 
     def set_clocks(seconds: float) -> None:
         start_clock(seconds, CODE_FOLDER)
-        if not link.is_broken:
-            link.ask("clock", seconds)
+        if not peer.is_broken:
+            peer.ask("clock", seconds)
 
     class InMemory(pytest.Module):
         def _getobj(self) -> ModuleType:
             module = sys.modules[TEST_MODULE] = ModuleType(TEST_MODULE)
             module.__file__ = WORK + filename
             trees = {name: ast.parse(source) for name, source in sources.items()}
-            modules = StudentsModules(link, trees, vars(module), job)
+            modules = StudentsModules(peer, trees, vars(module), job)
             modules.install()
-            link.watch_for_patches()
+            peer.watch_for_patches()
             for name, tree in trees.items():
                 rewrite_asserts(tree, sources[name], f"{CODE_FOLDER}{name}.py", self.config)
             modules.exec_module(module)

@@ -13,23 +13,23 @@ from typing import Any
 
 from lti_grader.marking.sandbox.inside import python, values
 from lti_grader.marking.sandbox.inside.channel import WORK
-from lti_grader.marking.sandbox.inside.link import Link, start_clock
+from lti_grader.marking.sandbox.inside.rpc import RpcPeer, start_clock
 
 MOST_PRINTED = 4 << 20
 
 
 class TestsInput(io.TextIOBase):
-    def __init__(self, link: Link) -> None:
-        self.link = link
+    def __init__(self, peer: RpcPeer) -> None:
+        self.peer = peer
 
     def read(self, size: int | None = -1) -> str:
-        return self.link.ask("read", "read", size)
+        return self.peer.ask("read", "read", size)
 
     def readline(self, size: int = -1) -> str:  # type: ignore[override]
-        return self.link.ask("read", "readline", size)
+        return self.peer.ask("read", "readline", size)
 
 
-class StudentsSide(Link):
+class StudentsSide(RpcPeer):
     def __init__(self, reading: int, writing: int, job: dict[str, Any]) -> None:
         super().__init__(reading, writing)
         self.job, self.counter = job, count(-1, -1)
@@ -99,7 +99,7 @@ class StudentsSide(Link):
         return target(*arguments, **dict(options))
 
     def serve_method(self, target: Any, name: str, owner: int, arguments: Any, options: Any) -> Any:
-        return getattr(self.lent[owner], name)(target, *arguments, **dict(options))
+        return getattr(self.exported[owner], name)(target, *arguments, **dict(options))
 
     def serve_copy(self, target: Any, how: str) -> Any:
         return getattr(copy, how)(target)

@@ -16,7 +16,7 @@ from lti_grader.services.assignments import authoring
 from lti_grader.services.assignments.rules import criteria_of, draft_of
 
 
-class Proposal(NamedTuple):
+class WeightsProposal(NamedTuple):
     fitted: FittedWeights
     marked: int
     current: dict[str, float]
@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
         return rounded
 
 
-def propose(db: Session, exercise: Exercise) -> Proposal:
+def propose(db: Session, exercise: Exercise) -> WeightsProposal:
     """Raises UserError while there is too little to fit."""
     first_student = func.min(Member.id)
     credited = (
@@ -53,7 +53,7 @@ def propose(db: Session, exercise: Exercise) -> Proposal:
     fitted = fit_weights(examples)
     shares = {name: share for name, share in criteria_of(exercise).shares().items() if name != "manual"}
     current = {name: share / sum(shares.values()) for name, share in shares.items()}
-    return Proposal(fitted, len(examples), current, error_with(current, examples) if current else None)
+    return WeightsProposal(fitted, len(examples), current, error_with(current, examples) if current else None)
 
 
 def adopt(db: Session, exercise: Exercise, actor: Member, seen: str) -> None:

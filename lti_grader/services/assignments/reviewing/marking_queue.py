@@ -19,7 +19,7 @@ from lti_grader.services.assignments.rules import criteria_of
 
 
 @dataclass
-class Entry:
+class QueueEntry:
     attempt_id: int
     members: list[Member]
     submitted_at: datetime
@@ -38,7 +38,7 @@ class Entry:
         return self.members[0].section
 
 
-def entries(db: Session, exercise: Exercise, section: str | None = None) -> list[Entry]:
+def entries(db: Session, exercise: Exercise, section: str | None = None) -> list[QueueEntry]:
     """In order of name, each student's attempt that counts, or is likeliest to once it is marked."""
     assignment = exercise.assignment
     query = select(Member).where(Member.studies_in(assignment.cohort_id))
@@ -55,12 +55,12 @@ def entries(db: Session, exercise: Exercise, section: str | None = None) -> list
     return [_entry(by_id[attempt_id], members, criteria) for attempt_id, members in authors.items()]
 
 
-def _entry(attempt: Attempt, members: list[Member], criteria: Criteria) -> Entry:
+def _entry(attempt: Attempt, members: list[Member], criteria: Criteria) -> QueueEntry:
     result, review = attempt.result, attempt.review
     evaluation = None
     if result and result.score is None and (criteria.required or criteria.forbidden):
         evaluation = Evaluation.model_validate(result.report).ruled(review.rulings if review else {})
-    return Entry(
+    return QueueEntry(
         attempt.id,
         members,
         attempt.submitted_at or attempt.received_at,
@@ -73,7 +73,7 @@ def _entry(attempt: Attempt, members: list[Member], criteria: Criteria) -> Entry
     )
 
 
-def place_in(queue: list[Entry], attempt: Attempt) -> int | None:
+def place_in(queue: list[QueueEntry], attempt: Attempt) -> int | None:
     """Where this attempt is in the queue or, for another attempt of a student's, where that student is."""
     places = [place for place, entry in enumerate(queue) if entry.attempt_id == attempt.id]
     owners = set(attempt.members)

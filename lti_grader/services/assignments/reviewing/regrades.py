@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Select, delete, func, select
@@ -11,11 +11,12 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.database import upsert
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.operations import Job
-from lti_grader.db.tables.regrades import Reappraisal
+from lti_grader.db.tables.regrades import RegradeResult
 from lti_grader.errors import UserError
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.results import Evaluation
@@ -30,7 +31,7 @@ _PRIORITY = -900
 _BATCH = 100
 
 
-class Headway(NamedTuple):
+class RegradeProgress(NamedTuple):
     judged: int
     total: int
     job: Job | None
@@ -80,22 +81,22 @@ def _attempts(exercise: Exercise) -> Select[int]:
 
 
 def _judged(exercise: Exercise) -> Select[int]:
-    return _attempts(exercise).join(Reappraisal).where(Reappraisal.draft_digest == digest(exercise))
+    return _attempts(exercise).join(RegradeResult).where(RegradeResult.draft_digest == digest(exercise))
 
 
 def start_preview(db: Session, exercise: Exercise) -> None:
     outbox.owe(db, PREVIEW, exercise.id, priority=_PRIORITY)
 
 
-def headway(db: Session, exercise: Exercise) -> Headway:
+def headway(db: Session, exercise: Exercise) -> RegradeProgress:
     judged, total = (
         db.scalar(select(func.count()).select_from(query.subquery())) or 0
         for query in (_judged(exercise), _attempts(exercise))
     )
-    return Headway(judged, total, outbox.status(db, PREVIEW, exercise.id))
+    return RegradeProgress(judged, total, outbox.status(db, PREVIEW, exercise.id))
 
 
-def judge_some(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> None:
+def judge_some(site: Site, exercise_id: int, _: Progress) -> None:
     """Judge attempts for one turn, then queue again, so that a large preview never holds up new work."""
     with site.database.read() as db:
         exercise = db.get(Exercise, exercise_id)
@@ -111,7 +112,7 @@ def judge_some(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> N
         with site.database.write() as db:
             if evaluation and db.get(Attempt, attempt_id):
                 found = {"draft_digest": draft_digest, "report": evaluation.model_dump(mode="json")}
-                insert = upsert(db, Reappraisal).values(attempt_id=attempt_id, **found)
+                insert = upsert(db, RegradeResult).values(attempt_id=attempt_id, **found)
                 db.execute(insert.on_conflict_do_update(index_elements=["attempt_id"], set_=found))
         if time.monotonic() > turn_ends:
             break
@@ -121,7 +122,7 @@ def judge_some(site: Site, exercise_id: int, _: Callable[[int, int], None]) -> N
 
 
 def _evaluations(db: Session, exercise: Exercise) -> dict[int, Evaluation]:
-    query = _judged(exercise).add_columns(Reappraisal.report)
+    query = _judged(exercise).add_columns(RegradeResult.report)
     return {attempt_id: Evaluation.model_validate(report) for attempt_id, report in db.execute(query)}
 
 
@@ -157,4 +158,4 @@ def discard(db: Session, exercise: Exercise, seen_digest: str) -> None:
 
 
 def _forget_preview(db: Session, exercise: Exercise) -> None:
-    db.execute(delete(Reappraisal).where(Reappraisal.attempt_id.in_(_attempts(exercise))))
+    db.execute(delete(RegradeResult).where(RegradeResult.attempt_id.in_(_attempts(exercise))))

@@ -18,7 +18,7 @@ from lti_grader.services.assignments.rules import is_collected_elsewhere
 from lti_grader.services.gradebook import postings
 
 
-class Absentee(NamedTuple):
+class NonSubmitter(NamedTuple):
     """A student who has handed in nothing that bears on the mark."""
 
     member: Member
@@ -31,7 +31,7 @@ class Absentee(NamedTuple):
         return not self.is_zeroed and self.spared_because is None
 
 
-def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
+def absentees(db: Session, assignment: Assignment) -> list[NonSubmitter]:
     found, obstacle = marks_of(db, assignment), _obstacle(db, assignment)
     in_doubt, missing = _maybe_unassigned(db, assignment), []
     for member in db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))):
@@ -42,7 +42,7 @@ def absentees(db: Session, assignment: Assignment) -> list[Absentee]:
             if reason is None and member.id in in_doubt:
                 reason = msg("Has not opened the activity, and the LMS does not say whom it is assigned to")
             has_zero = mark.is_zeroed and not mark.excused and mark.override is None
-            missing.append(Absentee(member, due_at, has_zero, reason))
+            missing.append(NonSubmitter(member, due_at, has_zero, reason))
     return missing
 
 
@@ -50,7 +50,7 @@ def _obstacle(db: Session, assignment: Assignment) -> Message | None:
     """Why nobody can be given a zero."""
     if all(is_collected_elsewhere(db, exercise) for exercise in assignment.exercises):
         return msg("This work is handed in to the LMS")
-    if availability.why_shut(db, assignment):
+    if availability.why_unavailable(db, assignment):
         return msg("Students cannot open this assignment yet")
     if postings.hides_excusals(db, assignment.cohort):
         return msg("May be excused in Canvas")

@@ -1,7 +1,6 @@
 """Keeping each student's assessment current: alone after their upload, and with the class now and then."""
 
 import json
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
 
@@ -13,6 +12,7 @@ from lti_grader.assessment.assessing import ClassStatistics, assess, class_stati
 from lti_grader.assessment.model import Model
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.packing import pack, unpack
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Result
@@ -25,8 +25,6 @@ from lti_grader.services.forecasting.background import storing
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from lti_grader.services.forecasting.scales import GradeScale
 from lti_grader.services.site import Site
-
-Progress = Callable[[int, int], None]
 
 TREND_WEEKS = 16
 STUDENTS_AT_ONCE = 500
@@ -57,9 +55,9 @@ class Assessor:
 
     def run(
         self, purpose: str, as_of: datetime, statistics: ClassStatistics | None = None
-    ) -> storing.Outcome:
+    ) -> storing.PurposeAssessments:
         assessed = assess(self.models.get(purpose), self.courses[purpose], as_of, statistics)
-        return storing.Outcome(purpose, assessed, self.member_ids, assessed.as_of or as_of)
+        return storing.PurposeAssessments(purpose, assessed, self.member_ids, assessed.as_of or as_of)
 
 
 def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
@@ -108,8 +106,8 @@ def assess_class(site: Site, cohort_id: int, progress: Progress) -> None:
         # Those assessed alone since we read their work are about to be overwritten with less.
         newer = select(StoredAssessment.member_id).join(Member).where(Member.cohort_id == cohort_id)
         overtaken = db.scalars(newer.where(StoredAssessment.assessed_at > assessor.started).distinct()).all()
-        for standing in classes:
-            db.merge(standing)
+        for stored in classes:
+            db.merge(stored)
         storing.store(db, rows)
         _settle(db, pending)
         if retrain:
@@ -193,7 +191,7 @@ def _settle(db: Session, pending: dict[int, datetime | None]) -> None:
 
 
 def _redraw_trend(
-    site: Site, cohort_id: int, assessor: Assessor, latest: storing.Outcome, progress: Progress
+    site: Site, cohort_id: int, assessor: Assessor, latest: storing.PurposeAssessments, progress: Progress
 ) -> None:
     """Assess earlier weeks anew, so that a trend shows the student and not a change of model."""
     dates = [work.submitted_at for work in assessor.courses[Purpose.FORECAST].work if work.submitted_at]

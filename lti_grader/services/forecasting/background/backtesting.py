@@ -1,10 +1,9 @@
 """Back-testing the model behind a course's released grades."""
 
-from collections.abc import Callable
-
 from lti_grader.assessment.backtest.report import render_report
 from lti_grader.assessment.backtest.run import backtest
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.estimates import Backtest, Purpose
 from lti_grader.errors import UserError
@@ -14,7 +13,7 @@ from lti_grader.services.site import Site
 from lti_grader.services.translation import course_language
 
 
-def backtest_course(site: Site, course_id: int, progress: Callable[[int, int], None]) -> None:
+def backtest_course(site: Site, course_id: int, progress: Progress) -> None:
     plan = plan_for(site, course_id)
     if plan is None:
         raise UserError("A back-test needs exam marks from this course. Import them first.")

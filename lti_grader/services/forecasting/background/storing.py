@@ -15,21 +15,21 @@ from lti_grader.db.tables.estimates import Purpose, StoredAssessment, TrendPoint
 Row = dict[str, Any]
 
 
-class Outcome(NamedTuple):
+class PurposeAssessments(NamedTuple):
     purpose: str
     assessed: ClassAssessment
     member_ids: Mapping[str, int]
     as_of: datetime
 
 
-class Rows(NamedTuple):
-    standings: list[Row]
+class AssessmentRows(NamedTuple):
+    assessments: list[Row]
     trend: list[Row]
 
 
-def rows(outcomes: list[Outcome], assessed_at: datetime) -> Rows:
+def rows(outcomes: list[PurposeAssessments], assessed_at: datetime) -> AssessmentRows:
     """Built apart from ``store``, so that no lock is held meanwhile."""
-    standings = [
+    assessments = [
         {
             **_point(outcome, one),
             "purpose": outcome.purpose,
@@ -49,15 +49,17 @@ def rows(outcomes: list[Outcome], assessed_at: datetime) -> Rows:
         for outcome in outcomes
         for one in outcome.assessed.students
     ]
-    return Rows(standings, trend_rows(next(one for one in outcomes if one.purpose == Purpose.FORECAST)))
+    return AssessmentRows(
+        assessments, trend_rows(next(one for one in outcomes if one.purpose == Purpose.FORECAST))
+    )
 
 
-def trend_rows(outcome: Outcome) -> list[Row]:
+def trend_rows(outcome: PurposeAssessments) -> list[Row]:
     return [{**_point(outcome, one), "day": outcome.as_of.date()} for one in outcome.assessed.students]
 
 
-def store(db: Session, made: Rows) -> None:
-    _write(db, StoredAssessment, made.standings)
+def store(db: Session, made: AssessmentRows) -> None:
+    _write(db, StoredAssessment, made.assessments)
     _write(db, TrendPoint, made.trend)
 
 
@@ -77,7 +79,7 @@ def replace_trend(db: Session, cohort_id: int, points: list[Row], *, before: dat
     _write(db, TrendPoint, [point for point in points if point["day"] < before])
 
 
-def _point(outcome: Outcome, one: Assessment) -> Row:
+def _point(outcome: PurposeAssessments, one: Assessment) -> Row:
     estimate = one.estimate
     return {
         "member_id": outcome.member_ids[one.student],

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -10,6 +9,7 @@ from sqlalchemy.orm import Session
 from lti_grader.assessment.model import Model
 from lti_grader.assessment.training import train
 from lti_grader.db.base import now
+from lti_grader.db.outbox import Progress
 from lti_grader.db.packing import pack
 from lti_grader.db.tables.courses import Cohort, Course
 from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, TrainedModel
@@ -20,8 +20,6 @@ from lti_grader.services.forecasting import training_plan
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from lti_grader.services.forecasting.training_plan import Plan
 from lti_grader.services.site import Site
-
-Progress = Callable[[int, int], None]
 
 
 def plan_for(site: Site, course_id: int) -> Plan | None:

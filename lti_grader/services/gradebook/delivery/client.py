@@ -19,7 +19,7 @@ OUTAGE_AFTER = 4
 PARALLEL_REQUESTS = 4
 
 
-class Reading(NamedTuple):
+class ResultsReply(NamedTuple):
     results: dict[str, Result] | None
     """None where the platform takes scores but shows no results."""
     began_at: datetime
@@ -59,11 +59,11 @@ class GradebookClient:
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
             return list(pool.map(attempt, items))
 
-    def read(self, url: str, user_id: str | None = None) -> Reading:
+    def read(self, url: str, user_id: str | None = None) -> ResultsReply:
         started = time.monotonic()
         results = self.gradebook.results(url, user_id) if self.gradebook.can_read_grades() else None
         # The clock is asked afterwards, because this reply may be the first to show its skew.
-        return Reading(results, self._connector.now() - timedelta(seconds=time.monotonic() - started))
+        return ResultsReply(results, self._connector.now() - timedelta(seconds=time.monotonic() - started))
 
     def _note(self, error: PlatformError) -> None:
         # A locked grade concerns one cell, so it says nothing about the next.

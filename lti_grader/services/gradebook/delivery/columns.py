@@ -11,7 +11,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.lti.failures import Gone, PlatformError
-from lti_grader.lti.gradebook import Column, Gradebook, Result
+from lti_grader.lti.gradebook import Gradebook, LineItem, Result
 from lti_grader.messages import msg
 from lti_grader.services.gradebook.delivery import cells, retries
 from lti_grader.services.gradebook.delivery.client import GradebookClient
@@ -53,21 +53,21 @@ def set_up(site: Site, client: GradebookClient, column: GradeColumn) -> None:
             row.setup_at = None
 
 
-def _find_or_create(gradebook: Gradebook, column: GradeColumn, taken: set[str | None]) -> Column:
+def _find_or_create(gradebook: Gradebook, column: GradeColumn, taken: set[str | None]) -> LineItem:
     # A lost reply, a deep link or a course copy may have made it already.
-    ours = (item for item in gradebook.columns() if item.resource_id == column.key)
+    ours = (item for item in gradebook.line_items() if item.resource_id == column.key)
     found = next((item for item in ours if item.url not in taken), None)
     if found is None:
-        return gradebook.create_column(column.label, column.maximum, resource_id=column.key, tag=TAG)
+        return gradebook.create_line_item(column.label, column.maximum, resource_id=column.key, tag=TAG)
     if column.holds_estimates and (found.label, found.maximum) != (column.label, column.maximum):
-        gradebook.update_column(found.url, column.label, column.maximum)
+        gradebook.update_line_item(found.url, column.label, column.maximum)
     return found
 
 
 def _update(gradebook: Gradebook, column: GradeColumn, url: str, due_at: datetime | None) -> None:
     """An assignment's column is the teacher's to rename or rescale, so only its due date is sent."""
     if column.holds_estimates:
-        gradebook.update_column(url, column.label, column.maximum)
+        gradebook.update_line_item(url, column.label, column.maximum)
     elif due_at != column.due_at:
         gradebook.set_due_date(url, due_at)
 

@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable
 from datetime import timedelta
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.database import upsert
+from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.gradebook import DeliveryPause, GradeColumn
 from lti_grader.services.gradebook import postings
@@ -25,7 +25,7 @@ COURSES_AT_ONCE = 4
 _slots: dict[int, threading.Semaphore] = {}
 
 
-def deliver(site: Site, course_id: int, progress: Callable[[int, int], None]) -> None:
+def deliver(site: Site, course_id: int, progress: Progress) -> None:
     """Give each column with work due one turn, and ask to run again when more is."""
     with site.database.read() as db:
         course = db.get(Course, course_id)
@@ -81,7 +81,7 @@ def _pause(site: Site, platform_id: int, seconds: float) -> None:
         )
 
 
-def sweep(site: Site, subject: int, progress: Callable[[int, int], None]) -> None:
+def sweep(site: Site, subject: int, progress: Progress) -> None:
     """Pick up due dates that changed here, and grades that were held back, as by a disabled platform."""
     with site.database.read() as db:
         redated, course_ids = owed.columns_with_new_due_date(db), owed.courses_with_work(db)

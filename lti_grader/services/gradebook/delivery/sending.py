@@ -13,7 +13,7 @@ from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.lti.failures import Gone, Misconfigured, PlatformError, Stale, Throttled
 from lti_grader.lti.gradebook import Result, Score
 from lti_grader.services.gradebook.delivery import cells, retries
-from lti_grader.services.gradebook.delivery.client import GradebookClient, Reading
+from lti_grader.services.gradebook.delivery.client import GradebookClient, ResultsReply
 from lti_grader.services.gradebook.postings import lose_line_item
 from lti_grader.services.site import Site
 
@@ -47,7 +47,11 @@ def send(
 
 
 def _send_batch(
-    site: Site, client: GradebookClient, url: str, batch: Sequence[Grade], reading: Reading | PlatformError
+    site: Site,
+    client: GradebookClient,
+    url: str,
+    batch: Sequence[Grade],
+    reading: ResultsReply | PlatformError,
 ) -> None:
     before = {grade.id: grade for grade in batch}
     posts: dict[Grade, Score] = {}
@@ -82,7 +86,7 @@ def _unchanged(db: Session, grades: Sequence[Grade]) -> Iterator[Grade]:
     return (row for row in rows if (row.revision, row.sent_timestamp) == seen[row.id])
 
 
-def _prepare(client: GradebookClient, grade: Grade, user_id: str, reading: Reading) -> Score | None:
+def _prepare(client: GradebookClient, grade: Grade, user_id: str, reading: ResultsReply) -> Score | None:
     """The score to post, noted on the grade as sent. None if there is nothing to post now."""
     result = (reading.results or {}).get(user_id)
     if result and cells.is_teachers(result, grade, client.empty_may_be_excused):

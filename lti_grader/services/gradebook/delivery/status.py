@@ -18,7 +18,7 @@ _Outcome = tuple[Delivery, Message | None, datetime | None, float | None]
 _ARRIVED: _Outcome = (Delivery.DELIVERED, None, None, None)
 
 
-class Student(NamedTuple):
+class Recipient(NamedTuple):
     id: int
     label: str
     user_id: str | None
@@ -29,7 +29,7 @@ class GradeStatus(NamedTuple):
 
     id: int
     column: GradeColumn
-    member: Student
+    member: Recipient
     score: float | None
     maximum: float
     state: Delivery
@@ -54,7 +54,7 @@ def grade_statuses(db: Session, cohort: Cohort, column: GradeColumn | None = Non
     """The cohort's grades, or one column's, by student's name and then by column."""
     by_id = {one.id: one for one in ([column] if column else columns(db, cohort))}
     students = select(Member.id, MEMBER_LABEL, Member.user_id).where(Member.studies_in(cohort.id))
-    members = {row.id: Student(*row) for row in db.execute(students)}
+    members = {row.id: Recipient(*row) for row in db.execute(students)}
     by_name = sorted(members.values(), key=lambda member: member.label.casefold())
     found: dict[int, list[GradeStatus]] = {member.id: [] for member in by_name}
     listed = Grade.column_id.in_(by_id)
@@ -72,7 +72,7 @@ def grade_statuses(db: Session, cohort: Cohort, column: GradeColumn | None = Non
 
 
 def _outcome(
-    grade: Row[*tuple[Any, ...]], column: GradeColumn, member: Student, score: float | None, maximum: float
+    grade: Row[*tuple[Any, ...]], column: GradeColumn, member: Recipient, score: float | None, maximum: float
 ) -> _Outcome:
     state = Delivery(grade.state)
     if state is Delivery.WAITING and (obstacle := _obstacle(column, member.user_id is None, score is None)):

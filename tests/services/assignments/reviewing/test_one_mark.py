@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupPlace
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import File, Review
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.marking.criteria import Case, Criteria, RubricItem, Weights
@@ -33,7 +33,7 @@ def change(work, **columns):
 
 def start_group(work, client):
     client.post(f"{task_url(work)}/group/start")
-    return work.classroom.rows(GroupPlace)[0].code
+    return work.classroom.rows(GroupMembership)[0].code
 
 
 def join(work, client, code):

@@ -5,7 +5,7 @@ import pytest
 
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Result
-from lti_grader.db.tables.regrades import Reappraisal
+from lti_grader.db.tables.regrades import RegradeResult
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Weights
 from lti_grader.marking.results import Evaluation
@@ -64,7 +64,7 @@ def test_a_regrade_does_what_its_preview_showed_and_keeps_overrides(classroom, w
     sheet = teacher.get(f"{applied.location}?export=submissions").text
     assert [float(line.rpartition(",")[2]) for line in sheet.splitlines()[1:]] == [5, 5, 3]
     assert [work.grade(one) for one in (ana, bo, cy)] == [5, 5, 3]
-    assert classroom.rows(Reappraisal) == []
+    assert classroom.rows(RegradeResult) == []
 
 
 def test_a_changed_test_is_run_again_for_the_preview(classroom, work, visit):

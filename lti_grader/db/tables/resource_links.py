@@ -5,7 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from lti_grader.db.base import Base, owned_by, refers_to
 
 
-class Link(Base):
+class ResourceLink(Base):
     """A resource link, and the assignment that it opens."""
 
     __tablename__ = "links"

@@ -12,12 +12,12 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.imports import RememberedMatch
-from lti_grader.formats.people import Person, name_key, title_key
+from lti_grader.formats.people import ListedPerson, name_key, title_key
 from lti_grader.services.exams import sittings
 
 
 @dataclass
-class Known:
+class ExistingData:
     zone: ZoneInfo
     is_past: bool
     exams: list[Exam]
@@ -29,7 +29,7 @@ class Known:
     remembered: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     @cached_property
-    def roster(self) -> dict[int, Person]:
+    def roster(self) -> dict[int, ListedPerson]:
         return {member.id: as_person(member) for member in self.members.values()}
 
     @cached_property
@@ -50,10 +50,10 @@ class Known:
         return assignment.key if (assignment := self.assignment(title)) else title_key(title)
 
 
-def as_person(member: Member) -> Person:
+def as_person(member: Member) -> ListedPerson:
     # In Moodle, the LTI id is the user's own number.
     lms_id = member.lms_id or member.user_id or ""
-    return Person(
+    return ListedPerson(
         member.name,
         member.email or "",
         member.id_number or "",
@@ -63,10 +63,10 @@ def as_person(member: Member) -> Person:
     )
 
 
-def load_known(db: Session, course: Course, cohort: Cohort | None) -> Known:
+def load_existing(db: Session, course: Course, cohort: Cohort | None) -> ExistingData:
     cohort_id = cohort.id if cohort else None
     order = ((Cohort.id == cohort_id).desc(), Cohort.archived_at.is_not(None), Cohort.id.desc())
-    known = Known(
+    known = ExistingData(
         zone=ZoneInfo(course.settings.time_zone),
         is_past=cohort is None or cohort.archived_at is not None,
         exams=sittings.of_every_term(db, course.id, cohort_id),

@@ -24,13 +24,13 @@ class ProgramEnded(BaseException):
     """The other side has gone, or talks nonsense. No test can expect this, as it can an Exception."""
 
 
-class Link:
+class RpcPeer:
     """One end. A subclass says what the other end may ask, in methods named ``serve_...``."""
 
     def __init__(self, reading: int, writing: int) -> None:
         self.incoming, self.outgoing = open(reading, "rb"), open(writing, "wb")  # noqa: SIM115
         self.proxies = Proxies(self)
-        self.lent: dict[int, Any] = {}
+        self.exported: dict[int, Any] = {}
         # By number: a container, and its contents as the other side last knew them.
         self.shared: dict[int, list[Any]] = {}
         self.numbers: dict[int, int] = {}
@@ -48,7 +48,7 @@ class Link:
         raise NotImplementedError
 
     def own_object(self, handle: int) -> Any:
-        return self.lent[handle]
+        return self.exported[handle]
 
     def may_compare(self, proxy: Any) -> bool:
         """Whether the object may itself say how it compares with plain data."""
@@ -160,7 +160,7 @@ class Link:
         if isinstance(value, type):
             is_built_in = values.BUILT_IN_TYPES.get(value.__name__) is value
             return ["type", value.__name__] if is_built_in else ["class", self.proxies.describe(value)]
-        self.lent[id(value)] = value
+        self.exported[id(value)] = value
         return ["object", id(value), self.proxies.describe(type(value))]
 
     def decode(self, encoded: Any) -> Any:
