@@ -20,6 +20,7 @@ ON_GENERATED_DATA = (
 ON_REAL_DATA = (
     "metrics",
     "languages",
+    "similarity",
     "importing",
     "pages",
     "nmic",

@@ -27,6 +27,16 @@ def programs_in(path: Path, legacy_encoding: str) -> Iterator[tuple[str, str | M
             yield from _read(folder + name, "", legacy_encoding)
 
 
+def hand_ins_in(folder: Path) -> dict[str, Path]:
+    """A folder's own programs, zips and folders, by name and in that order."""
+    entries = without_tool_files([ZipEntry(name, 0, bytes) for name in sorted(os.listdir(folder))])  # noqa: PTH208
+    return {
+        name.encode(errors="surrogateescape").decode(errors="replace"): folder / name
+        for name in (entry.path for entry in entries)
+        if is_source_name(name) or name.lower().endswith(".zip") or (folder / name).is_dir()
+    }
+
+
 def _files_under(root: str) -> Iterator[str]:
     pending = [""]
     while pending:

@@ -34,6 +34,7 @@ class Lexicon:
     operator: str = _C_OPERATORS
     line_comment: str = "//"
     block_comment: tuple[str, str] | None = ("/*", "*/")
+    lines_end_statements: bool = False
 
     @cached_property
     def comment_starts(self) -> tuple[str, ...]:
@@ -74,6 +75,15 @@ class Lexicon:
                 kinds[word] = self._kind(word)
                 tokens.append(Token(kinds[word], word, line))
         return tokens
+
+    def comments(self, source: str) -> list[str]:
+        return list(filter(None, self._strings_and_comments.findall(source)))
+
+    @cached_property
+    def _strings_and_comments(self) -> re.Pattern[str]:
+        starts = re.escape("".join(start[0] for start in self.comment_starts))
+        pattern = rf"(?= [\"'`{starts}] ) (?: {self.string} | ( {self.comment} ) )"
+        return re.compile(pattern, re.VERBOSE | re.DOTALL)
 
     def _kind(self, word: str) -> Kind:
         if word in self.keywords:

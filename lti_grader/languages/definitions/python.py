@@ -25,5 +25,6 @@ LANGUAGE = Language(
         operator=r"\.\.\. | -> | <> | (?: \*\* | // | << | >> | [-+*/%@&|^=<>!:] ) =?",
         line_comment="#",
         block_comment=None,
+        lines_end_statements=True,
     ),
 )

@@ -1,0 +1,20 @@
+"""How alike programs are, in any language. It knows nothing of students, and no text makes it fail."""
+
+from lti_grader.similarity.fingerprints import FINGERPRINT_VERSION, Fingerprint, fingerprint
+from lti_grader.similarity.index import ALIKE, Index, clusters
+from lti_grader.similarity.passages import Passage, Span, matching_passages
+from lti_grader.similarity.statements import Source, sources
+
+__all__ = [
+    "ALIKE",
+    "FINGERPRINT_VERSION",
+    "Fingerprint",
+    "Index",
+    "Passage",
+    "Source",
+    "Span",
+    "clusters",
+    "fingerprint",
+    "matching_passages",
+    "sources",
+]
