@@ -123,15 +123,15 @@ def _rules(predictor: Predictor, scale: Scale) -> Iterator[RuleSummary]:
         return
 
     def condition(name: str, least: int) -> Message:
+        """It starts to hold at the label before its least one, and holds fully from there on."""
         less_is_better = name != INDEX and index.deviations[index.names.index(name)] < 0
-        level = LEVEL_NAMES[-1 - least if less_is_better else least]
-        if least < len(LEVEL_NAMES) - 1:
-            level = (
-                msg("%(level)s or lower", level=level)
-                if less_is_better
-                else msg("%(level)s or higher", level=level)
-            )
-        return msg("“%(measure)s” is %(level)s", measure=_label(name), level=level)
+        levels = LEVEL_NAMES[::-1] if less_is_better else LEVEL_NAMES
+        return msg(
+            "“%(measure)s” goes from %(start)s to %(end)s",
+            measure=_label(name),
+            start=levels[least - 1],
+            end=levels[least],
+        )
 
     for rule in base.rules:
         names = [base.feature_names[each.feature] for each in rule.conditions]
@@ -140,7 +140,7 @@ def _rules(predictor: Predictor, scale: Scale) -> Iterator[RuleSummary]:
             lambda first, second: msg("%(first)s and %(second)s", first=first, second=second), conditions
         )
         if rule.weight >= SMALLEST_WEIGHT:
-            sentence = msg("Marks tend to be higher when %(condition)s", condition=joined)
+            sentence = msg("Marks rise as %(condition)s", condition=joined)
             yield RuleSummary(sentence=sentence, marks=rule.weight * scale.span, features=names)
 
 

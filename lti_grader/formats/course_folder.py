@@ -4,7 +4,7 @@ import gzip
 import io
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -21,7 +21,7 @@ from lti_grader.formats.dates import parse_date
 from lti_grader.formats.gradebooks import on_one_scale
 from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.headers import fold
-from lti_grader.formats.marks import MarkInterval, parse_number, read_marks
+from lti_grader.formats.marks import MarkInterval, parse_number, read_marks, records_absence
 from lti_grader.formats.row_labels import TOTALS
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.submissions import Submission, read_submissions, run_line, submission_line
@@ -58,6 +58,8 @@ class CourseContents:
     """By exam, then by student. An absent student is left out."""
     plan: CoursePlan | None = None
     runs: Iterable[Submission] = ()
+    absent: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By exam, those whose cell records an absence. The plan may list others."""
 
 
 class CourseFolder:
@@ -127,10 +129,18 @@ class CourseFolder:
     def absentees(self, column: str) -> frozenset[str]:
         """Those who did not sit an exam. A section with no marks at all has not had them entered."""
         marks, exam = self.marks(column), self.plan.exam(self.column(column))
+        stated = self._stated_absent(column, marks)
         if exam and exam.absent is not None:
-            return frozenset(exam.absent) - marks.keys()
+            return stated.union(exam.absent) - marks.keys()
         marked = {student.section for student in self.roster if student.id in marks}
-        return frozenset(each.id for each in self.roster if each.section in marked) - marks.keys()
+        return stated.union(each.id for each in self.roster if each.section in marked) - marks.keys()
+
+    def _stated_absent(self, column: str, marks: Mapping[str, MarkInterval]) -> frozenset[str]:
+        if (index := self._grades.find(column)) is None:
+            return frozenset()
+        return frozenset(
+            each for each, row in self._rows.items() if each not in marks and records_absence(row.text(index))
+        )
 
     def contents(self, progress: Callable[[int, int], None] | None = None) -> CourseContents:
         """With the exams that course.json lists or, where it lists none, every column of marks."""
@@ -139,7 +149,8 @@ class CourseFolder:
         marks = {
             column: self.marks(column) if self._grades.find(column) is not None else {} for column in columns
         }
-        return CourseContents(self.roster, self.submissions(progress), marks, self.plan, self.runs())
+        absent = {column: self._stated_absent(column, marks[column]) for column in columns}
+        return CourseContents(self.roster, self.submissions(progress), marks, self.plan, self.runs(), absent)
 
     def _holds_marks(self, column: str) -> bool:
         index = self._grades.column(column)
@@ -304,7 +315,10 @@ def _write(create: Callable[[str], IO[bytes]], contents: CourseContents) -> None
         [
             student.id,
             *(getattr(student, name) for name in personal),
-            *(_mark_cell(marks.get(student.id)) for marks in contents.marks.values()),
+            *(
+                "absent" if student.id in contents.absent.get(exam, ()) else _mark_cell(marks.get(student.id))
+                for exam, marks in contents.marks.items()
+            ),
         ]
         for student in contents.roster
     ]

@@ -12,10 +12,14 @@ from lti_grader.formats.headers import fold, folded
 from lti_grader.formats.workbooks import Cell
 from lti_grader.messages import Message, msg
 
-ABSENT = folded(
-    """-, EX, excused, exempt, NP, NS, NC, NE, N/A, ND, nan, null, none, nil, AB, abs, absent, missing,
-    no show, DNS, not sat, needs grading, needs marking, in progress,
-    not graded, not yet graded, ungraded, no grade, incomplete, inc, W, withdrawn,
+# These say that there is no mark, but not that the student was absent. Moodle writes the dash.
+NOT_ENTERED = folded(
+    """-, N/A, nan, null, none, needs grading, needs marking, in progress, not graded, not yet graded,
+    ungraded, no grade"""
+)
+NO_MARK = NOT_ENTERED | folded(
+    """EX, excused, exempt, NP, NS, NC, NE, ND, nil, AB, abs, absent, missing,
+    no show, DNS, not sat, incomplete, inc, W, withdrawn,
     no presentado, no presentada, ausente, exento, exenta, falta, faltou, desistiu, dispensado, absente, ABI,
     ABJ, DEF, disp, dispensé, excusé, assente, nicht erschienen, fehlt, krank, entschuldigt"""
 )
@@ -73,7 +77,7 @@ class MarkInterval(NamedTuple):
 
 
 class ParsedMark(NamedTuple):
-    """With neither a mark nor a problem, the student was absent."""
+    """With neither a mark nor a problem, the student was absent or the mark is not entered yet."""
 
     mark: MarkInterval | None = None
     problem: Message | None = None
@@ -94,6 +98,11 @@ def read_marks(cells: Sequence[Cell], letters: Mapping[str, float] | None = None
     if only_initials and any(each and each.mark for cell, each in readings.items() if cell not in lettered):
         readings |= {cell: _grade_or_absence(cell) for cell in lettered}
     return [readings[cell] or ParsedMark() for cell in cells]
+
+
+def records_absence(text: str) -> bool:
+    """Whether a cell that gave no mark says that the student was absent."""
+    return bool(text) and fold(text) not in NOT_ENTERED
 
 
 @lru_cache(maxsize=65536)
@@ -208,7 +217,7 @@ def _read(cell: str, bands: dict[str, MarkInterval], numbers: _Numbers) -> Parse
         return ParsedMark(problem=error.message)
     if _letter(forms[0]) in bands:
         return ParsedMark(bands[_letter(forms[0])])
-    if fold(forms[0]) in ABSENT and (fold(text) or not text.strip("-. ")) and not text.startswith("#"):
+    if fold(forms[0]) in NO_MARK and (fold(text) or not text.strip("-. ")) and not text.startswith("#"):
         return ParsedMark()
     return ParsedMark(problem=msg("“%(text)s” is not a mark.", text=cell[:60]))
 

@@ -37,6 +37,7 @@ def pseudonymise(contents: CourseContents) -> CourseContents:
         submissions=_masked(contents.submissions, contents, ids),
         runs=_masked(contents.runs, contents, ids),
         marks={exam: _rekeyed(marks.items(), ids) for exam, marks in contents.marks.items()},
+        absent={exam: _renamed(absent, ids) for exam, absent in contents.absent.items()},
         plan=contents.plan and _plan(contents.plan, ids),
     )
 

@@ -33,10 +33,7 @@ def test_every_grade_is_the_output_of_one_rule_base_with_the_index_as_an_input()
         inputs = dict(zip(index.names, table[0], strict=True)) | {"index": index(table)[0]}
         output = rules.predict([[inputs[name] for name in rules.feature_names]])[0]
         assert given[ids[row]] == pytest.approx(10 * output, abs=0.01)
-    assert (
-        str(model.card.rules[0].sentence)
-        == "Marks tend to be higher when “Overall progress” is low or higher"
-    )
+    assert str(model.card.rules[0].sentence) == "Marks rise as “Overall progress” goes from very low to low"
 
 
 def test_a_rule_reads_in_the_direction_that_was_learned():
@@ -44,8 +41,9 @@ def test_a_rule_reads_in_the_direction_that_was_learned():
     nesting = [
         str(each.sentence) for each in card.rules if each.features == ("code:nesting_depth@while_loops",)
     ]
-    assert any(each.endswith("or lower") for each in nesting)
-    assert not any("or higher" in each for each in nesting)
+    falling = ("very high to high", "high to average", "average to low", "low to very low")
+    assert nesting
+    assert all(each.partition(" goes from ")[2] in falling for each in nesting)
     assert card.ranks[0].feature == "code:nesting_depth@while_loops"
 
 

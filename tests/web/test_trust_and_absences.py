@@ -56,6 +56,16 @@ def test_the_verdict_opens_the_page_and_the_preview_and_the_badge_follows_the_er
     assert f"typically {model:.2f} off, out of 10. The best simple guess is {solved:.2f} off" in preview
 
 
+def test_a_model_that_an_earlier_version_trained_is_not_fit_for_grades(term, teacher, site):
+    set_errors(site, model=0.8, solved=1, mean=2.5)
+    with site.database.write() as db:
+        db.execute(update(TrainedModel).values(method_version=1))
+    for page in "trust", "release":
+        shown = words(teacher.get(f"{term.url}/{page}"))
+        assert HELP in shown
+        assert "more work can lower an estimate" in shown
+
+
 def test_without_a_model_nothing_is_fit_for_anything(classroom, visit):
     assert NOTHING in words(visit(classroom.teacher).get(f"{classroom.url}/trust"))
 

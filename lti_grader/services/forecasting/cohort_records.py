@@ -114,6 +114,21 @@ class CohortRecords:
         ]
         self.course = replace(self.course, exams=exams, work=work)
 
+    def date_other_exams(self, target: Collection[str]) -> None:
+        """Take each undated exam as sat when its marks came in, and no later than the target.
+
+        It corrects a new class's level by the work before it, so a later upload moves no classmate.
+        """
+        aimed = [exam for exam in self.course.exams if exam.name in target]
+        latest = [date for exam in aimed for date in (exam.held_at, *exam.section_dates.values()) if date]
+        exams = [
+            replace(exam, held_at=min([marked_at, *latest]))
+            if not exam.is_dated and (marked_at := self._marked_at[exam.name])
+            else exam
+            for exam in self.course.exams
+        ]
+        self.course = replace(self.course, exams=exams)
+
     def _accommodations(
         self, db: Session, assignments: Sequence[Assignment]
     ) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime]]]:

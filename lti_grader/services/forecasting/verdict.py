@@ -16,7 +16,7 @@ from lti_grader.assessment.results import (
     Verdict,
 )
 from lti_grader.db.tables.courses import Cohort
-from lti_grader.db.tables.estimates import Purpose
+from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose
 from lti_grader.messages import Message, msg
 from lti_grader.services.forecasting import class_forecast, exam_checks
 from lti_grader.services.forecasting.exam_checks import ExamProblem
@@ -80,6 +80,14 @@ def fitness(db: Session, cohort: Cohort) -> Fitness:
         reasons.append(msg("That would do for a grade, but for the warning on this page."))
     elif verdict != Verdict.GRADING and card.status not in (Status.ABSTAINS, Status.UNVALIDATED):
         reasons.append(_needed_for_grades(card))
+    if released.model.method_version < METHOD_VERSION:
+        verdict = Verdict.FINDING_HELP if verdict == Verdict.GRADING else verdict
+        reasons.append(
+            msg(
+                "An earlier version of the tool trained this model, and measured these errors. With it, more "
+                "work can lower an estimate. Train again before you rely on it for grades."
+            )
+        )
     forecast = staffs.summary.card if staffs else None
     if verdict == Verdict.NOTHING_YET and forecast and forecast.verdict != Verdict.NOTHING_YET:
         verdict = Verdict.FINDING_HELP

@@ -46,7 +46,8 @@ def incoming_course(contents: CourseContents) -> Incoming:
             keys[student]: _interval(mark) for student, mark in marks.items() if student in keys
         }
     for exam in plan.exams:
-        incoming.absent[exam.id] = {keys[student] for student in exam.absent or () if student in keys}
+        absent = {*(exam.absent or ()), *contents.absent.get(exam.id, ())}
+        incoming.absent[exam.id] = {keys[student] for student in absent if student in keys}
 
     @cache
     def work() -> list[Work]:

@@ -8,16 +8,12 @@ from functools import cache, partial
 from lti_grader.errors import UserError
 from lti_grader.formats.course_plan import ExamPlan
 from lti_grader.formats.gradebooks import GradebookExport, MarkColumn, on_one_scale
-from lti_grader.formats.headers import fold, folded
-from lti_grader.formats.marks import MarkInterval
+from lti_grader.formats.marks import MarkInterval, records_absence
 from lti_grader.formats.people import name_key, title_key
 from lti_grader.messages import msg
 from lti_grader.services.imports.existing import ExistingData
 from lti_grader.services.imports.incoming import Incoming, Note, person_key
 from lti_grader.services.imports.options import ExamChoice, ImportOptions, Outline
-
-# These say that there is no mark, but not that the student was absent. Moodle writes the dash.
-NOT_ENTERED = folded("-, nan, null, none, n/a, not graded, not yet graded, ungraded, no grade")
 
 
 def outline_of(gradebook: GradebookExport) -> Outline:
@@ -149,6 +145,6 @@ def _add_marks(
             incoming.notes.append(Note(_place(gradebook, row.line, exam.title), problem, key))
         elif mark or row.text(index):  # A blank says nothing: another sheet may hold this student's mark.
             marks[key] = mark or marks.get(key)
-            if not mark and fold(row.text(index)) not in NOT_ENTERED:
+            if not mark and records_absence(row.text(index)):
                 incoming.absent.setdefault(exam.id, set()).add(key)
     incoming.marks[exam.id] = {key: mark for key, mark in marks.items() if key not in contradicted}

@@ -8,7 +8,8 @@ from lti_grader.db.tables.attempts import Credit
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import StoredAssessment
 from lti_grader.db.tables.exams import Exam, ExamAbsence
-from lti_grader.formats.course_folder import CourseContents, Student
+from lti_grader.formats.course_folder import CourseContents, Student, read_course_folder, write_course_folder
+from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
 from lti_grader.services.forecasting.cohort_records import CohortRecords
@@ -126,3 +127,20 @@ def test_an_absence_stays_apart_from_a_mark_that_is_not_entered(site, classroom,
     [exam] = copy.rows(Exam, cohort_id=copy.cohort.id)
     [absence] = copy.rows(ExamAbsence, exam_id=exam.id)
     assert copy.rows(Member, id=absence.member_id)[0].section == "away"
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_a_course_folder_s_cells_tell_an_absence_from_a_mark_not_entered(site, classroom, tmp_path, copied):
+    cells = {"sat": "7", "away": "NP", "zero": "0", "blank": "", "dash": "-", "waiting": "Needs Grading"}
+    rows = "".join(f"{name},{name},{cell}\n" for name, cell in cells.items())
+    (tmp_path / "grades.csv").write_text(f"student,section,final\n{rows}")
+    (tmp_path / "submissions.jsonl").touch()
+    (tmp_path / "course.json").write_text('{"exams": [{"id": "final", "zero_is_absent": true}]}')
+    folder = read_course_folder(tmp_path)
+    assert folder.absentees("final") == {"away", "zero"}
+    if copied:
+        write_course_folder(tmp_path / "copy", pseudonymise(folder.contents()))
+        folder = read_course_folder(tmp_path / "copy")
+    import_course(site, classroom.cohort.id, folder.contents())
+    absent = {classroom.rows(Member, id=row.member_id)[0].section for row in classroom.rows(ExamAbsence)}
+    assert absent == {"away", "zero"}

@@ -47,6 +47,7 @@ class Assessor:
         loaded = CohortRecords(db, cohort, members)
         if model:
             loaded.aim_at(db, model.target, (model.minimum, model.maximum))
+            loaded.date_other_exams(model.target)
         self.member_ids = loaded.member_ids
         self.courses: dict[str, records.Course] = {
             Purpose.FORECAST: loaded.course,
