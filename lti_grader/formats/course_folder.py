@@ -149,7 +149,7 @@ class CourseFolder:
         marks = {
             column: self.marks(column) if self._grades.find(column) is not None else {} for column in columns
         }
-        absent = {column: self._stated_absent(column, marks[column]) for column in columns}
+        absent = {column: away for column in columns if (away := self._stated_absent(column, marks[column]))}
         return CourseContents(self.roster, self.submissions(progress), marks, self.plan, self.runs(), absent)
 
     def _holds_marks(self, column: str) -> bool:
