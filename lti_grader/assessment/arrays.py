@@ -22,7 +22,7 @@ StoredFloats = Annotated[
 
 
 def days(moment: datetime | None, default: float = np.nan) -> float:
-    """Times are days since 1970."""
+    """A time as days since 1970."""
     return default if moment is None else moment.timestamp() / SECONDS_A_DAY
 
 
@@ -35,13 +35,13 @@ def ratio(top: Any, bottom: Any, default: Any = np.nan) -> Floats:
 
 
 def group_mean(groups: Ints, values: Floats, size: int) -> Floats:
-    """NaN values are skipped, and a group with no others is NaN."""
+    """Each group's mean. NaN values are skipped, and a group with no others is NaN."""
     known = ~np.isnan(values)
     return ratio(np.bincount(groups[known], values[known], size), np.bincount(groups[known], minlength=size))
 
 
 def group_median(groups: Ints, values: Floats, size: int) -> Floats:
-    """NaN values are skipped. Of two middle values, it is the lower."""
+    """Each group's median. NaN values are skipped. Of two middle values, it is the lower."""
     known = ~np.isnan(values)
     groups, values = groups[known], values[known]
     counts = np.bincount(groups, minlength=size)

@@ -41,7 +41,10 @@ def assess(
     as_of: datetime | None = None,
     statistics: ClassStatistics | None = None,
 ) -> ClassAssessment:
-    """With the class's stored ``statistics`` for this model, the course may hold any part of the class."""
+    """Assess each student of the course.
+
+    With the class's stored ``statistics`` for this model, the course may hold any part of the class.
+    """
     if statistics is None:
         statistics, work = survey(model, course, as_of)
     elif statistics.model_id != (model.id if model else None):
@@ -76,7 +79,10 @@ def assess(
 
 
 def pass_rate(assessments: Iterable[Assessment]) -> PassRate | None:
-    """Students' own errors average out over a class. The error that they share does not."""
+    """The class's expected pass rate.
+
+    Students' own errors average out over a class. The error that they share does not.
+    """
     risks = [each.risk for each in assessments if each.risk]
     if not risks:
         return None

@@ -31,7 +31,7 @@ def baseline_inputs(work: Coursework, known: Sequence[str] = ()) -> dict[str, Fl
 
 
 def line_through(inputs: Floats, marks: Floats, new_inputs: Floats) -> Floats:
-    """Least squares. An unknown input counts as the average one."""
+    """Fit a least-squares line. An unknown input counts as the average one."""
     known = inputs[~np.isnan(inputs)]
     centre = known.mean() if known.size else 0.0
     seen, new = np.nan_to_num(inputs - centre), np.nan_to_num(new_inputs - centre)

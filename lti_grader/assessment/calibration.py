@@ -40,7 +40,7 @@ def class_spread(errors: Floats, classes: Ints, n_terms: int, usual: float) -> f
 
 
 class Calibration(Record):
-    """Marks here run from 0 to 1."""
+    """Turns predictions into intervals and chances of passing. Marks here run from 0 to 1."""
 
     error: float
     bend: float
@@ -54,7 +54,7 @@ class Calibration(Record):
 
     @classmethod
     def fit(cls, predicted: Floats, marks: Floats, imprecision: Floats) -> "Calibration":
-        """``marks`` has a low and a high end for each student."""
+        """Calibrate on out-of-fold predictions. ``marks`` has a low and a high end for each student."""
         errors = np.hypot(predicted - marks.mean(axis=1), np.ptp(marks, axis=1) / np.sqrt(12))
 
         def surprise(candidate: Calibration) -> float:
@@ -77,14 +77,17 @@ class Calibration(Record):
     def with_pass_curve(
         self, predicted: Floats, marks: Floats, imprecision: Floats, pass_share: float
     ) -> Self:
-        """Marks are often skewed, or pile up on the pass mark, so the errors' shape alone would mislead."""
+        """Fit the chance of passing.
+
+        Marks are often skewed or bunched at the pass mark, so errors alone would mislead.
+        """
         odds = LOG_ODDS * (predicted - pass_share) / self.half_width(predicted, imprecision)
         passed = marks.mean(axis=1) >= pass_share - 1e-9
         intercept, slope = logistic(np.column_stack([np.ones(len(odds)), odds]), passed, (0, 1), (1, 0.3))
         return self.model_copy(update={"pass_curve": (pass_share, float(intercept), max(float(slope), 0.1))})
 
     def pass_chance(self, predicted: Floats, half_width: Floats, pass_share: float) -> Floats:
-        """For a student who sits the exam."""
+        """The chance of passing, for a student who sits the exam."""
         odds = LOG_ODDS * (predicted - pass_share) / half_width
         if self.pass_curve and isclose(self.pass_curve[0], pass_share):
             odds = self.pass_curve[1] + self.pass_curve[2] * odds

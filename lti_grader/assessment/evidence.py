@@ -17,7 +17,7 @@ INNER_FOLDS = 5
 
 @dataclass(frozen=True)
 class Evidence:
-    """NaN is a value about which nothing is known."""
+    """Each student's value of each feature. NaN is a value about which nothing is known."""
 
     names: tuple[str, ...]
     values: Floats
@@ -40,7 +40,7 @@ class Evidence:
         return type(self)(self.names, self.values[rows], self.errors[rows])
 
     def columns(self, names: Sequence[str]) -> Self:
-        """A feature that this class lacks is unknown."""
+        """Select features by name. A feature that this class lacks is unknown."""
         if names == self.names:
             return self
         columns = np.array([self.position.get(name, -1) for name in names], dtype=np.intp)
@@ -50,7 +50,7 @@ class Evidence:
         return type(self)(tuple(names), values, errors)
 
     def informative(self) -> Self:
-        """Without features that never vary, or that copy an earlier one for lack of evidence of their own."""
+        """Drop features that never vary, or that copy an earlier one for lack of their own evidence."""
         spread = np.fmax.reduce(self.values, initial=-np.inf) - np.fmin.reduce(self.values, initial=np.inf)
         varies = ((~np.isnan(self.values)).sum(axis=0) >= FEWEST_VALUES) & (spread > 1e-3)
         distinct: dict[bytes, str] = {}

@@ -69,7 +69,7 @@ def readable_exams(folder: CourseFolder, names: Iterable[str]) -> Iterator[Exam]
 def exams_for(
     folder: CourseFolder, target: Collection[str], optional: Iterable[str], known: Collection[str]
 ) -> list[Exam]:
-    """For a class to be assessed: the target's dates without its marks, and the exams already sat."""
+    """The exams of a class to assess: the target's dates without its marks, and the exams already sat."""
     check_exams(map(fold, target), map(fold, known))
     plans = {name: plan for name in target if (plan := folder.plan.exam(name))}
     dates = [Exam(name, held_at=plan.held_at, section_dates=plan.sections) for name, plan in plans.items()]

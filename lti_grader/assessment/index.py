@@ -28,7 +28,7 @@ MOST_WORTH = 1000
 
 
 class Index(Record):
-    """Each array has an entry for each of ``names``."""
+    """The fitted weights and scaling. Each array has an entry for each of ``names``."""
 
     names: tuple[str, ...]
     means: StoredFloats
@@ -74,17 +74,17 @@ class Index(Record):
         return self.intercept + table @ self.weights
 
     def standard_errors(self, evidence: Evidence) -> Floats:
-        """Of the standardised values. One that is unknown could be anyone's."""
+        """The standard errors of the standardised values. One that is unknown could be anyone's."""
         own = evidence.columns(self.names)
         return np.where(np.isnan(own.values), 1.0, np.fmin(own.errors / np.abs(self.deviations), 1.5))
 
     def turned(self, signs: Floats) -> Self:
-        """With the direction reversed where a sign is negative."""
+        """The same index, with the direction reversed where a sign is negative."""
         slopes = np.where(signs < 0, 0, self.credit_slopes)
         return self.model_copy(update={"deviations": self.deviations * signs, "credit_slopes": slopes})
 
     def keeping(self, names: Collection[str]) -> Self:
-        """Only what has a weight, these features, and credit."""
+        """The same index, with only the features that have a weight, these ones, and credit."""
         kept = [at for at, name in enumerate(self.names) if self.weights[at] or name in (*names, "credit")]
         arrays = ("means", "deviations", "credit_slopes", "weights")
         changes = {name: getattr(self, name)[kept] for name in arrays}
@@ -92,7 +92,10 @@ class Index(Record):
 
 
 def fit_index(evidence: Evidence, marks: Floats, terms: Ints, use: Use) -> Index:
-    """Weights are learned within each of the ``terms``, so that a term's level teaches nothing."""
+    """Fit the index's weights.
+
+    Weights are learned within each of the ``terms``, so that a term's level teaches nothing.
+    """
     index = Index.unweighted(evidence)
     features = [feature_of(name) for name in evidence.names]
     columns = np.array([at for at, each in enumerate(features) if each.prior], dtype=np.intp)

@@ -148,7 +148,7 @@ def student_key(student: str) -> str:
 
 
 def folds_of(students: Iterable[str], folds: int, seed: int) -> Ints:
-    """From ids alone, so that nobody's fold depends on any mark or on who else is enrolled."""
+    """Each student's fold. It comes from their id alone, so it depends on no mark and no classmate."""
     return np.array([int(student_key(f"{seed}:{each}"), 16) % folds for each in students], dtype=np.intp)
 
 

@@ -95,7 +95,10 @@ class Options(BaseModel):
 
     @property
     def for_release(self) -> bool:
-        """A model for release reads only evidence that more work cannot lower."""
+        """Whether the model is for released grades.
+
+        A model for release reads only evidence that more work cannot lower.
+        """
         return self.released or self.without >= SUSPICION
 
     @property

@@ -20,7 +20,10 @@ class Student:
 
 
 class Window(NamedTuple):
-    """Without ``opens_at``, an exercise counts as set from its section's first submission."""
+    """When an exercise opens and is due.
+
+    Without ``opens_at``, an exercise counts as set from its section's first submission.
+    """
 
     opens_at: datetime | None = None
     due_at: datetime | None = None
@@ -28,7 +31,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Exercise:
-    """Something set. Keep ``assignment`` and ``name`` the same from year to year."""
+    """An exercise that was set. Keep ``assignment`` and ``name`` the same from year to year."""
 
     assignment: str
     name: str = ""

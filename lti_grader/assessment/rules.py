@@ -93,7 +93,7 @@ def weigh_rules(
 def learn_rules(
     index: Index, evidence: Evidence, marks: Floats, seed: int
 ) -> tuple[Predictor, list[FeatureRank]]:
-    """``marks`` has a low and a high end for each student."""
+    """Select features, and learn rules on them. ``marks`` has a low and a high end for each student."""
     centres, rng = marks.mean(axis=1), np.random.default_rng(seed)
     residuals = marks - weigh_rules(index, evidence, centres).predict(evidence)[:, None]
     undecided = np.array([feature_of(name).direction == 0 for name in index.names]) & (index.weights == 0)

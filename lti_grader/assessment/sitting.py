@@ -31,7 +31,10 @@ class Sitting(Record):
 
 
 def fit_sitting(students: TrainingSet, use: Use, seed: int) -> Sitting | None:
-    """None where nobody is known to have been absent. The curve is fitted to out-of-fold values."""
+    """Fit the chance of sitting the exam.
+
+    None where nobody is known to have been absent. The curve is fitted to out-of-fold values.
+    """
     sat = students.sat.astype(float)
     if sat.all() or not sat.any():
         return None

@@ -30,7 +30,10 @@ LEVEL_PRIOR = 4
 
 
 class SubModel(Record):
-    """It works on marks from 0 to 1. One that abstains may still have a predictor, for chances alone."""
+    """One fold's predictor and calibration.
+
+    It works on marks from 0 to 1. One that abstains may still have a predictor, for chances alone.
+    """
 
     status: Status
     explanation: Message
@@ -43,7 +46,10 @@ class SubModel(Record):
     sitting: Sitting | None = None
 
     def predict(self, evidence: Evidence, term: int | None) -> Floats:
-        """For students of one of the model's terms, or of a new one. It may pass the ends of the scale."""
+        """Predict marks for students of one of the model's terms, or of a new one.
+
+        They may pass the ends of the scale.
+        """
         assert self.predictor
         return self.predictor.predict(evidence) + (0 if term is None else self.levels[term])
 
@@ -71,7 +77,7 @@ class _Fit:
         return cls(students, index, levels, students.marks - levels[students.terms, None])
 
     def plain(self, kind: Kind) -> Predictor:
-        """With no rules but those on the index."""
+        """A predictor with no rules but those on the index."""
         if kind is Kind.INDEX:
             return Predictor(index=self.index.keeping(()))
         return weigh_rules(self.index, self.students.evidence, self.marks.mean(axis=1))

@@ -62,7 +62,7 @@ def marks_of(exam: Exam, table: CourseTable) -> Floats:
 
 
 def held_marks(exam: Exam, table: CourseTable, cut: Cut) -> Floats:
-    """The same, for the sections that had sat the exam by the cut."""
+    """The marks of the sections that had sat the exam by the cut, as in ``marks_of``."""
     sat = np.array([days(exam.date_for(section), -np.inf) for section in table.sections]) <= cut.by_section
     return np.where(sat[table.section, None], marks_of(exam, table), np.nan)
 

@@ -59,7 +59,7 @@ class _Class:
         self.whole = Coursework(self.table, self.cut)
 
     def stage_end(self, share: float) -> float | None:
-        """Midway between one deadline and the next."""
+        """When a stage of the term ends: midway between one deadline and the next."""
         dates = self.whole.schedule.dates
         dates = dates[dates <= self.whole.moment]
         if not dates.size:
@@ -83,7 +83,10 @@ def train(
     *,
     earlier: Sequence[Course] = (),
 ) -> Model:
-    """``earlier`` holds past terms, newest first. What cannot be learned gives a model that says why."""
+    """Train a model.
+
+    ``earlier`` holds past terms, newest first. What cannot be learned gives a model that says why.
+    """
     check_exams(options.target, options.known)
     newest = _Class(course, options)
     others = [

@@ -88,7 +88,7 @@ class Base(DeclarativeBase):
 
 
 class Numbered(Base):
-    """A row with a serial id."""
+    """The base of tables whose rows have a serial id."""
 
     __abstract__ = True
 

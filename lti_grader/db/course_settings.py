@@ -22,7 +22,10 @@ class Setting:
 
 
 class CourseSettings(BaseModel):
-    """To add a setting, declare it here with a ``panel``, and add its field to ``web/forms/settings.py``."""
+    """A course's settings.
+
+    To add a setting, declare it here with a ``panel``, and add its field to ``web/forms/settings.py``.
+    """
 
     model_config = ConfigDict(frozen=True)
 

@@ -75,7 +75,7 @@ def upsert(db: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
 
 
 def postgres_url(address: str | URL, driver: str = "postgresql") -> URL:
-    """With the encoding stated: a server set up in the C locale would otherwise answer in bytes."""
+    """A PostgreSQL URL with the encoding stated: a server in the C locale would otherwise answer in bytes."""
     return make_url(address).set(drivername=driver).update_query_dict({"client_encoding": "utf8"})
 
 

@@ -1,4 +1,7 @@
-"""Work that is owed. A service records it in the transaction that causes it, so a crash cannot lose it."""
+"""The outbox of background jobs.
+
+A service adds one in the transaction that causes it, so no crash loses it.
+"""
 
 import secrets
 from collections.abc import Callable, Collection, Sequence
@@ -32,7 +35,7 @@ class TryLater(Exception):
 
 
 def owe(db: Session, kind: str, subject: int, *, after: float = 0, priority: int = 0) -> None:
-    """Have a task run within ``after`` seconds. Repeats merge; one owed while it runs, runs again."""
+    """Queue a job to run within ``after`` seconds. Repeats merge; one queued while it runs, runs again."""
     db.connection()  # Begins the transaction whose end writes or drops the note.
     due_at = now() + timedelta(seconds=after)
     owed = db.info.setdefault(_OWED, {})

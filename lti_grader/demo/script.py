@@ -28,7 +28,10 @@ def sample(today: datetime) -> Script:
 
 
 def replay_of(path: Path, target: str | None, legacy_encoding: str) -> Script:
-    """Only the target's marks are taken along, since another column may give them away."""
+    """The script that replays a course folder.
+
+    Only the target's marks are taken along, since another column may give them away.
+    """
     folder = read_course_folder(path, legacy_encoding)
     if target is None and len(folder.plan.target) != 1:
         raise UserError(

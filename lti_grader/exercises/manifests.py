@@ -96,7 +96,7 @@ def errors_in(place: str) -> Iterator[None]:
 
 
 def json_schema(name: str) -> dict[str, Any]:
-    """For editors, which check a manifest against it as it is typed."""
+    """The manifest's JSON Schema, against which editors check it as it is typed."""
     schema = (ExerciseManifest if name == EXERCISE else AssignmentManifest).model_json_schema()
     schema["properties"] = {key: one for key, one in schema["properties"].items() if key not in ELSEWHERE}
     records = schema.get("$defs", {})

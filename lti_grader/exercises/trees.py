@@ -50,7 +50,7 @@ def folders_with(tree: Tree, name: str) -> list[str]:
 
 
 def text_of(tree: Tree, path: str) -> str:
-    """Empty for a file that is not there."""
+    """A file's text, which is empty if the file is not there."""
     text = decode(tree.get(path, b""))
     if text is None:
         raise UserError("%(name)s is not a text file.", name=path)

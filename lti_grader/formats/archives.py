@@ -79,7 +79,10 @@ class PackedAssignment:
 
     @property
     def has_submission_times(self) -> bool:
-        """Canvas stamps files as it packs them, and a folder's times are those of the last copy."""
+        """Whether the files' times say when they were handed in.
+
+        Canvas stamps files as it packs them, and a folder's times are those of the last copy.
+        """
         attempts = [attempt for bundle in self.bundles for attempt in bundle.attempts]
         times = [time for attempt in attempts if (time := attempt.submitted_at(UTC))]
         if self.layout is Layout.MOODLE:

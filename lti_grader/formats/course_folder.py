@@ -63,7 +63,10 @@ class CourseContents:
 
 
 class CourseFolder:
-    """The roster and the plan are read at once. Submissions are read each time that they are asked for."""
+    """A course folder, opened for reading.
+
+    The roster and the plan are read at once. Submissions are read each time that they are asked for.
+    """
 
     def __init__(self, name: str, files: Mapping[str, Opener], legacy_encoding: str) -> None:
         self._files, self._legacy_encoding = files, legacy_encoding
@@ -143,7 +146,7 @@ class CourseFolder:
         )
 
     def contents(self, progress: Callable[[int, int], None] | None = None) -> CourseContents:
-        """With the exams that course.json lists or, where it lists none, every column of marks."""
+        """Everything in the folder, with the exams that course.json lists or else every column of marks."""
         listed = [exam.id for exam in self.plan.exams] if self.has_plan else []
         columns = listed or [column for column in self.columns if self._holds_marks(column)]
         marks = {

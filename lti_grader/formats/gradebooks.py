@@ -97,7 +97,7 @@ class GradebookExport:
         return columns
 
     def describe(self, index: int) -> MarkColumn | None:
-        """None if the column holds no marks."""
+        """Summarise a column. None if the column holds no marks."""
         readings, stated = self._readings(index), self.stated_maximum(index)
         marks = [each.mark for each in readings if each.mark]
         own = {mark.out_of for mark in marks}
@@ -192,7 +192,10 @@ def read_gradebook(
 def on_one_scale(
     readings: Sequence[ParsedMark], maximum: float | None, minimum: float = 0.0
 ) -> list[ParsedMark]:
-    """Without a known scale, marks stay as written, and 85% beside 7.5 is a problem."""
+    """Put a column's marks on one scale.
+
+    Without a known scale, marks stay as written, and 85% beside 7.5 is a problem.
+    """
     if maximum is not None:
         return [ParsedMark(each.mark.on_scale(maximum, minimum)) if each.mark else each for each in readings]
     marks = [each.mark for each in readings if each.mark]

@@ -67,7 +67,7 @@ def read_project(
     legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
     language: Language | None = None,
 ) -> HandIn:
-    """As `read_entries`, and the files that are not code are kept too, if there is any that is.
+    """Read the code as `read_entries` does and, if there is any, keep the other files too.
 
     With a `language`, only its files are code.
     """
@@ -211,7 +211,10 @@ class _Reader:
         self.tokens += tokens * self.as_one_program
 
     def attach_the_rest(self) -> None:
-        """The smallest go first, so that a video does not crowd out the data that the program reads."""
+        """Attach the files that are not code.
+
+        The smallest go first, so that a video does not crowd out the data that the program reads.
+        """
         attachments, skipped = self.hand_in.attachments, dict(enumerate(self.hand_in.skipped))
         room = limits.ATTACHED_BYTES
         language = language_of_files(file.name for file in self.hand_in.files)

@@ -24,7 +24,10 @@ _MOST_NESTING = 3
 
 
 def as_python(cell: str, depth: int = 0) -> str:
-    """Magics become calls of ``get_ipython()``, as when Jupyter exports a notebook."""
+    """Convert a cell to Python.
+
+    Magics become calls of ``get_ipython()``, as when Jupyter exports a notebook.
+    """
     if depth > _MOST_NESTING or _parse(cell):
         return cell
     if _WITHOUT_PERCENT.fullmatch(cell.strip()):

@@ -77,7 +77,10 @@ class MarkInterval(NamedTuple):
 
 
 class ParsedMark(NamedTuple):
-    """With neither a mark nor a problem, the student was absent or the mark is not entered yet."""
+    """One cell's mark, or why it cannot be read.
+
+    With neither a mark nor a problem, the student was absent or the mark is not entered yet.
+    """
 
     mark: MarkInterval | None = None
     problem: Message | None = None

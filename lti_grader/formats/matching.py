@@ -36,7 +36,10 @@ def match_people(
     roster: Mapping[int, ListedPerson],
     choices: Mapping[str, tuple[int, ...]] | None = None,
 ) -> dict[str, Match]:
-    """``choices`` are the teacher's own, by row, and stand whatever the rows say."""
+    """Match each row to a student.
+
+    ``choices`` are the teacher's own, by row, and stand whatever the rows say.
+    """
     index = _Index(roster)
     choices = choices or {}
     matches = {

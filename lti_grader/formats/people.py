@@ -30,17 +30,17 @@ class ListedPerson(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The same for the same row in a later file, so that the teacher's choice for it can be kept."""
+        """A key that is the same for this row in a later file, so that the teacher's choice is kept."""
         ids = (self.lms_id, self.number, self.login, self.email)
         return "|".join([name_key(self.name), *(part.casefold() for part in ids)])
 
 
 @lru_cache(maxsize=8192)
 def name_key(name: str) -> str:
-    """Equal for names that differ only in accents, case, punctuation or order."""
+    """A key that is equal for names that differ only in accents, case, punctuation or order."""
     return " ".join(sorted(words(name)))
 
 
 def title_key(title: str) -> str:
-    """Equal for titles that differ only in accents, case or punctuation."""
+    """A key that is equal for titles that differ only in accents, case or punctuation."""
     return "-".join(words(title)) or title

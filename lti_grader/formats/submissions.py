@@ -183,7 +183,7 @@ def _date(value: Any, parse: Callable[[str, tzinfo], datetime], zone: tzinfo) ->
 
 
 def exercise_namer(lines: Iterable[Submission], plan: CoursePlan) -> Callable[[Submission], str]:
-    """For lines that name no exercise: where students hand in several files of shared names, those are it."""
+    """Name the exercise of lines that state none: where students' files share names, by the file's name."""
     planned = {each.id: each.exercises[0].id for each in plan.assignments if len(each.exercises) == 1}
     unnamed = {(line.assignment, line.filename, line.student) for line in lines if line.exercise is None}
     users = Counter((assignment, filename) for assignment, filename, _ in unnamed)

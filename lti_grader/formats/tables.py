@@ -62,7 +62,7 @@ class Table:
 
 
 def cell_text(cell: Cell) -> str:
-    """A workbook holds the id 7 as 7.0."""
+    """A cell's value as text. A workbook holds the id 7 as 7.0."""
     return cell if isinstance(cell, str) else f"{cell:.15g}"
 
 

@@ -1,4 +1,4 @@
-"""Steady a rule base: average many of them, then keep the few rules that reproduce the average."""
+"""Model averaging: average many rule bases, then keep the few rules that reproduce the average."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ SUMMARY_RIDGE = 0.2
 
 
 class Committee(NamedTuple):
-    """More rules than anyone would read, for a target that has mean 0 and variance 1."""
+    """An average of many rule bases, for a target that has mean 0 and variance 1."""
 
     space: AntecedentSpace
     genomes: Genomes

@@ -54,7 +54,7 @@ class Evolution:
 
     @property
     def ridge(self) -> float:
-        """Ridge is a prior on the weights, so its pull scales with the noise."""
+        """The ridge penalty. Ridge is a prior on the weights, so its pull scales with the noise."""
         return self.settings.ridge * self.unexplained
 
     def run(self, founders: Genomes | None = None) -> tuple[Genomes, Floats, float]:

@@ -36,7 +36,9 @@ def learn(
     settings: EvolutionSettings,
     rng: np.random.Generator,
 ) -> RuleBase:
-    """With no ``n_labels``, keep three labels at quantiles unless five tuned ones pay for their freedom.
+    """Learn a rule base.
+
+    With no ``n_labels``, keep three labels at quantiles unless five tuned ones pay for their freedom.
 
     The rules then come from whichever committee errs less on held-out rows.
     """

@@ -27,7 +27,7 @@ class FeatureRank(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """Each field has an entry for each feature, as in ``FuzzyRankSelector``."""
+    """The features' ranks. Each field has an entry for each feature, as in ``FuzzyRankSelector``."""
 
     fuzzy_ranks: FuzzyArray
     modes: Floats

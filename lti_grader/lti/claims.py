@@ -50,7 +50,7 @@ def _date(text: str) -> datetime | None:
 
 
 class Person(Record):
-    """Only the id and the roles are guaranteed."""
+    """A user as the platform describes them. Only the id and the roles are guaranteed."""
 
     roles: tuple[Text, ...] = ()
     name: Name = ""

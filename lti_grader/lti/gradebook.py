@@ -1,4 +1,4 @@
-"""Assignment and Grade Services: a course's columns, the scores that we post and the results it holds."""
+"""Assignment and Grade Services: a course's line items, the scores that we post and the results it holds."""
 
 import json
 import math
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import Field
 from pylti1p3.assignments_grades import AssignmentsGradesService
@@ -42,7 +43,7 @@ REMEDIES = {
 
 
 class LineItem(Record):
-    """A line item."""
+    """A column of the gradebook."""
 
     url: Annotated[str, Field(alias="id")]
     label: Text = ""
@@ -87,34 +88,43 @@ class Score:
             raise ValueError(f"{self.given} out of {self.maximum} is not a score")
 
 
-class Gradebook(AssignmentsGradesService):
+class Gradebook:
     """One course's gradebook. ``scopes`` are those that its launches offered. Raises ``PlatformError``."""
 
     def __init__(
         self, connector: Connector, lineitems_url: str | None, scopes: Sequence[str] = SCOPES
     ) -> None:
         endpoint: Any = {"scope": [scope for scope in scopes if scope in SCOPES], "lineitems": lineitems_url}
-        super().__init__(connector, endpoint)
+        self._service = AssignmentsGradesService(connector, endpoint)
         self._connector = connector
         self._scopes = endpoint["scope"]
         self._url = lineitems_url
 
+    @property
+    def can_read_line_items(self) -> bool:
+        return self._service.can_read_lineitem()
+
+    @property
+    def can_read_results(self) -> bool:
+        return self._service.can_read_grades()
+
     def line_items(self) -> list[LineItem]:
-        """Every column of this tool in the course."""
-        if not (self.can_read_lineitem() and self._url):
+        """Every line item of this tool in the course."""
+        if not (self.can_read_line_items and self._url):
             raise _no_columns()
         with _permitted():
-            return parse(list[LineItem], self.get_lineitems())
+            return parse(list[LineItem], self._service.get_lineitems())
 
     def line_item(self, url: str) -> LineItem:
-        with _permitted(self.can_read_lineitem()), _explained():
+        # pylti1p3's get_lineitem crashes on a reply that is not a JSON object.
+        with _permitted(self.can_read_line_items), _explained():
             return parse(LineItem, self._get(url, LINE_ITEM)["body"])
 
     def create_line_item(
         self, label: str, maximum: float, *, resource_id: str, tag: str = "", resource_link_id: str = ""
     ) -> LineItem:
-        """Always makes a new one. Look in ``line_items()`` first: a lost reply may have made it already."""
-        if not (self.can_create_lineitem() and self._url):
+        """Create a line item. Look in ``line_items()`` first: a lost reply may have made it already."""
+        if not (self._service.can_create_lineitem() and self._url):
             raise _no_columns()
         fields: Any = {
             "label": label[:255],
@@ -123,40 +133,47 @@ class Gradebook(AssignmentsGradesService):
             "tag": tag,
             "resourceLinkId": resource_link_id,
         }
+        # pylti1p3 can only find or create, which would read every page of line items again.
         reply = self._connector.make_service_request(
             self._scopes, self._url, True, LibraryLineItem(fields).get_value(), LINE_ITEM, LINE_ITEM
         )
         return parse(LineItem, reply["body"])
 
     def update_line_item(self, url: str, label: str, maximum: float) -> None:
-        """Moodle keeps its maximum and scales each score to it: a new one fills empty cells with zeros."""
+        """Change a line item's label and maximum.
+
+        Moodle keeps its maximum and scales each score to it: a new one would fill empty cells with zeros.
+        """
         on_moodle = self._connector.registration.family == "moodle"
         self._change(url, {"label": label[:255]} | ({} if on_moodle else {"scoreMaximum": maximum}))
 
     def set_due_date(self, url: str, due_at: datetime | None) -> None:
-        """Canvas makes it the assignment's due date, and so shows it in calendars."""
+        """Set the line item's end. Canvas makes it the assignment's due date, and shows it in calendars."""
         self._change(url, {"endDateTime": due_at and due_at.isoformat(timespec="seconds")})
 
     def _change(self, url: str, fields: dict[str, Any]) -> None:
-        with _permitted(self.can_create_lineitem()), _explained():
+        # pylti1p3 cannot update a line item, and its record drops the fields that it does not know.
+        with _permitted(self._service.can_create_lineitem()), _explained():
             # A PUT replaces the item, so whatever else it holds goes back with it.
             item = parse(dict[str, Any], self._get(url, LINE_ITEM)["body"])
             body = json.dumps(item | fields)
             headers = {"Accept": LINE_ITEM, "Content-Type": LINE_ITEM}
             self._connector.request("PUT", url, self._scopes, headers, body)
 
-    def post(self, column_url: str, score: Score) -> None:
-        with _permitted(self.can_put_grade()), _explained(scoring=True):
-            self.put_grade(self._grade(score), LibraryLineItem({"id": column_url}))
+    def post(self, line_item_url: str, score: Score) -> None:
+        with _permitted(self._service.can_put_grade()), _explained(scoring=True):
+            self._service.put_grade(self._grade(score), LibraryLineItem({"id": line_item_url}))
 
-    def results(self, column_url: str, user_id: str | None = None) -> dict[str, Result]:
+    def results(self, line_item_url: str, user_id: str | None = None) -> dict[str, Result]:
         """Results by user id, from every page. An empty cell is absent, or has no score."""
+        # pylti1p3's get_grades reads only the first page, and cannot ask for one user.
         # No ``limit``: it crashes Moodle's results service.
-        url = self._add_url_path_ending(column_url, "results")
+        address = urlsplit(line_item_url)
+        url = address._replace(path=address.path.removesuffix("/") + "/results").geturl()
         if user_id is not None:
             url = add_param_to_url(url, "user_id", user_id)
         found: list[Result] = []
-        with _permitted(self.can_read_grades()), _explained():
+        with _permitted(self.can_read_results), _explained():
             while url:
                 page = self._get(url, "application/vnd.ims.lis.v2.resultcontainer+json")
                 found += parse(list[Result], page["body"])

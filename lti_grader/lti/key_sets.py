@@ -46,7 +46,10 @@ class KeySet:
         self._lock = threading.Lock()
 
     def find(self, kid: str, *, doubted: bool = False) -> jwt.PyJWK | None:
-        """``doubted`` says that the cached key failed, as when a platform keeps a ``kid`` for a new key."""
+        """The key with this ``kid``.
+
+        ``doubted`` says that the cached key failed, as when a platform keeps a ``kid`` for a new key.
+        """
         known = kid in self._keys and not doubted and self._age < USABLE_SECONDS
         if not known or self._age > FRESH_SECONDS:
             self._refresh(wait=not known)

@@ -43,7 +43,7 @@ def require_secure(url: str) -> str:
 
 
 def family_of(token_url: str) -> str:
-    """A guess from the token address, which serves until a launch names the product."""
+    """Guess the LMS product from the token address. This serves until a launch names it."""
     endings = {"/mod/lti/token.php": "moodle", "/login/oauth2/token": "canvas"}
     return next((family for ending, family in endings.items() if token_url.endswith(ending)), "")
 

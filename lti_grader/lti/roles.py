@@ -16,7 +16,10 @@ ASSISTING = ("TeachingAssistant", "Grader", "GuestInstructor")
 
 
 def course_role(roles: Iterable[str]) -> CourseRole | None:
-    """Only course roles count: Canvas also sends what a person is elsewhere in the institution."""
+    """The tool's role for these LTI roles.
+
+    Only course roles count: Canvas also sends what a person is elsewhere in the institution.
+    """
     roles = set(roles)
     held = {_principal_and_sub_role(role) for role in roles}
     principals = {principal for principal, _ in held}

@@ -38,7 +38,10 @@ class Tool:
         return f"{self.url}/static/icon.svg"
 
     def as_reached_at(self, host: str) -> "Tool":
-        """``localhost`` and ``127.0.0.1`` share no cookies, so a launch ends where its login began."""
+        """The tool at the loopback name that the browser used.
+
+        ``localhost`` and ``127.0.0.1`` share no cookies, so a launch ends where its login began.
+        """
         own = urlsplit(self.url)
         names = [f"{name}:{own.port}" for name in ("localhost", "127.0.0.1")]
         return Tool(f"http://{host}") if own.scheme == "http" and {own.netloc, host} <= set(names) else self

@@ -37,7 +37,7 @@ def run_cases(
     criteria: Criteria,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[CaseResult]:
-    """The first case in which the program draws keeps its pictures."""
+    """Run a program on each case. The first case in which the program draws keeps its pictures."""
     results, has_drawn = [], False
     for case in criteria.cases:
         run = run_case(sandbox, program, case, criteria)
@@ -68,7 +68,10 @@ def weighted_score(results: list[CaseResult], scoring: Scoring = "weighted") -> 
 
 
 def judge(sandbox: Sandbox, case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
-    """A notebook passes by any fair reading of its output, whatever its other cells do."""
+    """Decide whether a run passes its case.
+
+    A notebook passes by any fair reading of its output, whatever its other cells do.
+    """
     results = []
     for stdout in (run.stdout, *run.other_outputs):
         results.append(_judge_one(sandbox, case, run._replace(stdout=stdout), program, criteria))

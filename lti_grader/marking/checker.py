@@ -45,7 +45,10 @@ def validate_checker(source: str) -> None:
 def ask_checker(
     sandbox: Sandbox, case: Case, criteria: Criteria, expected: str, actual: str, *, are_values: bool = False
 ) -> CheckerVerdict:
-    """``check`` returns True, False, a share from 0 to 1, or a text that says what is wrong."""
+    """Run the checker on one answer.
+
+    ``check`` returns True, False, a share from 0 to 1, or a text that says what is wrong.
+    """
     arguments = [case.code if case.kind == "call" else case.stdin, [expected, actual], are_values]
     own = {_CHECKER: criteria.checker.encode(), _ARGUMENTS: json.dumps(arguments).encode()}
     limits = criteria.limits.model_copy(

@@ -23,7 +23,7 @@ _DIFF_LINES, _DIFF_CONTEXT, _DIFF_WIDTH = 40, 3, 300
 
 
 def plain(text: str) -> str:
-    """With LF line ends and composed accents, which look no different."""
+    """The text with LF line ends and composed accents, which look no different."""
     return re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", text))
 
 

@@ -107,7 +107,7 @@ class Findings(NamedTuple):
 
 
 def constructs_of(language: Language) -> dict[str, Message]:
-    """Those that an exercise in this language can require or forbid, with their labels."""
+    """The constructs that an exercise in this language can require or forbid, with their labels."""
     keys = tree_constructs.detectable(language.grammar) if language.grammar else _IN_PYTHON
     return {key: label for key, label in CONSTRUCTS.items() if key in keys}
 

@@ -22,7 +22,10 @@ def evaluate(
     progress: Callable[[int, int], None] = lambda done, total: None,
     attachments: Mapping[str, bytes] | None = None,
 ) -> Evaluation:
-    """A ``known_score``, from tests that were run elsewhere, stands in for the cases."""
+    """Judge a program by the criteria.
+
+    A ``known_score``, from tests that were run elsewhere, stands in for the cases.
+    """
     program = arrange(files, criteria.filename, attachments)
     cases = run_cases(sandbox, program, criteria, progress) if files and known_score is None else []
     test_score = weighted_score(cases, criteria.scoring) if known_score is None else known_score

@@ -53,7 +53,10 @@ _ERRORS = {
 
 
 def explain_error(fields: Sequence[str], program: Program) -> Problem:
-    """``fields`` are the runner's: the error's class and its bases, its text, a file and a line."""
+    """Explain an error to a beginner.
+
+    ``fields`` are the runner's: the error's class and its bases, its text, a file and a line.
+    """
     classes, text, filename, line_text = fields
     names, files = classes.split() or [""], program.files
     message = next((_ERRORS[name] for name in names if name in _ERRORS), None)

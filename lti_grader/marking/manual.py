@@ -7,7 +7,7 @@ from lti_grader.marking.criteria import RubricItem
 
 
 def rubric_score(rubric: Sequence[RubricItem], points: Mapping[str, float]) -> float | None:
-    """From 0 to 1. A half-filled rubric is no mark yet: a blank is not a zero."""
+    """The rubric's score, from 0 to 1. A half-filled rubric has none yet: a blank is not a zero."""
     if not rubric or any(item.title not in points for item in rubric):
         return None
     return sum(points[item.title] for item in rubric) / sum(item.points for item in rubric)

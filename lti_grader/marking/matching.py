@@ -20,7 +20,7 @@ def same_output(expected: str, stdout: str, rules: Comparison) -> bool:
 
 
 def matches(expected: str, actual: str, rules: Comparison) -> bool:
-    """A checker is a program, so here its comparison goes by lines."""
+    """Whether two texts match. A checker is a program, so here its comparison goes by lines."""
     expected, actual = plain(expected), plain(actual)
     match rules.match:
         case "exact":
@@ -65,7 +65,7 @@ def _exactly(expected: str, actual: str, rules: Comparison) -> bool:
 
 
 def sorted_lines(text: str, rules: Comparison) -> list[str]:
-    """Lines that differ only in how their numbers are written sort alike."""
+    """Sort an output's lines. Lines that differ only in how their numbers are written sort alike."""
 
     def order(line: str) -> tuple[list[str], list[float], str]:
         parts = NUMBER.split(line.casefold() if rules.ignore_case else line)
@@ -92,7 +92,10 @@ def _pieces(text: str) -> list[str]:
 
 
 def compile_pattern(pattern: str, rules: Comparison) -> Any:
-    """RE2 never backtracks, so no output can make a pattern slow. Raises UserError."""
+    """Compile a teacher's pattern.
+
+    RE2 never backtracks, so no output can make a pattern slow. Raises UserError.
+    """
     import re2
 
     options = re2.Options()

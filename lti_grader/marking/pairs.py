@@ -17,7 +17,9 @@ def is_case_file(name: str) -> bool:
 
 
 def cases_from_pairs(texts: Mapping[str, str | None], existing: Sequence[Case] = ()) -> list[Case]:
-    """A case with no ``.out`` file has no expectation yet. A file that could not be decoded is None.
+    """Make a case from each pair of files.
+
+    A case with no ``.out`` file has no expectation yet. A file that could not be decoded is None.
 
     An ``existing`` case of the same name keeps its weight, its data files and, with no ``.in``, its input.
     """
@@ -52,7 +54,7 @@ def cases_from_lines(text: str, existing: Sequence[Case], solution: str, *, hidd
 
 
 def free_names(existing: Sequence[Case]) -> Iterator[str]:
-    """Numbers, which read the same in every language."""
+    """Unused names for new cases. They are numbers, which read the same in every language."""
     taken = {case.name for case in existing}
     return (name for number in count(1) if (name := f"#{number}") not in taken)
 

@@ -27,18 +27,18 @@ class Policy(Record):
     max_penalty: Percent = 100
 
     def days_late(self, submitted_at: datetime | None, due_at: datetime | None, zone: tzinfo) -> int:
-        """Each day that has begun counts. Undated work is not late."""
+        """How many days late an attempt is. Each day that has begun counts, and undated work is not late."""
         if submitted_at is None or due_at is None or submitted_at <= due_at:
             return 0
         return days_begun(deadline(due_at) + timedelta(minutes=self.grace_minutes), submitted_at, zone)
 
     def penalty(self, days_late: int) -> float:
-        """The share of the score that is lost."""
+        """The share of the score that is lost for being this many days late."""
         return min(self.penalty_per_day * days_late, self.max_penalty) / 100
 
 
 def needs_ruling(criteria: Criteria, evaluation: Evaluation) -> bool:
-    """Whether the score hangs on a question about constructs that only a teacher can answer."""
+    """Whether the score waits for a teacher's answer to a question about constructs."""
     return bool(criteria.construct_penalty and evaluation.unclear_rules and not evaluation.broken_rules)
 
 
@@ -56,7 +56,7 @@ def attempt_score(criteria: Criteria, evaluation: Evaluation, manual: float | No
 
 
 def is_solved(score: float | None, test_score: float | None) -> bool:
-    """Every test passes, if there are any. Style and a marker's points may cost a little, but not much."""
+    """Whether an attempt passes every test, if any, and loses little to style or a marker's points."""
     return score is not None and score >= _SOLVED_FROM and (test_score is None or test_score >= 1)
 
 

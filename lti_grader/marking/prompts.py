@@ -86,7 +86,7 @@ def expecting_only(case: Case, answer: str) -> Case:
 
 
 def without_evident_prompts(cases: Sequence[Case]) -> list[Case]:
-    """With no reference to show where the prompts are, take out only text that can be nothing else.
+    """Remove only the text that must be a prompt, for when no reference shows where they are.
 
     ``Total: 7`` stays whole: were its label taken for a prompt, a program that printed ``7`` would pass.
     """

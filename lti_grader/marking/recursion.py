@@ -28,7 +28,7 @@ class CallEdge(NamedTuple):
 
 
 def recursive_call(statements: list[Statement], whole: list[Statement]) -> tuple[int, bool] | None:
-    """The line of such a call among these statements of a program, and whether it is certainly one."""
+    """The line of a recursive call among these statements, and whether it is certainly one."""
     definitions = _Definitions(whole)
     return recursion_among([call for statement in statements for call in definitions.calls_in(statement)])
 

@@ -27,7 +27,7 @@ from lti_grader.marking.sandbox import Run, Sandbox
 
 
 class ReferenceFailure(NamedTuple):
-    """``reference`` counts from 1."""
+    """A test that a reference solution fails. ``reference`` counts from 1."""
 
     reference: int
     result: CaseResult
@@ -66,7 +66,7 @@ def validate_comparisons(criteria: Criteria) -> None:
 
 
 def lacks_expectation(case: Case) -> bool:
-    """Such a case would pass any program that does not crash."""
+    """Whether a case expects nothing, and so would pass any program that does not crash."""
     if case.kind == "pytest":
         return not case.tests
     stated = case.stdout is not None or case.returns is not None or case.raises

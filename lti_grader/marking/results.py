@@ -60,7 +60,10 @@ class CaseResult(Record):
         return len(self.tests) or 1
 
     def for_student(self) -> "CaseResult":
-        """A hidden case tells only its score and hint. Even the kind of failure could betray its input."""
+        """The results that a student may see.
+
+        A hidden case tells only its score and hint. Even the kind of failure could betray its input.
+        """
         if not self.hidden:
             return self.model_copy(update={"checker_fault": ""})
         verdict: Verdict = "passed" if self.passed else "wrong"
@@ -82,7 +85,10 @@ def finding_key(finding: Message) -> str:
 
 
 class Evaluation(Record):
-    """``parts`` holds a score from 0 to 1 for each automatic criterion that could be judged."""
+    """The automatic criteria's findings on one attempt.
+
+    ``parts`` holds a score from 0 to 1 for each automatic criterion that could be judged.
+    """
 
     version: Literal[1] = 1
     cases: list[CaseResult] = Field(default_factory=list)
@@ -108,7 +114,7 @@ class Evaluation(Record):
         return next((problem.error for problem in problems if problem and problem.error), None)
 
     def ruled(self, kept: Mapping[str, bool]) -> "Evaluation":
-        """With a teacher's rulings applied: by `finding_key`, whether the attempt keeps that rule."""
+        """Apply a teacher's rulings, which say by `finding_key` whether the attempt keeps each rule."""
         broken = [rule for rule in self.broken_rules if not kept.get(finding_key(rule))]
         unclear = []
         for question in self.unclear_rules:

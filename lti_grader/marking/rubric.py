@@ -85,7 +85,7 @@ def rubric_mark(
 
 
 def judge(live: Metrics, references: Sequence[Metrics]) -> RubricMark:
-    """The same for files that are measured already: each argument is a `Measurement.live`."""
+    """Judge files that are measured already, as `rubric_mark` does. Each argument is a `Measurement.live`."""
     if not live["statements"]:
         return RubricMark(0, [msg("There is no working code of your own in this file yet.")], [])
     return max((_against(live, reference) for reference in references), key=lambda mark: mark.score)

@@ -52,6 +52,6 @@ def _storable(value: Any) -> Any:
 
 
 def trail(db: Session, course_id: int, limit: int | None) -> Sequence[AuditEntry]:
-    """Newest first."""
+    """A course's audit entries, newest first."""
     query = select(AuditEntry).filter_by(course_id=course_id).order_by(AuditEntry.id.desc()).limit(limit)
     return db.scalars(query.options(joinedload(AuditEntry.actor), joinedload(AuditEntry.member))).all()

@@ -14,7 +14,7 @@ _OVER_OWN_STUDENTS: frozenset[Right] = frozenset({"view_class", "mark"})
 
 
 def rights_of(role: str, settings: CourseSettings, *, part_of_class: bool = False) -> frozenset[Right]:
-    """Whoever sees only ``part_of_class`` has no right that reaches the whole of it."""
+    """The rights of a role. Whoever sees only ``part_of_class`` has no right that reaches the whole of it."""
     match role:
         case Role.TEACHER if part_of_class:
             return _OVER_OWN_STUDENTS

@@ -55,7 +55,7 @@ def open_site(settings: Settings | None = None) -> Site:
 
 
 def open_existing(settings: Settings | None = None) -> Site:
-    """For commands that would mislead if, run from the wrong folder, they made an empty installation."""
+    """Open the installation, and refuse to create one: a command run from the wrong folder would mislead."""
     settings = settings or load_settings()
     if not settings.database_url and not settings.data.is_dir():
         raise UserError(

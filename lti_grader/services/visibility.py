@@ -78,7 +78,7 @@ def people_seen_by(db: Session, viewer: Member, role: str) -> list[int] | None:
 
 
 def hidden_assignments(db: Session, student: Member) -> list[int]:
-    """Ids of those that are not published, and in which the student has no launch, work or mark."""
+    """Ids of the assignments that are not published, and in which the student has no launch, work or mark."""
     return list(db.scalars(_hidden_assignments(), {"cohort_id": student.cohort_id, "member_id": student.id}))
 
 

@@ -65,12 +65,18 @@ def browser_id(*, create: bool = False) -> str | None:
 
 
 def sender_id() -> str:
-    """Whose interrupted forms these are. A frame that can store nothing has a new id at each launch."""
+    """The id under which this browser's forms are kept.
+
+    A frame that can store nothing has a new one at each launch.
+    """
     return "frame" if frames.is_cookieless() else str(browser_id())
 
 
 def is_signed_in_as(member: Member) -> bool:
-    """False for a page that the last person at a shared computer left open, with their session in it."""
+    """Whether this browser is signed in as the member.
+
+    False for a page that the last person at a shared computer left open, with their session in it.
+    """
     platform, person_tag = _person(member)
     return bool(session.get(platform) == person_tag)
 
@@ -110,7 +116,10 @@ def unlocked() -> Iterator[None]:
 
 
 def as_seen_by_viewer(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
-    """For what reads the class to draw a page that a POST can show too. See ``services.visibility``."""
+    """Apply the viewer's limits while drawing a page that a POST can show too.
+
+    See ``services.visibility``.
+    """
 
     @wraps(draw)
     def filtered(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:

@@ -22,7 +22,7 @@ def chosen_section() -> str | None:
 
 
 def section_links() -> list[tuple[str, str, bool]]:
-    """For ``ui.pills``. A class with one section needs none."""
+    """The section filter's links, for ``ui.pills``. A class with one section needs none."""
     names = class_list.sections(g.db, g.cohort)
     if len(names) < 2:
         return []
@@ -85,7 +85,7 @@ def student_columns(student_of: Callable[[Any], StudentForecast] = lambda row: r
 
 
 def unsure_table(people: Sequence[Member]) -> Table:
-    """Those who may be students or staff. ``people/unsure.html`` draws it."""
+    """The table of people who may be students or staff. ``people/unsure.html`` draws it."""
     columns = [
         Column("label", _("Name")),
         Column("email", _("Email")),

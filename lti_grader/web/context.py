@@ -20,7 +20,7 @@ def current_site() -> Site:
 
 
 def shares_course_lock(view: View) -> View:
-    """For a view that writes only a student's own rows, and so may run beside others. See ``db.locks``."""
+    """Let a view that writes only one student's rows run beside others. See ``db.locks``."""
     view.__dict__["shares_course_lock"] = True
     return view
 

@@ -62,7 +62,7 @@ class _WithPlainTwin(_CookieOrFrame):
 
 
 def init_app(app: Flask, *, https: bool) -> None:
-    """Without https the tool serves on loopback only."""
+    """Set up the session cookie. Without https the tool serves on loopback only."""
     app.config.update(
         SESSION_COOKIE_NAME=f"__Host-{NAME}" if https else NAME,
         # Inside the LMS's frame ours is a third-party cookie, which browsers keep only if it is partitioned.

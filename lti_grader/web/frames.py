@@ -27,7 +27,10 @@ def is_cookieless() -> bool:
 
 
 def session_in(sent: Request) -> str | None:
-    """As signed for a cookie. It is empty in a frame's first launch, and None outside such a frame."""
+    """The session that a frame's request carries.
+
+    As signed for a cookie. It is empty in a frame's first launch, and None outside such a frame.
+    """
     return sent.environ.get(_SESSION)
 
 

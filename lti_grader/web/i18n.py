@@ -81,7 +81,7 @@ def day(moment: date | None) -> str:
 
 
 def ago(moment: datetime | None) -> str:
-    """For example "3 days ago" or "in 2 hours"."""
+    """A time relative to now, such as "3 days ago" or "in 2 hours"."""
     if moment is None:
         return NOTHING
     return dates.format_timedelta(moment - datetime.now(UTC), add_direction=True, locale=_locale())
@@ -106,7 +106,7 @@ def percent(share: float | None, digits: int = 0) -> str:
 
 
 def listed(items: Sequence[str]) -> str:
-    """For example "a, b, and c"."""
+    """A list in words, such as "a, b, and c"."""
     return lists.format_list([str(item) for item in items], locale=_locale())
 
 

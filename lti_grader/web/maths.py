@@ -38,7 +38,7 @@ def dollars(parser: MarkdownIt) -> None:
 
 @lru_cache(maxsize=1024)
 def mathml(latex: str, *, block: bool) -> Markup:
-    """A formula that cannot be read is shown as it was written."""
+    """Convert a LaTeX formula. A formula that cannot be read is shown as it was written."""
     if len(latex) <= MAX_CHARACTERS:
         try:
             return _markup(convert_to_element(latex, display="block" if block else "inline"))

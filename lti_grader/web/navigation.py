@@ -26,7 +26,10 @@ def can(right: str) -> bool:
 
 
 def menu(area: str | None = None) -> Menu:
-    """``area`` names the blueprint whose link is current, by default the request's own."""
+    """Build the member's menu.
+
+    ``area`` names the blueprint whose link is current, by default the request's own.
+    """
     area = area or request.blueprint
     if not can("view_class"):
         tabs = [("assignments", _("Assignments"), "submit"), ("progress", _("My progress"), "submit")]

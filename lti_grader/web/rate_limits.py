@@ -18,7 +18,10 @@ WORKSPACE_CHANGES = 240
 
 
 class MinuteCounter:
-    """The ``limits`` package would do, but its memory store starts a thread without a lock."""
+    """Counts requests by the minute.
+
+    The ``limits`` package would do, but its memory store starts a thread without a lock.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -30,7 +30,10 @@ def init_app(app: Flask) -> None:
 
 @dataclass(frozen=True)
 class Column:
-    """``key`` names the column in URLs and, unless ``value`` is given, the row's attribute or item."""
+    """One column of a table on a page.
+
+    ``key`` names the column in URLs and, unless ``value`` is given, the row's attribute or item.
+    """
 
     key: str
     title: str
@@ -84,7 +87,10 @@ class Table:
 
     @property
     def exportable(self) -> bool:
-        """A student's tables hold only their own work; the class's need the right to export."""
+        """Whether the viewer may export the table.
+
+        A student's tables hold only their own work; the class's need the right to export.
+        """
         return can("export") or not can("view_class")
 
     @property

@@ -21,7 +21,10 @@ EXAMPLES = 3
 
 
 def attempts_table(attempts: Sequence[Attempt], *, held: bool = False, with_exercise: bool = False) -> Table:
-    """``macros/marking.html`` draws it. Held results are left out, also of searches and exports."""
+    """The table of a student's attempts.
+
+    ``macros/marking.html`` draws it. Held results are left out, also of searches and exports.
+    """
     columns = [Column("submitted_at", _("Handed in"))]
     if with_exercise:
         columns.append(Column("exercise", _("Exercise"), lambda one: one.exercise.title or one.exercise.key))

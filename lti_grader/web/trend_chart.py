@@ -22,7 +22,10 @@ class TrendChart(NamedTuple):
 
 
 def trend_chart(points: Sequence[TrendPoint], estimate: Estimate | None) -> TrendChart | None:
-    """The forecast where the student has one, else their progress. A single point makes no line."""
+    """Lay out a student's trend.
+
+    The forecast where the student has one, else their progress. A single point makes no line.
+    """
     values = {point.day: point.grade if estimate else point.progress for point in points}
     known = {day: value for day, value in values.items() if value is not None}
     if len(known) < 2:

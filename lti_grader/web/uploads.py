@@ -17,7 +17,10 @@ def uploaded(field: str) -> list[ZipEntry]:
 
 
 def read_programs(entries: list[ZipEntry], language: Language | None = None) -> HandIn:
-    """Refuses a hand-in of which a program is unreadable, since half of it would be marked as the whole."""
+    """Read the uploaded files.
+
+    Refuses a hand-in of which a program is unreadable, since half of it would be marked as the whole.
+    """
     with unlocked():  # Unzipping can be slow.
         hand_in = read_project(entries, current_site().settings.legacy_encoding, language)
     for name, reason in hand_in.skipped:

@@ -55,7 +55,7 @@ class DraftBody(_WithFiles):
 
 
 class TrialBody(_WithFiles):
-    """Of Run or Check, or of Enter after a line of input."""
+    """The request for a press of Run or Check, or of Enter after a line of input."""
 
     kind: Literal["run", "check"]
     stdin: str = ""
@@ -64,7 +64,10 @@ class TrialBody(_WithFiles):
 
 
 def require_open(exercise: Exercise) -> None:
-    """Whoever may read the task may work on it, also once it has closed."""
+    """Refuse those who may not read the task.
+
+    Whoever may read the task may work on it, also once it has closed.
+    """
     if not can("view_class") and not handing_in.window(g.db, exercise.assignment, g.member).shows_task:
         raise NotFound("This assignment is not open just now.")
 

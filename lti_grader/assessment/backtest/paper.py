@@ -46,7 +46,9 @@ def experiment(
     seed: int,
     progress: Callable[[int, int], None],
 ) -> Experiment:
-    """The paper keeps the number of features with the lowest test error, which flatters every learner.
+    """Run the paper's experiment.
+
+    The paper keeps the number of features with the lowest test error, which flatters every learner.
 
     Here the tests compare errors averaged over the whole sweep, so nothing is tuned on held-out marks.
     """

@@ -82,7 +82,7 @@ class Experiment(Record):
 
 
 class Backtest(Record):
-    """Where nothing could be tested, ``verdict`` says why and ``scores`` is empty."""
+    """A back-test's results. Where nothing could be tested, ``verdict`` says why and ``scores`` is empty."""
 
     version: int = 1
     options: Options

@@ -19,7 +19,7 @@ MOST_SAMPLED = 1000
 
 
 def forest(seed: int, n_students: int) -> RandomForestRegressor:
-    """The usual settings for regression: a third of the features at each split, and small leaves."""
+    """A random forest with the usual settings for regression: a third of the features a split, small leaves."""
     sampled = MOST_SAMPLED if n_students > MOST_SAMPLED else None
     return RandomForestRegressor(
         max_features=1 / 3, min_samples_leaf=3, max_samples=sampled, random_state=seed
@@ -27,7 +27,7 @@ def forest(seed: int, n_students: int) -> RandomForestRegressor:
 
 
 def forest_forecast(sample: Sample, table: Floats, seed: int) -> Floats:
-    """``table`` has a row for each student in the sample."""
+    """A random forest's out-of-fold forecasts. ``table`` has a row for each student in the sample."""
     return sample.out_of_fold(
         lambda train, test: (
             forest(seed, train.sum()).fit(table[train], sample.marks[train]).predict(table[test])

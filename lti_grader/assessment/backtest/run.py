@@ -33,7 +33,10 @@ MOST_WEEKS = 26
 def backtest(
     course: Course, options: Options, progress: Report | None = None, *, paper: bool = False
 ) -> Backtest:
-    """``options.earlier_stages`` adds the errors week by week, and ``paper`` the paper's experiment."""
+    """Back-test the model on a course.
+
+    ``options.earlier_stages`` adds the errors week by week, and ``paper`` the paper's experiment.
+    """
     sample = Sample.of(CourseTable(course, options.without), options, options.until)
     counts = {
         "options": options,

@@ -36,7 +36,10 @@ class Estimates(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
-    """Those who have a mark, and had handed something in by ``until``. ``rows`` finds them on the roster."""
+    """The students who have a mark, and had handed something in by ``until``.
+
+    ``rows`` finds them on the roster.
+    """
 
     until: datetime | None
     work: Coursework
@@ -58,12 +61,12 @@ class Sample:
         return cls(until, work, rows, scale.mark(shares[rows].mean(axis=1)), folds, use_of(options))
 
     def knowing(self, model: Model) -> Self:
-        """With the exams that the model was given as evidence."""
+        """The same sample, with the exams that the model was given as evidence."""
         return replace(self, known=tuple(model.stages[-1].known))
 
     @cached_property
     def evidence(self) -> Evidence:
-        """A row for everyone on the roster."""
+        """The features, with a row for everyone on the roster."""
         return evidence_of(self.work, self.use, candidates(self.work, self.use, self.known))
 
     @property
@@ -78,7 +81,10 @@ class Sample:
         return {key: self.line(inputs) for key, inputs in baseline_inputs(self.work, self.known).items()}
 
     def out_of_fold(self, forecast: Callable[[Bools, Bools], Floats]) -> Floats:
-        """``forecast(train, test)`` returns the test students' marks on its last axis."""
+        """Cross-validate a forecast.
+
+        ``forecast(train, test)`` returns the test students' marks on its last axis.
+        """
         tests = [self.folds == fold for fold in np.unique(self.folds)]
         by_fold = np.concatenate([forecast(~test, test) for test in tests], axis=-1)
         return by_fold[..., np.argsort(np.argsort(self.folds, kind="stable"))]

@@ -38,7 +38,7 @@ class Attempt(Numbered):
 
 
 class Credit(Base):
-    """Whose work an attempt is: one student's, or each partner's."""
+    """Links an attempt to a student whose work it is. A group's attempt has one for each partner."""
 
     __tablename__ = "credits"
 
@@ -94,7 +94,7 @@ class Result(Base):
 
 
 class Review(Base):
-    """What a member of staff made of an attempt. A regrade leaves it alone."""
+    """Staff's marks and comments on an attempt. A regrade leaves it alone."""
 
     __tablename__ = "reviews"
 

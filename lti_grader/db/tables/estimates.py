@@ -1,4 +1,4 @@
-"""The continuous assessment: trained models, and where each student and class stands."""
+"""The continuous assessment: trained models, and each student's and class's latest assessment."""
 
 from datetime import date, datetime
 from enum import StrEnum

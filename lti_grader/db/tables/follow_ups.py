@@ -1,4 +1,4 @@
-"""What passes between staff and a student who may need help."""
+"""Staff's follow-ups of students at risk, and students' requests for review."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -17,7 +17,7 @@ class Step(StrEnum):
 
 
 class FollowUp(Numbered):
-    """One step. A student's latest decides their place on the list of who needs help."""
+    """One step that staff took. A student's latest decides their place on the list of who needs help."""
 
     __tablename__ = "follow_ups"
 

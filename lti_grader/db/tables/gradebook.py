@@ -26,7 +26,7 @@ class Delivery(StrEnum):
 
 
 class GradeColumn(Numbered):
-    """An assignment's column, or the continuous assessment's."""
+    """A gradebook column, which LTI calls a line item: an assignment's, or the continuous assessment's."""
 
     __tablename__ = "grade_columns"
     __table_args__ = (UniqueConstraint("cohort_id", "key"),)
@@ -67,7 +67,7 @@ class GradeColumn(Numbered):
 
     @property
     def due_dates(self) -> set[datetime | None]:
-        """None stands for those who have no deadline."""
+        """The due dates that students have in the LMS. None stands for those who have no deadline."""
         listed = () if self.listed_due_dates is None else self.listed_due_dates.split(",")
         return {datetime.fromisoformat(text) if text else None for text in listed}
 

@@ -1,4 +1,4 @@
-"""Imports, kept so that they can be previewed and undone, and the link to an LMS's own API."""
+"""Imports, kept so that they can be previewed and undone, and the connection to an LMS's own API."""
 
 from datetime import datetime
 from enum import StrEnum

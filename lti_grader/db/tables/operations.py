@@ -1,4 +1,4 @@
-"""What keeps an installation running and accountable."""
+"""Jobs, the audit trail and facts about the installation."""
 
 from datetime import datetime
 

@@ -44,7 +44,10 @@ class TrialRequest(Base):
 
 
 class Run(Numbered):
-    """That a student ran or checked a program, with the error that stopped it. Its input is not kept."""
+    """A record that a student ran or checked a program, with the error that stopped it.
+
+    Its input is not kept.
+    """
 
     __tablename__ = "runs"
     __table_args__ = (Index(None, "member_id", "exercise_id"), {"sqlite_autoincrement": True})

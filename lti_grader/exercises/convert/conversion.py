@@ -75,7 +75,7 @@ def parse_xml(name: str, data: bytes) -> Element:
 
 
 def number(text: str | None, otherwise: float = 0) -> float:
-    """Moodle writes an absent number as nothing, or as $@NULL@$."""
+    """Read a number. Moodle writes an absent number as nothing, or as $@NULL@$."""
     found = re.match(r"\s*-?\d{1,12}(\.\d+)?", text or "")
     return float(found[0]) if found else otherwise
 

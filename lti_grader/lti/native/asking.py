@@ -1,4 +1,4 @@
-"""Asking either API, and the ways in which that fails."""
+"""Requests to Moodle's or Canvas's own API, and the ways in which they fail."""
 
 from functools import partial
 

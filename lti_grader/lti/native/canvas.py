@@ -40,7 +40,7 @@ class CanvasCourse:
         ]
 
     def group_names(self) -> dict[str, str]:
-        """None are needed, since Canvas's launches name the sections."""
+        """No names, since Canvas's launches name the sections."""
         return {}
 
     def items(self) -> list[Item]:
@@ -59,7 +59,10 @@ class CanvasCourse:
         ]
 
     def item_of(self, column: LineItem, items: Collection[Item]) -> Item | None:
-        """A line item with no activity has an assignment that takes no files, and shares its name."""
+        """The Canvas assignment behind a line item.
+
+        A line item with no activity has an assignment that takes no files, and shares its name.
+        """
         if column.resource_link_id:
             return next((item for item in items if item.link_id == column.resource_link_id), None)
         return next((item for item in items if item.title == column.label and not item.takes_files), None)

@@ -25,7 +25,10 @@ class MoodleCourse:
         self._url, self._course_id, self._token = url.rstrip("/"), course_id, token
 
     def learners(self) -> list[Learner]:
-        """The gradebook lists the students alone. The enrolments add their addresses and groups."""
+        """The course's students.
+
+        The gradebook lists the students alone. The enrolments add their addresses and groups.
+        """
         students = {user["userid"] for user in self._grades}
         return [
             Learner(
@@ -62,7 +65,7 @@ class MoodleCourse:
         ]
 
     def item_of(self, column: LineItem, items: Collection[Item]) -> Item | None:
-        """A line item's address holds the id of its grade item."""
+        """The grade item behind a line item, whose address holds its id."""
         found = re.search(r"/lineitems/(\d+)/", column.url)
         return next((item for item in items if found and item.key == f"item-{found[1]}"), None)
 

@@ -39,7 +39,7 @@ class RemoteFile(NamedTuple):
 
 
 class ItemResult(NamedTuple):
-    """How one student stands on one item."""
+    """One student's result on one item."""
 
     lms_id: str
     mark: float | None = None
@@ -57,10 +57,10 @@ class NativeCourse(Protocol):
     def learners(self) -> list[Learner]: ...
 
     def group_names(self) -> dict[str, str]:
-        """By id, for the groups that launches do not name."""
+        """Groups' names by id, for the groups that launches do not name."""
 
     def items(self) -> list[Item]:
-        """Anonymous assignments are left out until their authors are revealed."""
+        """The course's items. Anonymous assignments are left out until their authors are revealed."""
 
     def item_of(self, column: LineItem, items: Collection[Item]) -> Item | None:
         """Which of the items one of this tool's line items is."""

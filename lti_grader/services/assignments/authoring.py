@@ -88,7 +88,10 @@ def discard_draft(exercise: Exercise) -> None:
 def save_case(
     db: Session, exercise: Exercise, actor: Member, case: Case, replacing: str | None, place: int | None
 ) -> None:
-    """``place`` counts from 1. With none, the case stays where it is, or goes last."""
+    """Add or change a test case in the draft.
+
+    ``place`` counts from 1. With none, the case stays where it is, or goes last.
+    """
     cases = draft_of(exercise).cases
     if case.name != replacing and any(other.name == case.name for other in cases):
         raise UserError("Another test is already named %(name)s.", name=case.name)

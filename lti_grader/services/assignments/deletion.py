@@ -1,4 +1,4 @@
-"""What outlasts a deleted assignment: cells to clear in the gradebook, and activities that still name it."""
+"""Cleaning up after a deleted assignment: its gradebook cells, and the activities that still name it."""
 
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session

@@ -22,7 +22,7 @@ from lti_grader.services.assignments.rules import dates_for
 def create(
     db: Session, cohort: Cohort, title: str, *, due_at: datetime | None = None, maximum: float = 100
 ) -> Assignment:
-    """An assignment with one exercise and no criteria: it collects work, and gives no mark."""
+    """Create an assignment with one exercise and no criteria: it collects work, and gives no mark."""
     last = db.scalar(select(func.max(Assignment.position)).filter_by(cohort_id=cohort.id)) or 0
     assignment = Assignment(
         cohort=cohort,
@@ -97,7 +97,7 @@ def add_exercise(db: Session, assignment: Assignment) -> Exercise:
 
 
 def move_exercise(db: Session, exercise: Exercise, place: int) -> None:
-    """``place`` counts from 1."""
+    """Move an exercise within its assignment. ``place`` counts from 1."""
     ordered = [other for other in exercise.assignment.exercises if other is not exercise]
     ordered.insert(place - 1, exercise)
     for position, one in enumerate(ordered):

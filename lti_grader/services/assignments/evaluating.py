@@ -56,7 +56,7 @@ class _TurnIsOver(Exception):
 
 
 def owe_marking(db: Session, attempt: Attempt) -> None:
-    """Everyone's first waiting attempt goes before anyone's second."""
+    """Queue an attempt for marking. Everyone's first waiting attempt goes before anyone's second."""
     own = select(Credit.attempt_id).where(Credit.member_id.in_([member.id for member in attempt.members]))
     live = select(func.count()).where(
         Job.kind.in_(KINDS), Job.priority > _BULK_PRIORITY, Job.subject.in_(own)
@@ -65,13 +65,13 @@ def owe_marking(db: Session, attempt: Attempt) -> None:
 
 
 def owe_in_bulk(db: Session, attempt_ids: Collection[int]) -> None:
-    """For regrades and imports, which give way to students who are waiting for a result."""
+    """Queue the attempts of a regrade or an import for marking, behind students who wait for a result."""
     for attempt_id in attempt_ids:
         outbox.owe(db, MARK_SLOW, attempt_id, priority=_BULK_PRIORITY)
 
 
 def owe_unmarked(db: Session, assignment: Assignment) -> None:
-    """After attempts were inserted in bulk: mark those that have criteria and no result."""
+    """Queue the attempts that have criteria and no result. Call it after inserting attempts in bulk."""
     unmarked = _attempts_of(assignment).outerjoin(Result).where(Result.attempt_id.is_(None))
     owe_in_bulk(db, db.scalars(unmarked.where(Exercise.criteria.is_not(None))).all())
     marks.refresh_all(db, assignment)
@@ -188,7 +188,7 @@ def mark(site: Site, attempt_id: int, progress: Progress) -> None:
 
 
 def store_result(attempt: Attempt, criteria: Criteria, evaluation: Evaluation) -> None:
-    """The caller then refreshes the marks."""
+    """Store an attempt's evaluation and score. The caller then refreshes the marks."""
     result = attempt.result = attempt.result or Result()
     result.test_score = evaluation.parts.get("tests")
     manual, rulings = (attempt.review.score, attempt.review.rulings) if attempt.review else (None, {})
@@ -200,7 +200,10 @@ def store_result(attempt: Attempt, criteria: Criteria, evaluation: Evaluation) -
 
 
 def review_changed(db: Session, attempt: Attempt) -> None:
-    """Call this after writing ``attempt.review``, to bring the score and the marks in step."""
+    """Bring an attempt's score and marks in step with its review.
+
+    Call it after writing ``attempt.review``.
+    """
     db.flush()
     db.expire(attempt, ["result", "review"])
     if attempt.result:

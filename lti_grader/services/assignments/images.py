@@ -22,7 +22,10 @@ _KEPT_AS_IS_BYTES = 200_000
 def with_images(
     statement: str, stored: Mapping[str, str], uploads: Iterable[tuple[str, bytes]]
 ) -> tuple[str, dict[str, str]]:
-    """The statement, which now shows each upload, and the images that it names. The others are dropped."""
+    """Add uploaded images to a statement.
+
+    Returns its text and the images that it names, dropping the others.
+    """
     images = dict(stored)
     for filename, data in uploads:
         name = secure_filename(filename) or "image"

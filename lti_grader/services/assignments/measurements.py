@@ -27,7 +27,7 @@ _COHORT_OF_FILE = (
 
 
 def measurement_of(file: File) -> Measurement | None:
-    """None while the file waits to be measured."""
+    """A file's metrics, or None while it waits to be measured."""
     if file.measurement is None or file.metrics_version != METRICS_VERSION:
         return None
     return Measurement.from_bytes(file.measurement)
@@ -38,7 +38,7 @@ def measurement_columns(measurement: Measurement) -> dict[str, bytes | int]:
 
 
 def cohorts_waiting(db: Session) -> Sequence[int]:
-    """The ids of those with files to measure."""
+    """The ids of the cohorts that have files to measure."""
     return db.scalars(select(_COHORT_OF_FILE).select_from(File).where(_UNMEASURED).distinct()).all()
 
 

@@ -31,7 +31,7 @@ def store_attempt(
     known_score: float | None = None,
     known_tries: int | None = None,
 ) -> Attempt:
-    """Store the attempt, and in the same transaction the work that it is owed."""
+    """Store the attempt, and in the same transaction queue its measuring and marking."""
     attempt = Attempt(
         exercise=exercise,
         members=list(members),

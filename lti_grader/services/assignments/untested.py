@@ -9,7 +9,7 @@ from lti_grader.services.assignments.evaluating import KINDS
 
 
 def attempts(cohort_id: int) -> Select[int]:
-    """Their ids, joined to the jobs that will test them."""
+    """A query for the untested attempts' ids, joined to the jobs that will test them."""
     query = select(Attempt.id).join(Job, (Job.subject == Attempt.id) & Job.kind.in_(KINDS))
     query = query.join(Attempt.exercise).join(Exercise.assignment)
     return query.where(

@@ -35,7 +35,7 @@ def request_all(db: Session, course: Course) -> None:
 
 
 def follow_launch(db: Session, assignment: Assignment, member: Member, role: str) -> None:
-    """A student's launch proves that the activity is theirs, and may mean that it has just been shown."""
+    """Record that an activity is assigned to the student who launched it. It may have just been shown."""
     read_at = assignment.assignees_read_at
     is_due = read_at is None or now() - read_at > FRESH_FOR
     if role not in members.STAFF:
@@ -52,7 +52,10 @@ def follow_launch(db: Session, assignment: Assignment, member: Member, role: str
 
 
 def sync(site: Site, assignment_id: int, timeout: float = transport.REPLY_SECONDS) -> None:
-    """Fetch the roster of each of its activities, outside any transaction. Raises ``Unavailable``."""
+    """Fetch the roster of each of the cohort's activities, outside any transaction.
+
+    Raises ``Unavailable``.
+    """
     with site.database.read() as db:
         assignment = db.get(Assignment, assignment_id)
         if assignment is None:

@@ -85,7 +85,10 @@ def original_of(db: Session, course: Course, launch: Launch) -> int | None:
 
 
 def take_if_entitled(db: Session, course: Course, teacher: Member, launch: Launch) -> bool:
-    """A teacher can type any history into a link's parameters, so naming a course gives no right to it."""
+    """Copy the original course if the person who launches may.
+
+    Naming it gives no right: a teacher can type any history into a link's parameters.
+    """
     original_id = course.awaiting_copy_of_id
     # Canvas can copy content into a course that has been opened before.
     if launch.custom("context_history") and _could_become_a_copy(db, course):
@@ -147,7 +150,7 @@ def waiting_for(db: Session, original: Course) -> Sequence[Course]:
 
 
 def allow(db: Session, original: Course, copy_id: int, actor: Member) -> None:
-    """A teacher of the original lets someone else's copy have its assignments."""
+    """Let someone else's copy have the original's assignments. A teacher of the original does this."""
     waiting = select(Course).filter_by(id=copy_id, awaiting_copy_of_id=original.id)
     if db.scalar(waiting.with_only_columns(Course.id)):
         lock_course(db, copy_id)

@@ -22,7 +22,7 @@ _NAMES = TypeAdapter(list[str])
 
 
 class Identity(NamedTuple):
-    """Only ``user_id`` is certain to be there."""
+    """A person as the LMS names them. Only ``user_id`` is certain to be there."""
 
     user_id: str
     name: str = ""
@@ -100,14 +100,14 @@ def find(db: Session, cohort: Cohort, user_id: str | None) -> Member | None:
 
 
 def describe(member: Member, who: Identity) -> None:
-    """Take what the LMS says, and keep what it leaves out."""
+    """Update a member from what the LMS says, and keep what it leaves out."""
     for field, value in who._asdict().items():
         if value:
             setattr(member, field, value)
 
 
 def describe_groups(member: Member, person: Person) -> None:
-    """Take their sections or groups from our custom parameters, if the LMS filled those in."""
+    """Update a member's sections or groups from our custom parameters, if the LMS filled those in."""
     names = section_names(person)
     if ids := person.custom_list("section_ids") or person.custom_list("groups"):
         member.lms_groups = ids

@@ -22,7 +22,7 @@ _COHORT_IDS = {
 
 
 class MarkSheet(NamedTuple):
-    """Marks are in the assignment's or the exam's own points, by its id and then by the student's."""
+    """A term's marks, in each assignment's or exam's own points, by its id and then by the student's."""
 
     students: Sequence[Member]
     assignments: Sequence[Assignment]

@@ -23,7 +23,10 @@ def everyone(db: Session, cohort: Cohort) -> Sequence[Member]:
 
 
 def roles_open_to(member: Member, actor: Member) -> list[Role]:
-    """Only a teacher changes roles, never their own, and never against what the LMS's launches say."""
+    """The roles that a member can be given.
+
+    Only a teacher changes roles, never their own, and never against what the LMS's launches say.
+    """
     if actor.role != Role.TEACHER or member.id == actor.id or member.role == Role.OBSERVER:
         return []
     if member.launched_at is None and member.roster_role == Role.STUDENT:
@@ -92,7 +95,7 @@ def expect_early_work(db: Session, member: Member, actor: Member) -> None:
 
 
 def could_be(db: Session, imported: Member) -> list[tuple[int, str]]:
-    """Ids and labels of the LMS's students, with the names most like the imported one first."""
+    """The LMS's students whom an imported one could be, as ids and labels, with the closest names first."""
     if imported.user_id:
         return []
     enrolled = db.scalars(

@@ -34,7 +34,7 @@ NOTICED_WITHIN = timedelta(days=1)
 
 
 def start_of(db: Session, cohort: Cohort) -> datetime:
-    """The term's first day or, where nobody gave one, its earliest sign of life."""
+    """The term's first day or, where nobody gave one, its earliest assignment date or first arrival."""
     if cohort.starts_at:
         return cohort.starts_at
     dates = (Assignment.opens_at, Assignment.due_at, Member.first_seen_at)

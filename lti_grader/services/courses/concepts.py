@@ -15,12 +15,15 @@ from lti_grader.metrics import DEFAULT_CONCEPTS
 
 
 def labels(settings: CourseSettings) -> dict[str, Message]:
-    """By key, in teaching order."""
+    """The course's concept labels by key, in teaching order."""
     return {key: label(settings, key) for key in settings.concepts or DEFAULT_CONCEPTS}
 
 
 def label(settings: CourseSettings, key: str) -> Message:
-    """A default concept that was not renamed stays translatable. An imported tag need not be on the list."""
+    """One concept's label.
+
+    A default concept that was not renamed stays translatable. An imported tag need not be on the list.
+    """
     own = settings.concepts.get(key) or settings.removed_concepts.get(key)
     if key in DEFAULT_CONCEPTS and own in (None, key, str(DEFAULT_CONCEPTS[key])):
         return DEFAULT_CONCEPTS[key]
@@ -28,7 +31,7 @@ def label(settings: CourseSettings, key: str) -> Message:
 
 
 def renamed_in(settings: CourseSettings, message: Sequence[Any]) -> Message:
-    """A model knows concepts by their keys. This gives its sentences the names that the course uses now."""
+    """Put the course's present concept names into a model's sentence, which knows them by their keys."""
     template, values = message
     inner = {name: renamed_in(settings, one) for name, one in values.items() if isinstance(one, list | tuple)}
     if "concept" in inner:
@@ -44,7 +47,10 @@ def dropped(settings: CourseSettings) -> set[str]:
 
 
 def in_teaching_order(settings: CourseSettings, keys: Iterable[str]) -> list[str]:
-    """A course with tags of its own and no list keeps the order given, which is its exercises'."""
+    """Sort concepts as the course teaches them.
+
+    A course with tags of its own and no list keeps the order given, which is its exercises'.
+    """
     gone = dropped(settings)
     shown = [key for key in keys if key not in gone]
     listed = settings.concepts or (DEFAULT_CONCEPTS if DEFAULT_CONCEPTS.keys() >= set(shown) else ())
@@ -53,7 +59,7 @@ def in_teaching_order(settings: CourseSettings, keys: Iterable[str]) -> list[str
 
 
 def editable(db: Session, cohort: Cohort) -> dict[str, Message]:
-    """The list, and after it any other tag that an import put on an exercise."""
+    """The concepts that a teacher can edit: the course's list, then any other tag that an import added."""
     settings = cohort.course.settings
     gone = dropped(settings)
     tags = (tag for exercise in _exercises(db, cohort) for tag in exercise.concepts if tag not in gone)

@@ -35,7 +35,7 @@ def grant(
 
 
 def lapsed(db: Session, browser: str, course_id: int) -> Member | None:
-    """Whose session in this browser and course has ended."""
+    """The member whose session in this browser and course has ended."""
     return db.scalar(select(Member).join(Grant).where(Grant.browser == browser, Grant.course_id == course_id))
 
 

@@ -79,7 +79,7 @@ class AtRiskStudent(NamedTuple):
 
     @property
     def state(self) -> State | None:
-        """None for a student who is on no list."""
+        """How far staff have followed the student up. None for a student who is on no list."""
         if self.review:
             return State.OPEN
         if self.last is None:
@@ -201,13 +201,13 @@ def _work_done(student: StudentForecast) -> Message:
 
 
 def follow_ups(db: Session, student: Member) -> Sequence[FollowUp]:
-    """Newest first."""
+    """The steps that staff have recorded for a student, newest first."""
     query = select(FollowUp).filter_by(member_id=student.id).options(joinedload(FollowUp.author))
     return db.scalars(query.order_by(FollowUp.id.desc())).all()
 
 
 def record(db: Session, cohort: Cohort, author: Member, student: Member, step: Step, note: str) -> None:
-    """Note a step, with how the student stands now."""
+    """Record a follow-up step, with the student's present risk, progress and flags."""
     [forecast] = class_list.students(db, cohort, only=student.id)
     db.add(
         FollowUp(

@@ -39,7 +39,7 @@ def checklist(db: Session, cohort: Cohort) -> Checklist:
 
 
 def past_term_without_marks(db: Session, course: Course) -> Cohort | None:
-    """The latest past term that has work but no exam marks, and so cannot teach the model yet."""
+    """The latest past term that has work but no exam marks, so that no model can be trained on it yet."""
     work = select(Attempt.id).join(Exercise).join(Assignment).where(Assignment.cohort_id == Cohort.id)
     marks = select(ExamMark.exam_id).join(Exam).where(Exam.cohort_id == Cohort.id)
     past = select(Cohort).where(Cohort.course_id == course.id, Cohort.archived_at.is_not(None))

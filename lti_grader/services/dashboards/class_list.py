@@ -1,4 +1,4 @@
-"""Where each student of a class stands, read in a fixed number of queries."""
+"""Each student's progress and forecast, read in a fixed number of queries."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -48,7 +48,10 @@ class StudentForecast(NamedTuple):
 
     @property
     def weakest_concept(self) -> str | None:
-        """None when no concept stands out, as with someone who has done everything or nothing."""
+        """The student's weakest concept.
+
+        None when none stands out, as when they have done everything or nothing.
+        """
         levels = {key: level for key, level in (self.concepts or {}).items() if level is not None}
         if not levels or min(levels.values()) >= 1 or not max(levels.values()):
             return None

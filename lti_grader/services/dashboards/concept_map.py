@@ -1,4 +1,4 @@
-"""How a class stands on each concept."""
+"""A class's levels on each concept."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ SECURE, DEVELOPING = 0.8, 0.5
 
 
 class ConceptSummary(NamedTuple):
-    """Of the students who have started the course: those who never did say nothing about the teaching."""
+    """One concept's levels in a class. Students who never started the course are left out."""
 
     key: str
     label: Message
@@ -33,7 +33,7 @@ def band(level: float) -> str:
 
 
 def summaries(settings: CourseSettings, students: Sequence[StudentForecast]) -> list[ConceptSummary]:
-    """In teaching order, for the concepts on which work has been set."""
+    """A summary of each concept on which work has been set, in teaching order."""
     levels = defaultdict(list)
     for student in students:
         if student.handed_in and student.concepts:

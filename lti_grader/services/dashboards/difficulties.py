@@ -171,7 +171,7 @@ class Report(NamedTuple):
 
 
 def report(db: Session, cohort: Cohort, section: str | None) -> Report:
-    """The worst first, for one section or, with None, the whole class."""
+    """The hardest exercises and commonest errors, for one section or, with None, the whole class."""
     stored = db.get(Difficulties, cohort.id)
     if stored is None:
         return Report(None, [], [])
@@ -203,7 +203,10 @@ def _merged(sections: list[ErrorTally], names: dict[int, ExerciseName]) -> Commo
 
 
 def exercise_names(db: Session, cohort: Cohort) -> dict[int, ExerciseName]:
-    """By id, in teaching order. An assignment's only exercise goes by the assignment's title."""
+    """Exercises' names by id, in teaching order.
+
+    An assignment's only exercise goes by the assignment's title.
+    """
     query = select(
         Exercise.id, Assignment.id, Assignment.title, Exercise.title, Exercise.key, Exercise.concepts
     )

@@ -28,7 +28,7 @@ class Attendance(StrEnum):
 
 
 def attendance(db: Session, exam: Exam) -> dict[int, Attendance]:
-    """By member id, for the term's students. A mark outweighs an absence."""
+    """Whether each of the term's students sat an exam, by member id. A mark outweighs an absence."""
     students = select(Member.id, Member.section).filter_by(cohort_id=exam.cohort_id, role=Role.STUDENT)
     sections = dict(db.execute(students).all())
     marked = set(db.scalars(select(ExamMark.member_id).filter_by(exam_id=exam.id)))
@@ -53,7 +53,7 @@ def absent(db: Session, exam: Exam) -> set[int]:
 
 
 def record(db: Session, exam: Exam, actor: Member, member_ids: Collection[int]) -> int:
-    """Record that these students did not sit it. Returns how many that was news of."""
+    """Record that these students did not sit the exam. Returns how many were not recorded already."""
     states = attendance(db, exam)
     new = sorted({one for one in member_ids if states.get(one) == Attendance.NOT_ENTERED})
     if new:

@@ -1,4 +1,4 @@
-"""How far the gradebook's column of estimates agrees with what is released."""
+"""Comparing the gradebook's column of estimates with what is released."""
 
 from collections import Counter
 from typing import NamedTuple

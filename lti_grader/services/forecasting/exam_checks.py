@@ -1,4 +1,4 @@
-"""What is amiss with the exams that a model learns from."""
+"""Finding faults in the exams that a model learns from."""
 
 from collections.abc import Collection
 from typing import NamedTuple

@@ -27,7 +27,7 @@ def in_use(db: Session, course: Course) -> TrainedModel | None:
 
 
 def history(db: Session, course: Course) -> Sequence[TrainedModel]:
-    """Newest first."""
+    """A course's trained models, newest first."""
     query = select(TrainedModel).filter_by(course_id=course.id).options(undefer(TrainedModel.cards))
     return db.scalars(query.order_by(TrainedModel.id.desc())).all()
 

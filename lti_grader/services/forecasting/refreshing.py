@@ -1,4 +1,4 @@
-"""What goes stale with no one's doing: as days pass, and when an upgrade changes the metrics or the model."""
+"""Refreshing assessments as days pass, and when an upgrade changes the metrics or the model."""
 
 from datetime import timedelta
 

@@ -85,7 +85,7 @@ class ReleasePreview:
 
     @property
     def token(self) -> str:
-        """Names all that these students would read, so that a release sends only what was previewed."""
+        """A hash of all that these students would read, so that a release sends only what was previewed."""
         read = {one.member_id: one.after.snapshot and one.after.snapshot.parts() for one in self.changes}
         return hashlib.sha256(repr(sorted(read.items())).encode()).hexdigest()[:24]
 

@@ -90,7 +90,7 @@ def is_out(db: Session, cohort: Cohort) -> bool:
 
 
 def history(db: Session, cohort: Cohort, limit: int = 200) -> Sequence[Release]:
-    """Newest first."""
+    """A cohort's releases, newest first."""
     query = select(Release).filter_by(cohort_id=cohort.id).options(joinedload(Release.released_by))
     return db.scalars(query.order_by(Release.id.desc()).limit(limit)).all()
 

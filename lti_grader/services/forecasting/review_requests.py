@@ -27,13 +27,13 @@ def clean_note(text: str) -> str:
 
 
 def of_student(db: Session, student: Member) -> Sequence[ReviewRequest]:
-    """Newest first. Only the newest can be unanswered."""
+    """A student's requests, newest first. Only the newest can be unanswered."""
     query = select(ReviewRequest).filter_by(member_id=student.id).order_by(ReviewRequest.id.desc())
     return db.scalars(query.options(joinedload(ReviewRequest.answered_by))).all()
 
 
 def unanswered(db: Session, cohort: Cohort) -> dict[int, ReviewRequest]:
-    """By member id."""
+    """The open requests, by member id."""
     query = select(ReviewRequest).join(Member, Member.id == ReviewRequest.member_id)
     rows = db.scalars(query.where(Member.cohort_id == cohort.id, ReviewRequest.answered_at.is_(None)))
     return {request.member_id: request for request in rows}

@@ -8,6 +8,6 @@ from lti_grader.db.tables.exams import Exam
 
 
 def exam_titles(db: Session, course: Course) -> dict[str, str]:
-    """By key, from every term, since last year's final may be the only one so far. This term's title wins."""
+    """The titles of every term's exams, by key. This term's title wins."""
     query = select(Exam.key, Exam.title).join(Cohort).where(Cohort.course_id == course.id)
     return dict(db.execute(query.order_by(Cohort.archived_at.is_(None), Exam.id)).all())

@@ -22,7 +22,10 @@ class ModelSummary(NamedTuple):
 
 
 def history(db: Session, course: Course, purpose: Purpose, scale: GradeScale | None) -> list[ModelSummary]:
-    """Newest first. Only two fields of each card are read, as a card grows with its class."""
+    """A summary of each model, newest first.
+
+    Only two fields of each card are read, as a card grows with its class.
+    """
     card = TrainedModel.cards[purpose.value]
     own = TrainedModel.id, TrainedModel.name, TrainedModel.created_at, TrainedModel.exam_title
     query = select(

@@ -67,7 +67,10 @@ def compare(card: Card) -> BaselineComparison:
 
 
 def fitness(db: Session, cohort: Cohort) -> Fitness:
-    """Grades come from the released model alone, while the forecast may still find who needs help."""
+    """Judge what the course's estimates are fit for.
+
+    Grades come from the released model alone, while the forecast may still find who needs help.
+    """
     released, staffs = (
         class_forecast.latest(db, cohort, one) for one in (Purpose.RELEASABLE, Purpose.FORECAST)
     )

@@ -165,7 +165,7 @@ def owe_grades(db: Session, column: GradeColumn, owed: Sequence[OwedGrade]) -> N
 
 
 def send_again(grade: Grade) -> None:
-    """Put the grade back in line. Follow it with :func:`schedule_delivery`."""
+    """Mark the grade as waiting to be sent. Follow it with :func:`schedule_delivery`."""
     grade.revision += 1
     grade.state, grade.cause, grade.tries, grade.send_at = Delivery.WAITING, None, 0, now()
 

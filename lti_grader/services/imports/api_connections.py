@@ -44,7 +44,10 @@ def pull_status(db: Session, cohort: Cohort) -> Job | None:
 
 
 def address_of(cohort: Cohort) -> ApiConnection:
-    """The host and the course come from the registration and signed launches, never from what is typed."""
+    """The API's host and course id.
+
+    They come from the registration and signed launches, never from what is typed.
+    """
     course, platform = cohort.course, cohort.course.platform
     product = platform.product or family_of(platform.token_url)
     service = course.lineitems_url or course.memberships_url or ""
@@ -102,12 +105,15 @@ def own_items(site: Site, cohort_id: int, course: NativeCourse, items: list[Item
         ours = db.get_one(Cohort, cohort_id).course
         connector = registrations.connector(db, site, ours.platform)
     gradebook = Gradebook(connector, ours.lineitems_url, ours.grade_scopes or SCOPES)
-    columns = gradebook.line_items() if ours.lineitems_url and gradebook.can_read_lineitem() else []
+    columns = gradebook.line_items() if ours.lineitems_url and gradebook.can_read_line_items else []
     return {column.url: item for column in columns if (item := course.item_of(column, items))}
 
 
 def offered(items: list[Item], ours: Mapping[str, Item]) -> Json:
-    """Our own columns are left out, or the model would learn from its own marks and estimates."""
+    """The items that can be pulled.
+
+    Ours are left out, or the model would learn from its own marks and estimates.
+    """
     return {
         item.key: {"title": item.title, "takes_files": item.takes_files, "maximum": item.maximum}
         for item in items

@@ -44,7 +44,10 @@ class CommandLineImport:
             self.upload.folder = read_course_folder(paths[0], self.upload.legacy_encoding)
 
     def settle(self, people: Mapping[str, ListedPerson], row: str, students: str) -> None:
-        """A row is named by its label or by the start of its key. A group's students are joined by commas."""
+        """Record who a row of the import is.
+
+        A row is named by its label or by the start of its key. A group's students are joined by commas.
+        """
         keys = [
             key
             for key, person in people.items()

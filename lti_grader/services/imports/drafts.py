@@ -91,7 +91,12 @@ class ImportUpload:
         return incoming
 
     def for_preview(self) -> Incoming:
-        """With a folder's work too. An archive's bad file is listed, but a folder's bad line stops it."""
+        """Read the files, and a folder's work too.
+
+        An archive's bad file is listed, but a folder's bad line stops it.
+
+        With a folder's work too. An archive's bad file is listed, but a folder's bad line stops it.
+        """
         incoming = self.incoming()
         if self.kind == ImportKind.COURSE:
             incoming.read_work(_silent)
@@ -194,7 +199,10 @@ def discard(db: Session, record: Import) -> None:
 
 @collector_paused()
 def run_import(site: Site, import_id: int, progress: Progress) -> None:
-    """Read everything first, so that the transaction is short and a failure leaves nothing behind."""
+    """Write a confirmed import.
+
+    It reads everything first, so the transaction is short and a failure leaves nothing.
+    """
     with site.database.read() as db:
         if db.scalar(select(Import.state).filter_by(id=import_id)) != ImportState.CONFIRMED:
             return
@@ -233,7 +241,7 @@ def import_course(
 
 
 def drop_old_drafts(site: Site, _: int, progress: Progress) -> None:
-    """An abandoned upload holds students' names and work, so it is not kept."""
+    """Delete abandoned uploads, which hold students' names and work."""
     unfinished = Import.state.in_([ImportState.DRAFT, ImportState.CONFIRMED])
     with site.database.write() as db:
         old = db.scalars(select(Import).where(unfinished, Import.created_at < now() - DRAFTS_LAST)).all()

@@ -19,7 +19,10 @@ MASK = "…"
 
 
 def erase_from_imports(db: Session, course: Course, members: Sequence[Member], legacy_encoding: str) -> None:
-    """Call this before deleting a person's members, which takes their statements and matches along."""
+    """Remove a person from a course's imports.
+
+    Call this before deleting a person's members, which takes their statements and matches along.
+    """
     for draft in drafts_naming(db, course, members, legacy_encoding):
         db.delete(draft)
     stated = select(ImportStatement.import_id).where(

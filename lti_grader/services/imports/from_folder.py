@@ -51,7 +51,10 @@ def incoming_course(contents: CourseContents) -> Incoming:
 
     @cache
     def work() -> list[Work]:
-        """Read once: the preview needs it too, since any line may hold a fault."""
+        """The folder's attempts.
+
+        They are read once: the preview needs them too, since any line may hold a fault.
+        """
         lines = []
         strangers: Counter[str] = Counter()
         for submission in contents.submissions:

@@ -28,7 +28,10 @@ def outline_of(gradebook: GradebookExport) -> Outline:
 
 
 def propose_exam(known: ExistingData, found: MarkColumn) -> ExamChoice:
-    """An exam that this cohort has keeps its settings. A new one has a scale only if the file states it."""
+    """Suggest the exam that a column holds.
+
+    An exam that this cohort has keeps its settings. A new one has a scale only if the file states it.
+    """
     exam = known.exam(found.title)
     if exam and exam.cohort_id == known.cohort_id:
         own = {name: getattr(exam, name) for name in ("title", "minimum", "maximum", "held_at", "shown")}

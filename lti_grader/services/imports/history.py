@@ -53,7 +53,7 @@ def notes_of(db: Session, record: Import) -> Sequence[Row[ImportNote, Member]]:
 
 
 def stored_marks(db: Session, cohort_id: int | None, exam_key: str) -> dict[int, MarkInterval]:
-    """By member."""
+    """An exam's stored marks, by member id."""
     query = select(ExamMark.member_id, ExamMark.low, ExamMark.high).join(Exam)
     rows = db.execute(query.where(Exam.cohort_id == cohort_id, Exam.key == exam_key))
     return {member: MarkInterval(low, high) for member, low, high in rows}

@@ -68,5 +68,8 @@ class Incoming:
 
 @lru_cache(maxsize=8192)
 def person_key(person: ListedPerson, *occasion: str) -> str:
-    """A namesake's key includes the occasion, so that a choice made for one file never settles another."""
+    """The key that stands for a person in an import.
+
+    A namesake's key includes the occasion, so that a choice made for one file never settles another.
+    """
     return hashlib.sha256("\n".join([person.key, *occasion]).encode(errors="replace")).hexdigest()[:20]

@@ -1,4 +1,4 @@
-"""Imports in words."""
+"""Naming each kind of import for users."""
 
 from lti_grader.db.tables.imports import Import, ImportKind
 from lti_grader.messages import Message, msg

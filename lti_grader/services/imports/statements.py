@@ -1,4 +1,4 @@
-"""The course's facts, worked out from what each import stated and what was set by other means.
+"""Import statements: what each import said of each row, from which the rows are worked out and undone.
 
 A row's history is its statements in order, and its columns are what those add up to. Importing appends a
 statement, even one that changes nothing. Undoing deletes an import's statements and adds up the rest.
@@ -75,7 +75,7 @@ _REFERENCES = _nothing("member_id", "exam_id", "assignment_id", "exercise_id", "
 
 
 class StatedValues(NamedTuple):
-    """A statement, as far as adding up needs it."""
+    """The parts of a statement that ``add_up`` reads."""
 
     import_id: int | None
     sets: Json | None
@@ -143,7 +143,7 @@ class Statements:
         return self._settle(table, key, row)
 
     def put(self, table: type[Base], key: Key, row: Base | None, values: Json | None) -> bool:
-        """State a mark or dates, which are ``row`` so far, or with None that there are none."""
+        """State a mark or dates or, with None, that there are none. ``row`` is what is stored so far."""
         if self._is_fixed(table, key):
             return False
         self._note_edits(table, key, row)

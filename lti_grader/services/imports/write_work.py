@@ -27,7 +27,9 @@ def write_work(
     *,
     exact_times: bool,
 ) -> Counter[str]:
-    """The same files from the same student are the same attempt. With ``exact_times``, only at the same time.
+    """Insert the attempts that are new.
+
+    The same files from the same student are the same attempt. With ``exact_times``, only at the same time.
 
     An archive's times are to the nearest two seconds, in a zone that it does not state, so they cannot
     tell two attempts apart.

@@ -73,7 +73,7 @@ def write_import(
 
 
 def redo_marks(db: Session, cohort: Cohort) -> None:
-    """Where this term's assignments are marked here, imported work and sections bear on real marks."""
+    """Work out again the marks that imported work and sections bear on, where this term is marked here."""
     if cohort.archived_at is None:
         for assignment in marked_assignments(db, cohort.id):
             owe_unmarked(db, assignment)
@@ -85,7 +85,7 @@ def marked_assignments(db: Session, cohort_id: int) -> Sequence[Assignment]:
 
 
 def find_past_cohort(db: Session, course_id: int, name: str) -> Cohort | None:
-    """Case and spacing do not tell two terms apart."""
+    """The past term of this name, ignoring case and spacing."""
     past = db.scalars(select(Cohort).filter_by(course_id=course_id).where(Cohort.archived_at.is_not(None)))
     alike = [each for each in past if each.name.casefold().split() == name.casefold().split()]
     return next((each for each in alike if each.name == name), alike[0] if alike else None)

@@ -35,7 +35,7 @@ class Choice(NamedTuple):
 
 
 def begin(db: Session, member: Member, launch: Launch) -> str:
-    """Keep the request, under a token of its own, so that two tabs do not mix theirs."""
+    """Store a deep-linking request under a token of its own, so that two tabs do not mix theirs."""
     assert launch.deep_link
     db.execute(delete(Chooser).where(Chooser.expires_at < now()))
     request = launch.deep_link.model_dump(mode="json") | {"deployment_id": launch.deployment_id}

@@ -1,4 +1,4 @@
-"""An ended session keeps what its user was doing, until the same person launches again."""
+"""Keeping the forms that arrive after a session has ended, until the same person launches again."""
 
 import json
 from collections.abc import Sequence
@@ -37,7 +37,10 @@ def keep_page(db: Session, member: Member, browser: str, path: str) -> None:
 
 
 def keep_form(db: Session, site: Site, member: Member, browser: str, path: str, form: KeptForm) -> bool:
-    """Whether there was room. Nothing displaces a form: an earlier one may be the one that was on time."""
+    """Keep a form, and return whether there was room.
+
+    None is displaced: an earlier one may be the one that was on time.
+    """
     forget_old(db)
     earlier = [one for one in waiting(db, member, browser) if one.fields]
     same_place = (_opened(site, one) for one in earlier if one.path == path)
@@ -54,7 +57,10 @@ def keep_form(db: Session, site: Site, member: Member, browser: str, path: str, 
 
 
 def waiting(db: Session, member: Member, browser: str) -> list[Interruption]:
-    """Only the browser that sent a form gets it back: on a shared computer it may be someone else's."""
+    """What was kept for this person.
+
+    Only the browser that sent a form gets it back: on a shared computer it may be someone else's.
+    """
     own = select(Interruption).filter_by(member_id=member.id, browser=browser).order_by(Interruption.id)
     return [
         one
@@ -94,7 +100,7 @@ def forget(db: Session, kept_id: int) -> None:
 
 
 def discard(db: Session, member: Member, browser: str) -> bool:
-    """Whether a form was among what is now gone."""
+    """Delete what was kept, and return whether a form was among it."""
     kept = waiting(db, member, browser)
     for one in kept:
         db.delete(one)

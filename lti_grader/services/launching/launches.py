@@ -75,10 +75,10 @@ def prepare(site: Site, platform: Platform, launch: Launch) -> float | None:
     if maybe_assistant and not settled:
         with _at_best(course):
             roster.sync(site, course.id, PATIENCE_SECONDS)
-    columns = Gradebook(connector, None, launch.grade_scopes)
-    if unknown_column and columns.can_read_lineitem():
+    gradebook = Gradebook(connector, None, launch.grade_scopes)
+    if unknown_column and gradebook.can_read_line_items:
         with _at_best(course):
-            return columns.line_item(launch.lineitem_url).maximum
+            return gradebook.line_item(launch.lineitem_url).maximum
     return None
 
 

@@ -49,7 +49,7 @@ class FrameLogin(NamedTuple):
 
 
 def frame_with(secret: str) -> str:
-    """What stands for the browser in such a login."""
+    """The browser id for a login in a frame that keeps no cookie."""
     return _FRAME + hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 

@@ -66,7 +66,7 @@ def is_settled(launch: Launch) -> ColumnElement[bool]:
 def follow(
     db: Session, course: Course, launch: Launch, maximum: float | None, teacher: Member | None
 ) -> Opened:
-    """What a launch opens. ``teacher`` is whoever launches, if they are one."""
+    """Find or create the assignment that a launch opens. ``teacher`` is whoever launches, if they are one."""
     if not launch.link_id or launch.custom("page") == DASHBOARD["page"] or course.awaiting_copy_of_id:
         return Opened()
     estimates = postings.find_column(db, course.cohort) if launch.is_review else None

@@ -12,7 +12,10 @@ SHORTEST_SECRET = 32
 
 
 def resolve_port(settings: Settings, port: int | None) -> tuple[Settings, int]:
-    """With no URL set, the URL follows the port. With no port given, the port follows a loopback URL."""
+    """Settle the port and the URL.
+
+    With no URL set, the URL follows the port. With no port given, the port follows a loopback URL.
+    """
     if "url" not in settings.model_fields_set:
         settings = settings.model_copy(update={"url": f"http://localhost:{port or DEFAULT_PORT}"})
     url = urlsplit(settings.url)

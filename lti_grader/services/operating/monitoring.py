@@ -1,4 +1,4 @@
-"""The installation's vital signs. They come from the database, so every node reports the same."""
+"""The installation's health metrics. They come from the database, so every node reports the same."""
 
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ def grades_by_state(db: Session) -> dict[str, int]:
 
 
 def exposition(db: Session) -> bytes:
-    """In Prometheus's text format."""
+    """The metrics in Prometheus's text format."""
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:

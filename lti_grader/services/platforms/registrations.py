@@ -42,7 +42,7 @@ def registration(platform: Platform) -> Registration:
 def connector(
     db: Session, site: Site, platform: Platform, timeout: float = transport.REPLY_SECONDS
 ) -> Connector:
-    """For requests to the platform. Make them after the session has closed."""
+    """A client for requests to the platform. Make them after the session has closed."""
     return Connector(registration(platform), signing_keys.current(db, site), timeout=timeout)
 
 
@@ -91,7 +91,10 @@ def with_course_counts(db: Session) -> Sequence[tuple[Platform, int]]:
 
 
 def set_enabled(db: Session, platform: Platform, enabled: bool) -> None:
-    """A disabled platform has no launches, sessions or deliveries. Its courses and owed grades are kept."""
+    """Enable or disable a platform.
+
+    A disabled platform has no launches, sessions or deliveries. Its courses and owed grades are kept.
+    """
     platform.enabled = enabled
 
 
@@ -109,7 +112,7 @@ def diagnose(site: Site, platform_id: int) -> Iterator[SettingCheck]:
 
 
 def invite(db: Session, site: Site) -> str:
-    """An address that registers one platform."""
+    """Make a one-time address that registers one platform."""
     signing_keys.ensure(db, site)
     token = secrets.token_urlsafe(24)
     db.execute(delete(Invitation).where(Invitation.expires_at < now()))

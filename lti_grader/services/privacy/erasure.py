@@ -33,7 +33,10 @@ def erase_student(
     enrolments: Sequence[Member],
     legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
 ) -> None:
-    """Work shared with a partner stays theirs. Models that learned from the class are trained anew."""
+    """Erase one student's data.
+
+    Work shared with a partner stays theirs. Models that learned from the class are trained anew.
+    """
     member_ids = [member.id for member in enrolments]
     reference = subjects.reference(enrolments)
     erase_from_imports(db, course, enrolments, legacy_encoding)

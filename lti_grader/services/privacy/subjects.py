@@ -13,7 +13,7 @@ _STUDENT_ROLES = (Role.STUDENT, Role.TEST_STUDENT)
 
 
 def students(db: Session, course: Course) -> Sequence[Member]:
-    """Of every term, this one first, with those who left."""
+    """The students of every term, this one first, with those who left."""
     query = select(Member).join(Member.cohort).options(contains_eager(Member.cohort))
     query = query.where(Cohort.course_id == course.id, Member.role.in_(_STUDENT_ROLES))
     return db.scalars(query.order_by(Cohort.archived_at.desc().nulls_first(), Member.name, Member.key)).all()
@@ -37,7 +37,7 @@ def reference(enrolments: Sequence[Member]) -> str:
 
 
 def references(students: Sequence[Member]) -> dict[int, str]:
-    """Each one's reference, by their id."""
+    """Each student's ``reference``, by their id."""
     people = defaultdict(list)
     for student in students:
         people[student.user_id or student.id].append(student)

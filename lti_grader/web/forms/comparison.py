@@ -8,7 +8,7 @@ from lti_grader.web.forms.fields import NumberField
 
 
 class ComparisonFields:
-    """Named as the fields of ``Comparison``. ``authoring/comparison.html`` draws them."""
+    """The fields of ``Comparison``, under the same names. ``authoring/comparison.html`` draws them."""
 
     match = SelectField(
         _l("The output must"),

@@ -81,7 +81,10 @@ def _typed(text: str | None) -> str:
 
 
 class ReviewForm(EditForm):
-    """It has no override if the partners' overrides differ."""
+    """Staff's marks and comments on an attempt.
+
+    It has no override field if the partners' overrides differ.
+    """
 
     comment: TextAreaField
     line_comments: LineCommentsField
@@ -193,7 +196,7 @@ def _override_fields(marks: Collection[AssignmentMark], maximum: float) -> dict[
 
 
 def review_form(attempt: Attempt, rubric: list[RubricItem], marks: Collection[AssignmentMark]) -> ReviewForm:
-    """``marks`` are those of the attempt's students."""
+    """Build the form for one attempt. ``marks`` are those of the attempt's students."""
     remarks, maximum = reviews.Remarks.on(attempt), attempt.exercise.assignment.maximum
     override_fields = _override_fields(marks, maximum)
     is_outdated = predates_rubric(rubric, remarks.points, remarks.score)

@@ -60,7 +60,10 @@ def _label(name: str) -> LazyString:
 
 
 class SettingsForm(EditForm):
-    """A field that is named after a setting is loaded, stored and, if that has a ``panel``, drawn."""
+    """The Settings page's form.
+
+    A field that is named after a setting is loaded, stored and, if that has a ``panel``, drawn.
+    """
 
     target = SelectField(_label("target"))
     weights = Rows(FormField(WeightRow), _l("Weights of the mix"))

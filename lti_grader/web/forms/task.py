@@ -172,7 +172,7 @@ class TaskForm(EditForm):
             raise ValidationError(_("Use one word and its ending, such as %(name)s.", name=language.filename))
 
     def columns(self) -> dict[str, Any]:
-        """Those of the exercise that were changed."""
+        """The exercise's columns that were changed."""
         typed = self.data | {"other_starter_files": _files(self.other_starter_files.data)}
         return {name: typed[name] for name in _COLUMNS if name in self.touched}
 

@@ -133,7 +133,10 @@ def _find(assignment_id: int, member_id: int) -> tuple[Assignment, Member]:
 @blueprint.get("/<int:assignment_id>/students/<int:member_id>/<any(terms, override, group, upload):_refused>")
 @requires("view_class")
 def student(assignment_id: int, member_id: int, _refused: str = "") -> str:
-    """A refused form is shown at its own address, so the table's links lead there too."""
+    """Show one student's work on an assignment.
+
+    A refused form is shown at its own address, so the table's links lead there too.
+    """
     return _student_page(*_find(assignment_id, member_id))
 
 

@@ -201,7 +201,7 @@ def marking(exercise_id: int) -> ResponseReturnValue:
 @blueprint.route("/exercises/<int:exercise_id>/case/<any(io, call, pytest):kind>", methods=GET_AND_POST)
 @requires("configure")
 def case(exercise_id: int, kind: Any = None) -> ResponseReturnValue:
-    """A new case of this kind or, with none, the one that the query names."""
+    """Edit a test case: a new one of this kind or, with none, the one that the query names."""
     exercise = _exercise(exercise_id)
     draft = draft_of(exercise)
     stored = (

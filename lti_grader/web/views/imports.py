@@ -34,7 +34,10 @@ FORMS: dict[str, type[MarksForm | ArchivesForm]] = {
 
 @blueprint.url_value_preprocessor
 def allow_large_uploads(endpoint: str | None, values: object) -> None:
-    """This runs before the body is received, so it must check for itself who is sending it."""
+    """Raise the size limit for those who may import.
+
+    This runs before the body is received, so it must check for itself who is sending it.
+    """
     if endpoint == "imports.upload" and request.method == "POST" and (browser := browser_id()):
         with current_site().database.read() as db:
             grant = grants.find(db, browser, g.course_id)

@@ -40,7 +40,7 @@ csrf.exempt(blueprint)
 
 
 def let_anyone_frame(response: Response) -> Response:
-    """For a page that holds no course data, and must show inside a platform that is not registered."""
+    """Allow any site to frame a page that holds no course data, as an unregistered platform must."""
     policy = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors *"
     response.headers["Content-Security-Policy"] = policy
     return response

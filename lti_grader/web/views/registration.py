@@ -15,7 +15,10 @@ blueprint.after_request(let_anyone_frame)
 
 @blueprint.get("/lti/register")
 def register() -> ResponseReturnValue:
-    """The invitation is the consent, and the platform asks again before it activates the tool."""
+    """Register a platform dynamically.
+
+    The invitation is the consent, and the platform asks again before it activates the tool.
+    """
     site, invitation = current_site(), request.args.get("invitation", "")
     if "openid_configuration" not in request.args or request.method == "HEAD":
         registrations.check_invitation(g.db, invitation)

@@ -68,7 +68,10 @@ def _sent_form() -> interruptions.KeptForm:
 
 @blueprint.before_app_request
 def restore_form() -> None:
-    """A kept form is sent to its own address, whose view checks and stores it as of its first arrival."""
+    """Replay a kept form.
+
+    A kept form is sent to its own address, whose view checks and stores it as of its first arrival.
+    """
     if request.method != "POST" or "member" not in g or "interruption" not in request.form:
         return
     kept_id, browser = request.form.get("interruption", 0, type=int), access.sender_id()

@@ -35,7 +35,10 @@ _ROW_ARGUMENTS: dict[str, type[Member | Assignment | Exercise | Attempt]] = {
 
 @blueprint.before_app_request
 def enter_past_term() -> None:
-    """The pages of an earlier term's students, assignments and work keep their addresses, read-only."""
+    """Switch the request to an earlier term.
+
+    The pages of an earlier term's students, assignments and work keep their addresses, read-only.
+    """
     if request.method != "GET" or request.blueprint not in _AREAS_WITH_A_PAST or not can("configure"):
         return
     arguments = request.view_args or {}

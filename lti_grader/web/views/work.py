@@ -52,7 +52,7 @@ def hand_in(exercise_id: int) -> ResponseReturnValue:
 @blueprint.get("/exercises/<int:exercise_id>/attempts")
 @requires("submit")
 def after_refusal(exercise_id: int) -> str:
-    """A refused hand-in is shown at this address, so its table's links lead here."""
+    """Show the task at the address of a refused hand-in, where its table's links lead."""
     return task_page(lookup.get(g.db, g.cohort, Exercise, exercise_id))
 
 
@@ -122,7 +122,10 @@ def _download(name: str, content: bytes) -> Response:
 )
 @requires("submit")
 def group(assignment_id: int, action: str) -> ResponseReturnValue:
-    """A refusal is shown at this address, so its table's links lead here."""
+    """Show or change the student's group.
+
+    A refusal is shown at this address, so its table's links lead here.
+    """
     assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     chosen, code = request.args.get("exercise", type=int), request.form.get("code", "")
     exercise = next((one for one in assignment.exercises if one.id == chosen), assignment.exercises[0])

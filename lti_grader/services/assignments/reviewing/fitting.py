@@ -25,14 +25,14 @@ class WeightsProposal(NamedTuple):
 
     @property
     def percentages(self) -> dict[str, int]:
-        """Whole numbers that sum to 100."""
+        """The shares as whole numbers that sum to 100."""
         rounded = {name: round(100 * share) for name, share in self.fitted.weights.items()}
         rounded[max(rounded, key=rounded.__getitem__)] += 100 - sum(rounded.values())
         return rounded
 
 
 def propose(db: Session, exercise: Exercise) -> WeightsProposal:
-    """Raises UserError while there is too little to fit."""
+    """Fit weights to the marks given by hand. Raises UserError while there is too little to fit."""
     first_student = func.min(Member.id)
     credited = (
         select(first_student).join(Credit).where(Credit.attempt_id == Attempt.id, Member.role == Role.STUDENT)

@@ -82,7 +82,7 @@ def place_in(queue: list[QueueEntry], attempt: Attempt) -> int | None:
 
 
 def attempts_beside(db: Session, attempt: Attempt) -> list[Attempt]:
-    """All that this attempt's students handed in for its exercise, oldest first."""
+    """Every attempt that this attempt's students made at its exercise, oldest first."""
     theirs = select(Credit.attempt_id).where(Credit.member_id.in_([member.id for member in attempt.members]))
     query = select(Attempt).where(Attempt.exercise_id == attempt.exercise_id, Attempt.id.in_(theirs))
     return list(db.scalars(query.order_by(Attempt.id)))

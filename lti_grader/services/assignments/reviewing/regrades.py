@@ -52,7 +52,7 @@ class Change(NamedTuple):
 
     @property
     def difference(self) -> float | None:
-        """None where a mark appears or goes."""
+        """The change in the mark. None where a mark appears or goes."""
         old, new = self.before.score, self.after.score
         if old is None or new is None:
             return 0 if old is new else None
@@ -60,7 +60,7 @@ class Change(NamedTuple):
 
 
 def digest(exercise: Exercise) -> str:
-    """Names the draft, so that a preview of one is never taken for another's."""
+    """A hash of the draft, so that a preview of one is never taken for another's."""
     return hashlib.sha256(
         json.dumps([exercise.draft, exercise.starter_text], sort_keys=True).encode()
     ).hexdigest()
@@ -136,7 +136,7 @@ def preview(db: Session, exercise: Exercise) -> list[Change]:
 
 
 def mark_digest(exercise: Exercise, changes: Sequence[Change]) -> str:
-    """Names the changes to marks that a preview shows."""
+    """A hash of the changes to marks that a preview shows."""
     before = {change.member.id: change.before for change in changes}
     after = {change.member.id: change.after for change in changes}
     return mark_changes.digest(mark_changes.between(exercise.assignment, before, after))

@@ -28,7 +28,7 @@ class AssessmentRows(NamedTuple):
 
 
 def rows(outcomes: list[PurposeAssessments], assessed_at: datetime) -> AssessmentRows:
-    """Built apart from ``store``, so that no lock is held meanwhile."""
+    """Turn assessments into rows. Built apart from ``store``, so that no lock is held meanwhile."""
     assessments = [
         {
             **_point(outcome, one),

@@ -45,6 +45,9 @@ def submission(grade: Grade) -> tuple[datetime | None, bool]:
 
 
 def earliest_timestamp(result: Result | None, grade: Grade) -> datetime | None:
-    """Moodle takes a score only if it is later, in whole seconds, than the one that it holds."""
+    """The earliest timestamp that a cell's next score may have.
+
+    Moodle takes a score only if it is later, in whole seconds, than the one that it holds.
+    """
     known = [moment for moment in (result and result.timestamp, grade.sent_timestamp) if moment]
     return max(known).replace(microsecond=0) + SECOND if known else None

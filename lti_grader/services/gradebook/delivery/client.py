@@ -49,7 +49,10 @@ class GradebookClient:
         return value
 
     def each(self, request: Callable[[Item], Value], items: Collection[Item]) -> list[Value | PlatformError]:
-        """A reply for each item. Once the service has failed for all, its failure stands for the rest."""
+        """Make a request for each item.
+
+        Once the service has failed for all, that failure stands for the rest.
+        """
 
         def attempt(item: Item) -> Value | PlatformError:
             return self.broken or self.call(lambda: request(item))
@@ -61,7 +64,7 @@ class GradebookClient:
 
     def read(self, url: str, user_id: str | None = None) -> ResultsReply:
         started = time.monotonic()
-        results = self.gradebook.results(url, user_id) if self.gradebook.can_read_grades() else None
+        results = self.gradebook.results(url, user_id) if self.gradebook.can_read_results else None
         # The clock is asked afterwards, because this reply may be the first to show its skew.
         return ResultsReply(results, self._connector.now() - timedelta(seconds=time.monotonic() - started))
 

@@ -1,4 +1,4 @@
-"""How long to wait after each kind of failure, and when to call it one."""
+"""How long to wait after each kind of failure, and when to show the grade as failed."""
 
 import random
 from datetime import datetime, timedelta

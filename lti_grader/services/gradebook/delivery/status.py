@@ -1,4 +1,4 @@
-"""Where each grade stands, for the instructor."""
+"""Each grade's delivery state, for the instructor."""
 
 import json
 from collections import Counter
@@ -25,7 +25,7 @@ class Recipient(NamedTuple):
 
 
 class GradeStatus(NamedTuple):
-    """One grade. Those of test students, and of students who left, are not listed."""
+    """One grade's delivery state. Those of test students, and of students who left, are not listed."""
 
     id: int
     column: GradeColumn
