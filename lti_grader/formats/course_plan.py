@@ -99,9 +99,6 @@ class ExamPlan(PlanRecord):
             raise ValueError("maximum must be above minimum")
         return self
 
-    def held_for(self, section: str | None) -> datetime | None:
-        return self.sections.get(section or "", self.held_at)
-
 
 class CoursePlan(PlanRecord):
     version: int = VERSION

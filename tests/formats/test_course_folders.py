@@ -61,7 +61,7 @@ def test_a_folder_reads_as_people_and_their_tools_save_it(tmp_path):
     assert list(folder.submissions()) == [
         Submission("7", "lab1", "3", submitted_at=datetime(2025, 2, 1, 9, tzinfo=UTC))
     ]
-    assert folder.plan.exam("Exam").held_for("A") == datetime(2025, 6, 24, 22, tzinfo=UTC)
+    assert folder.plan.exam("Exam").sections["A"] == datetime(2025, 6, 24, 22, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,9 @@ class Connection:
             self.member(user, course),
         )
         with self.site.database.write() as db:
-            postings.owe_grade(db, db.get_one(GradeColumn, column.id), member.id, score)
+            postings.owe_grades(
+                db, db.get_one(GradeColumn, column.id), [postings.OwedGrade(member.id, score)]
+            )
         run_owed(self.site, postings.DELIVER)
 
     def sync_roster(self, course=None):

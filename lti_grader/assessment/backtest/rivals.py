@@ -19,7 +19,7 @@ MOST_SAMPLED = 1000
 
 
 def forest(seed: int, n_students: int) -> RandomForestRegressor:
-    """A random forest with the usual settings for regression: a third of the features a split, small leaves."""
+    """A random forest as is usual for regression: a third of the features a split, small leaves."""
     sampled = MOST_SAMPLED if n_students > MOST_SAMPLED else None
     return RandomForestRegressor(
         max_features=1 / 3, min_samples_leaf=3, max_samples=sampled, random_state=seed

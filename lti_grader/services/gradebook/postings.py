@@ -125,18 +125,6 @@ def hides_excusals(db: Session, cohort: Cohort) -> bool:
     return cohort.course.platform.product == "canvas" and db.get(ApiConnection, cohort.id) is None
 
 
-def owe_grade(
-    db: Session,
-    column: GradeColumn,
-    member_id: int,
-    score: float | None,
-    *,
-    comment: str = "",
-    submitted_at: datetime | None = None,
-) -> None:
-    owe_grades(db, column, [OwedGrade(member_id, score, comment, submitted_at)])
-
-
 def owe_grades(db: Session, column: GradeColumn, owed: Sequence[OwedGrade]) -> None:
     """Record the grades that have changed, to be sent once this transaction commits."""
     scored = [one for one in owed if one.score is not None]

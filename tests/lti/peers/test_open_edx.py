@@ -67,7 +67,8 @@ def test_deep_link_launch_upload_roster_and_grades(open_edx, site):
 
     for score in (40, 75):
         with site.database.write() as db:
-            postings.owe_grade(db, db.scalars(select(GradeColumn)).one(), members["user-2"].id, score)
+            owed = postings.OwedGrade(members["user-2"].id, score)
+            postings.owe_grades(db, db.scalars(select(GradeColumn)).one(), [owed])
 
         def delivered():
             run_owed(site, postings.DELIVER)
