@@ -14,11 +14,11 @@ from lti_grader.assessment.features import label_of
 from lti_grader.assessment.results import (
     LEVEL_NAMES,
     Card,
+    ErrorSummary,
     FuzzyRank,
     Membership,
     Point,
     RuleSummary,
-    Score,
     Status,
     Weight,
 )
@@ -105,7 +105,7 @@ def out_of_fold_record(
     table = table[np.lexsort(table.T[::-1])][:: -(-len(table) // MOST_POINTS)]
     return {
         "scores": [
-            Score(key=key, label=LABELS[key], rmse=rmse((each - marks)[scored]))
+            ErrorSummary(key=key, label=LABELS[key], rmse=rmse((each - marks)[scored]))
             for key, each in ({"model": predicted} | lines).items()
         ],
         "coverage": ((low <= marks) & (marks <= high))[scored].mean(),

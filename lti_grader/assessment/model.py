@@ -26,7 +26,7 @@ FORMAT = "lti-grader model"
 VERSION = 2
 
 
-class Term(Record):
+class TrainingTerm(Record):
     """A class that the model learned from."""
 
     cohort: str | None
@@ -61,7 +61,7 @@ class Model(Record):
     format: str = FORMAT
     version: int = VERSION
     options: Options
-    terms: tuple[Term, ...]
+    terms: tuple[TrainingTerm, ...]
     """Newest first. The schedule and the stages' norms are the first one's."""
     schedule: Schedule
     lacking: tuple[Family, ...]
@@ -131,7 +131,7 @@ class Model(Record):
         """Which of the model's terms this class is. Another class may reuse their ids."""
         theirs = signatures(table, table.attempts)
 
-        def matches(term: Term) -> bool:
+        def matches(term: TrainingTerm) -> bool:
             if term.cohort is not None and table.course.cohort is not None:
                 return term.cohort == table.course.cohort
             shared = [

@@ -145,7 +145,7 @@ class PassRate(Record):
     """The share expected not to sit it."""
 
 
-class Score(Record):
+class ErrorSummary(Record):
     """A model's or a baseline's out-of-fold error, in marks."""
 
     key: str
@@ -202,7 +202,7 @@ class Card(Record):
     students: int
     scale: tuple[float, float]
     pass_mark: float
-    scores: tuple[Score, ...] = ()
+    scores: tuple[ErrorSummary, ...] = ()
     coverage: float | None = None
     points: tuple[Point, ...] = ()
     weights: tuple[Weight, ...] = ()

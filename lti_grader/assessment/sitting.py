@@ -14,7 +14,7 @@ from lti_grader.assessment.results import Record
 PRIOR_DEVIATION, USUAL_CLASS_SPREAD = 2.0, 0.55
 
 
-class Sitting(Record):
+class AttendanceModel(Record):
     index: Index
     """In log odds of sitting."""
     levels: tuple[float, ...]
@@ -30,7 +30,7 @@ class Sitting(Record):
         )
 
 
-def fit_sitting(students: TrainingSet, use: Use, seed: int) -> Sitting | None:
+def fit_sitting(students: TrainingSet, use: Use, seed: int) -> AttendanceModel | None:
     """Fit the chance of sitting the exam.
 
     None where nobody is known to have been absent. The curve is fitted to out-of-fold values.
@@ -62,7 +62,7 @@ def fit_sitting(students: TrainingSet, use: Use, seed: int) -> Sitting | None:
     }
     by_term = np.array([sat[each].mean() if each.any() else 0 for each in dummies.T])[terms]
     between = (sat - chances) / information + levels[terms] - level
-    return Sitting(
+    return AttendanceModel(
         index=index.model_copy(update=curve),
         levels=(levels - level).tolist(),
         error=(information * len(sat)) ** -0.5,

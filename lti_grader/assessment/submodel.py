@@ -19,7 +19,7 @@ from lti_grader.assessment.index import Index, fit_index
 from lti_grader.assessment.options import Family, Kind, Options
 from lti_grader.assessment.results import Record, Status
 from lti_grader.assessment.rules import Predictor, learn_rules, weigh_rules
-from lti_grader.assessment.sitting import Sitting, fit_sitting
+from lti_grader.assessment.sitting import AttendanceModel, fit_sitting
 from lti_grader.assessment.targets import Scale
 from lti_grader.fuzzy import FeatureRank
 from lti_grader.messages import Message, msg
@@ -43,7 +43,7 @@ class SubModel(Record):
     levels: tuple[float, ...] = (0.0,)
     """What each term adds to the predictor's output."""
     calibration: Calibration | None = None
-    sitting: Sitting | None = None
+    sitting: AttendanceModel | None = None
 
     def predict(self, evidence: Evidence, term: int | None) -> Floats:
         """Predict marks for students of one of the model's terms, or of a new one.

@@ -15,7 +15,7 @@ from lti_grader.assessment.coursework import Coursework
 from lti_grader.assessment.evidence import Evidence, TrainingSet, candidates, evidence_of
 from lti_grader.assessment.features import use_of
 from lti_grader.assessment.likeness import Repeats
-from lti_grader.assessment.model import Model, Stage, Term, folds_of, signatures, student_key
+from lti_grader.assessment.model import Model, Stage, TrainingTerm, folds_of, signatures, student_key
 from lti_grader.assessment.options import Family, Options, check_exams
 from lti_grader.assessment.records import Course, Exam
 from lti_grader.assessment.results import Status
@@ -128,7 +128,9 @@ def train(
     return Model(
         options=options,
         terms=[
-            Term(cohort=each.table.course.cohort, roster=signatures(each.table, each.table.before(each.cut)))
+            TrainingTerm(
+                cohort=each.table.course.cohort, roster=signatures(each.table, each.table.before(each.cut))
+            )
             for each in classes
         ],
         schedule=newest.whole.schedule,

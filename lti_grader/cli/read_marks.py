@@ -8,10 +8,10 @@ import click
 from lti_grader.cli.root import cli
 
 if TYPE_CHECKING:
-    from lti_grader.formats.tables import Table
+    from lti_grader.formats.tables import Sheet
 
 
-def name_the_sheet(table: "Table", asked_for: str | None) -> None:
+def name_the_sheet(table: "Sheet", asked_for: str | None) -> None:
     """A workbook may have a sheet for each group, and only one is read."""
     if asked_for is None and len(table.sheets) > 1:
         click.echo(f"Reading “{table.sheet}”. --sheet chooses from: {', '.join(table.sheets)}.", err=True)

@@ -25,7 +25,7 @@ from lti_grader.formats.marks import MarkInterval, parse_number, read_marks, rec
 from lti_grader.formats.row_labels import TOTALS
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.submissions import Submission, read_submissions, run_line, submission_line
-from lti_grader.formats.tables import Row, Table, read_table
+from lti_grader.formats.tables import Row, Sheet, read_table
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode
 from lti_grader.formats.zips import zip_entries
 
@@ -193,7 +193,7 @@ class CourseFolder:
         with self._files[name]() as file:
             return file.read(limits.TABLE_BYTES + 1)
 
-    def _table(self, name: str) -> Table:
+    def _table(self, name: str) -> Sheet:
         return read_table(name, self._read(name), self._legacy_encoding)
 
     def _read_roster(self) -> None:
@@ -219,7 +219,7 @@ class CourseFolder:
                     second=row.line,
                 )
 
-    def _add_exam_dates(self, table: Table) -> None:
+    def _add_exam_dates(self, table: Sheet) -> None:
         exam_at, held_at, section_at = table.column("exam"), table.column("held_at"), table.find("section")
         for row in table.rows:
             try:

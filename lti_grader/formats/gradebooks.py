@@ -14,7 +14,7 @@ from lti_grader.formats.headers import EMAIL, NAME_WORDS, Field, field_of, fold,
 from lti_grader.formats.marks import MarkInterval, ParsedMark, parse_number, read_marks
 from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.row_labels import DATES, FOOTNOTE, SCALES, SHORT_SCALES, TEST_STUDENTS, is_statistic
-from lti_grader.formats.tables import Row, Table, read_table
+from lti_grader.formats.tables import Row, Sheet, read_table
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
 from lti_grader.messages import msg
 
@@ -37,7 +37,7 @@ class MarkColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class GradebookExport:
-    table: Table
+    table: Sheet
     people: list[ListedPerson]
     rows: list[Row]
     """One for each of ``people``."""
@@ -238,7 +238,7 @@ def _is_prose(text: str) -> bool:
     return is_phrase or (bool(text) and not any(map(str.isdigit, text)))
 
 
-def _is_summary(row: Row, label: str, table: Table) -> bool:
+def _is_summary(row: Row, label: str, table: Sheet) -> bool:
     """A line of averages, a heading or a footnote. Max and Min are also names, so count only at the end."""
     last_rows = table.rows[-6:]
     near_the_end = row.line >= last_rows[0].line
@@ -253,7 +253,7 @@ def _is_summary(row: Row, label: str, table: Table) -> bool:
     return is_heading or is_footnote or is_statistic(label)
 
 
-def _canvas_id_column(table: Table) -> int | None:
+def _canvas_id_column(table: Sheet) -> int | None:
     """In Canvas's export, ID is Canvas's own user id. In a teacher's sheet it is the student's number."""
     header = [fold(title) for title in table.header]
     has_points = any(fold(cell) in SCALES for row in table.rows[:3] for cell in map(str, row.cells[:3]))
@@ -263,7 +263,7 @@ def _canvas_id_column(table: Table) -> int | None:
     return header.index("id") if is_canvas and "id" in header else None
 
 
-def _identity_columns(table: Table) -> dict[Field, list[int]]:
+def _identity_columns(table: Sheet) -> dict[Field, list[int]]:
     def values(index: int) -> list[str]:
         return [text for row in table.rows[:200] if (text := row.text(index))]
 

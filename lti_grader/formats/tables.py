@@ -34,7 +34,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     name: str
     header: list[str]
     """Unique and never blank."""
@@ -68,7 +68,7 @@ def cell_text(cell: Cell) -> str:
 
 def read_table(
     name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING, sheet: str | None = None
-) -> Table:
+) -> Sheet:
     """Read the sheet of that name, or else the first that lists students."""
     if len(data) > limits.TABLE_BYTES:
         raise UserError(
@@ -230,7 +230,7 @@ def _continues_header(upper: list[Cell], lower: list[Cell]) -> bool:
     )
 
 
-def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] = ()) -> Table:
+def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] = ()) -> Sheet:
     if not rows:
         raise UserError("%(file)s is empty.", file=name)
     if margin := min(_first_filled(row.cells) for row in rows):
@@ -252,7 +252,7 @@ def _table(name: str, rows: list[Row], sheet: str = "", sheets: tuple[str, ...] 
     header = _unique([_title(titles, above, column) for column in range(width)])
     padded = [Row(line, cells + [""] * (width - len(cells))) for line, cells in body]
     _refuse_side_by_side(name, rows[at], padded)
-    return Table(name, header, padded, sheet, sheets)
+    return Sheet(name, header, padded, sheet, sheets)
 
 
 def _is_remark(row: Row, width: int) -> bool:

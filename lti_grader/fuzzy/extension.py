@@ -18,14 +18,14 @@ from lti_grader.fuzzy.membership import Floats
 MAX_GRID = 4096
 
 
-class Term(NamedTuple):
+class Summand(NamedTuple):
     """A function of some features: an axis for each, in ascending order, and a last axis of rows."""
 
     features: tuple[int, ...]
     values: Floats
 
 
-def highest_sum(terms: Sequence[Term], n_points: int) -> Floats:
+def highest_sum(terms: Sequence[Summand], n_points: int) -> Floats:
     """For each row, the highest sum of the terms over all the features' ``n_points`` candidate values."""
     pending = list(terms)
     while features := sorted({feature for term in pending for feature in term.features}):
@@ -36,12 +36,12 @@ def highest_sum(terms: Sequence[Term], n_points: int) -> Floats:
     return np.sum([term.values for term in pending], axis=0)
 
 
-def _scope(terms: Sequence[Term]) -> tuple[int, ...]:
+def _scope(terms: Sequence[Summand]) -> tuple[int, ...]:
     return tuple(sorted({feature for term in terms for feature in term.features}))
 
 
-def _batches(terms: Sequence[Term], n_points: int) -> list[list[Term]]:
-    batches: list[list[Term]] = []
+def _batches(terms: Sequence[Summand], n_points: int) -> list[list[Summand]]:
+    batches: list[list[Summand]] = []
     for term in sorted(terms, key=lambda term: -len(term.features)):
         for batch in batches:
             if n_points ** len(_scope([*batch, term])) <= MAX_GRID:
@@ -52,10 +52,10 @@ def _batches(terms: Sequence[Term], n_points: int) -> list[list[Term]]:
     return batches
 
 
-def _eliminate(feature: int, terms: Sequence[Term]) -> Term:
+def _eliminate(feature: int, terms: Sequence[Summand]) -> Summand:
     scope = _scope(terms)
     total = np.zeros(())
     for term in terms:
         absent = [axis for axis, other in enumerate(scope) if other not in term.features]
         total = total + np.expand_dims(term.values, absent)
-    return Term(tuple(other for other in scope if other != feature), total.max(axis=scope.index(feature)))
+    return Summand(tuple(other for other in scope if other != feature), total.max(axis=scope.index(feature)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from lti_grader.fuzzy.antecedents import AntecedentSpace, Genomes
 from lti_grader.fuzzy.array import FuzzyArray
-from lti_grader.fuzzy.committee import bootstrapped, linear
+from lti_grader.fuzzy.averaging import bootstrapped, linear
 from lti_grader.fuzzy.evolution import Evolution, EvolutionSettings
 from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.partition import quantile_peaks
@@ -40,7 +40,7 @@ def learn(
 
     With no ``n_labels``, keep three labels at quantiles unless five tuned ones pay for their freedom.
 
-    The rules then come from whichever committee errs less on held-out rows.
+    The rules then come from whichever averaged model errs less on held-out rows.
     """
     y = y.bounded(y.centres.min(), y.centres.max())
     mean, scale = float(y.centres.mean()), float(y.centres.std() or 1.0)
@@ -72,8 +72,8 @@ def learn(
 
     space, genomes, weights = best.space, best.genomes, best.weights
     if n_labels is None and settings.svd_cutoff is None and len(y) >= FEWEST_TO_RESAMPLE:
-        committee = min(bootstrapped(X, y, space, settings), linear(X, y, rng), key=lambda each: each.error)
-        space, (genomes, weights) = committee.space, committee.summary(y.centres, settings)
+        average = min(bootstrapped(X, y, space, settings), linear(X, y, rng), key=lambda each: each.error)
+        space, (genomes, weights) = average.space, average.summary(y.centres, settings)
 
     fired = space.memberships(genomes)
     rules = tuple(

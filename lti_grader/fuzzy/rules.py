@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lti_grader.fuzzy import partition
 from lti_grader.fuzzy.array import FuzzyArray, as_fuzzy
-from lti_grader.fuzzy.extension import Term, highest_sum
+from lti_grader.fuzzy.extension import Summand, highest_sum
 from lti_grader.fuzzy.membership import Floats
 
 FORMAT_VERSION = 1
@@ -88,15 +88,15 @@ class RuleBase:
 
     def _range(self, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
         n_labels = len(self.labels)
-        terms = [Term((), np.zeros(len(starts)))]
+        terms = [Summand((), np.zeros(len(starts)))]
         for rule in self.rules:
             conditions = sorted(rule.conditions)
             values = np.full(len(starts), rule.weight)
             for feature, first, last in conditions:
                 candidates = np.clip(np.arange(n_labels)[:, None], starts[:, feature], ends[:, feature])
                 values = values[..., None, :] * partition.membership(candidates, first, last)
-            terms.append(Term(tuple(condition.feature for condition in conditions), values))
-        negated = [Term(features, -values) for features, values in terms]
+            terms.append(Summand(tuple(condition.feature for condition in conditions), values))
+        negated = [Summand(features, -values) for features, values in terms]
         return -highest_sum(negated, n_labels), highest_sum(terms, n_labels)
 
     def _table(self, X: FuzzyArray | ArrayLike) -> FuzzyArray:

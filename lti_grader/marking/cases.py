@@ -15,7 +15,7 @@ from lti_grader.marking.program import Program
 from lti_grader.marking.prompts import answer_in, as_in_a_terminal, asks_and_answers
 from lti_grader.marking.results import CaseResult, DiffLine, Problem, PytestResult, Verdict
 from lti_grader.marking.running import run_case, stopped_by_its_cell
-from lti_grader.marking.sandbox import Picture, Run, Sandbox
+from lti_grader.marking.sandbox import Picture, RunResult, Sandbox
 from lti_grader.messages import Message, msg
 
 _SHOWN_CHARACTERS = 2000
@@ -67,7 +67,7 @@ def weighted_score(results: list[CaseResult], scoring: Scoring = "weighted") -> 
     return sum(result.weight * result.score for result in results) / total
 
 
-def judge(sandbox: Sandbox, case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
+def judge(sandbox: Sandbox, case: Case, run: RunResult, program: Program, criteria: Criteria) -> CaseResult:
     """Decide whether a run passes its case.
 
     A notebook passes by any fair reading of its output, whatever its other cells do.
@@ -83,7 +83,9 @@ def judge(sandbox: Sandbox, case: Case, run: Run, program: Program, criteria: Cr
     return best
 
 
-def _judge_one(sandbox: Sandbox, case: Case, run: Run, program: Program, criteria: Criteria) -> CaseResult:
+def _judge_one(
+    sandbox: Sandbox, case: Case, run: RunResult, program: Program, criteria: Criteria
+) -> CaseResult:
     tests = _pytest_results(case, run, program) if case.kind == "pytest" else []
     failure = _stopped(case, run, program, criteria)
     if case.kind == "pytest":
@@ -114,13 +116,13 @@ def _wrong(message: Message, lines: list[DiffLine] | None = None) -> _Failure:
     return _Failure("wrong", Problem(message=message), tuple(lines or ()))
 
 
-def raised(run: Run) -> list[str]:
+def raised(run: RunResult) -> list[str]:
     """The class and bases of the error that a call raised. An error on import is not the call's."""
     errors = run.reported("error", 4)
     return errors[-1][0].split() if errors and run.reported("imported", 0) else []
 
 
-def _stopped(case: Case, run: Run, program: Program, criteria: Criteria) -> _Failure | None:
+def _stopped(case: Case, run: RunResult, program: Program, criteria: Criteria) -> _Failure | None:
     if run.limit:
         return _Failure(*explain_limit(run.limit, criteria.limits))
     errors = run.reported("error", 4)
@@ -149,7 +151,7 @@ def _is_defined_later(problem: Problem, program: Program) -> bool:
     return missing[1] in re.findall(r"\w+", " ".join(bindings))
 
 
-def _wrong_answer(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+def _wrong_answer(sandbox: Sandbox, case: Case, run: RunResult, criteria: Criteria) -> _Failure | None:
     """Every part is judged, so that a checker's partial credit cannot hide another fault."""
     rules = criteria.comparison_for(case)
     if (ending := _wrong_ending(sandbox, case, run, criteria)) and not ending.score:
@@ -160,7 +162,7 @@ def _wrong_answer(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) ->
     return min(filter(None, found), key=lambda failure: failure.score, default=None)
 
 
-def _wrong_ending(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+def _wrong_ending(sandbox: Sandbox, case: Case, run: RunResult, criteria: Criteria) -> _Failure | None:
     if case.kind == "io":
         # No page shows the reference's status, so it is demanded only where it is the whole answer.
         if run.exit_status == case.exit_status or (not run.exit_status and (case.stdout or "").strip()):
@@ -209,7 +211,7 @@ def _refused(ruling: CheckerVerdict, answer: str) -> _Failure | None:
     return _Failure("wrong", Problem(message=message), lines, ruling.score, ruling.fault)
 
 
-def _wrong_output(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) -> _Failure | None:
+def _wrong_output(sandbox: Sandbox, case: Case, run: RunResult, criteria: Criteria) -> _Failure | None:
     rules = criteria.comparison_for(case)
     expected, answer = (case.as_given() if rules.check_prompts else case).stdout, answer_in(run.stdout, rules)
     if expected is None or any(
@@ -227,7 +229,7 @@ def _wrong_output(sandbox: Sandbox, case: Case, run: Run, criteria: Criteria) ->
     return _wrong(explain_output(expected, run.stdout, answer, rules), lines)
 
 
-def _wrong_files(case: Case, run: Run, rules: Comparison) -> _Failure | None:
+def _wrong_files(case: Case, run: RunResult, rules: Comparison) -> _Failure | None:
     written = written_files(run)
     for name, expected in case.writes.items():
         if name not in written:
@@ -238,7 +240,7 @@ def _wrong_files(case: Case, run: Run, rules: Comparison) -> _Failure | None:
     return None
 
 
-def _prints(expected: str, case: Case, run: Run, criteria: Criteria) -> bool:
+def _prints(expected: str, case: Case, run: RunResult, criteria: Criteria) -> bool:
     saved, rules = case.saved or expected, criteria.comparison_for(case)
     if any(same_output(text, run.stdout, rules) for text in {expected, saved}):
         return True
@@ -251,11 +253,11 @@ def _prints(expected: str, case: Case, run: Run, criteria: Criteria) -> bool:
     )
 
 
-def written_files(run: Run) -> dict[str, str]:
+def written_files(run: RunResult) -> dict[str, str]:
     return {fields[0]: fields[1] for fields in run.reported("file", 2)}
 
 
-def _pytest_results(case: Case, run: Run, program: Program) -> list[PytestResult]:
+def _pytest_results(case: Case, run: RunResult, program: Program) -> list[PytestResult]:
     """A test that never reported has failed, so leaving early earns nothing."""
     passed = {name for [name] in run.reported("passed", 1)}
     failed = {name: explain_error(fields, program) for name, *fields in run.reported("failed", 5)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lti_grader.errors import UserError
 from lti_grader.marking.compare import printable, read_value
 from lti_grader.marking.criteria import Case, Criteria
-from lti_grader.marking.sandbox import Job, Sandbox
+from lti_grader.marking.sandbox import PythonJob, Sandbox
 
 _CHECKER, _ARGUMENTS = "instructor_checker.py", "instructor_checker.json"
 _LEAST_SECONDS = 5
@@ -55,7 +55,7 @@ def ask_checker(
         update={"cpu_seconds": max(criteria.limits.cpu_seconds, _LEAST_SECONDS)}
     )
     run = sandbox.run(
-        Job(criteria.data_files | case.files | own, _CHECKER, limits, "call", code=_CALL, seed=0)
+        PythonJob(criteria.data_files | case.files | own, _CHECKER, limits, "call", code=_CALL, seed=0)
     )
     if errors := run.reported("error", 4):
         classes, text, _, line = errors[-1]

@@ -5,7 +5,7 @@ from lti_grader.marking.compare import printable
 from lti_grader.marking.criteria import Case, Criteria, Limits
 from lti_grader.marking.pairs import check_count, free_names
 from lti_grader.marking.prompts import without_prompts
-from lti_grader.marking.sandbox import Job, Sandbox
+from lti_grader.marking.sandbox import PythonJob, Sandbox
 
 _GENERATOR = "instructor_generator.py"
 _LIMITS = Limits(cpu_seconds=5, output_kb=64)
@@ -28,7 +28,7 @@ def with_generated_cases(sandbox: Sandbox, criteria: Criteria) -> list[Case]:
 
 
 def _input(sandbox: Sandbox, files: dict[str, bytes], seed: int) -> str:
-    run = sandbox.run(Job(files, _GENERATOR, _LIMITS, seed=seed))
+    run = sandbox.run(PythonJob(files, _GENERATOR, _LIMITS, seed=seed))
     if run.limit:
         raise UserError("The generator must print at most 64 KB, within five seconds.")
     if errors := run.reported("error", 4):

@@ -23,7 +23,7 @@ from lti_grader.marking.prompts import (
 )
 from lti_grader.marking.results import CaseResult
 from lti_grader.marking.running import run_case
-from lti_grader.marking.sandbox import Run, Sandbox
+from lti_grader.marking.sandbox import RunResult, Sandbox
 
 
 class ReferenceFailure(NamedTuple):
@@ -126,7 +126,7 @@ def passing_wrong_answers(sandbox: Sandbox, criteria: Criteria) -> list[str]:
     ]
 
 
-def _filled(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
+def _filled(case: Case, run: RunResult, program: Program, criteria: Criteria) -> Case:
     if lacks_expectation(case):
         case = _expecting(case, run, program, criteria)
     written, rules = written_files(run), criteria.comparison_for(case)
@@ -148,7 +148,7 @@ def _filled(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
     return case.model_copy(update={"plots": plots, "writes": writes, "exit_status": status})
 
 
-def _expecting(case: Case, run: Run, program: Program, criteria: Criteria) -> Case:
+def _expecting(case: Case, run: RunResult, program: Program, criteria: Criteria) -> Case:
     if case.kind == "pytest":
         skipped = {name for name, error, *_ in run.reported("failed", 5) if error.startswith("Skipped ")}
         collected = [name for [name] in run.reported("collected", 1)]

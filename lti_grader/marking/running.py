@@ -6,7 +6,7 @@ import re
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.program import Program
 from lti_grader.marking.prompts import without_prompts
-from lti_grader.marking.sandbox import Job, Run, Sandbox
+from lti_grader.marking.sandbox import PythonJob, RunResult, Sandbox
 from lti_grader.marking.sandbox.inside.channel import SHOWN_END, SHOWN_START
 
 _TESTS_ITSELF = re.compile(rb"^(?:import|from) +(?:pytest|unittest)\b", re.MULTILINE)
@@ -16,8 +16,8 @@ _SHOWN = re.compile(f"{SHOWN_START}([^{SHOWN_START}{SHOWN_END}]*){SHOWN_END}")
 
 def run_case(
     sandbox: Sandbox, program: Program, case: Case, criteria: Criteria, pictures: bool = False
-) -> Run:
-    job = Job(
+) -> RunResult:
+    job = PythonJob(
         files_for(program, case, criteria),
         program.main,
         criteria.limits,
@@ -53,7 +53,7 @@ def _test_helpers(case: Case, criteria: Criteria) -> dict[str, bytes]:
     }
 
 
-def _with_displayed_values(run: Run) -> Run:
+def _with_displayed_values(run: RunResult) -> RunResult:
     """A notebook displays values as well as printing, and only the student knows which are the answer."""
     values = [value for value in _SHOWN.findall(run.stdout) if value]
     printed = _SHOWN.sub("", run.stdout)
@@ -64,7 +64,7 @@ def _with_displayed_values(run: Run) -> Run:
     return run._replace(stdout=likeliest, other_outputs=others)
 
 
-def stopped_by_its_cell(run: Run) -> Run | None:
+def stopped_by_its_cell(run: RunResult) -> RunResult | None:
     """A notebook's failed run, with the first cell that failed as its cause, unless a call has its own."""
     has_own_error = any(line != "0" for *_, line in run.reported("error", 4))
     is_call = bool(run.reported("imported", 0))
@@ -95,7 +95,7 @@ def _clash(name: str, other: str) -> bool:
     return f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/")
 
 
-def _stopped_at_a_pause(run: Run, program: Program) -> bool:
+def _stopped_at_a_pause(run: RunResult, program: Program) -> bool:
     """As in ``input("Press Enter to exit")``, which keeps a window open and uses nothing that is typed."""
     return any(
         classes.startswith("EOFError ")

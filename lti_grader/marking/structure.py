@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lti_grader.languages import PYTHON, Language
 from lti_grader.marking.control_flow import flow_graph, neighbourhoods
 from lti_grader.metrics.outline import SCOPES, Statement
-from lti_grader.metrics.program import Program, called_names, read_program
+from lti_grader.metrics.program import ParsedProgram, called_names, read_program
 from lti_grader.metrics.trees import program as trees
 from lti_grader.metrics.trees.outline import Statement as TreeStatement
 
@@ -96,7 +96,7 @@ def _overlap(first: Bag, second: Bag) -> float:
     return 2 * (first & second).total() / (first.total() + second.total() or 1)
 
 
-def _tree_parts(program: Program) -> Bag:
+def _tree_parts(program: ParsedProgram) -> Bag:
     """The normalised tree, cut into its nodes and the edges between them."""
     own_names = {statement.node.name for statement in program.statements if statement.kind in SCOPES}
     parts: Bag = Counter()

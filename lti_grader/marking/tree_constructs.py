@@ -10,7 +10,7 @@ from lti_grader.marking.uses import CALL, Occurrence
 from lti_grader.metrics.trees.facts import CONSTRUCTS_BY_ROLE, LOOPS
 from lti_grader.metrics.trees.outline import Statement
 from lti_grader.metrics.trees.parsing import within_limits
-from lti_grader.metrics.trees.program import Program, constructs_in, read_program, without_starter
+from lti_grader.metrics.trees.program import ParsedProgram, constructs_in, read_program, without_starter
 from lti_grader.metrics.trees.reachability import reachable
 
 _MOST_OVERLOADS = 20
@@ -35,7 +35,7 @@ def working_and_present(
     return unseen | _uses(program.live, program, ()), unseen | _uses(written, program, own)
 
 
-def _uses(statements: list[Statement], program: Program, own: Collection[str]) -> dict[str, Occurrence]:
+def _uses(statements: list[Statement], program: ParsedProgram, own: Collection[str]) -> dict[str, Occurrence]:
     """Each construct at its first use. Calls of `own` functions are left out."""
     statements = [one for one in statements if one.role != "if" or one.facts.outcome is None]
     lines = {key: first.line for key, first in constructs_in(statements, program).items()}

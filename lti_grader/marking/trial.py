@@ -15,7 +15,7 @@ from lti_grader.marking.explain import explain_error, explain_limit
 from lti_grader.marking.program import Program
 from lti_grader.marking.results import Problem
 from lti_grader.marking.running import files_for
-from lti_grader.marking.sandbox import Job, Picture, Run, Sandbox
+from lti_grader.marking.sandbox import Picture, PythonJob, RunResult, Sandbox
 from lti_grader.marking.sandbox.inside.channel import TYPED_END, TYPED_START
 from lti_grader.messages import msg
 
@@ -51,7 +51,7 @@ def run_trial(
 ) -> Trial:
     """Run the program on the lines typed so far. ``input_is_ended`` is the terminal's Ctrl-D."""
     example = next((case for case in criteria.cases if not case.hidden), Case(name=""))
-    job = Job(
+    job = PythonJob(
         files_for(program, example, criteria),
         program.main,
         criteria.limits,
@@ -68,7 +68,7 @@ def run_trial(
     return _ending(run, program, criteria).model_copy(update=shown)
 
 
-def _ending(run: Run, program: Program, criteria: Criteria) -> Trial:
+def _ending(run: RunResult, program: Program, criteria: Criteria) -> Trial:
     if run.limit:
         return Trial(
             status="time" if run.limit == "idle" else run.limit,

@@ -9,7 +9,7 @@ from lti_grader.languages import PYTHON, Language, language_named
 from lti_grader.metrics.collector import collector_paused
 from lti_grader.metrics.concepts import concepts_used
 from lti_grader.metrics.outline import fingerprint
-from lti_grader.metrics.program import Program, read_program
+from lti_grader.metrics.program import ParsedProgram, read_program
 from lti_grader.metrics.record import Measurement
 from lti_grader.metrics.tally import tally
 from lti_grader.metrics.text import commented_percent, text_metrics
@@ -65,7 +65,7 @@ def _measure(source: str, starter: str, language: Language) -> Measurement:
     return Measurement.pack(metrics, live, concepts_used(program.live), hashes, program.problem)
 
 
-def _live_metrics(program: Program, as_written: dict[str, float] | None = None) -> dict[str, float]:
+def _live_metrics(program: ParsedProgram, as_written: dict[str, float] | None = None) -> dict[str, float]:
     """A tally of the whole file saves a second one when all of it is live."""
     if not as_written or len(program.live) < len(program.statements):
         as_written = tally(program.live, program.statements)

@@ -15,19 +15,19 @@ from lti_grader.metrics.parsing import PARSE_ERRORS, describe, parse
 from lti_grader.metrics.recovery import recover, refuse_long_chains
 
 
-class Program(NamedTuple):
+class ParsedProgram(NamedTuple):
     lexed: Lexed
     statements: list[Statement]
     live: list[Statement]  # without dead code and starter code
     problem: Message | None
 
 
-def read_program(source: str, starter: str = "", entry_points: Collection[str] = ()) -> Program:
+def read_program(source: str, starter: str = "", entry_points: Collection[str] = ()) -> ParsedProgram:
     """`entry_points` are names that tests use from outside, beside those that the starter leaves open."""
     lexed, statements, problem = _read(source)
     stubs = _read_starter(starter)[1]
     live = live_statements(statements, stubs.union(entry_points))
-    return Program(lexed, statements, without_starter(live, starter), problem)
+    return ParsedProgram(lexed, statements, without_starter(live, starter), problem)
 
 
 def called_names(sources: Iterable[str]) -> frozenset[str]:

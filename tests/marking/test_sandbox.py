@@ -17,14 +17,14 @@ import pytest
 
 import lti_grader
 from lti_grader.marking.criteria import Limits
-from lti_grader.marking.sandbox import Job, Sandbox, SandboxBusy, SandboxUnavailable, watch
+from lti_grader.marking.sandbox import PythonJob, Sandbox, SandboxBusy, SandboxUnavailable, watch
 from tests.support.web import wait_until
 
 pytestmark = pytest.mark.sandbox
 
 
 def run(sandbox, source, **limits):
-    return sandbox.run(Job({"main.py": dedent(source).encode()}, "main.py", Limits(**limits)))
+    return sandbox.run(PythonJob({"main.py": dedent(source).encode()}, "main.py", Limits(**limits)))
 
 
 def error_of(result):

@@ -4,7 +4,7 @@ import pytest
 
 from lti_grader.marking.criteria import Case, Criteria, Limits
 from lti_grader.marking.program import arrange
-from lti_grader.marking.sandbox import Command, Job, SandboxUnavailable
+from lti_grader.marking.sandbox import Command, PythonJob, SandboxUnavailable
 from lti_grader.marking.sandbox.pictures import pictures_in, plots_in
 from lti_grader.marking.trial import run_trial
 
@@ -92,7 +92,7 @@ def test_plots_come_out_as_data_and_as_pictures(sandbox):
 plt.plot([1, 2], [3, float("nan")], label="up"); plt.scatter([5], [6]); plt.title("One"); plt.xlabel("x")
 plt.savefig("one.png"); plt.show()
 plt.bar(["a", "b"], [7, 8])"""
-    run = sandbox.run(Job({"main.py": source}, "main.py", Limits(), pictures=True))
+    run = sandbox.run(PythonJob({"main.py": source}, "main.py", Limits(), pictures=True))
     first, second = run.plots
     assert (first.title, first.x_label, first.series[0].label) == ("One", "x", "up")
     assert [(one.kind, one.x, one.y) for one in first.series + second.series] == [
@@ -109,7 +109,7 @@ def test_what_is_no_picture_or_plot_is_left_out():
 
 
 def test_a_job_sees_only_the_packages_chosen_for_it(sandbox):
-    job = Job({"main.py": b"import numpy"}, "main.py", Limits(), packages=[])
+    job = PythonJob({"main.py": b"import numpy"}, "main.py", Limits(), packages=[])
     assert "ModuleNotFoundError" in sandbox.run(job).reported("error", 4)[0][0]
     with pytest.raises(SandboxUnavailable, match="flask"):
         sandbox.run(job._replace(packages=["flask"]))

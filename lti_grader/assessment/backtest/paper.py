@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from lti_grader.assessment.arrays import Bools, Floats
 from lti_grader.assessment.backtest import rivals, scoring
-from lti_grader.assessment.backtest.results import Experiment, Learner, Yardstick
+from lti_grader.assessment.backtest.results import Experiment, FixedBaseline, PaperMethod
 from lti_grader.assessment.backtest.sample import Sample
 from lti_grader.assessment.calibration import rmse
 from lti_grader.assessment.card import fuzzy_rank
@@ -95,7 +95,7 @@ def experiment(
         features=table.shape[1],
         feature_counts=counts,
         learners={
-            key: Learner(
+            key: PaperMethod(
                 label=label,
                 fuzzy_by_count=fuzzy_errors[:, at].tolist(),
                 crisp_by_count=crisp_errors[:, at].tolist(),
@@ -106,7 +106,7 @@ def experiment(
             for at, (key, label) in enumerate(LABELS.items())
         },
         yardsticks={
-            key: Yardstick(
+            key: FixedBaseline(
                 label=label,
                 rmse=rmse(forecasts[key] - sample.marks),
                 by_fold=by_fold(forecasts[key]).tolist(),

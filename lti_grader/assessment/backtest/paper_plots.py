@@ -8,16 +8,16 @@ from lti_grader.assessment.backtest.plots import (
     PALE,
     TYPICAL_ERROR,
     WARM,
-    Plot,
+    SvgPlot,
     Translate,
     render,
     short,
 )
-from lti_grader.assessment.backtest.results import Experiment, Learner, Yardstick
+from lti_grader.assessment.backtest.results import Experiment, FixedBaseline, PaperMethod
 from lti_grader.messages import msg
 
 
-def sweep(study: Experiment, translate: Translate) -> Plot:
+def sweep(study: Experiment, translate: Translate) -> SvgPlot:
     def draw(figure: Figure) -> None:
         grid = figure.subplots(2, 3, sharex=True, sharey=True)
         for axes, learner in zip(grid.flat, study.learners.values(), strict=True):
@@ -33,8 +33,8 @@ def sweep(study: Experiment, translate: Translate) -> Plot:
     return render(draw, msg("Each learner's error against the number of measures selected."), 4.2)
 
 
-def folds(study: Experiment, translate: Translate) -> Plot:
-    methods: list[Learner | Yardstick] = [*study.learners.values(), *study.yardsticks.values()]
+def folds(study: Experiment, translate: Translate) -> SvgPlot:
+    methods: list[PaperMethod | FixedBaseline] = [*study.learners.values(), *study.yardsticks.values()]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -50,7 +50,7 @@ def folds(study: Experiment, translate: Translate) -> Plot:
     return render(draw, msg("Box plots of each method's error over the folds."), 3.4)
 
 
-def fuzzy_against_crisp(study: Experiment, translate: Translate) -> Plot:
+def fuzzy_against_crisp(study: Experiment, translate: Translate) -> SvgPlot:
     def draw(figure: Figure) -> None:
         axes, ranks = figure.subplots(), study.ranks
         places = range(1, len(ranks) + 1)
@@ -70,7 +70,7 @@ def fuzzy_against_crisp(study: Experiment, translate: Translate) -> Plot:
     )
 
 
-def rank_memberships(study: Experiment, translate: Translate) -> Plot:
+def rank_memberships(study: Experiment, translate: Translate) -> SvgPlot:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for rank, style in zip(study.ranks[:3], ("-", "--", ":"), strict=False):

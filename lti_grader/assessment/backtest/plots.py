@@ -41,7 +41,7 @@ _STYLE: dict[Any, Any] = {
 _drawing = threading.Lock()
 
 
-class Plot(NamedTuple):
+class SvgPlot(NamedTuple):
     svg: str
     alt: Message
 
@@ -51,7 +51,7 @@ class Plot(NamedTuple):
         return "data:image/svg+xml;base64," + b64encode(self.svg.encode()).decode()
 
 
-def render(draw: Callable[[Figure], None], alt: Message, height: float) -> Plot:
+def render(draw: Callable[[Figure], None], alt: Message, height: float) -> SvgPlot:
     """Call ``draw`` on a figure of that height, in inches, in the product's style."""
     text = io.StringIO()
     with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
@@ -59,7 +59,7 @@ def render(draw: Callable[[Figure], None], alt: Message, height: float) -> Plot:
         figure = Figure(figsize=(WIDTH, height), layout="constrained")
         draw(figure)
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    return Plot(text.getvalue(), alt)
+    return SvgPlot(text.getvalue(), alt)
 
 
 def short(label: str) -> str:
@@ -69,7 +69,7 @@ def short(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
 
 
-def errors(result: Backtest, translate: Translate) -> Plot:
+def errors(result: Backtest, translate: Translate) -> SvgPlot:
     scores = sorted(result.scores.items(), key=lambda item: -item[1].rmse)
 
     def draw(figure: Figure) -> None:
@@ -87,7 +87,7 @@ def errors(result: Backtest, translate: Translate) -> Plot:
     )
 
 
-def week_by_week(result: Backtest, translate: Translate) -> Plot:
+def week_by_week(result: Backtest, translate: Translate) -> SvgPlot:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for key, marker in zip(result.weeks[-1].rmse, "osv^D", strict=False):
@@ -110,7 +110,7 @@ def week_by_week(result: Backtest, translate: Translate) -> Plot:
 
 def predicted_against_actual(
     points: Sequence[Point], scale: tuple[float, float], pass_mark: float, translate: Translate
-) -> Plot:
+) -> SvgPlot:
     predicted = np.array([point.predicted for point in points])
     actual = np.array([point.actual for point in points])
     inside = np.array([point.low <= point.actual <= point.high for point in points], dtype=bool)
@@ -144,7 +144,7 @@ def predicted_against_actual(
     return render(draw, alt, height=4.2)
 
 
-def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate) -> Plot:
+def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate) -> SvgPlot:
     """The first ``MAX_RANKS`` of ``ranks``, which come best first."""
     ranks = ranks[:MAX_RANKS]
     rows = range(len(ranks))
@@ -175,7 +175,7 @@ def fuzzy_ranks(ranks: Sequence[FuzzyRank], translate: Translate) -> Plot:
     return render(draw, alt, height=1.1 + 0.22 * len(ranks))
 
 
-def memberships(measures: Sequence[Membership], translate: Translate) -> Plot:
+def memberships(measures: Sequence[Membership], translate: Translate) -> SvgPlot:
     """The labels of the first ``MAX_MEMBERSHIPS`` measures."""
     measures = measures[:MAX_MEMBERSHIPS]
 

@@ -19,7 +19,7 @@ def render_report(result: Backtest, course_name: str, language: str = "en") -> s
     translate = partial(translations.sentence, language)
     locale = translations.locale(language)
 
-    def figure(draw: Callable[..., plots.Plot], *data: Any) -> plots.Plot:
+    def figure(draw: Callable[..., plots.SvgPlot], *data: Any) -> plots.SvgPlot:
         return draw(*data, translate)
 
     def number(value: float | None, pattern: str = "0.00") -> str:

@@ -40,7 +40,7 @@ class Week(Record):
     coverage: float | None
 
 
-class Learner(Record):
+class PaperMethod(Record):
     """One method in the paper's experiment, with each kind of feature selection."""
 
     label: Message
@@ -63,7 +63,7 @@ class Learner(Record):
         return sum(self.crisp_by_count) / len(self.crisp_by_count)
 
 
-class Yardstick(Record):
+class FixedBaseline(Record):
     """A forecast that selects no features, on the experiment's folds."""
 
     label: Message
@@ -75,8 +75,8 @@ class Yardstick(Record):
 class Experiment(Record):
     features: int
     feature_counts: tuple[int, ...]
-    learners: dict[str, Learner]
-    yardsticks: dict[str, Yardstick]
+    learners: dict[str, PaperMethod]
+    yardsticks: dict[str, FixedBaseline]
     friedman_p: float
     ranks: tuple[FuzzyRank, ...]
 

@@ -49,7 +49,7 @@ def backtest(
     if paper and static is None:
         raise UserError("The paper's experiment needs measurements of source code, and there are none.")
 
-    bar = _Bar(progress, total=10 + 10 * paper)
+    bar = _ProgressCounter(progress, total=10 + 10 * paper)
     with threadpool_limits(1):
         model = train(course, options, bar.part(4))
         sample = sample.knowing(model)
@@ -83,7 +83,7 @@ def backtest(
     )
 
 
-class _Bar:
+class _ProgressCounter:
     """One progress bar over several jobs, each of which counts its own steps."""
 
     def __init__(self, progress: Report | None, total: int) -> None:

@@ -2,14 +2,14 @@
 
 from lti_grader.marking.sandbox.pictures import Picture, Plot, Series
 from lti_grader.marking.sandbox.python import Sandbox
-from lti_grader.marking.sandbox.records import Command, Job, Run, SandboxBusy, SandboxUnavailable
+from lti_grader.marking.sandbox.records import Command, PythonJob, RunResult, SandboxBusy, SandboxUnavailable
 
 __all__ = [
     "Command",
-    "Job",
     "Picture",
     "Plot",
-    "Run",
+    "PythonJob",
+    "RunResult",
     "Sandbox",
     "SandboxBusy",
     "SandboxUnavailable",

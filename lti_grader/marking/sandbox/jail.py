@@ -20,7 +20,7 @@ from typing import BinaryIO, NamedTuple
 from lti_grader.marking.criteria import Limits
 from lti_grader.marking.sandbox.inside.channel import NOBODY, WORK
 from lti_grader.marking.sandbox.interpreter import Interpreter
-from lti_grader.marking.sandbox.records import Run, SandboxUnavailable
+from lti_grader.marking.sandbox.records import RunResult, SandboxUnavailable
 from lti_grader.marking.sandbox.seccomp import syscall_filter
 from lti_grader.marking.sandbox.watch import busy, watch
 
@@ -39,7 +39,7 @@ ENVIRONMENT = {"HOME": WORK, "TMPDIR": WORK, "LC_ALL": "C.UTF-8", "MALLOC_ARENA_
 _KILLED_FROM_OUTSIDE = {128 + signal.SIGKILL, 128 + signal.SIGTERM}
 
 
-class Launch(NamedTuple):
+class EntryPoint(NamedTuple):
     """Calls ``main(arguments)`` of a module in ``inside``, with ``files`` in the working folder."""
 
     module: str
@@ -63,7 +63,7 @@ class Jail:
             raise SandboxUnavailable("The sandbox needs bubblewrap, which is not installed on the server.")
         self.bwrap, self.interpreter, self.private = bwrap, interpreter, private
 
-    def run(self, job: Launch) -> Run:
+    def run(self, job: EntryPoint) -> RunResult:
         try:
             run = self._run_once(job)
             if run.exit_status in _KILLED_FROM_OUTSIDE and not run.limit:
@@ -78,7 +78,7 @@ class Jail:
             raise cannot_start(str(error)) from error
         return run
 
-    def _run_once(self, job: Launch) -> Run:
+    def _run_once(self, job: EntryPoint) -> RunResult:
         mounts = self.interpreter.mounts(self.private, job.shown)
         command, limits = [self.bwrap, *_ISOLATION, *_with_folders(mounts + _DEVICES)], job.limits
         # Each file takes whole pages.
@@ -135,14 +135,14 @@ class Jail:
                 limit = "time" if process.wait() == 128 + signal.SIGXCPU else None
 
         printed, complaints = (received[pipe][:size].decode(errors="replace") for pipe in pipes[:2])
-        run = Run(process.returncode, limit, printed, complaints, *_records(received[pipes[2]]))
+        run = RunResult(process.returncode, limit, printed, complaints, *_records(received[pipes[2]]))
         if run.exit_status < 0 and not limit:
             raise busy()
         if run.report[:1] != [["started"]] and limit != "output":
             raise busy() if limit else cannot_start(run.stderr)
         return run
 
-    def _payload(self, job: Launch, report_fd: int, secret_fd: int) -> bytes:
+    def _payload(self, job: EntryPoint, report_fd: int, secret_fd: int) -> bytes:
         limits = job.limits
         resources = {
             # The watcher stops a run sooner. This holds if the watcher is starved or gone.

@@ -14,8 +14,8 @@ import lti_grader
 from lti_grader.config import DEFAULT_SANDBOX_PACKAGES, Settings
 from lti_grader.marking.criteria import Limits
 from lti_grader.marking.sandbox.interpreter import PACKAGES, Interpreter, find_interpreter
-from lti_grader.marking.sandbox.jail import ENVIRONMENT, Jail, Launch, cannot_start
-from lti_grader.marking.sandbox.records import Command, Job, Run, SandboxBusy, SandboxUnavailable
+from lti_grader.marking.sandbox.jail import ENVIRONMENT, EntryPoint, Jail, cannot_start
+from lti_grader.marking.sandbox.records import Command, PythonJob, RunResult, SandboxBusy, SandboxUnavailable
 from lti_grader.messages import Message
 
 PYTEST_TIME_FACTOR = 10
@@ -63,12 +63,12 @@ class Sandbox:
     def problem(self) -> Message | None:
         """Why no sandbox can start here, or None if one can."""
         try:
-            run = self.run(Job({"main.py": b"import decimal, random"}, "main.py", Limits()))
+            run = self.run(PythonJob({"main.py": b"import decimal, random"}, "main.py", Limits()))
         except (SandboxUnavailable, SandboxBusy) as error:
             return error.message
         return cannot_start(" ".join(map(" ".join, run.report[1:]))).message if run.exit_status else None
 
-    def run(self, job: Job) -> Run:
+    def run(self, job: PythonJob) -> RunResult:
         """Run a Python job, or raise SandboxUnavailable or SandboxBusy: neither is the program's fault."""
         texts = [job.code.encode(), *job.files.values()]
         packages = list(self.packages if job.packages is None else job.packages)
@@ -99,7 +99,7 @@ class Sandbox:
         }
         is_pytest = job.kind == "pytest"
         limits = {"cpu_seconds": seconds, "processes": job.limits.processes + is_pytest}
-        launch = Launch(
+        launch = EntryPoint(
             "pytest_file" if is_pytest else "python",
             arguments,
             job.files,
@@ -112,7 +112,7 @@ class Sandbox:
         )
         return self._jail.run(launch)
 
-    def execute(self, command: Command) -> Run:
+    def execute(self, command: Command) -> RunResult:
         """Run any other program under the same guards, with the same errors."""
         arguments = {
             "argv": list(command.argv),
@@ -122,7 +122,7 @@ class Sandbox:
         shown = {path: path for path in command.shown}
         room = command.limits.disk_mb << 20
         return self._jail.run(
-            Launch("command", arguments, command.files, command.limits, command.stdin, shown, {}, room)
+            EntryPoint("command", arguments, command.files, command.limits, command.stdin, shown, {}, room)
         )
 
     @cached_property

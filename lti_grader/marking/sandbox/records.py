@@ -19,7 +19,7 @@ class SandboxBusy(UserError):
     """The machine, and not the program, cut a run short. It must be tried again."""
 
 
-class Job(NamedTuple):
+class PythonJob(NamedTuple):
     """One run of a Python program. It never holds an expected answer, except within a pytest file."""
 
     files: Mapping[str, bytes]
@@ -57,7 +57,7 @@ class Command(NamedTuple):
     """Glob patterns of the files to bring out, as the run's ``attachments``."""
 
 
-class Run(NamedTuple):
+class RunResult(NamedTuple):
     """How a run ended. The program controls all but ``limit``."""
 
     exit_status: int

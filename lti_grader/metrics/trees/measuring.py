@@ -4,7 +4,7 @@ from radon.metrics import mi_compute
 
 from lti_grader.languages import Language
 from lti_grader.metrics.record import Measurement
-from lti_grader.metrics.trees.program import Program, concepts_used, read_program
+from lti_grader.metrics.trees.program import ParsedProgram, concepts_used, read_program
 from lti_grader.metrics.trees.tally import fingerprint, tally, text_metrics
 from lti_grader.metrics.working import as_live
 
@@ -22,5 +22,5 @@ def measure(source: str, starter: str, language: Language) -> Measurement:
     )
 
 
-def live_metrics(program: Program) -> dict[str, float]:
+def live_metrics(program: ParsedProgram) -> dict[str, float]:
     return as_live(tally(program.live, program.statements), parses=program.problem is None)

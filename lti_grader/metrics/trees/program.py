@@ -25,7 +25,7 @@ _CONCEPTS = {
 }
 
 
-class Program(NamedTuple):
+class ParsedProgram(NamedTuple):
     grammar: Grammar
     text: str
     statements: list[Statement]
@@ -35,7 +35,7 @@ class Program(NamedTuple):
 
 def read_program(
     source: str, language: Language, starter: str = "", entry_points: Collection[str] = ()
-) -> Program:
+) -> ParsedProgram:
     """`entry_points` are names that tests use from outside, beside those that the starter leaves open."""
     grammar = language.grammar
     assert grammar
@@ -45,7 +45,7 @@ def read_program(
     statements = outline(root, encoded, grammar)
     wanted = _read_starter(starter, language)[1].union(entry_points) if starter else entry_points
     live = without_starter(live_statements(statements, grammar, wanted), starter, language)
-    return Program(grammar, text, statements, live, describe(root, text, len(readable), language.name))
+    return ParsedProgram(grammar, text, statements, live, describe(root, text, len(readable), language.name))
 
 
 def has_entry_point(source: str, language: Language) -> bool:
@@ -93,7 +93,7 @@ def without_starter(statements: list[Statement], starter: str, language: Languag
     return own
 
 
-def constructs_in(statements: Iterable[Statement], program: Program) -> dict[str, Statement]:
+def constructs_in(statements: Iterable[Statement], program: ParsedProgram) -> dict[str, Statement]:
     """Each construct that these statements show, with the first that does."""
     grammar = program.grammar
     library = grammar.library
@@ -115,5 +115,5 @@ def constructs_in(statements: Iterable[Statement], program: Program) -> dict[str
     return found
 
 
-def concepts_used(program: Program) -> set[str]:
+def concepts_used(program: ParsedProgram) -> set[str]:
     return {_CONCEPTS[key] for key in constructs_in(program.live, program) if key in _CONCEPTS}

@@ -51,7 +51,7 @@ class MarkingBacklog(NamedTuple):
     """Whether marking has been given up for any of them."""
 
 
-class _TurnIsOver(Exception):
+class _TimeSliceEnded(Exception):
     pass
 
 
@@ -159,11 +159,11 @@ def mark_in_turn(site: Site, attempt_id: int, progress: Progress) -> None:
         if done < total and time.monotonic() - started > TURN_SECONDS:
             with site.database.read() as db:
                 if db.scalar(select(Job.id).where(Job.kind == MARK, Job.due_at <= now()).limit(1)):
-                    raise _TurnIsOver
+                    raise _TimeSliceEnded
 
     try:
         mark(site, attempt_id, give_way)
-    except _TurnIsOver:
+    except _TimeSliceEnded:
         with site.database.write_unlocked() as db:
             outbox.owe(db, MARK_SLOW, attempt_id, priority=_SLOW_PRIORITY)
 

@@ -38,7 +38,7 @@ class BaselineComparison(NamedTuple):
     rival: float | None = None
 
 
-class Fitness(NamedTuple):
+class Suitability(NamedTuple):
     verdict: Verdict
     reasons: list[Message]
     off_the_scale: list[ExamProblem]
@@ -66,7 +66,7 @@ def compare(card: Card) -> BaselineComparison:
     return BaselineComparison(Badge.UNTESTED if card.status == Status.UNVALIDATED else badge, error, rival)
 
 
-def fitness(db: Session, cohort: Cohort) -> Fitness:
+def suitability(db: Session, cohort: Cohort) -> Suitability:
     """Judge what the course's estimates are fit for.
 
     Grades come from the released model alone, while the forecast may still find who needs help.
@@ -76,7 +76,7 @@ def fitness(db: Session, cohort: Cohort) -> Fitness:
     )
     problems = exam_checks.marks_off_the_scale(db, cohort.course)
     if not (released and released.model and (card := released.summary.card)):
-        return Fitness(Verdict.NOTHING_YET, [msg("There is no model yet.")], problems)
+        return Suitability(Verdict.NOTHING_YET, [msg("There is no model yet.")], problems)
     verdict, reasons = card.verdict, _measured(card)
     if verdict == Verdict.GRADING and (problems or released.summary.warnings):
         verdict = Verdict.FINDING_HELP
@@ -95,7 +95,7 @@ def fitness(db: Session, cohort: Cohort) -> Fitness:
     if verdict == Verdict.NOTHING_YET and forecast and forecast.verdict != Verdict.NOTHING_YET:
         verdict = Verdict.FINDING_HELP
         reasons.append(msg("Only the staff's forecast, which has more evidence, tells students apart."))
-    return Fitness(verdict, reasons, problems)
+    return Suitability(verdict, reasons, problems)
 
 
 def _measured(card: Card) -> list[Message]:

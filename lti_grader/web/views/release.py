@@ -67,7 +67,7 @@ def index() -> ResponseReturnValue:
         history=Table("history", history, history_columns, size=10),
         is_out=is_out,
         outlook=class_forecast.latest(g.db, g.cohort, Purpose.RELEASABLE),
-        fitness=verdict.fitness(g.db, g.cohort),
+        suitability=verdict.suitability(g.db, g.cohort),
         pending=models.pending_work(g.db, g.course),
         column=column,
         gradebook=report,

@@ -41,7 +41,7 @@ def index() -> ResponseReturnValue:
         purpose=_purpose(),
         outlook=outlook,
         card=card,
-        fitness=verdict.fitness(g.db, g.cohort),
+        suitability=verdict.suitability(g.db, g.cohort),
         comparison=verdict.compare(card) if card else None,
         unentered=exam_checks.marks_not_entered(g.db, g.cohort, in_use.target if in_use else ()),
         tables=_card_tables(card) if card else {},

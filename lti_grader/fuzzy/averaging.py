@@ -12,13 +12,13 @@ from lti_grader.fuzzy.membership import Floats
 from lti_grader.fuzzy.partition import quantile_peaks
 from lti_grader.fuzzy.weighting import fit_weights, forward_select
 
-MEMBERS = 12
-MEMBER_GENERATIONS = 4
+N_BOOTSTRAPS = 12
+BOOTSTRAP_GENERATIONS = 4
 # As a share of the unexplained variance. It is slight, because the average holds little noise.
 SUMMARY_RIDGE = 0.2
 
 
-class Committee(NamedTuple):
+class AveragedModel(NamedTuple):
     """An average of many rule bases, for a target that has mean 0 and variance 1."""
 
     space: AntecedentSpace
@@ -28,7 +28,7 @@ class Committee(NamedTuple):
     """The mean square on rows that were held out."""
 
     def summary(self, target: Floats, settings: EvolutionSettings) -> tuple[Genomes, Floats]:
-        """The rules that reproduce the committee's output, down to what the noise would hide."""
+        """The rules that reproduce the average's output, down to what the noise would hide."""
         if not len(self.genomes):
             return self.genomes, self.weights
         genomes, same = np.unique(self.genomes, axis=0, return_inverse=True)
@@ -45,12 +45,12 @@ class Committee(NamedTuple):
 
 def bootstrapped(
     X: FuzzyArray, y: FuzzyArray, space: AntecedentSpace, settings: EvolutionSettings
-) -> Committee:
-    """Short searches on bootstrap samples. Each picks other rules where the data leaves a choice."""
-    brief = settings._replace(n_generations=min(settings.n_generations, MEMBER_GENERATIONS))
+) -> AveragedModel:
+    """Bagging: average short searches on bootstrap samples, which differ where the data leaves a choice."""
+    brief = settings._replace(n_generations=min(settings.n_generations, BOOTSTRAP_GENERATIONS))
     genomes, weights = [], []
     totals, votes = np.zeros((2, len(y)))
-    for rows in space.rng.integers(len(y), size=(MEMBERS, len(y))):
+    for rows in space.rng.integers(len(y), size=(N_BOOTSTRAPS, len(y))):
         drawn = y[rows]
         mean = drawn.centres.mean()
         target = FuzzyArray(drawn.low - mean, drawn.high - mean, y.levels)
@@ -58,19 +58,19 @@ def bootstrapped(
             AntecedentSpace(X[rows], space.peaks, space.width, space.rng), target, brief
         ).run()
         genomes.append(found)
-        weights.append(weighted / MEMBERS)
+        weights.append(weighted / N_BOOTSTRAPS)
         output, held_out = weighted @ space.memberships(found), np.bincount(rows, minlength=len(y)) == 0
         totals += held_out * (mean + output - output[rows].mean())
         votes += held_out
     errors = totals / np.maximum(votes, 1) - y.centres
-    return Committee(space, np.vstack(genomes), np.concatenate(weights), float(np.mean(errors**2)))
+    return AveragedModel(space, np.vstack(genomes), np.concatenate(weights), float(np.mean(errors**2)))
 
 
-def linear(X: FuzzyArray, y: FuzzyArray, rng: np.random.Generator) -> Committee:
-    """ "If it is high" for every feature at once. A search misses effects that are too weak to show alone."""
+def linear(X: FuzzyArray, y: FuzzyArray, rng: np.random.Generator) -> AveragedModel:
+    """A ridge line, as a rule "if it is high" for each feature. It finds effects too weak for a search."""
     space = AntecedentSpace(X, quantile_peaks(X.centres, 2), 1, rng)
     genomes = np.flatnonzero(space.first == 1)[:, None]
     fired = space.memberships(genomes).T
     spread = fired.std(axis=0) + 1e-6
     line = RidgeCV(np.logspace(-3, 3, 13)).fit(fired / spread, y.centres)
-    return Committee(space, genomes, line.coef_ / spread, -line.best_score_)
+    return AveragedModel(space, genomes, line.coef_ / spread, -line.best_score_)
