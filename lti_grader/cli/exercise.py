@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lti_grader.cli.imports import course_option
 from lti_grader.cli.root import cli
 from lti_grader.errors import UserError
 
@@ -16,7 +17,7 @@ NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 @cli.group()
 def exercise() -> None:
-    """Write, check and convert exercises that are kept as folders."""
+    """Write, check, convert and move exercises that are kept as folders."""
 
 
 @exercise.command()
@@ -71,9 +72,7 @@ def convert(file: Path, out: Path) -> None:
     from lti_grader.exercises.trees import tree_of_path, write_tree
     from lti_grader.exercises.writing import exercise_tree
 
-    # A lone cases file has VPL's own name, and its folder the exercise's.
-    named = file.resolve().parent if file.name == "vpl_evaluate.cases" else file.resolve()
-    conversions = converters.convert(tree_of_path(file), named.name)
+    conversions = converters.convert(tree_of_path(file), _name_of(file))
     converted = [one.exercise for one in conversions if one.exercise]
     for definition in converted:
         _refuse_to_overwrite(out / definition.key)
@@ -85,6 +84,65 @@ def convert(file: Path, out: Path) -> None:
             click.echo(f"    {note}")
     if not converted:
         raise UserError("Nothing in %(file)s could be converted.", file=file.name)
+
+
+@exercise.command()
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@course_option
+@click.option("--dry-run", is_flag=True, help="Only show what would happen.")
+@click.option("--yes", is_flag=True, help="Do not ask before writing.")
+def upload(path: Path, course_id: int, dry_run: bool, yes: bool) -> None:
+    """Add the exercises at PATH to a course, or update them. Other systems' files are converted."""
+    from lti_grader.exercises.trees import tree_of_path
+    from lti_grader.services.assignments.mark_changes import Comparison
+    from lti_grader.services.exercises import updating, uploading
+    from lti_grader.services.imports.commands import cohort_named
+    from lti_grader.services.site import open_existing
+
+    site, contents = open_existing(), uploading.contents_of(tree_of_path(path), _name_of(path))
+    for one in contents.conversions:
+        for note in one.notes:
+            click.echo(f"{one.title}{'' if one.exercise else ' is not converted'}: {note}")
+    with site.database.read() as db:
+        for update in updating.plan(db, cohort_named(db, course_id), contents.assignments):
+            if update.row and update.columns:
+                click.echo(f"{'updated':10}{update.title}: {', '.join(update.columns)}")
+            for each in update.exercises:
+                click.echo(f"{each.effect:10}{update.title}: {each.definition.title or each.definition.key}")
+    if dry_run or not (yes or click.confirm("Apply?", err=True)):
+        return
+    with site.database.write(course_id) as db:
+        cohort = cohort_named(db, course_id)
+        comparison = Comparison(db, cohort)
+        updating.apply(db, cohort, None, updating.plan(db, cohort, contents.assignments))
+        if changes := comparison.changes():
+            raise UserError(
+                "Nothing was changed, since this would change %(count)s marks. "
+                "Upload it on the page, which shows whose.",
+                count=len(changes),
+            )
+    click.echo(
+        "New tests take effect once their solutions pass, and you have previewed any regrade.",
+        err=True,
+    )
+
+
+@exercise.command()
+@click.argument("folder", type=NEW_FOLDER)
+@course_option
+def download(folder: Path, course_id: int) -> None:
+    """Write a course's assignments and exercises into FOLDER."""
+    from lti_grader.exercises.trees import write_tree
+    from lti_grader.services.exercises import downloading
+    from lti_grader.services.imports.commands import cohort_named
+    from lti_grader.services.site import open_existing
+
+    _refuse_to_overwrite(folder)
+    with open_existing().database.write(course_id) as db:
+        cohort = cohort_named(db, course_id)
+        downloading.record_download(db, cohort, None)
+        tree = downloading.folders(downloading.whole_assignments(db, cohort))
+    write_tree(tree, folder)
 
 
 @exercise.command()
@@ -110,6 +168,11 @@ def faults_in(found: "Check") -> list[str]:
     lines += [f"A solution breaks a rule: {rule}" for rule in found.broken_rules]
     lines += [f"The wrong answer {name} passes every test." for name in found.uncaught]
     return lines + ["A program that does nothing passes every test."] * found.checks_nothing
+
+
+def _name_of(path: Path) -> str:
+    """A lone cases file has VPL's own name, and its folder the exercise's."""
+    return (path.resolve().parent if path.name == "vpl_evaluate.cases" else path.resolve()).name
 
 
 def _refuse_to_overwrite(folder: Path) -> None:

@@ -9,6 +9,8 @@ from lti_grader.formats.headers import words
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.policy import Policy
 
+DATES = ("opens_at", "due_at", "closes_at", "marks_held_until")
+
 
 @dataclass(kw_only=True)
 class ExerciseDefinition:
@@ -34,9 +36,9 @@ class AssignmentDefinition:
     title: str
     exercises: list[ExerciseDefinition]
     statement: str = ""
-    images: dict[str, bytes] = field(default_factory=dict)
-    maximum: float = 100
-    policy: Policy = field(default_factory=Policy)
+    maximum: float | None = None
+    """None, as for the policy and the dates, where the file does not state it."""
+    policy: Policy | None = None
     opens_at: datetime | None = None
     """Like the other dates, it has no zone where the file names none. It is then the course's."""
     due_at: datetime | None = None
@@ -44,6 +46,11 @@ class AssignmentDefinition:
     marks_held_until: datetime | None = None
     is_implied: bool = False
     """It only holds an exercise that came without an assignment."""
+
+
+def alone(exercise: ExerciseDefinition) -> AssignmentDefinition:
+    title = exercise.title or exercise.key
+    return AssignmentDefinition(key=exercise.key, title=title, exercises=[exercise], is_implied=True)
 
 
 def folder_name(text: str, taken: Collection[str] = (), otherwise: str = "exercise") -> str:

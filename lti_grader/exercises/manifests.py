@@ -55,14 +55,14 @@ class AssignmentManifest(Record):
     id: Label | None = None
     title: Label = ""
     position: int | None = None
-    maximum: Annotated[float, Field(gt=0, le=1e6)] = 100
+    maximum: Annotated[float, Field(gt=0, le=1e6)] | None = None
     exercises: list[str] = Field(default_factory=list)
     """The folders that come first."""
     opens_at: datetime | None = None
     due_at: Deadline | None = None
     closes_at: Deadline | None = None
     marks_held_until: datetime | None = None
-    policy: Policy = Field(default_factory=Policy)
+    policy: Policy | None = None
 
 
 def parse(text: str) -> dict[str, Any]:

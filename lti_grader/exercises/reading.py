@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from lti_grader.errors import UserError
-from lti_grader.exercises.definitions import AssignmentDefinition, ExerciseDefinition
+from lti_grader.exercises.definitions import AssignmentDefinition, ExerciseDefinition, alone
 from lti_grader.exercises.manifests import (
     ASSIGNMENT,
     ELSEWHERE,
@@ -52,11 +52,7 @@ def read_assignments(tree: Tree, name: str) -> list[AssignmentDefinition]:
         found.append(_assignment(under(tree, folder), folder or name))
     for folder in exercises:
         if not folder or folder.rpartition("/")[0] not in assignments:
-            one = read_exercise(under(tree, folder), folder or name)
-            alone = AssignmentDefinition(
-                key=one.key, title=one.title or one.key, exercises=[one], is_implied=True
-            )
-            found.append((None, alone))
+            found.append((None, alone(read_exercise(under(tree, folder), folder or name))))
     _refuse_repeats(name, (assignment.key for _, assignment in found))
     return [one for _, one in sorted(found, key=lambda pair: (pair[0] is None, pair[0] or 0))]
 
@@ -125,9 +121,7 @@ def _assignment(tree: Tree, folder: str) -> tuple[int | None, AssignmentDefiniti
     key = _key(manifest.id, folder)
     stated = {name: value for name, value in manifest if name not in ("version", "id", "position")}
     stated |= {"title": manifest.title or key, "exercises": exercises}
-    definition = AssignmentDefinition(
-        key=key, statement=text_of(tree, STATEMENT), images=_images(tree), **stated
-    )
+    definition = AssignmentDefinition(key=key, statement=text_of(tree, STATEMENT), **stated)
     return manifest.position, definition
 
 

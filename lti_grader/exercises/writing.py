@@ -1,6 +1,7 @@
 """Writes exercises and assignments as folders that read back the same."""
 
 import io
+import re
 import zipfile
 from collections.abc import Sequence
 from typing import Any
@@ -33,7 +34,7 @@ def assignments_tree(assignments: Sequence[AssignmentDefinition]) -> Tree:
     files: Files = {}
     names: list[str] = []
     for position, assignment in enumerate(assignments, 1):
-        names.append(name := folder_name(assignment.key or assignment.title, names, "assignment"))
+        names.append(name := folder_name(_name(assignment), names, "assignment"))
         if assignment.is_implied:
             files |= _inside(name, exercise_tree(assignment.exercises[0], name))
         else:
@@ -43,7 +44,7 @@ def assignments_tree(assignments: Sequence[AssignmentDefinition]) -> Tree:
 
 def exercise_tree(exercise: ExerciseDefinition, folder: str) -> Tree:
     criteria = exercise.criteria
-    files = _statement(exercise) | _inside(DATA, criteria.data_files)
+    files = {STATEMENT: exercise.statement.encode(), **exercise.images} | _inside(DATA, criteria.data_files)
     files |= _inside(STARTER, {name: text.encode() for name, text in exercise.starter.items()})
     solutions, names = _solutions(criteria.references, criteria.filename)
     files |= _inside(SOLUTIONS, solutions) | _inside(
@@ -81,9 +82,9 @@ def zipped(tree: Tree) -> bytes:
 
 
 def _assignment_tree(assignment: AssignmentDefinition, folder: str, position: int) -> Tree:
-    files, names = _statement(assignment), list[str]()
+    files, names = {STATEMENT: assignment.statement.encode()}, list[str]()
     for exercise in assignment.exercises:
-        names.append(name := folder_name(exercise.key or exercise.title, names))
+        names.append(name := folder_name(_name(exercise), names))
         files |= _inside(name, exercise_tree(exercise, name))
     stated = {key: value for key, value in vars(assignment).items() if key in AssignmentManifest.model_fields}
     stated |= {
@@ -94,8 +95,9 @@ def _assignment_tree(assignment: AssignmentDefinition, folder: str, position: in
     return {ASSIGNMENT: as_toml(AssignmentManifest(**stated).model_dump(exclude_defaults=True)), **files}
 
 
-def _statement(owner: ExerciseDefinition | AssignmentDefinition) -> Files:
-    return {STATEMENT: owner.statement.encode(), **owner.images}
+def _name(owner: ExerciseDefinition | AssignmentDefinition) -> str:
+    """A key that the pages made up, a number or a random one, tells a person nothing."""
+    return (owner.title or owner.key) if re.fullmatch(r"\d*|[0-9a-f]{12}", owner.key) else owner.key
 
 
 def _inside(folder: str, tree: Tree) -> Files:

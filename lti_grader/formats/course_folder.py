@@ -33,6 +33,7 @@ GRADES = ("grades.csv", "grades.tsv", "grades.xlsx", "grades.xls", "grades.ods")
 SUBMISSIONS = ("submissions.jsonl", "submissions.jsonl.gz")
 RUNS = ("runs.jsonl", "runs.jsonl.gz")
 PLAN = "course.json"
+EXERCISES = "exercises"
 EXAM_DATES = "exam_dates.csv"
 PERSONAL_COLUMNS = ("section", "name", "email", "number")
 
@@ -58,6 +59,8 @@ class CourseContents:
     """By exam, then by student. An absent student is left out."""
     plan: CoursePlan | None = None
     runs: Iterable[Submission] = ()
+    exercises: Mapping[str, bytes] = field(default_factory=dict)
+    """The files of the exercises' own folders, by path."""
     absent: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By exam, those whose cell records an absence. The plan may list others."""
 
@@ -270,7 +273,14 @@ def read_course_zip(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGAC
     files: dict[str, Opener] = {}
     for entry in without_tool_files(zip_entries(data)):
         base = entry.path.rpartition("/")[2].lower()
-        if base not in (*GRADES, *SUBMISSIONS, *RUNS, PLAN, EXAM_DATES):
+        # An exercise may have a data file called grades.csv.
+        if f"/{EXERCISES}/" in f"/{entry.path}".rpartition("/")[0] or base not in (
+            *GRADES,
+            *SUBMISSIONS,
+            *RUNS,
+            PLAN,
+            EXAM_DATES,
+        ):
             continue
         if base in files:
             raise UserError("%(file)s holds more than one course. Zip one folder at a time.", file=name)
@@ -303,8 +313,11 @@ def _only(folder: str, files: Mapping[str, Opener], names: Sequence[str]) -> str
 
 
 def write_course_folder(path: Path, contents: CourseContents) -> None:
-    path.mkdir(parents=True, exist_ok=True)
-    _write(lambda name: (path / name).open("wb"), contents)
+    def create(name: str) -> IO[bytes]:
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        return (path / name).open("wb")
+
+    _write(create, contents)
 
 
 def write_course_zip(file: IO[bytes], contents: CourseContents) -> None:
@@ -333,6 +346,9 @@ def _write(create: Callable[[str], IO[bytes]], contents: CourseContents) -> None
     if first := next(runs := iter(contents.runs), None):
         with create(RUNS[1]) as file, gzip.GzipFile("", "wb", 5, file, mtime=0) as lines:
             lines.writelines(map(run_line, chain([first], runs)))
+    for name, data in contents.exercises.items():
+        with create(f"{EXERCISES}/{name}") as file:
+            file.write(data)
     if contents.plan is not None:
         plan = contents.plan.model_dump_json(indent=2, exclude_none=True)
         with create(PLAN) as file:

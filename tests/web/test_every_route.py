@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from lti_grader.db.base import Base, now
+from lti_grader.db.tables.assignments import ExerciseUpload
 from lti_grader.db.tables.attempts import Attachment
 from lti_grader.db.tables.courses import Cohort, Course, Role
 from lti_grader.db.tables.estimates import TrainedModel
@@ -37,6 +38,7 @@ CLOSED_TO_ASSISTANTS = {
     "pull",
     "settings",
     "authoring",
+    "exercises",
     "privacy",
     "term",
     "chooser",
@@ -76,6 +78,7 @@ class Furnished(Classroom):
             "attachment_id": self.add(
                 Attachment(attempt_id=attempt.id, name=f"{secret}.txt", content=secret.encode())
             ),
+            "upload_id": self.add(ExerciseUpload(name=secret, content=b"", **cohort)),
             "exam_id": self.exam("final", {self.student: 7}),
             "request_id": self.add(ReviewRequest(member_id=self.student.id, message=secret)),
             "column_id": column,

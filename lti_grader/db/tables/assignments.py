@@ -74,6 +74,8 @@ class Exercise(Numbered):
     """Criteria that are being written. They take effect only once the references pass."""
     draft_check: Mapped[Json | None] = mapped_column(deferred=True)
     """How the references fared on the draft; None until they have run."""
+    shared: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether the platform's other teachers may copy it."""
     import_id: Mapped[int | None] = refers_to("imports")
 
     assignment: Mapped[Assignment] = relationship(back_populates="exercises")
@@ -82,6 +84,18 @@ class Exercise(Numbered):
     def starter_text(self) -> str:
         """All of the starter code, which is not the student's work."""
         return "\n".join([*self.other_starter_files.values(), self.starter])
+
+
+class ExerciseUpload(Numbered):
+    """A file of exercises that waits for its teacher to confirm it."""
+
+    __tablename__ = "exercise_uploads"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    cohort_id: Mapped[int] = owned_by("cohorts")
+    name: Mapped[str]
+    content: Mapped[bytes]
+    uploaded_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class SectionDates(Base):

@@ -39,7 +39,7 @@ def create(
 
 
 def change(
-    db: Session, assignment: Assignment, actor: Member, by_section: Mapping[str, Dates], **columns: Any
+    db: Session, assignment: Assignment, actor: Member | None, by_section: Mapping[str, Dates], **columns: Any
 ) -> None:
     """Save the assignment's columns and its dates by section, then redo the marks that rest on them."""
     changed = _assign(assignment, columns)
@@ -104,7 +104,7 @@ def move_exercise(db: Session, exercise: Exercise, place: int) -> None:
         one.position = position
 
 
-def change_exercise(db: Session, exercise: Exercise, actor: Member, **columns: Any) -> None:
+def change_exercise(db: Session, exercise: Exercise, actor: Member | None, **columns: Any) -> None:
     assignment = exercise.assignment
     if not (changed := _assign(exercise, columns)):
         return

@@ -28,7 +28,7 @@ def with_images(
     """
     images = dict(stored)
     for filename, data in uploads:
-        name = secure_filename(filename) or "image"
+        name = image_name(filename)
         images[name] = _data_url(filename, data)
         if not _shows(statement, name):
             description = re.sub(r"[\W_]+", " ", PurePosixPath(filename).stem).strip()
@@ -37,6 +37,14 @@ def with_images(
     if sum(map(len, images.values())) > MAX_STORED_CHARACTERS:
         raise UserError("A statement's images may take about 2 MB in all. Use fewer or smaller ones.")
     return statement, images
+
+
+def image_name(filename: str) -> str:
+    return secure_filename(filename) or "image"
+
+
+def image_files(stored: Mapping[str, str]) -> dict[str, bytes]:
+    return {name: base64.b64decode(url.partition(",")[2]) for name, url in stored.items()}
 
 
 def _shows(statement: str, name: str) -> bool:

@@ -23,6 +23,7 @@ from lti_grader.services import audit
 from lti_grader.services.assignments.exercise_scores import assignments_of, exercise_scores
 from lti_grader.services.assignments.rules import policy_of
 from lti_grader.services.exams import absences
+from lti_grader.services.exercises import downloading
 from lti_grader.services.forecasting import models
 from lti_grader.services.forecasting.cohort_records import learned_from
 from lti_grader.services.imports.statements import PORTABLE_SETTINGS
@@ -34,6 +35,7 @@ def course_contents(
     cohort: Cohort,
     *,
     pseudonymous: bool = False,
+    with_exercises: bool = True,
     progress: Progress = lambda done, total: None,
 ) -> CourseContents:
     """Its submissions are read as they are written out, so the session must stay open until then."""
@@ -74,6 +76,7 @@ def course_contents(
         marks={exam.key: _marks(db, exam, members) for exam in exams},
         plan=plan,
         runs=_runs(db, cohort),
+        exercises=downloading.folders(downloading.whole_assignments(db, cohort)) if with_exercises else {},
     )
     return pseudonymise(contents) if pseudonymous else contents
 

@@ -22,6 +22,7 @@ from lti_grader.web.access import browser_id, course_blueprint, requires, unlock
 from lti_grader.web.context import current_site
 from lti_grader.web.forms.imports import ArchivesForm, MarksForm, take_answers
 from lti_grader.web.mark_changes import previewed
+from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("imports", "/imports")
@@ -223,7 +224,11 @@ def export() -> ResponseReturnValue:
     g.db.commit()
     file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
     with current_site().database.read() as db:
-        write_course_zip(file, exporting.course_contents(db, cohort, pseudonymous=pseudonymous))
+        # Solutions and hidden tests are for those who may edit them.
+        contents = exporting.course_contents(
+            db, cohort, pseudonymous=pseudonymous, with_exercises=can("configure")
+        )
+        write_course_zip(file, contents)
     file.seek(0)
     name = secure_filename(f"{g.course.title} {cohort.name}"[:100]) or "course"
     return send_file(file, "application/zip", as_attachment=True, download_name=f"{name}.zip")

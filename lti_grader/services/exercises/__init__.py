@@ -1,0 +1,1 @@
+"""Moving exercises in and out of a course: as folders, from other systems, and from the library."""

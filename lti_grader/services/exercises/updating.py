@@ -1,0 +1,179 @@
+"""Adds definitions to a course, or updates what it has of them. Nothing is ever deleted this way."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from sqlalchemy.orm import Session
+
+from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.deadlines import Dates
+from lti_grader.errors import UserError
+from lti_grader.exercises.definitions import DATES, AssignmentDefinition, ExerciseDefinition
+from lti_grader.exercises.manifests import errors_in
+from lti_grader.formats.text import normalise
+from lti_grader.services.assignments import authoring, editing
+from lti_grader.services.assignments.images import image_files, image_name, with_images
+from lti_grader.services.assignments.rules import draft_of, policy_of
+from lti_grader.services.exercises.downloading import whole_assignments
+
+Effect = Literal["added", "updated", "unchanged"]
+
+
+class ExerciseUpdate(NamedTuple):
+    definition: ExerciseDefinition
+    row: Exercise | None
+    columns: dict[str, Any]
+    """Those that change."""
+
+    @property
+    def effect(self) -> Effect:
+        if self.row is None:
+            return "added"
+        is_same = dict(draft_of(self.row)) == dict(self.definition.criteria)
+        return "unchanged" if is_same and not self.columns else "updated"
+
+
+class AssignmentUpdate(NamedTuple):
+    definition: AssignmentDefinition
+    row: Assignment | None
+    columns: dict[str, Any]
+    exercises: list[ExerciseUpdate]
+
+    @property
+    def title(self) -> str:
+        return self.row.title if self.row else self.definition.title
+
+
+def plan(db: Session, cohort: Cohort, definitions: Sequence[AssignmentDefinition]) -> list[AssignmentUpdate]:
+    """What applying them would do. It writes nothing."""
+    existing = whole_assignments(db, cohort)
+    updates = []
+    for definition in definitions:
+        with errors_in(definition.title):
+            row = _same_assignment(definition, existing)
+            own = {one.key: one for one in row.exercises} if row else {}
+            exercises = [_exercise_update(one, own.get(one.key)) for one in definition.exercises]
+            updates.append(AssignmentUpdate(definition, row, _columns(definition, row, cohort), exercises))
+    return updates
+
+
+def apply(
+    db: Session, cohort: Cohort, actor: Member | None, updates: Sequence[AssignmentUpdate]
+) -> list[Assignment]:
+    """New criteria go to each exercise's draft, and wait for its solutions and any regrade preview."""
+    return [_apply(db, cohort, actor, update) for update in updates]
+
+
+def gathered(updates: Sequence[AssignmentUpdate], title: str) -> list[AssignmentDefinition]:
+    """The definitions, with the new exercises that came without an assignment put into one."""
+    loose = [one.definition for one in updates if one.definition.is_implied and one.row is None]
+    new = AssignmentDefinition(
+        key=secrets.token_hex(6), title=title, exercises=[one.exercises[0] for one in loose]
+    )
+    return [one.definition for one in updates if one.definition not in loose] + [new] * bool(loose)
+
+
+def _same_assignment(definition: AssignmentDefinition, existing: Sequence[Assignment]) -> Assignment | None:
+    if not definition.is_implied:
+        return next((one for one in existing if one.key == definition.key), None)
+    # Pages number their exercises, so a number alone does not tell which one is meant.
+    [wanted] = definition.exercises
+    holders = [
+        assignment
+        for assignment in existing
+        for one in assignment.exercises
+        if one.key == wanted.key and (not one.key.isdigit() or one.title == wanted.title != "")
+    ]
+    if len(holders) > 1:
+        titles = ", ".join(one.title for one in holders)
+        raise UserError(
+            "Several assignments have this exercise: %(titles)s. Upload it in one's folder.", titles=titles
+        )
+    return next(iter(holders), None)
+
+
+def _columns(definition: AssignmentDefinition, row: Assignment | None, cohort: Cohort) -> dict[str, Any]:
+    """What a file does not state stays as the pages or the LMS set it."""
+    if definition.is_implied:
+        return {}
+    zone = ZoneInfo(cohort.course.settings.time_zone)
+    dates = {name: getattr(definition, name) for name in DATES}
+    stated = {name: one if one.tzinfo else one.replace(tzinfo=zone) for name, one in dates.items() if one}
+    opens_at, due_at, closes_at = (stated.get(name, row and getattr(row, name)) for name in DATES[:3])
+    if (ordered := [one for one in (opens_at, due_at, closes_at) if one]) != sorted(ordered):
+        raise UserError("It must open, be due and close in that order.")
+    stated |= {
+        "title": definition.title,
+        "statement": definition.statement or None,
+        "maximum": definition.maximum,
+    }
+    if definition.policy and not (row and definition.policy == policy_of(row)):
+        stated["policy"] = definition.policy.model_dump(mode="json")
+    return dict(_differing(row, {name: value for name, value in stated.items() if value is not None}))
+
+
+def _exercise_update(definition: ExerciseDefinition, row: Exercise | None) -> ExerciseUpdate:
+    statement, stored = definition.statement, row.images if row else {}
+    uploads = []
+    for name, data in definition.images.items():
+        safe = image_name(name)
+        statement = statement.replace(f"({quote(name)}", f"({safe}").replace(f"({name}", f"({safe}")
+        # A stored image is not packed a second time.
+        if safe in statement and image_files(stored).get(safe) != data:
+            uploads.append((name, data))
+    statement, images = with_images(statement, stored, uploads)
+    others = dict(definition.starter)
+    columns = {
+        "title": definition.title,
+        "statement": statement,
+        "images": images,
+        "starter": others.pop(definition.criteria.filename, ""),
+        "other_starter_files": others,
+        "concepts": definition.concepts,
+        "weight": definition.weight,
+    }
+    return ExerciseUpdate(definition, row, dict(_differing(row, columns)))
+
+
+def _differing(row: Assignment | Exercise | None, columns: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in columns.items():
+        stored = getattr(row, name, None)
+        # A browser sends CRLF, which a file does not keep.
+        if (normalise(stored) if isinstance(stored, str) else stored) != value:
+            yield name, value
+
+
+def _apply(db: Session, cohort: Cohort, actor: Member | None, update: AssignmentUpdate) -> Assignment:
+    assignment = update.row
+    if assignment is None:
+        assignment = editing.create(db, cohort, update.title)
+        if not update.definition.is_implied:
+            assignment.key = update.definition.key
+        if update.exercises:
+            assignment.exercises.clear()
+            db.flush()
+    by_section = {
+        one.section: Dates(one.opens_at, one.due_at, one.closes_at) for one in assignment.section_dates
+    }
+    editing.change(db, assignment, actor, by_section, **update.columns)
+    rows = [_apply_exercise(db, assignment, actor, one) for one in update.exercises]
+    if len(rows) == len(assignment.exercises) and rows != assignment.exercises:
+        for position, row in enumerate(rows):
+            row.position = position
+    return assignment
+
+
+def _apply_exercise(
+    db: Session, assignment: Assignment, actor: Member | None, update: ExerciseUpdate
+) -> Exercise:
+    exercise = update.row
+    if exercise is None:
+        exercise = editing.add_exercise(db, assignment)
+        exercise.key = update.definition.key
+    editing.change_exercise(db, exercise, actor, **update.columns)
+    authoring.edit(db, exercise, actor, **dict(update.definition.criteria))
+    return exercise
