@@ -94,7 +94,7 @@ def convert(file: Path, out: Path) -> None:
 def upload(path: Path, course_id: int, dry_run: bool, yes: bool) -> None:
     """Add the exercises at PATH to a course, or update them. Other systems' files are converted."""
     from lti_grader.exercises.trees import tree_of_path
-    from lti_grader.services.assignments.mark_changes import Comparison
+    from lti_grader.services.assignments.mark_changes import MarkComparison
     from lti_grader.services.exercises import updating, uploading
     from lti_grader.services.imports.commands import cohort_named
     from lti_grader.services.site import open_existing
@@ -113,7 +113,7 @@ def upload(path: Path, course_id: int, dry_run: bool, yes: bool) -> None:
         return
     with site.database.write(course_id) as db:
         cohort = cohort_named(db, course_id)
-        comparison = Comparison(db, cohort)
+        comparison = MarkComparison(db, cohort)
         updating.apply(db, cohort, None, updating.plan(db, cohort, contents.assignments))
         if changes := comparison.changes():
             raise UserError(

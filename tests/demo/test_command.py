@@ -96,7 +96,7 @@ def test_a_students_upload_and_the_released_estimates_reach_the_gradebook(
         "mimeType": "text/plain",
         "buffer": labs()[4].exercises[0].reference.encode(),
     }
-    tool.locator("input[type=file]").set_input_files(program)
+    tool.locator("input[name=files]").set_input_files(program)
     tool.get_by_role("button", name="Hand in").click()
     expect(tool.get_by_text("this work is stored")).to_be_visible()
 

@@ -101,7 +101,7 @@ def places(db: Session, cohort: Cohort) -> list[tuple[int, str]]:
     query = (
         select(Assignment.id, Assignment.title).filter_by(cohort_id=cohort.id).order_by(Assignment.position)
     )
-    return list(db.execute(query).tuples())
+    return [(assignment_id, title) for assignment_id, title in db.execute(query)]
 
 
 def copy(

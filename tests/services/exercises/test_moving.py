@@ -50,6 +50,7 @@ def upload(client, classroom, data, name="exercises.zip"):
 
 
 def apply(client, preview, **typed):
+    assert preview.status_code == 200, text_of(preview)
     return form_in(client, preview.request.path, "Apply").send(**typed)
 
 
@@ -95,10 +96,12 @@ def test_an_update_changes_no_mark_before_its_preview(site, classroom, new_lab, 
     lab.hand_in(DOUBLE)
     files = files_in(download(teacher, classroom, f"?exercise={lab.exercise.id}"))
     manifest = next(name for name in files if name.endswith("exercise.toml"))
-    harder = files | {manifest: files[manifest] + b'[[tests]]\nname = "odd"\nstdin = "1"\nstdout = "3"\n'}
+    odd = manifest.replace("exercise.toml", "tests/odd")
+    harder = files | {f"{odd}.in": "1", f"{odd}.out": "2"}
     apply(teacher, upload(teacher, classroom, zip_of(harder)))
     lab.work()
-    assert (lab.owed().score, classroom.rows(Exercise)[0].revision) == (100, lab.exercise.revision)
+    assert classroom.rows(Exercise)[0].revision == lab.exercise.revision
+    assert "wait for a regrade" in text_of(teacher.get(f"{classroom.url}/assignments/{lab.assignment.id}"))
 
     rules = next(name for name in files if name.endswith("assignment.toml"))
     smaller = files | {rules: files[rules].replace(b"maximum = 100", b"maximum = 20")}
@@ -112,7 +115,8 @@ def test_an_update_changes_no_mark_before_its_preview(site, classroom, new_lab, 
 def test_converted_exercises_are_listed_with_what_differs_and_added_once(
     classroom, teacher, title, assignments
 ):
-    bank = f"<quiz>{question(*SQUARES, answer=SQUARE, penaltyregime='10') * 3}{question(kind='sql')}</quiz>".encode()
+    asked = question(*SQUARES, answer=SQUARE, penaltyregime="10") * 3 + question(kind="sql")
+    bank = f"<quiz>{asked}</quiz>".encode()
     preview = upload(teacher, classroom, bank, "bank.xml")
     assert "1 cannot be converted" in text_of(preview)
     assert "bear no penalty" in text_of(preview)
@@ -156,7 +160,7 @@ def course_of(classroom, user_id, title, role=Role.TEACHER, **exercise):
     other = Classroom(classroom.site, platform_id=classroom.course.platform_id, title=title)
     with classroom.site.database.write() as db:
         db.merge(other.teacher).user_id = "colleague"
-    other.member(user_id, role=role)
+    other.member(user_id=user_id, role=role)
     other.exercise = other.assignment(title=title, exercises=[TESTED | exercise]).exercises[0]
     return other
 

@@ -90,8 +90,9 @@ def test_canvas_work_is_undated_and_meets_its_gradebook_by_user_id(classroom, im
 
 
 def test_a_file_that_was_numbered_as_a_copy_is_the_same_exercise(classroom, importer):
-    names = ["ex1.py", "Ex1.py", "ex1-1.py", "ex1 (2).py", "part-1.py", "part-2.py"]
-    archive = zip_of({f"s{'x' * user}_{user}_9{user}_{name}": "" for user, name in enumerate(names)})
+    names = ["ex1.py", "Ex1.py", "ex1-1.py", "ex1 (2).py", "part-1.py"]
+    files = {f"s{'x' * user}_{user}_9{user}_{name}": "" for user, name in enumerate(names)}
+    archive = zip_of(files | {"sxxxx_4_95_part-2.py": ""})
     importer.upload("archives", {"submissions.zip": archive}, "2024")
     importer.details({"exercise_per_file": "y"}).confirm()
     assert [each.key for each in classroom.rows(Exercise)] == ["ex1", "part-1", "part-2"]

@@ -30,6 +30,6 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_exercise_uploads_cohort_id"), ["cohort_id"], unique=False)
 
     with op.batch_alter_table("exercises", schema=None) as batch_op:
-        batch_op.add_column(sa.Column("shared", sa.Boolean(), server_default=sa.text("0"), nullable=False))
+        batch_op.add_column(sa.Column("shared", sa.Boolean(), server_default=sa.false(), nullable=False))
 
     # ### end Alembic commands ###
