@@ -66,6 +66,8 @@ class Cut:
     by_section: Floats
     dated: bool
     """Whether a date was asked for. That leaves out work which has none."""
+    at_exam: Bools
+    """By section: whether it is the exam that ends the evidence."""
 
 
 class CourseTable:
@@ -102,7 +104,7 @@ class CourseTable:
             max((days(exam.date_for(section), np.inf) for exam in exams), default=np.inf)
             for section in self.sections
         ]
-        return Cut(np.minimum(sat, as_of), dated=as_of < np.inf)
+        return Cut(np.minimum(sat, as_of), as_of < np.inf, np.less(sat, as_of))
 
     def before(self, cut: Cut) -> Attempts:
         time = self.attempts.placed

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -102,9 +103,8 @@ def _at_its_stage(model: Model, own: Coursework, term: int | None) -> tuple[int,
 
     def distance(at: int) -> float:
         stage = model.stages[at]
-        return float(
-            np.abs(np.log([(stage.reached + 1) / (reached + 1), (stage.elapsed + 7) / (elapsed + 7)])).sum()
-        )
+        weeks = (stage.elapsed + 7) / (elapsed + 7) if own.schedule.dates.size else 1
+        return float(np.abs(np.log([(stage.reached + 1) / (reached + 1), weeks])).sum())
 
     usable = [at for at, stage in enumerate(model.stages) if held >= set(stage.known)]
     at = min(reversed(usable), key=distance, default=len(model.stages) - 1)
@@ -205,7 +205,7 @@ def _corrected(statistics: ClassStatistics, model: Model, work: Coursework) -> C
     if not sat:
         return statistics
     exam = max(reversed(sat), key=lambda each: last_date(each, 0))
-    cut = Cut(np.minimum(work.cut.by_section, table.cut(np.inf, [exam]).by_section), work.cut.dated)
+    cut = replace(work.cut, by_section=np.minimum(work.cut.by_section, table.cut(np.inf, [exam]).by_section))
     stage, then, evidence = _at_its_stage(model, Coursework(table, cut, work.schedule, now=work.now), None)
     marks, submodel = held_marks(exam, table, work.cut).mean(axis=1), model.stages[stage].everyone
     rows = ~np.isnan(marks) & then.has_work & then.has_due

@@ -76,7 +76,7 @@ class Coursework:
         )
         gained = np.diff(rising, prepend=-1) > 0
         self.now = _date_reached(attempts[gained], cut) if now is None else now
-        self.deadlines = Deadlines(table, self.schedule, attempts, np.minimum(cut.by_section, self.now))
+        self.deadlines = Deadlines(table, self.schedule, attempts, cut, self.now)
 
         asked = ~self.deadlines.excused[attempts.student, attempts.exercise]
         self.attempts = attempts[asked & ~attempts.draft]
@@ -130,7 +130,7 @@ class Coursework:
             self._tables[name] = statistic(exercises, values, len(self.table.keys)).round(4)
         return self._tables[name]
 
-    def usual_ratio(self, name: str, part: Floats, whole: Floats | Bools) -> float:
+    def usual_ratio(self, name: str, part: Any, whole: Any) -> float:
         if self._given:
             return self._given.ratios.get(name, 0.0)
         return self._ratios.setdefault(name, round(float(ratio(np.nansum(part), np.nansum(whole), 0.0)), 4))

@@ -86,10 +86,11 @@ def _solved(work: Coursework) -> Floats:
 
 
 def _own_steps(work: Coursework, _: Bools) -> Column:
-    """Nobody gets less than the class's usual rate, so working elsewhere costs nothing."""
+    """Nobody gets less than the middle student's rate, so runs can only add to it."""
     prompt = _prompt_credit(work)
     whole, stepwise = work.share(prompt).values, work.share(prompt * work.gains.so_far("stepwise"))
-    usual = work.usual_ratio("stepwise", stepwise.values, whole) * whole
+    rates = stepwise.values[whole > 0] / whole[whole > 0]
+    usual = work.usual_ratio("stepwise", np.median(rates) if rates.size else 0.0, 1.0) * whole
     return stepwise._replace(values=np.maximum(stepwise.values, usual))
 
 

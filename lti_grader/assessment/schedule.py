@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from lti_grader.assessment.arrays import Floats, StoredFloats, days, first_known
-from lti_grader.assessment.attempts import Attempts, CourseTable, Key
+from lti_grader.assessment.attempts import Attempts, CourseTable, Cut, Key
 from lti_grader.assessment.records import Exercise
 from lti_grader.assessment.results import Record
 
@@ -142,12 +142,18 @@ def _begun(table: CourseTable, attempts: Attempts, enough: int) -> Floats:
 class Deadlines:
     """A schedule at one moment, with a row for each student and a column for each exercise."""
 
-    def __init__(self, table: CourseTable, schedule: Schedule, attempts: Attempts, now: Floats) -> None:
+    def __init__(
+        self, table: CourseTable, schedule: Schedule, attempts: Attempts, cut: Cut, day: float
+    ) -> None:
         opens, due, expected = (
             schedule.aligned(each, table).T[table.section]
             for each in (schedule.opens, schedule.due, schedule.expected)
         )
-        now, slot = now[table.section, None], (attempts.student, attempts.exercise)
+        now = np.minimum(cut.by_section, day)[table.section, None]
+        slot = attempts.student, attempts.exercise
+        # Where every deadline follows the exam, the exam is the deadline.
+        none_due = cut.at_exam[table.section, None] & ~(expected <= now).any(axis=1, keepdims=True)
+        expected = np.where(none_due & (opens <= now), np.minimum(expected, now), expected)
         own = np.full(due.shape, np.nan)
         np.fmax.at(own, slot, attempts.due)
         self.excused = np.zeros(due.shape, dtype=bool)

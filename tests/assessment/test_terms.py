@@ -170,3 +170,17 @@ def test_files_uploaded_together_are_not_a_burst():
         for at in range(2)
     ]
     assert likeness.bursts(gather(small_course(*work))[0].gains).tolist() == [0, 1, 0, 0, 0, 0]
+
+
+def test_where_every_deadline_follows_the_exam_the_exam_is_the_deadline():
+    made = generate(size=40, weeks=4, source=False)
+    exercises = [replace(each, window=Window(None, week(40))) for each in made.course.exercises]
+    model = train(course := replace(made.course, exercises=exercises), quick())
+    assert error(assess(model, course, week(6)), made.marks) < 1
+    early = assess(model, course, week(3)).students[0]
+    assert (early.flags, str(early.why_none)) == ((), "No grade yet: none of the work is due.")
+
+
+def test_an_undated_class_is_placed_by_its_exercises_alone():
+    course = changed(this_year().course, submitted_at=None, due_at=None)
+    assert class_statistics(last_year()[1], course).stage == len(last_year()[1].stages) - 1

@@ -8,10 +8,15 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from sqlalchemy import func, select
 
+from lti_grader.assessment.arrays import moment_of
+from lti_grader.assessment.assessing import assess
+from lti_grader.assessment.folder import load_course
+from lti_grader.assessment.model import VERSION, Model
 from lti_grader.cli import cli
 from lti_grader.config import Settings
 from lti_grader.db.base import now
@@ -20,6 +25,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Course, Member, Role
 from lti_grader.db.tables.estimates import METHOD_VERSION, Purpose, StoredAssessment
 from lti_grader.db.tables.gradebook import Grade
+from lti_grader.formats.course_folder import read_course_folder
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
 from lti_grader.services.assignments import marks
@@ -123,6 +129,21 @@ def test_its_model_gives_its_course_folder_the_same_grades(release, expected, tm
     )
     predicted = {row["student"]: float(row["grade"]) if row["grade"] else None for row in rows}
     assert predicted == pytest.approx(expected["predicted"], abs=0.01)
+
+
+def test_every_stage_of_its_model_is_carried_over_and_still_tells_students_apart(release, expected):
+    """Earlier stages hold weights on features that have merged, so their grades move: see the changelog."""
+    model = Model.from_json(gzip.decompress((release / "model.json.gz").read_bytes()))
+    model = Model.from_json(model.to_json())
+    course = load_course(read_course_folder(release / "course"))
+    assert model.version == VERSION
+    for stage in model.stages[1:]:
+        students = assess(model, course, moment_of(stage.end - 5)).students
+        given = {each.student: each.estimate.grade for each in students if each.estimate}
+        pairs = [(grade, expected["predicted"][student]) for student, grade in given.items()]
+        assert len(pairs) > len(students) / 2
+        assert np.corrcoef(pairs, rowvar=False)[0, 1] > 0.5
+        assert np.subtract(*np.mean(pairs, axis=0)) == pytest.approx(0, abs=0.7)
 
 
 def test_its_snapshots_read_the_same_after_the_upgrade_has_retrained(release, expected, tmp_path):
