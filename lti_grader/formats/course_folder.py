@@ -156,7 +156,9 @@ class CourseFolder:
             column: self.marks(column) if self._grades.find(column) is not None else {} for column in columns
         }
         absent = {column: away for column in columns if (away := self._stated_absent(column, marks[column]))}
-        return CourseContents(self.roster, self.submissions(progress), marks, self.plan, self.runs(), absent)
+        return CourseContents(
+            self.roster, self.submissions(progress), marks, self.plan, self.runs(), absent=absent
+        )
 
     def _holds_marks(self, column: str) -> bool:
         index = self._grades.column(column)
