@@ -41,7 +41,7 @@ class Norms(Record):
         return values[np.array([rows.get(key, -1) for key in keys], dtype=np.intp)]
 
 
-class Column(NamedTuple):
+class FeatureValues(NamedTuple):
     """A value for each student, and its standard error. NaN is unknown."""
 
     values: Floats
@@ -49,7 +49,9 @@ class Column(NamedTuple):
 
 
 class Coursework:
-    """Of each student's attempts at an exercise, ``gains`` holds the first and those that earned more.
+    """The input from which every feature is computed.
+
+    Of each student's attempts at an exercise, ``gains`` holds the first and those that earned more.
 
     Nothing else is evidence, so a later failure changes nothing. ``best`` marks the last of them.
     """
@@ -168,7 +170,7 @@ class Coursework:
         np.maximum.at(result, self.slot, values)
         return result
 
-    def share(self, earned: Any) -> Column:
+    def share(self, earned: Any) -> FeatureValues:
         """What was earned, as a share of the work required. Other work counts only where it raises that.
 
         No attempt can lower it, and no classmate's work enters it.
@@ -183,9 +185,9 @@ class Coursework:
             counted = helps
         count = counted.sum(axis=1) + 2
         smoothed = (share * (count - 2) + 1) / count
-        return Column(share, np.sqrt(smoothed * (1 - smoothed) / count))
+        return FeatureValues(share, np.sqrt(smoothed * (1 - smoothed) / count))
 
-    def mean(self, name: str, values: Floats, among: Any = True, prior_files: float = 2.0) -> Column:
+    def mean(self, name: str, values: Floats, among: Any = True, prior_files: float = 2.0) -> FeatureValues:
         """How each student's best attempts differ from the class's for the same exercises.
 
         It is drawn toward zero as if the student had ``prior_files`` more, all of them usual.
@@ -198,7 +200,7 @@ class Coursework:
         known &= np.broadcast_to(among, rows.shape)[rows]
         counts = np.bincount(students[known], minlength=self.size)
         totals = np.bincount(students[known], deviations[known], self.size)
-        return Column(
+        return FeatureValues(
             np.where(counts > 0, totals / (counts + prior_files), np.nan),
             np.sqrt(variance / (counts + prior_files)),
         )

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from lti_grader.assessment import likeness
 from lti_grader.assessment.arrays import Bools, Floats, first_known, group_median, ratio
-from lti_grader.assessment.coursework import Column, Coursework
+from lti_grader.assessment.coursework import Coursework, FeatureValues
 from lti_grader.assessment.options import Family, Options
 from lti_grader.assessment.records import Exam
 from lti_grader.assessment.results import concept_label
@@ -34,6 +34,8 @@ LEAD_IN_DAYS = 14
 
 
 class Use(Flag):
+    """Which of a course's two models may read a feature."""
+
     RELEASE = auto()
     STAFF = auto()
     BOTH = RELEASE | STAFF
@@ -44,6 +46,8 @@ def use_of(options: Options) -> Use:
 
 
 class Feature(NamedTuple):
+    """One input of the model: how it is computed, who may use it, and how a reason words it."""
+
     name: str
     family: Family
     use: Use
@@ -51,7 +55,7 @@ class Feature(NamedTuple):
     low: Message
     high: Message
     """How a reason describes work that is low, and high, on it."""
-    compute: Callable[[Coursework, Bools], Column]
+    compute: Callable[[Coursework, Bools], FeatureValues]
     """From a class's work, and which of its gains belong to the concept."""
     direction: int = 1
     """1 if more is better, and 0 if the marks decide."""
@@ -85,7 +89,7 @@ def _solved(work: Coursework) -> Floats:
     return np.where(np.isnan(work.gains.score), work.credit, np.maximum(work.solved, work.credit**40))
 
 
-def _own_steps(work: Coursework, _: Bools) -> Column:
+def _own_steps(work: Coursework, _: Bools) -> FeatureValues:
     """Nobody gets less than the middle student's rate, so runs can only add to it."""
     prompt = _prompt_credit(work)
     whole, stepwise = work.share(prompt).values, work.share(prompt * work.gains.so_far("stepwise"))
@@ -101,7 +105,7 @@ def _term_so_far(work: Coursework) -> tuple[Floats, Floats]:
     return start, np.fmax.reduce(dates, axis=1, initial=np.nan) - start
 
 
-def _active_weeks(work: Coursework, _: Bools) -> Column:
+def _active_weeks(work: Coursework, _: Bools) -> FeatureValues:
     dated = ~np.isnan(work.gains.time)
     # Weeks start on Mondays, and day 0 was a Thursday.
     weeks, week = np.unique((work.gains.time[dated] + 3) // 7, return_inverse=True)
@@ -112,51 +116,53 @@ def _active_weeks(work: Coursework, _: Bools) -> Column:
     within = (since >= LEAD_IN_DAYS) & (since <= length[:, None])
     asked = ratio((within & work.deadlines.required).sum(axis=1), within.sum(axis=1))
     expected = np.maximum(length / 7 * asked, 1)
-    return Column(np.minimum(active.sum(axis=1) / expected, 1.5), 0.4 / np.sqrt(expected + 2))
+    return FeatureValues(np.minimum(active.sum(axis=1) / expected, 1.5), 0.4 / np.sqrt(expected + 2))
 
 
-def _keeping_up(work: Coursework, _: Bools) -> Column:
+def _keeping_up(work: Coursework, _: Bools) -> FeatureValues:
     """How far into the term the credited work reaches, by the exercises' deadlines."""
     start, length = _term_so_far(work)
     position = np.clip((work.deadlines.expected - start[:, None]) / length[:, None], 0, 1)
     reach = (work.highest(work.credit) * np.nan_to_num(position)).max(axis=1, initial=0)
-    return Column(np.where(np.isnan(length), np.nan, reach), 3.5 / (length + 14))
+    return FeatureValues(np.where(np.isnan(length), np.nan, reach), 3.5 / (length + 14))
 
 
-def _ahead(work: Coursework, _: Bools) -> Column:
+def _ahead(work: Coursework, _: Bools) -> FeatureValues:
     """Beside the class's usual lead. Waiting for the deadline costs little, however far ahead others are."""
     required = work.deadlines.required
     count, credit = required.sum(axis=1), work.share(work.credit).values
     ahead = ratio((work.highest(work.credit) * ~required).sum(axis=1), count)
-    return Column(
+    return FeatureValues(
         (ahead - work.usual_ratio("ahead", ahead, credit) * credit).clip(-MOST_BEHIND), ratio(1.0, count)
     )
 
 
-def _independent(work: Coursework, _: Bools) -> Column:
+def _independent(work: Coursework, _: Bools) -> FeatureValues:
     repeated = likeness.repeated(work.table, work.gains, work.repeats)
     usual = work.usual("repeats", work.gains.exercise[work.best], repeated[work.best])[work.gains.exercise]
     return work.share(work.credit * work.best * (1 - first_known(repeated, usual, 0.0)))
 
 
-def _before_classmates(work: Coursework, _: Bools) -> Column:
+def _before_classmates(work: Coursework, _: Bools) -> FeatureValues:
     lead, exercise = work.days_ahead, work.gains.exercise
     usual = work.usual("lead", exercise[work.best], lead[work.best], group_median)[exercise]
     return work.share(work.credit * ~(lead < usual))
 
 
-def _exam_marks(work: Coursework, name: str) -> Column:
+def _exam_marks(work: Coursework, name: str) -> FeatureValues:
     marks = held_marks(work.table.course.exam(name) or Exam(name), work.table, work.cut)
-    return Column(marks.mean(axis=1), np.ptp(marks, axis=1) / np.sqrt(12))
+    return FeatureValues(marks.mean(axis=1), np.ptp(marks, axis=1) / np.sqrt(12))
 
 
-def _credit_for(quality: Callable[[Coursework], Floats | Bools]) -> Callable[[Coursework, Bools], Column]:
+def _credit_for(
+    quality: Callable[[Coursework], Floats | Bools],
+) -> Callable[[Coursework, Bools], FeatureValues]:
     return lambda work, _: work.share(work.credit * quality(work))
 
 
 def _mean_of(
     name: str, values: Callable[[Coursework], Floats], prior_files: float
-) -> Callable[[Coursework, Bools], Column]:
+) -> Callable[[Coursework, Bools], FeatureValues]:
     return lambda work, among: work.mean(name, values(work), among, prior_files)
 
 
@@ -307,6 +313,6 @@ def in_concept(words: Message, column: str) -> Message:
 
 
 def label_of(column: str) -> Message:
-    """Any code metric has one: the paper's experiment ranks them all."""
+    """A feature's label. Any code metric has one: the paper's experiment ranks them all."""
     metric = column.partition("@")[0].removeprefix(CODE)
     return in_concept(METRIC_LABELS[metric] if column.startswith(CODE) else feature_of(column).label, column)

@@ -22,7 +22,10 @@ LEFT_OPEN_DAYS, LEFT_OPEN_EXPECTED = 21, 14
 
 
 class Schedule(Record):
-    """Tables have a row for each exercise set, and a column for each section and then the whole class."""
+    """A class's dates.
+
+    Tables have a row for each exercise set, and a column for each section and then the whole class.
+    """
 
     keys: tuple[Key, ...]
     concepts: tuple[tuple[str, ...], ...]
@@ -69,7 +72,10 @@ class Schedule(Record):
 
 
 def schedule_of(table: CourseTable, attempts: Attempts, known: Schedule | None = None) -> Schedule:
-    """A plan's dates stand as they are. Otherwise the files show them, after a ``known`` timetable."""
+    """Work out a class's schedule.
+
+    A plan's dates stand as they are. Otherwise the files show them, after a ``known`` timetable.
+    """
     shape = len(table.keys), len(table.sections) + 1
     firsts = attempts[attempts.firsts()]
     section = table.section[firsts.student]

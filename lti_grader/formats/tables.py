@@ -261,7 +261,10 @@ def _is_remark(row: Row, width: int) -> bool:
 
 
 def _refuse_unclear_header(name: str, header: Row, others: list[Row]) -> None:
-    """With no header the first student would be lost. Under a second one, marks would change columns."""
+    """Refuse a sheet with no header, or two.
+
+    With no header the first student would be lost. Under a second one, marks would change columns.
+    """
     known = {cell for cell in header.cells if _names_students(cell)}
     if not known and _is_a_students_row(header):
         raise UserError(

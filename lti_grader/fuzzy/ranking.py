@@ -79,7 +79,7 @@ def rank_features(
 
 
 def _tied_ranks(values: Floats) -> Floats:
-    """From 1 for the lowest. Equal values share their mean rank."""
+    """Rank values from 1 for the lowest. Equal values share their mean rank."""
     ordered = np.sort(values)
     return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") + 1) / 2
 

@@ -13,7 +13,7 @@ from lti_grader.services.site import Site
 
 THREADS = {
     Queue.QUICK: 2,
-    # These mostly wait, and each platform's grades take one thread at most.
+    # These mostly wait, and each platform's grades take half of them at most.
     Queue.PLATFORM: 8,
     Queue.SLOW: 2,
 }

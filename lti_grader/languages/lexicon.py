@@ -27,7 +27,10 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Lexicon:
-    """Patterns are verbose, their dot matches a line end, and they capture nothing. The defaults are C's."""
+    """A language's tokens, as regular expressions.
+
+    Patterns are verbose, their dot matches a line end, and they capture nothing. The defaults are C's.
+    """
 
     keywords: frozenset[str]
     string: str = QUOTED

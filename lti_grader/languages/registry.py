@@ -34,7 +34,9 @@ def language_named(key: str) -> Language:
 
 
 def language_of_file(name: str, likely: Language | None = None) -> Language | None:
-    """None for a file that is not source code. `likely` settles a suffix that languages share, such as .h.
+    """A file's language, or None if it is not code.
+
+    `likely` settles a suffix that languages share, such as .h.
 
     >>> language_of_file("Main.JAVA (2).txt").name
     'Java'

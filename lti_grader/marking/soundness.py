@@ -21,7 +21,7 @@ MAX_CRITERIA_MB = 20
 
 
 class Check(Record):
-    """What stands between a draft and its taking effect."""
+    """The result of checking draft criteria."""
 
     version: Literal[1] = 1
     failures: list[ReferenceFailure] = Field(default_factory=list)

@@ -50,21 +50,24 @@ class Shape(NamedTuple):
 
 
 class Likeness(NamedTuple):
-    """Of the syntax trees and of the control-flow graphs, each from 0 to 1."""
+    """How alike two programs' syntax trees and control-flow graphs are, each from 0 to 1."""
 
     tree: float
     flow: float
 
     @property
     def score(self) -> float:
-        """The flow can only scale the tree's part: all programs without branches have the same graph."""
+        """The two likenesses as one.
+
+        The flow can only scale the tree's part: all programs without branches have the same graph.
+        """
         return self.tree * (1 + self.flow) / 2
 
 
 def structure_mark(
     source: str, references: Sequence[str], starter: str = "", language: Language = PYTHON
 ) -> float:
-    """From 0 to 1: the likeness to the nearest of one or more model solutions."""
+    """The likeness to the nearest of one or more model solutions, from 0 to 1."""
     return likeness(source, references, starter, language).score
 
 

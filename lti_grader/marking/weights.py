@@ -23,7 +23,7 @@ class Example(NamedTuple):
 
 
 class FittedWeights(NamedTuple):
-    """Errors are root mean squares, on the scale of 0 to 1."""
+    """Fitted weights and their errors, which are root mean squares on the scale of 0 to 1."""
 
     weights: dict[str, float]
     error: float

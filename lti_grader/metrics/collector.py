@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For work that makes many objects and few cycles. As a decorator, it covers a whole function."""
+    """Pause garbage collection, for work that makes many objects and few cycles.
+
+    It also works as a decorator.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -23,7 +23,10 @@ class ParsedProgram(NamedTuple):
 
 
 def read_program(source: str, starter: str = "", entry_points: Collection[str] = ()) -> ParsedProgram:
-    """`entry_points` are names that tests use from outside, beside those that the starter leaves open."""
+    """Parse and outline a file.
+
+    `entry_points` are names that tests use from outside, beside those that the starter leaves open.
+    """
     lexed, statements, problem = _read(source)
     stubs = _read_starter(starter)[1]
     live = live_statements(statements, stubs.union(entry_points))
@@ -70,7 +73,7 @@ def _is_placeholder(statement: Statement) -> bool:
 
 
 def without_starter(statements: list[Statement], starter: str) -> list[Statement]:
-    """Each statement of the starter takes away one that is spelled the same."""
+    """Drop the starter code: each of its statements takes away one that is spelled the same."""
     if not starter:
         return statements
     given = _read_starter(starter)[0].copy()

@@ -6,7 +6,10 @@ from lti_grader.metrics.lexing import Lexed
 
 
 def text_metrics(lexed: Lexed) -> dict[str, float]:
-    """Indentation and trailing spaces have no length, so tabs and spaces measure the same."""
+    """Measure a text's lines.
+
+    Indentation and trailing spaces have no length, so tabs and spaces measure the same.
+    """
     lengths = [len(line.strip()) for line in lexed.lines]
     code_lengths: list[int] = []
     logical_lines = docstrings = tokens = keywords = 0

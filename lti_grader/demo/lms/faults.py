@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Faults:
-    """All are off by default. Unless noted, they act on the grade and roster services."""
+    """Failures that can be switched on.
+
+    All are off by default. Unless noted, they act on the grade and roster services.
+    """
 
     error_share: float = 0
     """Share of requests answered with ``error_status`` and not carried out."""

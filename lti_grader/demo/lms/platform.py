@@ -161,7 +161,7 @@ class PracticeLMS:
                 cell.modified = self.now()
 
     def excuse(self, column: LineItem, user: User) -> None:
-        """Canvas's result service shows nothing of it, but for the loss of any score."""
+        """Excuse a student. Canvas's result service shows nothing of it, but for the loss of any score."""
         cell = column.cells.setdefault(user.id, Cell())
         cell.score, cell.excused = None, True
 
@@ -176,7 +176,10 @@ class PracticeLMS:
         return cell
 
     def duplicate_link(self, link: ResourceLink, into: Course | None = None) -> ResourceLink:
-        """The copy repeats the custom parameters, tags and resource ids, under new link and column ids."""
+        """Duplicate an activity.
+
+        The copy repeats the custom parameters, tags and resource ids, under new link and column ids.
+        """
         course = into or link.course
         copy = replace(link, id=self.rules.new_id(next(self._numbers)), course=course)
         course.links[copy.id] = copy

@@ -24,7 +24,10 @@ MEMBERS = "application/vnd.ims.lti-nrps.v2.membershipcontainer+json"
 
 @blueprint.url_value_preprocessor
 def find_course(endpoint: str | None, values: Json | None) -> None:
-    """Canvas's addresses name a course by its own number, not by its LTI id."""
+    """Load the course that the address names.
+
+    Canvas's addresses name a course by its own number, not by its LTI id.
+    """
     if values and "number" in values:
         values["course_id"] = current_lms().rules.new_id(values.pop("number"))
 

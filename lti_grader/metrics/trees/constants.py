@@ -27,7 +27,7 @@ _DECISIVE = {"&&": False, "and": False, "||": True, "or": True}
 
 
 def fixed_outcome(condition: Node, grammar: Grammar, source: bytes) -> bool | None:
-    """None when it depends on the run."""
+    """Whether a condition is always true or always false. None when that depends on the run."""
     value = _value(condition, grammar, source, 0)
     return None if value is None else bool(value)
 

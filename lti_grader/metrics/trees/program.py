@@ -36,7 +36,10 @@ class ParsedProgram(NamedTuple):
 def read_program(
     source: str, language: Language, starter: str = "", entry_points: Collection[str] = ()
 ) -> ParsedProgram:
-    """`entry_points` are names that tests use from outside, beside those that the starter leaves open."""
+    """Parse and outline a file.
+
+    `entry_points` are names that tests use from outside, beside those that the starter leaves open.
+    """
     grammar = language.grammar
     assert grammar
     text = normalise(source)
@@ -80,7 +83,7 @@ def _is_placeholder(statement: Statement) -> bool:
 
 
 def without_starter(statements: list[Statement], starter: str, language: Language) -> list[Statement]:
-    """Each statement of the starter takes away one that is spelled the same."""
+    """Drop the starter code: each of its statements takes away one that is spelled the same."""
     if not starter:
         return statements
     given = _read_starter(starter, language)[0].copy()

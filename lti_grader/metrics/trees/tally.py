@@ -75,7 +75,7 @@ def fingerprint(statements: list[Statement]) -> set[int]:
 
 
 def text_metrics(text: str, lexicon: Lexicon) -> dict[str, float]:
-    """Of normalised text. Indentation and trailing spaces have no length."""
+    """Measure the lines of normalised text. Indentation and trailing spaces have no length."""
     lengths = list(map(len, map(str.strip, text.split("\n")[:-1])))
     comments: list[str] = []
 

@@ -220,7 +220,10 @@ def _undo_reset(
 
 
 def _carry_grades(db: Session, ending: Cohort, cohort: Cohort, member_ids: Sequence[int]) -> None:
-    """Without the record of what was sent, these students' cells would be taken for a teacher's."""
+    """Move the record of sent grades to the new term.
+
+    Without the record of what was sent, these students' cells would be taken for a teacher's.
+    """
     columns = {
         column.key: column for column in db.scalars(select(GradeColumn).filter_by(cohort_id=cohort.id))
     }

@@ -35,7 +35,7 @@ class CommandLineImport:
         with self.site.database.read() as db:
             title = ", ".join(path.resolve().name for path in paths)
             self.record = drafts.new_import(db, cohort_named(db, course_id), kind, title, past_term)
-            known = drafts.known_for(db, self.record)
+            known = drafts.existing_for(db, self.record)
         files = [] if kind == ImportKind.COURSE else [(path.resolve().name, _read(path)) for path in paths]
         self.upload = drafts.ImportUpload(
             kind, files, known, ImportOptions(), self.site.settings.legacy_encoding

@@ -111,7 +111,7 @@ def new_import(db: Session, cohort: Cohort, kind: str, title: str, past_term: st
     )
 
 
-def known_for(db: Session, record: Import) -> ExistingData:
+def existing_for(db: Session, record: Import) -> ExistingData:
     cohort = db.get_one(Cohort, record.cohort_id)
     if record.new_cohort:
         return load_existing(db, cohort.course, find_past_cohort(db, cohort.course_id, record.new_cohort))
@@ -130,7 +130,7 @@ def start(
         record = new_import(
             db, db.get_one(Cohort, cohort_id), kind, ", ".join(name for name, _ in files), past_term
         )
-        known, course_id = known_for(db, record), db.get_one(Cohort, cohort_id).course_id
+        known, course_id = existing_for(db, record), db.get_one(Cohort, cohort_id).course_id
     upload = ImportUpload(kind, files, known, ImportOptions(), site.settings.legacy_encoding)
     upload.check()
     record.options = upload.options.model_dump(mode="json")
@@ -155,7 +155,7 @@ def upload_of(db: Session, record: Import, legacy_encoding: str) -> ImportUpload
     files = [(file.name, file.data) for file in record.files]
     if not files:
         raise UserError("This import is already done.")
-    options, known = ImportOptions.model_validate(record.options or {}), known_for(db, record)
+    options, known = ImportOptions.model_validate(record.options or {}), existing_for(db, record)
     # A row that was given to a student who has since gone is asked about again.
     options.choices = {
         key: choice

@@ -29,7 +29,7 @@ from lti_grader.services.imports.placing import (
     refuse_clashes,
 )
 from lti_grader.services.imports.scales import refuse_open_questions
-from lti_grader.services.imports.statements import taught_here
+from lti_grader.services.imports.statements import assignments_in_use
 from lti_grader.services.imports.write_people import SETS_SECTIONS
 from lti_grader.services.imports.write_plan import folder_settings
 from lti_grader.services.imports.writing import marked_assignments
@@ -135,7 +135,7 @@ def preview(db: Session, upload: ImportUpload, incoming: Incoming) -> ImportPrev
         exams.append(ExamSummary(exam, len(values), values.count(0), mean, untouched))
         replaced += _replaced(exam.title or exam.id, stored, stated, known)
 
-    fixed = taught_here(db, known.cohort_id)
+    fixed = assignments_in_use(db, known.cohort_id)
     deadlines = {planned.id: planned.due_at for planned in incoming.plan.assignments if planned.due_at}
     fixed_dates = [
         each.title

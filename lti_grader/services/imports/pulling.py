@@ -89,7 +89,7 @@ def expected_to_work(site: Site, cohort_id: int, assignment_id: int, member_ids:
 
 
 def _drop_empty_pulls(db: Session, cohort_id: int) -> None:
-    """Only the latest pull that found nothing new is worth listing."""
+    """Delete the pulls that found nothing new, except the latest."""
     pulls = db.scalars(select(Import).filter_by(cohort_id=cohort_id, kind=ImportKind.PULL))
     db.execute(delete(Import).where(Import.id.in_([each.id for each in pulls if not each.counts["changes"]])))
 

@@ -100,7 +100,7 @@ def _gives_way(column: str, value: Any, offered: Any) -> bool:
     return value in (None, "") or (column == "name" and " " not in value and " " in offered)
 
 
-def taught_here(db: Session, cohort_id: int | None) -> set[int]:
+def assignments_in_use(db: Session, cohort_id: int | None) -> set[int]:
     """The assignments that students hand in or are marked for in this tool. No import moves their dates."""
     uploaded = exists().where(Attempt.exercise_id == Exercise.id, Attempt.import_id.is_(None))
     signs = or_(
@@ -119,7 +119,7 @@ class Statements:
         self.changes = 0
         """How many rows were added, changed or removed."""
         self.recorded = 0
-        self._taught_here = taught_here(db, record.cohort_id)
+        self._assignments_in_use = assignments_in_use(db, record.cohort_id)
         self._histories: dict[type[Base], dict[Key, list[StatedValues]]] = {}
         self._unsaved: list[Json] = []
         # A pull runs every few hours, so it states only what is new since the pulls before it.
@@ -248,16 +248,16 @@ class Statements:
         self._unsaved.append(common | references | said._asdict())
 
     def _is_fixed(self, table: type[Base], key: Key) -> bool:
-        return SUBJECTS[table].key[0] == "assignment_id" and key[0] in self._taught_here
+        return SUBJECTS[table].key[0] == "assignment_id" and key[0] in self._assignments_in_use
 
     def _may_set(self, row: Base, column: str) -> bool:
         match row:
             case Member():
                 return row.user_id is None or column in OF_LMS_USERS
             case Assignment():
-                return row.id not in self._taught_here
+                return row.id not in self._assignments_in_use
             case Exercise():
-                return row.assignment_id not in self._taught_here
+                return row.assignment_id not in self._assignments_in_use
         return True
 
     def _settable(self, row: Base, values: Json) -> Json:

@@ -23,7 +23,7 @@ from lti_grader.services import audit, changes
 from lti_grader.services.exams import sittings
 from lti_grader.services.forecasting import models
 from lti_grader.services.imports.kinds import describe
-from lti_grader.services.imports.statements import Statements, taught_here
+from lti_grader.services.imports.statements import Statements, assignments_in_use
 from lti_grader.services.imports.write_exams import date_marks
 from lti_grader.services.imports.writing import redo_marks
 
@@ -85,7 +85,7 @@ def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
     overridden = exists().where(Mark.override.is_not(None))
     # An assignment that the teacher has taken on stays whole, with its exercises.
     taken_on = or_(
-        Assignment.id.in_(taught_here(db, cohort.id)),
+        Assignment.id.in_(assignments_in_use(db, cohort.id)),
         Assignment.statement != "",
         overridden.where(Mark.assignment_id == Assignment.id),
     )

@@ -61,7 +61,7 @@ def of(members: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def cohorts_waiting(db: Session) -> Sequence[int]:
-    """The ids of those with runs to measure."""
+    """The ids of the cohorts that have runs to measure."""
     return db.scalars(select(_COHORT_OF_RUN).select_from(Run).where(_UNMEASURED).distinct()).all()
 
 

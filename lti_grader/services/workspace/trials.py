@@ -116,7 +116,7 @@ def stop(db: Session, member: Member) -> None:
 
 
 def outcome_of(db: Session, member_id: int, number: int) -> TrialOutcome | None:
-    """None while it is awaited."""
+    """A trial's outcome, or None while it is awaited."""
     query = select(TrialRequest.requested_at, TrialRequest.outcome)
     row = db.connection().execute(query.filter_by(member_id=member_id, number=number)).first()
     if row is None:

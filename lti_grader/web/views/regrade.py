@@ -20,8 +20,8 @@ blueprint = course_blueprint("regrade", "/marking/exercises/<int:exercise_id>/re
 @requires("configure")
 def index(exercise_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
-    check, headway = authoring.check_of(exercise), regrades.headway(g.db, exercise)
-    changes = regrades.preview(g.db, exercise) if check and check.passed and headway.is_ready else []
+    check, progress = authoring.check_of(exercise), regrades.preview_progress(g.db, exercise)
+    changes = regrades.preview(g.db, exercise) if check and check.passed and progress.is_ready else []
     maximum = exercise.assignment.maximum
 
     def points(share: float | None) -> float | None:
@@ -43,7 +43,7 @@ def index(exercise_id: int) -> ResponseReturnValue:
         check=check,
         check_job=authoring.check_job(g.db, exercise),
         changed_fields=regrades.changed_fields(exercise),
-        headway=headway,
+        progress=progress,
         digest=regrades.digest(exercise),
         mark_digest=regrades.mark_digest(exercise, changes),
         differences=[change.difference for change in changes],
@@ -63,11 +63,11 @@ def preview(exercise_id: int) -> ResponseReturnValue:
 @requires("configure")
 def apply(exercise_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
-    headway, back = regrades.headway(g.db, exercise), url_for(".index", exercise_id=exercise_id)
+    progress, back = regrades.preview_progress(g.db, exercise), url_for(".index", exercise_id=exercise_id)
     with previewed(exercise.assignment, _("Apply the regrade"), back=back) as changes:
         regrades.apply(g.db, exercise, g.member, request.form.get("digest", ""))
     announce(_("The new criteria are in effect."), changes)
-    if later := headway.total - headway.judged:
+    if later := progress.total - progress.judged:
         flash(
             ngettext(
                 "%(num)d attempt came in after the preview, and is being regraded now.",

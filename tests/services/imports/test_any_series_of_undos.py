@@ -49,7 +49,7 @@ class Lived(Classroom):
         with self.site.database.read() as db:
             record = drafts.new_import(db, db.get_one(Cohort, self.cohort.id), kind, name, term)
             upload = drafts.ImportUpload(
-                kind, [(name, data)], drafts.known_for(db, record), options, "cp1252"
+                kind, [(name, data)], drafts.existing_for(db, record), options, "cp1252"
             )
         return drafts.import_now(self.site, record, upload.incoming(), options)
 

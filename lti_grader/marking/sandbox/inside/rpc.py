@@ -155,7 +155,7 @@ class RpcPeer:
                 self.share(number := self.new_number(), value, None)
                 self.unsent.append(number)
             return ["shared", self.numbers[id(value)]]
-        if copy := values.taken_apart(value):
+        if copy := values.serialise(value):
             return ["copy", copy[0], self.encode_all(copy[1])]
         if isinstance(value, type):
             is_built_in = values.BUILT_IN_TYPES.get(value.__name__) is value
@@ -172,7 +172,7 @@ class RpcPeer:
         if kind == "shared":
             return self.shared[first][0]
         if kind == "copy":
-            return values.put_together(first, self.decode_all(rest[0]))
+            return values.deserialise(first, self.decode_all(rest[0]))
         if kind == "type":
             return values.BUILT_IN_TYPES[first]
         return self.proxies.mirror(first) if kind == "class" else self.proxies.instance(first, rest[0])

@@ -107,7 +107,7 @@ def _parameter(name: str, kind: int, default: Any) -> Any:
     return _library("inspect.Parameter")(name, kind, **({"default": default[0]} if default else {}))
 
 
-def taken_apart(value: Any) -> tuple[str, list[Any]] | None:
+def serialise(value: Any) -> tuple[str, list[Any]] | None:
     kind = type(value)
     if issubclass(kind, BaseException) and BUILT_IN_TYPES.get(kind.__name__) is kind:
         return kind.__name__, list(value.__reduce__()[1]) if kind is not AttributeError else list(value.args)
@@ -117,7 +117,7 @@ def taken_apart(value: Any) -> tuple[str, list[Any]] | None:
     return (name, _COPIES[name][0](value)) if name in _COPIES else None
 
 
-def put_together(name: str, parts: list[Any]) -> Any:
+def deserialise(name: str, parts: list[Any]) -> Any:
     if name in _COPIES:
         return _COPIES[name][1](*parts)
     if not issubclass(BUILT_IN_TYPES[name], BaseException):

@@ -88,7 +88,7 @@ def start_preview(db: Session, exercise: Exercise) -> None:
     outbox.owe(db, PREVIEW, exercise.id, priority=_PRIORITY)
 
 
-def headway(db: Session, exercise: Exercise) -> RegradeProgress:
+def preview_progress(db: Session, exercise: Exercise) -> RegradeProgress:
     judged, total = (
         db.scalar(select(func.count()).select_from(query.subquery())) or 0
         for query in (_judged(exercise), _attempts(exercise))
@@ -144,7 +144,7 @@ def mark_digest(exercise: Exercise, changes: Sequence[Change]) -> str:
 
 def apply(db: Session, exercise: Exercise, actor: Member, seen_digest: str) -> None:
     """Put the previewed draft into effect, with the very results that the preview showed."""
-    if seen_digest != digest(exercise) or not headway(db, exercise).is_ready:
+    if seen_digest != digest(exercise) or not preview_progress(db, exercise).is_ready:
         raise UserError("The criteria changed after this preview was made. Preview the regrade again.")
     authoring.apply_draft(db, exercise, actor, _evaluations(db, exercise))
     _forget_preview(db, exercise)

@@ -60,7 +60,10 @@ def _obstacle(db: Session, assignment: Assignment) -> Message | None:
 
 
 def _maybe_unassigned(db: Session, assignment: Assignment) -> set[int]:
-    """With no roster of the activity, only a launch shows that it was a student's to do."""
+    """The students who may not have been assigned it.
+
+    With no roster of the activity, only a launch shows that it was a student's to do.
+    """
     if assignment.assignees_read_at or not availability.has_activity(db, assignment):
         return set()
     launched = select(ActivityLaunch.member_id).filter_by(assignment_id=assignment.id)
