@@ -26,6 +26,7 @@ def overdue(linked):
     column = linked.link.columns[0]
     column.due_at = now().replace(microsecond=0) - timedelta(days=2)
     linked.lms.excuse(column, linked.student)
+    linked.launch(linked.students[1])
     linked.launch(linked.teacher)
     with linked.site.database.write() as db:
         db.execute(update(Exercise).values(criteria=DOUBLING.model_dump(mode="json")))

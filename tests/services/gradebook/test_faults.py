@@ -9,6 +9,7 @@ from email.utils import format_datetime
 
 import pytest
 
+from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.platforms import Platform
@@ -77,7 +78,12 @@ def hold_first_post(lms, monkeypatch, *, stored):
     return reached, release
 
 
-def test_a_thousand_grades_survive_failing_replies_and_ten_kills(graded, start_worker):
+def retry_killed_jobs(site):
+    with site.database.write() as db:
+        outbox.retry_fatal(db)
+
+
+def test_a_thousand_grades_survive_failing_replies_and_ten_kills(site, graded, start_worker):
     lms, rng = graded.lms, random.Random(0)
     graded.enrol(999)
     # A fifth of the replies fail: half before the grade is stored, and half after.
@@ -86,7 +92,8 @@ def test_a_thousand_grades_survive_failing_replies_and_ten_kills(graded, start_w
     graded.owe(*scores)
     for _ in range(10):
         worker, posted = start_worker(), len(lms.scores) + rng.randrange(20, 60)
-        wait_until(lambda posted=posted: len(lms.scores) >= posted)
+        # A job that keeps losing its worker pauses for minutes, until an administrator retries it.
+        wait_until(lambda posted=posted: len(lms.scores) >= posted or retry_killed_jobs(site))
         worker.kill()
         worker.wait()
         assert graded.tally.waiting
@@ -95,7 +102,7 @@ def test_a_thousand_grades_survive_failing_replies_and_ten_kills(graded, start_w
         graded.owe(*scores)
     lms.faults.latency = 0
     start_worker()
-    delivered_without_waits(graded)
+    wait_until(lambda: graded.tally.delivered == 1000 or graded.skip_waits() or retry_killed_jobs(site))
     assert graded.grades == scores
 
 
