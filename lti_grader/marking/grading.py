@@ -1,6 +1,6 @@
 """A student's mark for an assignment, as a pure function of the facts. Scores run from 0 to 1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
@@ -45,6 +45,8 @@ class StudentFacts(NamedTuple):
     """The instructor posted a zero for missing work."""
     unassigned: bool = False
     """The LMS does not assign it to them, so no work is missing."""
+    drawn: Collection[int] | None = None
+    """The ids of the exercises that an exam gave them. The others are no part of their mark."""
 
 
 class Counted(NamedTuple):
@@ -126,6 +128,9 @@ class AssignmentMark:
 
 def assignment_mark(rules: Rules, student: StudentFacts, now: datetime) -> AssignmentMark:
     """Decide which attempts count, what is late, what waits and what the mark is."""
+    if (drawn := student.drawn) is not None:
+        rules = rules._replace(weights={key: one for key, one in rules.weights.items() if key in drawn})
+        student = student._replace(submissions={key: one for key, one in student.submissions.items() if key in drawn})
     has_time = not rules.policy.days_late(now, student.dates.expected_by, rules.zone)
     bearing = {exercise_id for exercise_id, weight in rules.weights.items() if weight}
     lacks_work = (bearing or student.submissions.keys()).isdisjoint(student.submissions)

@@ -14,6 +14,7 @@ ASSESS_STUDENTS = "assess_students"
 ASSESS_CLASS = "assess_class"
 TRAIN = "train"
 TALLY = "count_difficulties"
+RECORD_EXAM = "record_exam"
 REWRITE_COMMENTS = "rewrite_comments"
 
 TALLY_SECONDS = 30
@@ -51,6 +52,11 @@ def class_changed(db: Session, cohort: Cohort) -> None:
 def marks_changed(db: Session, cohort: Cohort, *, after: float = 0) -> None:
     """Exams, their marks or a past cohort changed: train again, then reassess everyone."""
     outbox.owe(db, TRAIN, cohort.course_id, after=after)
+
+
+def exam_changed(db: Session, assignment_id: int, *, after: float = 0) -> None:
+    """The terms or marks of an assignment that is an exam changed: copy them to the course's exam."""
+    outbox.owe(db, RECORD_EXAM, assignment_id, after=after)
 
 
 def wording_changed(db: Session, cohort: Cohort) -> None:

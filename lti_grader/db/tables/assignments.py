@@ -6,6 +6,7 @@ from sqlalchemy import UniqueConstraint, false
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from lti_grader.deadlines import deadline
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
 from lti_grader.db.tables.courses import Cohort
 
@@ -27,6 +28,10 @@ class Assignment(Numbered):
     maximum: Mapped[float] = mapped_column(default=100)
     """Full marks, in the gradebook's points."""
     policy: Mapped[Json] = mapped_column(default=dict)
+    exam_rules: Mapped[Json | None]
+    """Set where it is an exam."""
+    timers_end_at: Mapped[datetime | None]
+    """When the last of those who are sitting the exam runs out of time."""
     published: Mapped[bool] = mapped_column(default=False)
     """Whether the whole class may open it while it has no activity."""
     opens_untested: Mapped[bool] = mapped_column(default=False)
@@ -46,6 +51,24 @@ class Assignment(Numbered):
     section_dates: Mapped[list["SectionDates"]] = relationship(
         cascade="all, delete-orphan", passive_deletes=True
     )
+
+    @property
+    def is_exam(self) -> bool:
+        return self.exam_rules is not None
+
+    @property
+    def exam_ends_at(self) -> datetime | None:
+        """When every section's window is over, and so is the extra time of those who are sitting it."""
+        if not self.is_exam:
+            return None
+        ends = [self.due_at, self.closes_at, self.timers_end_at]
+        ends += [end for row in self.section_dates for end in (row.due_at, row.closes_at)]
+        return max((deadline(end) for end in ends if end), default=None)
+
+    @property
+    def held_until(self) -> datetime | None:
+        """When students get their marks: the teacher's date, but never before an exam has ended."""
+        return max(filter(None, (self.marks_held_until, self.exam_ends_at)), default=None)
 
 
 class Exercise(Numbered):
@@ -124,6 +147,8 @@ class Accommodation(Base):
     lms_excused: Mapped[bool] = mapped_column(default=False, server_default=false())
     """What Canvas's API last showed."""
     extra_attempts: Mapped[int] = mapped_column(default=0)
+    extra_minutes: Mapped[int] = mapped_column(default=0, server_default="0")
+    """In an exam."""
     unassigned: Mapped[bool] = mapped_column(default=False)
     """The LMS does not assign the activity to them, and they have no work in it."""
 

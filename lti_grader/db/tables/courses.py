@@ -119,6 +119,8 @@ class Member(Numbered):
     """Whether the LMS confines them to their own sections. None where it does not say."""
     sees_whole_class: Mapped[bool] = mapped_column(default=False)
     """A teacher's word on an assistant, where the LMS does not say."""
+    extra_time_percent: Mapped[int] = mapped_column(default=0, server_default="0")
+    """A standing allowance, in every exam."""
     first_seen_at: Mapped[datetime] = mapped_column(default=now)
     joined_at: Mapped[datetime | None]
     """Set only for late joiners: work due before this is not expected of them."""

@@ -26,6 +26,8 @@ class Exam(Numbered):
     maximum: Mapped[float]
     shown: Mapped[bool] = mapped_column(default=False)
     """Whether students have seen their marks. Only then are they evidence for a released grade."""
+    assignment_id: Mapped[int | None] = refers_to("assignments")
+    """The assignment in which it is sat, and whose dates, scale and marks it follows."""
     import_id: Mapped[int | None] = refers_to("imports")
 
 

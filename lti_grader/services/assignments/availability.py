@@ -10,6 +10,7 @@ from enum import StrEnum
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from lti_grader.services.assignments import timers
 from lti_grader.db.base import now
 from lti_grader.db.database import upsert
 from lti_grader.db.tables.assignments import Assignment, Exercise
@@ -92,6 +93,9 @@ def was_launched(db: Session, assignment: Assignment) -> bool:
 
 def needs_launch(db: Session, assignment: Assignment, student: Member) -> bool:
     """Whether the student must open its activity in the LMS before they see the task or hand in."""
+    if (timer := timers.find(db, assignment, student)) and not timer.stopped_at:
+        # An exam may outlast the launch that it was started from.
+        return False
     launch = db.get(ActivityLaunch, (assignment.id, student.id))
     return (launch is None or launch.open_until <= now()) and has_activity(db, assignment)
 

@@ -46,6 +46,11 @@ def assignments_of(db: Session, cohort_id: int) -> Sequence[Assignment]:
     ).all()
 
 
+def homework_of(db: Session, cohort_id: int) -> list[Assignment]:
+    """Those that are evidence. An exam's marks are what the model learns, and enter only as an exam."""
+    return [one for one in assignments_of(db, cohort_id) if not one.is_exam]
+
+
 def exercise_scores(
     db: Session, assignments: Sequence[Assignment], chosen: ColumnElement[bool]
 ) -> Iterator[ExerciseScores]:
@@ -83,9 +88,9 @@ def exercise_scores(
         ]
         yield ExerciseScores(member_id, exercise_id, found)
     for member_id, without_work in overrides.items():
-        # A zero for no work leaves the exercise missing.
+        # A zero for no work leaves the exercise missing. In an exam it may not even be theirs.
         for exercise_id, override in without_work.items():
-            if override:
+            if override and not of_exercise[exercise_id].is_exam:
                 yield ExerciseScores(member_id, exercise_id, [_overridden(None, override)])
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from lti_grader.services.assignments import timers
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark, Result, Review
@@ -37,13 +38,16 @@ def marks_of(
     rules = Rules(policy_of(assignment), zone_of(assignment), weights)
     submissions = _submissions(db, chosen, in_force, evaluations or {})
     exceptions, moment = accommodations(db, assignment), now()
+    started = timers.of(db, assignment, member_ids)
 
     students = select(Member.id, Member.section, Mark.override, Mark.override_reason, Mark.zeroed)
     students = students.outerjoin(Mark, (Mark.member_id == Member.id) & (Mark.assignment_id == assignment.id))
     marks = {}
     for member_id, section, override, reason, zeroed in db.execute(students.where(chosen)):
         own, section = exceptions.get(member_id), (sections or {}).get(member_id, section)
-        dates, excused = dates_for(assignment, section, own), bool(own and own.excused)
+        timer = started.get(member_id)
+        dates, excused = timers.own_dates(assignment, section, own, timer), bool(own and own.excused)
+        drawn = timers.drawn(assignment, timer, submissions[member_id]) if assignment.is_exam else None
         facts = StudentFacts(
             dates,
             submissions[member_id],
@@ -52,6 +56,7 @@ def marks_of(
             reason or "",
             bool(zeroed),
             bool(own and own.unassigned),
+            drawn=None if drawn is None else {one.id for one in drawn},
         )
         marks[member_id] = assignment_mark(rules, facts, moment)
     return marks

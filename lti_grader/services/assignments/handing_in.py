@@ -18,7 +18,7 @@ from lti_grader.formats.hand_ins import AttachedFile, SourceFile
 from lti_grader.marking.policy import Policy
 from lti_grader.messages import msg
 from lti_grader.services import audit
-from lti_grader.services.assignments import availability, evaluating, groups
+from lti_grader.services.assignments import availability, evaluating, groups, timers
 from lti_grader.services.assignments.rules import dates_for, policy_of
 from lti_grader.services.assignments.submissions import store_attempt
 
@@ -145,6 +145,8 @@ def hand_in_for(
 ) -> Attempt:
     """Staff upload for a student, whatever the dates and limits. A known score stands in for the tests."""
     assignment = exercise.assignment
+    if (timer := timers.find(db, assignment, student)) and exercise not in timers.drawn(assignment, timer):
+        raise UserError("This student was not given that exercise, so it would not count. Choose one of theirs.")
     group = groups.group_of(db, assignment, student)
     event = msg("Uploaded work for a student in %(assignment)s", assignment=assignment.title)
     audit.record(db, assignment.cohort.course_id, actor, event, member_id=student.id, known_score=known_score)

@@ -85,7 +85,7 @@ def names(db: Session, changes: Sequence[MarkChange]) -> dict[int, str]:
 
 def _in_points(assignment: Assignment, marks: Mapping[int, AssignmentMark]) -> dict[int, Points]:
     maximum = float(assignment.maximum)
-    held_until = assignment.marks_held_until if is_held(assignment) else None
+    held_until = assignment.held_until if is_held(assignment) else None
     return {
         member_id: Points(round(mark.score * maximum, 4), maximum, held_until)
         for member_id, mark in marks.items()

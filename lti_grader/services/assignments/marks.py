@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from lti_grader.services.assignments import timers
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.outbox import Progress
@@ -42,13 +43,15 @@ def refresh_class(site: Site, assignment_id: int, progress: Progress) -> None:
         progress(start, len(member_ids))
     with site.database.write() as db:
         assignment = db.get(Assignment, assignment_id)
-        if assignment and assignment.marks_held_until and not is_held(assignment):
+        if assignment and assignment.held_until and not is_held(assignment):
             # Scores are evidence for the continuous assessment only once students have seen them.
             changes.class_changed(db, assignment.cohort)
 
 
 def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) -> None:
     """Store these students' marks and, unless they are held, owe them to the gradebook."""
+    if assignment.is_exam:
+        changes.exam_changed(db, assignment.id)
     stored = _stored(db, assignment, member_ids)
     found = marks_of(db, assignment, member_ids)
     found = {
@@ -79,9 +82,12 @@ def _new_mark(db: Session, assignment: Assignment, member_id: int) -> Mark:
 
 def _post(db: Session, assignment: Assignment, found: Mapping[int, AssignmentMark]) -> None:
     held = is_held(assignment)
-    if held and assignment.marks_held_until:
-        outbox.owe(db, REFRESH, assignment.id, after=(assignment.marks_held_until - now()).total_seconds())
+    if held and assignment.held_until:
+        outbox.owe(db, REFRESH, assignment.id, after=(assignment.held_until - now()).total_seconds())
     shown = {} if held else {member_id: one for member_id, one in found.items() if one.score is not None}
+    for member_id, timer in timers.of(db, assignment, shown).items():
+        if not timer.stopped_at:
+            del shown[member_id]
     column = postings.find_column(db, assignment.cohort, assignment)
     if column is None and (assignment.import_id or not shown):
         # A new column counts toward the course total, and imported work has one of its own already.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
+from lti_grader.services.assignments import timers
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
@@ -100,8 +101,9 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
             state = "unassigned"
         mark = None if is_held(one) else _points(one, marks.get(one.id))
         done = handed_in.get(one.id, 0)
+        size = len(timers.drawn(one, None)) if one.is_exam else exercises.get(one.id, 0)
         rows.append(
-            OwnRow(one, dates, state, exercises.get(one.id, 0), done, bool(own and own.excused), mark)
+            OwnRow(one, dates, state, size, done, bool(own and own.excused), mark)
         )
     return rows
 
@@ -116,7 +118,7 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
     for member_id, name, key, section in db.execute(people):
         # Someone who enrolled between the two queries is in the next view.
         if mark := marks.get(member_id):
-            has_own_date = mark.dates != dates_for(assignment, section, None)
+            has_own_date = not assignment.is_exam and mark.dates != dates_for(assignment, section, None)
             rows.append(
                 SubmissionRow(
                     member_id,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
+from lti_grader.services.assignments import timers
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound
@@ -54,7 +55,7 @@ class Receipt(NamedTuple):
 
 def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) -> Receipt:
     assignment = attempt.exercise.assignment
-    held = is_held(assignment) and not is_staff
+    held = not is_staff and timers.is_held_for(db, assignment, viewer)
     result, review = (None, None) if held else (attempt.result, attempt.review)
     evaluation = (
         Evaluation.model_validate(result.report).ruled(review.rulings if review else {}) if result else None

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit
@@ -37,7 +38,13 @@ def starter_files(exercise: Exercise) -> dict[str, str]:
 
 
 def policy_of(assignment: Assignment) -> Policy:
-    return Policy.model_validate(assignment.policy)
+    """An exam is done alone, nothing in it is late, and its last draft is never one attempt too many."""
+    policy = Policy.model_validate(assignment.policy)
+    return Policy(counted=policy.counted) if assignment.is_exam else policy
+
+
+def exam_rules_of(assignment: Assignment) -> ExamRules:
+    return ExamRules.model_validate(assignment.exam_rules or {})
 
 
 def zone_of(assignment: Assignment) -> ZoneInfo:
@@ -60,7 +67,7 @@ def accommodations(db: Session, assignment: Assignment) -> dict[int, Accommodati
 
 
 def is_held(assignment: Assignment) -> bool:
-    return assignment.marks_held_until is not None and now() < assignment.marks_held_until
+    return assignment.held_until is not None and now() < assignment.held_until
 
 
 def is_collected_elsewhere(db: Session, exercise: Exercise) -> bool:

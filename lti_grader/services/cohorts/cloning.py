@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import inspect, select
 from sqlalchemy.orm import Session
 
+from lti_grader.services import changes
 from lti_grader.db import outbox
 from lti_grader.db.base import Base
 from lti_grader.db.tables.assignments import Assignment
@@ -23,6 +24,7 @@ _NOT_COPIED = {
     "cohort_id",
     "assignment_id",
     "published",
+    "timers_end_at",
     "assignees_read_at",
 }
 
@@ -54,6 +56,8 @@ def clone_assignment(
     _shift_assignment(copy, shift, _zone(cohort))
     db.add(copy)
     db.flush()
+    if copy.is_exam:
+        changes.exam_changed(db, copy.id)
     for exercise in copy.exercises:
         # Changes that waited for a regrade would keep the copy unavailable.
         if exercise.draft is not None:

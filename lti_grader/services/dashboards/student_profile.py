@@ -18,7 +18,7 @@ from lti_grader.db.tables.releases import Override
 from lti_grader.errors import NotFound
 from lti_grader.messages import msg
 from lti_grader.services.assignments.availability import unavailable_assignments
-from lti_grader.services.assignments.exercise_scores import assignments_of, exercise_scores
+from lti_grader.services.assignments.exercise_scores import homework_of, exercise_scores
 from lti_grader.services.assignments.rules import dates_for, is_held
 from lti_grader.services.courses import lookup
 from lti_grader.services.dashboards.difficulties import TEST_SCORE, ExerciseName, exercise_names
@@ -130,7 +130,7 @@ def changes(before: Sequence[File], after: Sequence[File]) -> list[FileChange]:
 
 def to_practise(db: Session, cohort: Cohort, student: Member, assessment: Assessment) -> list[ExerciseName]:
     """Unsolved exercises that have opened: first those that still take work, by the weakest concept."""
-    assignments, unavailable = assignments_of(db, cohort.id), unavailable_assignments(db, cohort.id)
+    assignments, unavailable = homework_of(db, cohort.id), unavailable_assignments(db, cohort.id)
     counted = {
         one.exercise_id: one.counted for one in exercise_scores(db, assignments, Member.id == student.id)
     }

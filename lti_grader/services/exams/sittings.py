@@ -118,10 +118,16 @@ def add(db: Session, cohort: Cohort, actor: Member, title: str) -> Exam:
     return exam
 
 
+def _require_own_terms(exam: Exam) -> None:
+    if exam.assignment_id:
+        raise UserError("This exam is sat in the tool, and follows its assignment. Change that instead.")
+
+
 def change(
     db: Session, exam: Exam, actor: Member, by_section: Mapping[str, datetime], **columns: Any
 ) -> None:
     """The marks stay as they are, so a new scale must hold them."""
+    _require_own_terms(exam)
     ends = select(func.min(ExamMark.low), func.max(ExamMark.high)).filter_by(exam_id=exam.id)
     lowest, highest = db.execute(ends).one()
     if lowest is not None and (lowest < columns["minimum"] or highest > columns["maximum"]):
@@ -146,7 +152,8 @@ def change(
     changes.marks_changed(db, cohort)
 
 
-def remove(db: Session, exam: Exam, actor: Member) -> None:
+def remove(db: Session, exam: Exam, actor: Member | None) -> None:
+    _require_own_terms(exam)
     cohort = db.get_one(Cohort, exam.cohort_id)
     audit.record(db, cohort.course_id, actor, msg("Deleted the exam %(title)s", title=exam.title))
     db.delete(exam)

@@ -18,7 +18,7 @@ from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.workspace import Run
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
 from lti_grader.services.assignments import availability, untested
-from lti_grader.services.assignments.exercise_scores import AttemptScore, assignments_of, exercise_scores
+from lti_grader.services.assignments.exercise_scores import AttemptScore, homework_of, exercise_scores
 from lti_grader.services.assignments.rules import dates_for, is_held
 from lti_grader.services.exams import absences
 from lti_grader.services.workspace import runs
@@ -53,7 +53,7 @@ class CohortRecords:
         ).all()
         self.member_ids = {member.key: member.id for member in members}
         self._keys = {member.id: member.key for member in members}
-        assignments = assignments_of(db, cohort.id)
+        assignments = homework_of(db, cohort.id)
         exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
         self._held = {one.key for one in assignments if is_held(one)}
         self._marked_at = {exam.key: exam.marked_at for exam in exams}

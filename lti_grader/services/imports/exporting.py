@@ -20,7 +20,7 @@ from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
 from lti_grader.services import audit
-from lti_grader.services.assignments.exercise_scores import assignments_of, exercise_scores
+from lti_grader.services.assignments.exercise_scores import homework_of, exercise_scores
 from lti_grader.services.assignments.rules import policy_of
 from lti_grader.services.exams import absences
 from lti_grader.services.exercises import downloading
@@ -41,7 +41,7 @@ def course_contents(
     """Its submissions are read as they are written out, so the session must stay open until then."""
     query = select(Member).where(learned_from(cohort.id)).order_by(Member.key)
     members = {member.id: member for member in db.scalars(query)}
-    assignments = assignments_of(db, cohort.id)
+    assignments = homework_of(db, cohort.id)
     exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
     settings = cohort.course.settings
     plan = CoursePlan(

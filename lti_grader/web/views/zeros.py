@@ -73,7 +73,7 @@ def post(assignment_id: int) -> ResponseReturnValue:
             "%(num)d zero is saved. Marks are held, so it reaches the gradebook on %(date)s.",
             "%(num)d zeros are saved. Marks are held, so they reach the gradebook on %(date)s.",
             count,
-            date=when(assignment.marks_held_until),
+            date=when(assignment.held_until),
         )
         flash(saved, "success")
     else:

@@ -1,0 +1,102 @@
+"""Keeping the course's exam in step with the assignment in which it is sat."""
+
+from collections.abc import Callable
+from datetime import UTC
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.base import now
+from lti_grader.db.database import upsert
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.courses import Member, Role
+from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
+from lti_grader.services import changes
+from lti_grader.services.assignments import timers
+from lti_grader.services.assignments.grading import marks_of
+from lti_grader.services.assignments.rules import is_held
+from lti_grader.services.exams import absences, sittings
+from lti_grader.services.site import Site
+
+
+def record(site: Site, assignment_id: int, progress: Callable[[int, int], None]) -> None:
+    """Copy the dates, the scale and the marks, and have the model trained again if any of them changed."""
+    with site.database.write() as db:
+        if (assignment := db.get(Assignment, assignment_id)) is None:
+            return
+        exam = db.scalar(select(Exam).filter_by(assignment_id=assignment.id))
+        if assignment.is_exam:
+            exam = exam or _new_exam(db, assignment)
+            if _copy_terms(assignment, exam) | _copy_marks(db, assignment, exam):
+                changes.marks_changed(db, assignment.cohort, after=absences.RETRAIN_AFTER_SECONDS)
+            for moment in (assignment.exam_ends_at, assignment.held_until):
+                if moment and moment > now():
+                    changes.exam_changed(db, assignment.id, after=(moment - now()).total_seconds())
+        elif exam:
+            exam.assignment_id = None
+            if not _has_marks(db, exam):
+                sittings.remove(db, exam, None)
+
+
+def _has_marks(db: Session, exam: Exam) -> bool:
+    return bool(db.scalar(select(exists().where(ExamMark.exam_id == exam.id))))
+
+
+def _new_exam(db: Session, assignment: Assignment) -> Exam:
+    """One of the same name that awaits its marks, as a new term has, is taken over."""
+    every = sittings.of_every_term(db, assignment.cohort.course_id, assignment.cohort_id)
+    own = [one for one in every if one.cohort_id == assignment.cohort_id]
+    exam = sittings.called(assignment.title, [one for one in own if one.assignment_id is None])
+    if exam is None or _has_marks(db, exam):
+        key = sittings.key_for(assignment.title, every, assignment.cohort_id)
+        key = f"{key} ({assignment.key})" if key in {one.key for one in own} else key
+        db.add(exam := Exam(cohort_id=assignment.cohort_id, key=key, title="", maximum=assignment.maximum))
+    exam.assignment_id = assignment.id
+    db.flush()
+    return exam
+
+
+def _copy_terms(assignment: Assignment, exam: Exam) -> bool:
+    terms = {
+        "title": assignment.title,
+        "held_at": assignment.opens_at or assignment.due_at or assignment.closes_at,
+        "held_at_by_section": {
+            row.section: row.opens_at.astimezone(UTC).isoformat()
+            for row in assignment.section_dates
+            if row.opens_at
+        },
+        "minimum": 0.0,
+        "maximum": assignment.maximum,
+        "shown": not is_held(assignment),
+    }
+    changed = {name: value for name, value in terms.items() if getattr(exam, name) != value}
+    for name, value in changed.items():
+        setattr(exam, name, value)
+    return bool(changed)
+
+
+def _copy_marks(db: Session, assignment: Assignment, exam: Exam) -> bool:
+    """Not while the class is sitting: the first to finish are no sample of it."""
+    if assignment.exam_ends_at and now() < assignment.exam_ends_at:
+        return False
+    students = db.scalars(select(Member.id).filter_by(cohort_id=assignment.cohort_id, role=Role.STUDENT)).all()
+    stored = {row.member_id: row for row in db.scalars(select(ExamMark).filter_by(exam_id=exam.id))}
+    started, changed = timers.of(db, assignment), False
+    for member_id, mark in marks_of(db, assignment, students).items():
+        row, timer = stored.get(member_id), started.get(member_id)
+        if timer and not timer.stopped_at:
+            continue
+        # The zero of someone who never came says nothing of what they know.
+        is_absent = mark.is_zeroed and mark.override is None and not mark.excused and timer is None
+        if is_absent:
+            absence = upsert(db, ExamAbsence).values(exam_id=exam.id, member_id=member_id)
+            changed |= bool(db.scalar(absence.on_conflict_do_nothing().returning(ExamAbsence.member_id)))
+        if mark.score is not None and not is_absent:
+            points = round(mark.score * assignment.maximum, 4)
+            if row is None or (row.low, row.high) != (points, points):
+                db.add(row := row or ExamMark(exam_id=exam.id, member_id=member_id))
+                row.low, row.high, row.import_id, changed = points, points, None, True
+        elif row and row.import_id is None:
+            db.delete(row)
+            changed = True
+    return changed

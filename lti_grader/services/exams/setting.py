@@ -1,0 +1,57 @@
+"""Making an assignment an exam, and changing its rules."""
+
+from datetime import datetime
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.courses import Member, Role
+from lti_grader.db.tables.timers import Timer
+from lti_grader.deadlines import Dates
+from lti_grader.errors import UserError
+from lti_grader.marking.exam_rules import ExamRules
+from lti_grader.messages import msg
+from lti_grader.services import audit, changes
+from lti_grader.services.assignments import editing, marks, timers
+from lti_grader.services.assignments.rules import exam_rules_of, has_work
+
+
+def is_under_way(db: Session, assignment: Assignment) -> bool:
+    """Whether a real student has started it, or has work in it."""
+    started = select(Timer).join(Member).where(Timer.assignment == assignment, Member.role == Role.STUDENT)
+    return bool(db.scalar(select(exists(started)))) or any(has_work(db, one) for one in assignment.exercises)
+
+
+def set_rules(db: Session, assignment: Assignment, actor: Member | None, rules: ExamRules | None) -> None:
+    """With no rules, it is an ordinary assignment."""
+    before = exam_rules_of(assignment) if assignment.is_exam else None
+    if rules == before:
+        return
+    if _draw(rules) != _draw(before) and is_under_way(db, assignment):
+        if rules and before:
+            raise UserError("Students have started, so the pools cannot change.")
+        raise UserError("Students have started, so whether this is an exam cannot change.")
+    if rules is None:
+        for timer in timers.of(db, assignment).values():
+            db.delete(timer)
+    assignment.exam_rules = rules.model_dump(mode="json") if rules else None
+    # The trail is no place for the access code.
+    event = msg("Changed the exam rules of %(assignment)s", assignment=assignment.title)
+    minutes = [one and one.minutes for one in (before, rules)]
+    audit.record(db, assignment.cohort.course_id, actor, event, minutes=minutes)
+    marks.refresh_all(db, assignment)
+    changes.exam_changed(db, assignment.id)
+    changes.class_changed(db, assignment.cohort)
+
+
+def _draw(rules: ExamRules | None) -> object:
+    return rules and (rules.pools, rules.drawn_from_each)
+
+
+def set_window(
+    db: Session, assignment: Assignment, actor: Member, opens_at: datetime, closes_at: datetime
+) -> None:
+    """Sections keep their own dates."""
+    sections = {row.section: Dates(row.opens_at, row.due_at, row.closes_at) for row in assignment.section_dates}
+    editing.change(db, assignment, actor, sections, opens_at=opens_at, due_at=closes_at, closes_at=closes_at)
