@@ -33,8 +33,12 @@ class ExamRules(Record):
     ) -> datetime:
         """The window's end cuts a late starter short. Extra time comes on top, also past that end."""
         usual = started_at + timedelta(minutes=self.minutes)
-        extra = timedelta(minutes=extra_minutes + self.minutes * extra_percent / 100)
-        return min(usual, closes_at or usual) + extra
+        return min(usual, closes_at or usual) + timedelta(
+            minutes=self.extra_minutes(extra_minutes, extra_percent)
+        )
+
+    def extra_minutes(self, granted: int, standing_percent: int) -> float:
+        return granted + self.minutes * standing_percent / 100
 
     def draw(self, keys: Sequence[str], preferred: Iterable[str] = ()) -> list[str]:
         """Of an exam's exercise keys, one student's. Each pool gives its first, with ``preferred`` ahead."""

@@ -130,7 +130,9 @@ def assignment_mark(rules: Rules, student: StudentFacts, now: datetime) -> Assig
     """Decide which attempts count, what is late, what waits and what the mark is."""
     if (drawn := student.drawn) is not None:
         rules = rules._replace(weights={key: one for key, one in rules.weights.items() if key in drawn})
-        student = student._replace(submissions={key: one for key, one in student.submissions.items() if key in drawn})
+        student = student._replace(
+            submissions={key: one for key, one in student.submissions.items() if key in drawn}
+        )
     has_time = not rules.policy.days_late(now, student.dates.expected_by, rules.zone)
     bearing = {exercise_id for exercise_id, weight in rules.weights.items() if weight}
     lacks_work = (bearing or student.submissions.keys()).isdisjoint(student.submissions)

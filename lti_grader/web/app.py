@@ -13,6 +13,7 @@ from lti_grader.web import (
     context,
     cookies,
     errors,
+    exam_access,
     frames,
     headers,
     i18n,
@@ -60,6 +61,7 @@ def create_app(site: Site) -> Flask:
     access.init_app(app)
     rate_limits.init_app(app)
     csrf.init_app(app)
+    exam_access.init_app(app)
     for part in (errors, i18n, rendering, navigation, tables, resending, mark_changes):
         part.init_app(app)
     for name in find_modules("lti_grader.web.views"):

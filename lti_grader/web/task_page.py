@@ -6,13 +6,14 @@ from flask import g, render_template
 from flask_babel import gettext as _
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
+from lti_grader.errors import NotFound
 from lti_grader.marking.constructs import construct_label
 from lti_grader.messages import Message
-from lti_grader.services.assignments import groups, handing_in, overview
+from lti_grader.services.assignments import groups, handing_in, overview, timers
 from lti_grader.services.assignments.grading import mark_of
-from lti_grader.services.assignments.rules import criteria_of, is_collected_elsewhere, is_held, starter_files
+from lti_grader.services.assignments.rules import criteria_of, is_collected_elsewhere, starter_files
 from lti_grader.web import workspace
 from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
@@ -36,20 +37,33 @@ def attempts_table(attempts: Sequence[Attempt], *, held: bool = False, with_exer
     return Table("attempts", attempts, columns, size=20)
 
 
+def exercises_shown(assignment: Assignment) -> list[Exercise]:
+    """Staff see them all, and a student in an exam only their own draw."""
+    if can("view_class"):
+        return assignment.exercises
+    return timers.drawn(assignment, timers.find(g.db, assignment, g.member))
+
+
 def task_page(
     exercise: Exercise, *, problem: Message | None = None, pasted: str = "", typed_code: str = ""
 ) -> str:
     assignment, criteria = exercise.assignment, criteria_of(exercise)
+    if exercise not in (exercises := exercises_shown(assignment)):
+        raise NotFound("This assignment has no such exercise.")
     everything = overview.attempts_of(g.db, assignment, g.member)
     attempts = [attempt for attempt in everything if attempt.exercise_id == exercise.id]
     group = groups.group_of(g.db, assignment, g.member)
     credited = groups.credited(g.db, assignment, g.member, now())
-    held, window = is_held(assignment), handing_in.window(g.db, assignment, g.member)
+    held = timers.is_held_for(g.db, assignment, g.member)
+    window = handing_in.window(g.db, assignment, g.member)
+    ends_at = window.dates.closes_at if assignment.is_exam and window.state == "open" else None
     visible = [case for case in criteria.cases if not case.hidden and case.kind != "pytest"]
     return render_template(
         "work/task.html",
         assignment=assignment,
         exercise=exercise,
+        exercises=exercises,
+        seconds_left=(ends_at - now()).total_seconds() if ends_at else None,
         criteria=criteria,
         examples=[case for case in visible if case.stdout or case.returns][:EXAMPLES],
         construct_label=construct_label,

@@ -6,9 +6,9 @@ from sqlalchemy import UniqueConstraint, false
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from lti_grader.deadlines import deadline
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
 from lti_grader.db.tables.courses import Cohort
+from lti_grader.deadlines import deadline
 
 
 class Assignment(Numbered):

@@ -11,7 +11,7 @@ from lti_grader.messages import Message
 
 
 class Timer(Base):
-    """That a student has started. Its end is worked out, so it follows every change of dates or extra time."""
+    """That a student has started. Its end is worked out, so it follows the dates and any extra time."""
 
     __tablename__ = "timers"
 

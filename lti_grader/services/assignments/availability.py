@@ -10,7 +10,6 @@ from enum import StrEnum
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from lti_grader.services.assignments import timers
 from lti_grader.db.base import now
 from lti_grader.db.database import upsert
 from lti_grader.db.tables.assignments import Assignment, Exercise
@@ -22,6 +21,7 @@ from lti_grader.errors import UserError
 from lti_grader.marking.criteria import Criteria
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
+from lti_grader.services.assignments import timers
 
 LAUNCH_OPENS_FOR = timedelta(hours=3)
 

@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from lti_grader.services.assignments import timers
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark, Result, Review
@@ -15,7 +14,8 @@ from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.grading import AssignmentMark, CreditedAttempt, Rules, StudentFacts, assignment_mark
 from lti_grader.marking.policy import attempt_score, expected_score
 from lti_grader.marking.results import Evaluation
-from lti_grader.services.assignments.rules import accommodations, criteria_of, dates_for, policy_of, zone_of
+from lti_grader.services.assignments import timers
+from lti_grader.services.assignments.rules import accommodations, criteria_of, policy_of, zone_of
 
 
 def marks_of(

@@ -19,7 +19,7 @@ from lti_grader.marking.policy import Policy
 from lti_grader.messages import msg
 from lti_grader.services import audit
 from lti_grader.services.assignments import availability, evaluating, groups, timers
-from lti_grader.services.assignments.rules import dates_for, policy_of
+from lti_grader.services.assignments.rules import policy_of
 from lti_grader.services.assignments.submissions import store_attempt
 
 ATTEMPTS_PER_HOUR = 120
@@ -42,8 +42,12 @@ class HandInWindow(NamedTuple):
 
 def window(db: Session, assignment: Assignment, member: Member, at: datetime | None = None) -> HandInWindow:
     own = db.get(Accommodation, (assignment.id, member.id))
-    dates = dates_for(assignment, member.section, own)
-    state = "upcoming" if availability.why_unavailable(db, assignment) else dates.state(at or now())
+    timer = timers.find(db, assignment, member)
+    dates = timers.own_dates(assignment, member.section, own, timer)
+    if assignment.is_exam:
+        state = timers.state(dates, timer, at or now())
+    else:
+        state = "upcoming" if availability.why_unavailable(db, assignment) else dates.state(at or now())
     return HandInWindow(
         state,
         dates,
@@ -146,7 +150,9 @@ def hand_in_for(
     """Staff upload for a student, whatever the dates and limits. A known score stands in for the tests."""
     assignment = exercise.assignment
     if (timer := timers.find(db, assignment, student)) and exercise not in timers.drawn(assignment, timer):
-        raise UserError("This student was not given that exercise, so it would not count. Choose one of theirs.")
+        raise UserError(
+            "This student was not given that exercise, so it would not count. Choose one of theirs."
+        )
     group = groups.group_of(db, assignment, student)
     event = msg("Uploaded work for a student in %(assignment)s", assignment=assignment.title)
     audit.record(db, assignment.cohort.course_id, actor, event, member_id=student.id, known_score=known_score)

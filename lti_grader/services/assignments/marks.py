@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lti_grader.services.assignments import timers
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.outbox import Progress
@@ -16,6 +15,7 @@ from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit, changes
+from lti_grader.services.assignments import timers
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.rules import is_held
 from lti_grader.services.gradebook import postings

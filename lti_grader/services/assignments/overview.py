@@ -7,12 +7,12 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
-from lti_grader.services.assignments import timers
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.deadlines import Dates
+from lti_grader.services.assignments import timers
 from lti_grader.services.assignments.availability import Unavailability, unavailable_assignments
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.rules import dates_for, is_held
@@ -102,9 +102,7 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
         mark = None if is_held(one) else _points(one, marks.get(one.id))
         done = handed_in.get(one.id, 0)
         size = len(timers.drawn(one, None)) if one.is_exam else exercises.get(one.id, 0)
-        rows.append(
-            OwnRow(one, dates, state, size, done, bool(own and own.excused), mark)
-        )
+        rows.append(OwnRow(one, dates, state, size, done, bool(own and own.excused), mark))
     return rows
 
 

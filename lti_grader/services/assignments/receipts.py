@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from lti_grader.services.assignments import timers
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound
@@ -18,9 +17,9 @@ from lti_grader.marking.manual import predates_rubric
 from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import Measurement, combine
-from lti_grader.services.assignments import evaluating, handing_in
+from lti_grader.services.assignments import evaluating, handing_in, timers
 from lti_grader.services.assignments.measurements import measurement_of
-from lti_grader.services.assignments.rules import criteria_of, is_held, zone_of
+from lti_grader.services.assignments.rules import criteria_of, zone_of
 
 MAX_SHOWN_CHARACTERS = 200_000
 MAX_SHOWN_NOTEBOOKS = 3

@@ -5,7 +5,6 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit
@@ -14,6 +13,7 @@ from lti_grader.db.tables.resource_links import ResourceLink
 from lti_grader.deadlines import Dates
 from lti_grader.languages import PYTHON, Language, language_named
 from lti_grader.marking.criteria import Criteria
+from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.marking.policy import Policy
 
 

@@ -1,4 +1,4 @@
-"""One student's terms in an exam: when their time ends, and which exercises are theirs. Nothing here writes."""
+"""One student's terms in an exam: when their time ends, and which exercises are theirs."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -63,7 +63,9 @@ def own_dates(
     if timer:
         return Dates(dates.opens_at, None, timer.stopped_at or ends_at(timer, own))
     closes_at = dates.closes_at or dates.due_at
-    return Dates(dates.opens_at, None, closes_at and closes_at + timedelta(minutes=own.extra_minutes if own else 0))
+    return Dates(
+        dates.opens_at, None, closes_at and closes_at + timedelta(minutes=own.extra_minutes if own else 0)
+    )
 
 
 def state(dates: Dates, timer: Timer | None, at: datetime) -> State:

@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import inspect, select
 from sqlalchemy.orm import Session
 
-from lti_grader.services import changes
 from lti_grader.db import outbox
 from lti_grader.db.base import Base
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.exams import Exam
+from lti_grader.services import changes
 from lti_grader.services.assignments import authoring
 
 Row = TypeVar("Row", bound=Base)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, selectinload, undefer
 
 from lti_grader.assessment.results import Assessment, Estimate, Reason
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Accommodation
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File, Result
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.estimates import Purpose, StoredAssessment, TrendPoint
@@ -18,7 +18,7 @@ from lti_grader.db.tables.releases import Override
 from lti_grader.errors import NotFound
 from lti_grader.messages import msg
 from lti_grader.services.assignments.availability import unavailable_assignments
-from lti_grader.services.assignments.exercise_scores import homework_of, exercise_scores
+from lti_grader.services.assignments.exercise_scores import exercise_scores, homework_of
 from lti_grader.services.assignments.rules import dates_for, is_held
 from lti_grader.services.courses import lookup
 from lti_grader.services.dashboards.difficulties import TEST_SCORE, ExerciseName, exercise_names
@@ -101,8 +101,10 @@ def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[AttemptRow]:
 
 
 def last_handed_in(db: Session, student: Member) -> datetime | None:
+    """Of homework, since no assessment counts an exam's attempts."""
+    own = select(func.max(Attempt.submitted_at)).join(Credit).where(Credit.member_id == student.id)
     return db.scalar(
-        select(func.max(Attempt.submitted_at)).join(Credit).where(Credit.member_id == student.id)
+        own.join(Attempt.exercise).join(Exercise.assignment).where(Assignment.exam_rules.is_(None))
     )
 
 

@@ -79,7 +79,9 @@ def _copy_marks(db: Session, assignment: Assignment, exam: Exam) -> bool:
     """Not while the class is sitting: the first to finish are no sample of it."""
     if assignment.exam_ends_at and now() < assignment.exam_ends_at:
         return False
-    students = db.scalars(select(Member.id).filter_by(cohort_id=assignment.cohort_id, role=Role.STUDENT)).all()
+    students = db.scalars(
+        select(Member.id).filter_by(cohort_id=assignment.cohort_id, role=Role.STUDENT)
+    ).all()
     stored = {row.member_id: row for row in db.scalars(select(ExamMark).filter_by(exam_id=exam.id))}
     started, changed = timers.of(db, assignment), False
     for member_id, mark in marks_of(db, assignment, students).items():

@@ -53,5 +53,7 @@ def set_window(
     db: Session, assignment: Assignment, actor: Member, opens_at: datetime, closes_at: datetime
 ) -> None:
     """Sections keep their own dates."""
-    sections = {row.section: Dates(row.opens_at, row.due_at, row.closes_at) for row in assignment.section_dates}
+    sections = {
+        row.section: Dates(row.opens_at, row.due_at, row.closes_at) for row in assignment.section_dates
+    }
     editing.change(db, assignment, actor, sections, opens_at=opens_at, due_at=closes_at, closes_at=closes_at)

@@ -17,7 +17,7 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.timers import Timer
 from lti_grader.db.tables.workspace import TrialRequest
 from lti_grader.errors import UserError
-from lti_grader.messages import Message, msg
+from lti_grader.messages import msg
 from lti_grader.services import audit
 from lti_grader.services.assignments import availability, editing, handing_in, marks, overview, timers
 from lti_grader.services.assignments.rules import accommodations, exam_rules_of, is_held
@@ -30,14 +30,14 @@ RECHECK_SECONDS = 15
 BATCH = 20
 
 
-def why_not_start(db: Session, assignment: Assignment, student: Member, at: datetime) -> Message | None:
+def why_not_start(db: Session, assignment: Assignment, student: Member, at: datetime) -> UserError | None:
     window = handing_in.window(db, assignment, student, at)
     if window.needs_launch:
-        return msg("To start, open this exam's activity from your course.")
-    if availability.why_shut(db, assignment) or window.dates.state(at) == "upcoming":
-        return msg("This exam is not open yet.")
+        return UserError("To start, open this exam's activity from your course.")
+    if availability.why_unavailable(db, assignment) or window.dates.state(at) == "upcoming":
+        return UserError("This exam is not open yet.")
     if window.dates.closes_at and at >= window.dates.closes_at:
-        return msg("This exam has closed. Ask your teacher if you need to sit it.")
+        return UserError("This exam has closed. Ask your teacher if you need to sit it.")
     return None
 
 
@@ -47,7 +47,7 @@ def start(db: Session, assignment: Assignment, student: Member, at: datetime) ->
     if timer := timers.find(db, assignment, student):
         return timer
     if refusal := why_not_start(db, assignment, student, at):
-        raise UserError.of(refusal)
+        raise refusal
     keys = [one.key for one in assignment.exercises]
     worked_on = [one.exercise.key for one in overview.attempts_of(db, assignment, student)]
     drawn = exam_rules_of(assignment).draw(keys, worked_on + random.SystemRandom().sample(keys, len(keys)))
@@ -64,21 +64,21 @@ def ends_at(db: Session, timer: Timer) -> datetime:
 
 
 def finish(db: Session, timer: Timer, at: datetime) -> None:
-    """The student ends their exam. A draft that cannot be handed in keeps it going, so that they can mend it."""
+    """The student ends their exam. A draft that cannot be handed in keeps it going, for them to mend."""
     if timer.stopped_at is None:
         if problem := _hand_in_drafts(db, timer, at):
-            raise UserError.of(problem)
+            raise problem
         _stop(db, timer, at)
 
 
-def _hand_in_drafts(db: Session, timer: Timer, at: datetime) -> Message | None:
+def _hand_in_drafts(db: Session, timer: Timer, at: datetime) -> UserError | None:
     problem = None
     for exercise in timers.drawn(timer.assignment, timer):
         try:
             if _has_newer_draft(db, exercise, timer.member):
                 drafts.hand_in(db, exercise, timer.member, at)
         except UserError as error:
-            problem = error.message
+            problem = error
     return problem
 
 
@@ -105,7 +105,8 @@ def collect(site: Site, assignment_id: int, progress: Callable[[int, int], None]
         ends = {timer: timers.ends_at(timer, own.get(timer.member_id)) + timers.GRACE for timer in running}
         for timer in [timer for timer, end in ends.items() if end < now()][:BATCH]:
             end = ends.pop(timer)
-            timer.problem, timer.ran_out = _hand_in_drafts(db, timer, end), True
+            problem = _hand_in_drafts(db, timer, end)
+            timer.problem, timer.ran_out = problem.message if problem else None, True
             _stop(db, timer, end - timers.GRACE)
         _hold_until(db, assignment, max(ends.values(), default=None))
         if ends:
@@ -119,6 +120,11 @@ def _hold_until(db: Session, assignment: Assignment, last_end: datetime | None) 
         before, assignment.timers_end_at = assignment.held_until, last_end
         if assignment.held_until != before:
             marks.refresh_all(db, assignment)
+
+
+def interrupted(db: Session, assignment: Assignment) -> list[Member]:
+    """Those whom an outage costs time: they have started, and have not chosen to finish."""
+    return [one.member for one in timers.of(db, assignment).values() if one.ran_out or not one.stopped_at]
 
 
 def give_time(
@@ -142,7 +148,10 @@ def give_time(
 def set_allowance(db: Session, student: Member, actor: Member, percent: int) -> None:
     """Set the share of extra time that a student has in every exam of the term."""
     if percent != student.extra_time_percent:
-        event, change = msg("Changed a standing allowance of extra time"), (student.extra_time_percent, percent)
+        event, change = (
+            msg("Changed a standing allowance of extra time"),
+            (student.extra_time_percent, percent),
+        )
         course_id = student.cohort.course_id
         audit.record(db, course_id, actor, event, member_id=student.id, extra_time_percent=change)
         student.extra_time_percent = percent

@@ -47,7 +47,11 @@ def candidates(db: Session, assignment: Assignment) -> list[Candidate]:
     own, started = accommodations(db, assignment), timers.of(db, assignment)
     chosen = Member.studies_in(assignment.cohort_id) | Member.id.in_(started)
     members = db.scalars(select(Member).where(chosen)).all()
-    saves = select(Draft.member_id, func.max(Draft.saved_at)).join(Exercise).filter_by(assignment_id=assignment.id)
+    saves = (
+        select(Draft.member_id, func.max(Draft.saved_at))
+        .join(Exercise)
+        .filter_by(assignment_id=assignment.id)
+    )
     saved_at = dict(db.execute(saves.group_by(Draft.member_id)).all())
     marks, size = marks_of(db, assignment, [one.id for one in members]), len(timers.drawn(assignment, None))
     rows = []

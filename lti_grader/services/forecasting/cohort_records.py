@@ -18,7 +18,7 @@ from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.workspace import Run
 from lti_grader.metrics import METRICS_VERSION, Measurement, combine
 from lti_grader.services.assignments import availability, untested
-from lti_grader.services.assignments.exercise_scores import AttemptScore, homework_of, exercise_scores
+from lti_grader.services.assignments.exercise_scores import AttemptScore, exercise_scores, homework_of
 from lti_grader.services.assignments.rules import dates_for, is_held
 from lti_grader.services.exams import absences
 from lti_grader.services.workspace import runs

@@ -20,7 +20,7 @@ from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
 from lti_grader.services import audit
-from lti_grader.services.assignments.exercise_scores import homework_of, exercise_scores
+from lti_grader.services.assignments.exercise_scores import exercise_scores, homework_of
 from lti_grader.services.assignments.rules import policy_of
 from lti_grader.services.exams import absences
 from lti_grader.services.exercises import downloading
@@ -183,7 +183,9 @@ def _runs(db: Session, cohort: Cohort) -> Iterator[Submission]:
         .join(Exercise, Exercise.id == Run.exercise_id)
         .join(Assignment, Assignment.id == Exercise.assignment_id)
     )
-    rows = db.execute(query.where(runs.of(learned_from(cohort.id))).order_by(Run.id)).yield_per(2000)
+    rows = db.execute(
+        query.where(runs.of(learned_from(cohort.id)), Assignment.exam_rules.is_(None)).order_by(Run.id)
+    ).yield_per(2000)
     for student, assignment, exercise, ran_at, files, error in rows:
         name, source = (next(iter(files)), runs.as_one_text(files)) if files else (None, None)
         yield Submission(student, assignment, exercise or None, (), name, source, ran_at, error=error)

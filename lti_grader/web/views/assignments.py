@@ -31,7 +31,7 @@ from lti_grader.web.i18n import translate
 from lti_grader.web.mark_changes import announce, previewed
 from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
-from lti_grader.web.task_page import attempts_table, task_page
+from lti_grader.web.task_page import attempts_table, exercises_shown, task_page
 from lti_grader.web.uploads import read_programs, uploaded
 
 blueprint = course_blueprint("assignments", "/assignments")
@@ -84,7 +84,7 @@ def show(assignment_id: int) -> str:
     chosen = request.args.get("exercise", type=int)
     if can("view_class") and chosen is None:
         return _class_page(assignment)
-    for exercise in assignment.exercises:
+    for exercise in exercises_shown(assignment):
         if chosen in (None, exercise.id):
             return task_page(exercise)
     raise NotFound("This assignment has no such exercise.")

@@ -58,4 +58,3 @@ def upgrade() -> None:
 
     with op.batch_alter_table("members", schema=None) as batch_op:
         batch_op.add_column(sa.Column("extra_time_percent", sa.Integer(), server_default="0", nullable=False))
-
