@@ -29,7 +29,7 @@ def similarity(folder: Path, as_json: bool, limit: int, starter: Path | None) ->
     import json
     import os
 
-    # Nothing here multiplies matrices, and starting their threads costs more than comparing a class.
+    # Starting threads for the matrices would cost more than comparing a class.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
@@ -79,7 +79,7 @@ def _ranked(index: "Index", count: int, limit: int) -> Iterator[Iterator[tuple[i
     """The pairs, most alike first, in batches."""
     import numpy as np
 
-    scores = np.concatenate([index.scores(one)[one + 1 :].astype(np.float32) for one in range(count - 1)])
+    scores = np.concatenate([row[one + 1 :] for one, row in index.rows(range(count))])
     row_starts = np.concatenate([[0], np.arange(count - 1, 0, -1).cumsum()])
     order = np.argsort(-scores, kind="stable")[: limit or None]
     for start in range(0, len(order), _LINES_AT_ONCE):

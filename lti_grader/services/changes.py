@@ -15,9 +15,11 @@ ASSESS_CLASS = "assess_class"
 TRAIN = "train"
 TALLY = "count_difficulties"
 RECORD_EXAM = "record_exam"
+COMPARE = "compare_work"
 REWRITE_COMMENTS = "rewrite_comments"
 
 TALLY_SECONDS = 30
+COMPARE_SECONDS = 30
 CLASS_REFRESH_SECONDS = 900
 """How long class statistics may lag behind new work."""
 
@@ -35,6 +37,7 @@ def students_changed(db: Session, cohort: Cohort, member_ids: Collection[int]) -
     if not wait:
         outbox.owe(db, ASSESS_STUDENTS, cohort.id)
     outbox.owe(db, TALLY, cohort.id, after=TALLY_SECONDS)
+    outbox.owe(db, COMPARE, cohort.course_id, after=COMPARE_SECONDS)
 
 
 def restart_if_erased(db: Session, member_ids: Collection[int]) -> None:
@@ -47,6 +50,7 @@ def class_changed(db: Session, cohort: Cohort) -> None:
     """The roster, the assignments or much of the work changed: reassess everyone."""
     outbox.owe(db, ASSESS_CLASS, cohort.id)
     outbox.owe(db, TALLY, cohort.id)
+    outbox.owe(db, COMPARE, cohort.course_id)
 
 
 def marks_changed(db: Session, cohort: Cohort, *, after: float = 0) -> None:

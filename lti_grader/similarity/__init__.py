@@ -2,7 +2,7 @@
 
 from lti_grader.similarity.fingerprints import FINGERPRINT_VERSION, Fingerprint, fingerprint
 from lti_grader.similarity.index import ALIKE, Index, clusters
-from lti_grader.similarity.passages import Passage, Span, matching_passages
+from lti_grader.similarity.passages import Passage, Span, earliest_with, matching_passages
 from lti_grader.similarity.statements import Source, sources
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Source",
     "Span",
     "clusters",
+    "earliest_with",
     "fingerprint",
     "matching_passages",
     "sources",

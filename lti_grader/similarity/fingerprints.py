@@ -14,9 +14,10 @@ from lti_grader.similarity.statements import TEXT, Source, shape, statements
 FINGERPRINT_VERSION = 1
 """Raise it when the hashes change. Stored fingerprints are then made again."""
 
-Hashes = NDArray[np.uint64]
+Hashes = NDArray[np.uint32]
+_Wide = NDArray[np.uint64]
 
-_NONE: Hashes = np.empty(0, np.uint64)
+_NONE: _Wide = np.empty(0, np.uint64)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SHIFT = np.uint64(29)
 _NAME = crc32(b"name")
@@ -29,14 +30,15 @@ class Fingerprint(NamedTuple):
     """Names, texts and comments as they were typed."""
 
     def without(self, starter: "Fingerprint") -> "Fingerprint":
-        return Fingerprint(*(own[~np.isin(own, given)] for own, given in zip(self, starter, strict=True)))
+        parts = zip(self, starter, strict=True)
+        return Fingerprint(*(own[~np.isin(own, given, assume_unique=True)] for own, given in parts))
 
     def to_bytes(self) -> bytes:
-        return np.concatenate([np.array([len(self.structure)], np.uint64), *self]).astype("<u8").tobytes()
+        return np.concatenate([np.array([len(self.structure)], np.uint32), *self]).astype("<u4").tobytes()
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Self:
-        hashes = np.frombuffer(packed, "<u8")
+        hashes = np.frombuffer(packed, "<u4")
         return cls(*np.split(hashes[1:], [int(hashes[0])]))
 
 
@@ -54,7 +56,7 @@ def fingerprint(files: Iterable[Source]) -> Fingerprint:
     return Fingerprint(_distinct(structure), _distinct(wording))
 
 
-def _hashes(found: list[list[Token]]) -> tuple[list[Hashes], list[Hashes]]:
+def _hashes(found: list[list[Token]]) -> tuple[list[_Wide], list[_Wide]]:
     tokens = list(chain.from_iterable(found))
     words = list(map(TEXT, tokens))
     vocabulary = dict(zip(words, tokens, strict=True))
@@ -84,14 +86,14 @@ def _hashes(found: list[list[Token]]) -> tuple[list[Hashes], list[Hashes]]:
     return [four, whole, _joined(whole[:-1], whole[1:]), *flow], [typed, phrases]
 
 
-def _next(hashes: Hashes, follows: NDArray[np.bool_]) -> Hashes:
+def _next(hashes: _Wide, follows: NDArray[np.bool_]) -> _Wide:
     """Each token's successor in its statement, or zero."""
     result = np.zeros(len(hashes), np.uint64)
     result[:-1] = hashes[1:] * follows
     return result
 
 
-def _joined(first: Hashes, second: Hashes) -> Hashes:
+def _joined(first: _Wide, second: _Wide) -> _Wide:
     mixed = (first * _MULTIPLIER + second) * _MULTIPLIER
     return mixed ^ (mixed >> _SHIFT)
 
@@ -100,6 +102,6 @@ def _hash(text: str) -> int:
     return crc32(text.encode(errors="replace"))
 
 
-def _distinct(parts: list[Hashes]) -> Hashes:
-    hashes = np.sort(np.concatenate(parts))
+def _distinct(parts: list[_Wide]) -> Hashes:
+    hashes = np.sort(np.concatenate(parts).astype(np.uint32))
     return np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]])

@@ -1,7 +1,7 @@
 """The passages that two programs share, wherever each has them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -35,8 +35,7 @@ def matching_passages(
     a: Sequence[Source], b: Sequence[Source], starter: Sequence[Source] = ()
 ) -> list[Passage]:
     """Runs of statements with the same shape, in the order of `a`. The longest are matched first."""
-    given = {one.words for one in _read(starter)}
-    left, right = ([one for one in _read(files) if one.words not in given] for files in (a, b))
+    left, right = _own_statements([a, b], starter)
 
     def strength(run: list[tuple[int, int]]) -> tuple[int, int]:
         return sum(len(left[i].shape) for i, _ in run), sum(left[i].words == right[j].words for i, j in run)
@@ -53,6 +52,31 @@ def matching_passages(
                 (i, j), (last_i, last_j) = part[0], part[-1]
                 passages.append(Passage(_span(left[i], left[last_i]), _span(right[j], right[last_j])))
     return sorted(passages)
+
+
+def earliest_with(
+    spans: Sequence[Span], versions: Sequence[Sequence[Source]], starter: Sequence[Source] = ()
+) -> list[int]:
+    """For each span of a program's last version, the place of the first version that holds its statements."""
+    read = _own_statements(versions, starter)
+    outlines = list(map(_outline, read))
+    places = []
+    for file, first, last in spans:
+        inside = (one for one in read[-1] if one.span.file == file and first <= one.span.first <= last)
+        wanted = _outline(inside)
+        places.append(next(place for place, outline in enumerate(outlines) if wanted in outline))
+    return places
+
+
+def _outline(found: Iterable[_Statement]) -> str:
+    return "\n" + "".join(" ".join(one.shape) + "\n" for one in found)
+
+
+def _own_statements(
+    programs: Sequence[Sequence[Source]], starter: Sequence[Source]
+) -> list[list[_Statement]]:
+    given = {one.words for one in _read(starter)}
+    return [[one for one in _read(files) if one.words not in given] for files in programs]
 
 
 def _read(files: Sequence[Source]) -> Iterator[_Statement]:

@@ -277,6 +277,11 @@ def the_class_is_assessed(scene):
 
 
 @writer
+def the_work_is_compared(scene):
+    return _job(scene, changes.COMPARE, after=[changes.MEASURE])
+
+
+@writer
 def ada_is_assessed(scene):
     the_class_is_assessed(scene)()
     return _job(scene, changes.ASSESS_STUDENTS, after=[evaluating.MARK, changes.MEASURE])

@@ -30,7 +30,7 @@ def index_of(*texts, starter=""):
 
 
 def test_a_renamed_reformatted_reordered_and_padded_copy_stands_out():
-    own, copy, *honest = index_of(ORIGINAL, DISGUISED, *HONEST).scores(0)
+    own, copy, *honest = index_of(ORIGINAL, DISGUISED, *HONEST).scores([0])[0]
     assert own == pytest.approx(1)
     assert copy > ALIKE
     assert max(honest) < 0.2
@@ -43,26 +43,26 @@ def test_names_layout_comments_and_needless_braces_change_nothing(key):
     )
     copy = copy.replace("; ", ";\n  /* note */\n").replace("return my_best", "int spare = 3; return my_best")
     prints = [fingerprint([Source(text, language_named(key))]) for text in (BRACES, copy)]
-    assert Index(prints).scores(0)[1] == pytest.approx(1)
+    assert Index(prints).scores([0])[0][1] == pytest.approx(1)
 
 
 def test_starter_code_is_neither_scored_nor_shown():
     first, second = ORIGINAL + HONEST[0], ORIGINAL + HONEST[1]
-    assert index_of(first, second).scores(0)[1] > ALIKE
-    assert index_of(first, second, starter=ORIGINAL).scores(0)[1] < 0.2
+    assert index_of(first, second).scores([0])[0][1] > ALIKE
+    assert index_of(first, second, starter=ORIGINAL).scores([0])[0][1] < 0.2
     assert all(one.a.first > 19 for one in matching_passages(python(first), python(second), python(ORIGINAL)))
 
 
 def test_what_the_whole_class_writes_is_too_usual_to_tell():
     index = index_of(*[ORIGINAL] * 40)
     assert index.too_short.all()
-    assert index.scores(0).max() < 0.2
+    assert index.scores([0])[0].max() < 0.2
 
 
 def test_equal_one_liners_are_too_short_to_tell():
     index = index_of("print(int(input()) * 2)", "print(int(input()) * 2)", ORIGINAL)
     assert index.too_short.tolist() == [True, True, False]
-    assert index.scores(0)[1] < ALIKE
+    assert index.scores([0])[0][1] < ALIKE
 
 
 def test_passages_are_found_where_they_were_moved_to():
@@ -81,7 +81,7 @@ def test_no_text_makes_it_fail(text):
     for language in all_languages().values():
         files = [Source(text, language)]
         stored = Fingerprint.from_bytes(fingerprint(files).to_bytes())
-        assert 0 <= Index([stored, fingerprint(files)]).scores(0)[1] <= 1
+        assert 0 <= Index([stored, fingerprint(files)]).scores([0])[0][1] <= 1
         assert all(one.a.first <= one.a.last for one in matching_passages(files, files))
 
 

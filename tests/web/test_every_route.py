@@ -15,6 +15,7 @@ from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Chooser
 from lti_grader.db.tables.imports import Import
 from lti_grader.db.tables.releases import Release
+from lti_grader.db.tables.similarity import SimilarPair
 from lti_grader.marking.criteria import Criteria
 from tests.support.classroom import Classroom
 
@@ -30,7 +31,7 @@ OUTSIDE_COURSES = {
 }
 #: Arguments that choose a variant of a page. Every other one names a row.
 VARIANTS = {"kind", "action", "name"}
-ONE_STUDENTS = {"member_id", "attempt_id", "file_id", "attachment_id", "grade_id"}
+ONE_STUDENTS = {"member_id", "attempt_id", "file_id", "attachment_id", "grade_id", "pair_id"}
 CLOSED_TO_ASSISTANTS = {
     "release",
     "imports",
@@ -79,6 +80,11 @@ class Furnished(Classroom):
                 Attachment(attempt_id=attempt.id, name=f"{secret}.txt", content=secret.encode())
             ),
             "upload_id": self.add(ExerciseUpload(name=secret, content=b"", **cohort)),
+            "pair_id": self.add(
+                SimilarPair(
+                    exercise_id=attempt.exercise_id, attempt_a_id=attempt.id, attempt_b_id=attempt.id, score=1
+                )
+            ),
             "exam_id": self.exam("final", {self.student: 7}),
             "request_id": self.add(ReviewRequest(member_id=self.student.id, message=secret)),
             "column_id": column,

@@ -6,7 +6,7 @@ from io import BytesIO
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from sqlalchemy import ColumnElement, FromClause, LargeBinary, select
+from sqlalchemy import ColumnElement, FromClause, LargeBinary, or_, select
 from sqlalchemy.orm import Session
 from werkzeug.utils import secure_filename
 
@@ -70,9 +70,9 @@ def _with_all_it_owns(
         ],
     )
     for child in Base.metadata.tables.values():
-        for key in child.foreign_keys:
-            if key.column.table is table and key.ondelete == "CASCADE":
-                yield from _with_all_it_owns(db, child, key.parent.in_(select(key.column).where(chosen)))
+        keys = [key for key in child.foreign_keys if key.column.table is table and key.ondelete == "CASCADE"]
+        if owned := [key.parent.in_(select(key.column).where(chosen)) for key in keys]:
+            yield from _with_all_it_owns(db, child, or_(*owned))
 
 
 def _titles(db: Session, enrolments: Sequence[Member]) -> dict[str, dict[int, str]]:

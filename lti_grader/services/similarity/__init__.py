@@ -1,0 +1,1 @@
+"""Finding work that is alike, for staff to look at."""
