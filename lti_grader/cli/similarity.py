@@ -65,13 +65,15 @@ def _fingerprint(path: Path) -> "Fingerprint | None":
     from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
     from lti_grader.similarity import fingerprint, sources
 
-    files = []
     found = list(programs_in(path, DEFAULT_LEGACY_ENCODING))
-    for name, text in found or [(str(path), None)]:
+    if not found:
+        click.echo(f"Left out {path}: It holds no source file.", err=True)
+    files = []
+    for name, text in found:
         if isinstance(text, str):
             files.append((name, text))
         else:
-            click.echo(f"Left out {name}: {text or 'It holds no source file.'}", err=True)
+            click.echo(f"Left out {name}: {text}", err=True)
     return fingerprint(sources(files)) if files else None
 
 

@@ -46,6 +46,7 @@ def menu(area: str | None = None) -> Menu:
     more = [
         ("exams", _("Exams"), "import"),
         ("imports", _("Import and export"), "import"),
+        ("similarity", _("Similar work"), "view_class"),
         ("people", _("People"), "view_class"),
         ("delivery", _("Delivery"), "view_class"),
         ("settings", _("Settings"), "configure"),

@@ -9,8 +9,9 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
+from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Exercise, GroupPlace
+from lti_grader.db.tables.assignments import Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Mark
 from lti_grader.db.tables.courses import Cohort, Role
 from lti_grader.db.tables.similarity import SimilarPair, StoredFingerprint
@@ -39,8 +40,17 @@ class Lab:
         return member
 
     def compare(self):
-        run_owed(self.room.site, changes.MEASURE, changes.COMPARE)
-        return self.room.rows(SimilarPair)
+        return compare(self.room)
+
+
+def compare(room):
+    """Run the comparison that is owed, without its delay."""
+    run_owed(room.site, changes.MEASURE)
+    with room.site.database.write() as db:
+        assert outbox.status(db, changes.COMPARE, room.course.id)
+        outbox.owe(db, changes.COMPARE, room.course.id)
+    run_owed(room.site, changes.COMPARE)
+    return room.rows(SimilarPair)
 
 
 @pytest.fixture
@@ -50,12 +60,13 @@ def lab(classroom):
 
 @on_each_database
 def test_a_disguised_copy_is_listed_with_who_had_it_first_and_changes_no_mark(lab, visit):
-    lab.hand_in("Bo", DISGUISED, days_ago=3)
+    bo = lab.hand_in("Bo", DISGUISED, days_ago=3)
     lab.hand_in(lab.ada, ORIGINAL + "print()\n")
     marks = [(one.member_id, one.score) for one in lab.room.rows(Mark)]
     (pair,) = lab.compare()
     teacher = visit(lab.room.teacher)
     assert "Ada and Bo" in text_of(teacher.get(lab.url))
+    assert f"{lab.url}/pairs/{pair.id}" in teacher.get(f"{lab.room.url}/students/{bo.id}").text
     page = text_of(teacher.get(f"{lab.url}/pairs/{pair.id}"))
     assert "Handed in first by Ada" in page
     assert "Handed in first by Bo" not in page
@@ -63,11 +74,20 @@ def test_a_disguised_copy_is_listed_with_who_had_it_first_and_changes_no_mark(la
 
 
 def test_a_passage_dates_from_the_first_attempt_that_held_it(lab, visit):
-    lab.hand_in(lab.ada, ORIGINAL + HONEST[0][:60], days_ago=1)
-    lab.hand_in("Bo", ORIGINAL + "import os\n" + HONEST[0][:60], days_ago=3)
+    lab.hand_in(
+        "Bo",
+        ORIGINAL + "import os\n" + "print(sorted({width, noise}, key=abs)[::-1], sep=chr(9))",
+        days_ago=3,
+    )
+    lab.hand_in(
+        lab.ada,
+        ORIGINAL + "del width\n" + "print(sorted({width, noise}, key=abs)[::-1], sep=chr(9))",
+        days_ago=1,
+    )
     (pair,) = lab.compare()
     page = text_of(visit(lab.room.teacher).get(f"{lab.url}/pairs/{pair.id}"))
     assert "Passage 1 Handed in first by Ada" in page
+    assert "Passage 2 Handed in first by Bo" in page
 
 
 def test_earlier_terms_count_but_not_a_repeating_students_own_work(lab, visit):
@@ -85,7 +105,9 @@ def test_partners_and_test_students_are_no_pair(lab):
     bo = lab.hand_in("Bo", ORIGINAL)
     lab.hand_in("Tester", ORIGINAL, role=Role.TEST_STUDENT)
     for member in (lab.ada, bo):
-        lab.room.add(GroupPlace(assignment_id=lab.exercise.assignment_id, member_id=member.id, code="ours"))
+        lab.room.add(
+            GroupMembership(assignment_id=lab.exercise.assignment_id, member_id=member.id, code="ours")
+        )
     assert lab.compare() == []
 
 
@@ -102,7 +124,7 @@ def test_a_short_exercise_says_so_and_lists_nobody(classroom, visit):
     exercise = classroom.assignment().exercises[0]
     for _ in range(3):
         classroom.hand_in(classroom.member(), exercise, "print(int(input()) * 2)\n")
-    run_owed(classroom.site, changes.MEASURE, changes.COMPARE)
+    compare(classroom)
     page = text_of(visit(classroom.teacher).get(f"{classroom.url}/similarity/exercises/{exercise.id}"))
     assert "too short to tell" in page
     assert "No work stands out" in page

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment, Exercise, GroupPlace
+from lti_grader.db.tables.assignments import Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.similarity import ExerciseComparison, SimilarPair, StoredFingerprint
@@ -74,7 +74,9 @@ def _waiting(db: Session, course: Course) -> list[tuple[int, _Stamp]]:
     work = _work(course.id, *keys, func.count(), func.max(Attempt.id)).group_by(*keys)
     totals = {(assignment, exercise): rest for assignment, exercise, *rest in db.execute(work)}
     this_term = Assignment.cohort_id == course.cohort.id
-    placed = select(Assignment.id, func.count()).join(GroupPlace).where(this_term).group_by(Assignment.id)
+    placed = (
+        select(Assignment.id, func.count()).join(GroupMembership).where(this_term).group_by(Assignment.id)
+    )
     places = dict(db.execute(placed).all())
     query = select(Exercise, Assignment.key, ExerciseComparison).join(Exercise.assignment)
     query = query.outerjoin(ExerciseComparison).where(
@@ -142,7 +144,9 @@ def _authors(db: Session, exercise: Exercise, credits: Sequence[Any]) -> dict[in
     for row in credits:
         identity = ("user", row.user_id) if row.user_id else ("key", row.key)
         links += [(("member", row.member_id), one) for one in (("attempt", row.id), identity)]
-    places = select(GroupPlace.member_id, GroupPlace.code).filter_by(assignment_id=exercise.assignment_id)
+    places = select(GroupMembership.member_id, GroupMembership.code).filter_by(
+        assignment_id=exercise.assignment_id
+    )
     links += [(("member", member_id), ("group", code)) for member_id, code in db.execute(places)]
     number_of = {one: number for number, group in enumerate(clusters(links)) for one in group}
     return {row.id: number_of["attempt", row.id] for row in credits}

@@ -6,8 +6,10 @@ from itertools import product
 from typing import NamedTuple
 
 from sqlalchemy import CompoundSelect, Select, func, select, union
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
+from lti_grader.assessment.options import Family
+from lti_grader.assessment.results import Estimate
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit
@@ -55,10 +57,10 @@ class ExerciseSummary(NamedTuple):
 
 
 def _visible(cohort: Cohort) -> Select[SimilarPair]:
-    """Joining both attempts leaves out the pairs of which a limited assistant may see only half."""
-    a, b = aliased(Attempt), aliased(Attempt)
+    """Asking for both attempts leaves out the pairs of which a limited assistant may see only half."""
     query = select(SimilarPair).join(Exercise, Exercise.id == SimilarPair.exercise_id).join(Assignment)
-    query = query.join(a, a.id == SimilarPair.attempt_a_id).join(b, b.id == SimilarPair.attempt_b_id)
+    for side in (SimilarPair.attempt_a_id, SimilarPair.attempt_b_id):
+        query = query.where(side.in_(select(Attempt.id)))
     return query.where(Assignment.cohort_id == cohort.id)
 
 
@@ -70,11 +72,16 @@ def get(db: Session, cohort: Cohort, pair_id: int) -> SimilarPair:
     return pair
 
 
-def ranked(db: Session, cohort: Cohort, exercise_id: int | None = None) -> list[Pair]:
+def ranked(
+    db: Session, cohort: Cohort, exercise_id: int | None = None, member_id: int | None = None
+) -> list[Pair]:
     """The most alike first, with the dismissed ones."""
     query = _visible(cohort)
     if exercise_id:
         query = query.where(SimilarPair.exercise_id == exercise_id)
+    if member_id:
+        own = select(Credit.attempt_id).where(Credit.member_id == member_id)
+        query = query.where(SimilarPair.attempt_a_id.in_(own) | SimilarPair.attempt_b_id.in_(own))
     sides = (query.with_only_columns(one) for one in (SimilarPair.attempt_a_id, SimilarPair.attempt_b_id))
     authors, names = authors_of(db, union(*sides)), exercise_names(db, cohort)
     return [
@@ -99,6 +106,17 @@ def authors_of(db: Session, attempt_ids: Sequence[int] | CompoundSelect[int]) ->
     ):
         authors[attempt_id].append(Student(member_id, name, term if ended else None))
     return authors
+
+
+def of_student(db: Session, cohort: Cohort, student: Member) -> list[Pair]:
+    """Their pairs that nobody has dismissed."""
+    return [pair for pair in ranked(db, cohort, member_id=student.id) if not pair.dismissed]
+
+
+def without_praise_for_unlikeness(estimate: Estimate) -> Estimate:
+    """For a student with a pair, whose other files may well be less like classmates' than is usual."""
+    kept = [one for one in estimate.reasons if Family.LIKENESS not in one.families or one.amount < 0]
+    return estimate.model_copy(update={"reasons": tuple(kept)})
 
 
 def by_students(pairs: Iterable[Pair]) -> list[StudentPair]:

@@ -20,6 +20,7 @@ from lti_grader.services.forecasting import (
     review_requests,
     snapshots,
 )
+from lti_grader.services.similarity import pairs
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import CHANCES, chosen_section, concept_names, section_links, student_columns
 from lti_grader.web.forms.overrides import EstimateOverrideForm
@@ -84,13 +85,16 @@ def _page(student: Member, override_form: EstimateOverrideForm | None = None) ->
     override = student_profile.override(g.db, student)
     if override_form is None and preview.scale:
         override_form = EstimateOverrideForm(override, preview.scale)
+    similar = pairs.of_student(g.db, g.cohort, student)
+    explained = pairs.without_praise_for_unlikeness(estimate) if estimate and similar else estimate
     work = student_profile.hand_ins(g.db, g.cohort, student)
     return render_template(
         "students/show.html",
         student=student,
         summary=summary,
         level=at_risk.level_of(summary),
-        main_reasons=student_profile.main_reasons,
+        reasons=student_profile.main_reasons(explained) if explained else [],
+        similar=similar,
         flag_labels=FLAG_LABELS,
         forecast=forecast,
         levels=concepts.ordered_levels(g.course.settings, forecast.assessment.concepts if forecast else ()),
