@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0016"
-down_revision = "0015"
+revision = "0017"
+down_revision = "0016"
 
 COMPARE_STORED_WORK = sa.text("""
     INSERT INTO outbox (kind, subject, priority, due_at, failures, done, total)
