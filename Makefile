@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Installing bundles the editor, so a change to its sources installs again.
 PACKAGING := pyproject.toml constraints.txt hatch_build.py $(wildcard frontend/*.js*)
+QUICK := not (slow or browser or faults or postgres or stateful or peer)
 
 .PHONY: demo test lint benchmarks migration translations lock
 
@@ -10,7 +11,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/lti-grader demo $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(if $(ARGS),$(ARGS),-m '$(QUICK)')
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -20,6 +20,8 @@ from lti_grader.formats.course_folder import Student, write_course_folder
 from lti_grader.marking.sandbox import Sandbox
 from tests.support.web import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def scratch(tmp_path):

@@ -39,6 +39,7 @@ def test_python_examples_give_what_they_show(page):
     assert doctest.testfile(str(page), module_relative=False).failed == 0
 
 
+@pytest.mark.slow
 @pages_where(lambda page: blocks(page, "bash"))
 def test_shell_examples_run(page, tmp_path):
     """Blocks marked ``bash`` need nothing but an empty folder. Those marked ``sh`` need a server or root."""

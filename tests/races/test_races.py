@@ -17,6 +17,8 @@ from tests.races.writers import WRITERS
 from tests.support.marking import text_of
 from tests.support.site import on_each_database
 
+pytestmark = pytest.mark.slow
+
 HEAD_START_SECONDS = 0.25
 """If the second writer has not finished by then, it is taken to be waiting for the first one's lock."""
 NEED_A_MODEL = {

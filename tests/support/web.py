@@ -5,9 +5,10 @@ import threading
 import time
 
 import pytest
-from flask import g
+from flask import Flask, g
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
+from jinja2 import FileSystemBytecodeCache
 from werkzeug.serving import make_server
 
 from lti_grader.db.tables.courses import Member
@@ -55,6 +56,15 @@ def visit_as(app, member, *, role=None, locale=None):
     with client.session_transaction() as session:
         session.update(cookie)
     return client
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _templates_compile_once(tmp_path_factory):
+    """Each test has an app of its own, and compiling its templates again would take a third of the time."""
+    cache = FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Flask, "jinja_options", {"bytecode_cache": cache})
+        yield
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from tests.support.crawling import MARKUP, crawl, one_of_each, queries_run
 from tests.support.release_pages import release_estimates
 from tests.support.uploads import zip_of
 
+pytestmark = pytest.mark.slow
+
 MAIN_PAGES = {"home", "help", "reteach", "students", "trust", "release", "settings", "assignments", "people"}
 
 

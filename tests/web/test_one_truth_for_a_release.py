@@ -24,6 +24,8 @@ from tests.support.release_pages import Released, release_estimates
 from tests.support.releasing import act, catch_up, estimates
 from tests.web.test_who_needs_help import exported
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def unconfirmed(term, tool_url, lms, visit):

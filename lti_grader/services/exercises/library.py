@@ -3,8 +3,9 @@
 import secrets
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
@@ -13,7 +14,7 @@ from lti_grader.db.tables.difficulties import Difficulties
 from lti_grader.errors import NotFound
 from lti_grader.exercises.definitions import AssignmentDefinition, folder_name
 from lti_grader.formats.headers import words
-from lti_grader.languages import PYTHON, all_languages
+from lti_grader.languages import PYTHON, language_named
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit
 from lti_grader.services.assignments.rules import criteria_of
@@ -53,43 +54,41 @@ class LibraryEntry:
 
 
 def entries(db: Session, teacher: Member) -> list[LibraryEntry]:
-    language = func.coalesce(Exercise.criteria["language"].as_string(), PYTHON.key)
-    query = select(Exercise.id, Exercise.key, Exercise.title, Exercise.concepts, Exercise.shared, language)
-    query = query.add_columns(Assignment.key, Assignment.title, Cohort.id, Course.title, _teaches(teacher))
-    query = (
-        query.select_from(Exercise).join(Assignment).join(Cohort).join(Course, Course.id == Cohort.course_id)
-    )
-    rows = db.execute(query.where(_offered_to(teacher)).order_by(Exercise.id.desc())).all()
-    counted = db.scalars(
-        select(Difficulties.tallies).where(Difficulties.cohort_id.in_({row[8] for row in rows}))
-    )
+    columns: list[Any] = [
+        *(Exercise.id, Exercise.key, Exercise.title, Exercise.concepts, Exercise.shared),
+        func.coalesce(Exercise.criteria["language"].as_string(), PYTHON.key).label("language"),
+        *(Assignment.key.label("assignment_key"), Assignment.title.label("assignment"), Assignment.cohort_id),
+        *(Course.title.label("course"), _teaches(teacher).label("is_own")),
+    ]
+    newest_first = (Assignment.cohort_id != teacher.cohort_id, Exercise.id.desc())
+    rows = db.execute(_offered_to(teacher, *columns).order_by(*newest_first)).all()
 
-    settings, languages = teacher.cohort.course.settings, all_languages()
+    settings = teacher.cohort.course.settings
     found: dict[tuple[object, ...], LibraryEntry] = {}
     by_id = {}
-    for row in sorted(rows, key=lambda row: row[8] != teacher.cohort_id):
-        exercise_id, key, title, tags, shared, tongue, lab_key, lab, cohort_id, course, is_own = row
+    for row in rows:
         entry = LibraryEntry(
-            exercise_id,
-            f"{lab}: {title}" if title and title != lab else lab,
-            course,
-            languages[tongue].name if tongue in languages else tongue,
-            [concepts.label(settings, tag) for tag in tags],
-            cohort_id == teacher.cohort_id,
-            is_own,
-            shared,
+            exercise_id=row.id,
+            title=row.assignment if row.title in ("", row.assignment) else f"{row.assignment}: {row.title}",
+            course=row.course,
+            language=language_named(row.language).name,
+            concepts=[concepts.label(settings, key) for key in row.concepts],
+            is_here=row.cohort_id == teacher.cohort_id,
+            is_own=row.is_own,
+            is_shared=row.shared,
         )
         # A new term or a copied course repeats the keys.
-        by_id[exercise_id] = found.setdefault((lab_key, key, entry.title, is_own), entry)
-    for tally in (one for tallies in counted for one in tallies.exercises if one.exercise_id in by_id):
-        by_id[tally.exercise_id].scored += tally.scored
-        by_id[tally.exercise_id].solved += tally.solved
+        by_id[row.id] = found.setdefault((row.assignment_key, row.key, entry.title, row.is_own), entry)
+    counted = select(Difficulties.tallies).where(Difficulties.cohort_id.in_({row.cohort_id for row in rows}))
+    for tally in (one for tallies in db.scalars(counted) for one in tallies.exercises):
+        if tally.exercise_id in by_id:
+            by_id[tally.exercise_id].scored += tally.scored
+            by_id[tally.exercise_id].solved += tally.solved
     return list(found.values())
 
 
 def find(db: Session, teacher: Member, exercise_ids: Collection[int]) -> Sequence[Exercise]:
-    query = select(Exercise).join(Assignment).join(Cohort).join(Course, Course.id == Cohort.course_id)
-    query = query.where(_offered_to(teacher), Exercise.id.in_(exercise_ids))
+    query = _offered_to(teacher, Exercise).where(Exercise.id.in_(exercise_ids))
     found = db.scalars(query.order_by(Assignment.id, Exercise.position, Exercise.id)).all()
     if len(found) < len(set(exercise_ids)):
         raise NotFound("One of those exercises has left the library. Search it again.")
@@ -137,11 +136,13 @@ def set_shared(db: Session, exercise: Exercise, actor: Member, shared: bool) -> 
     audit.record(db, assignment.cohort.course_id, actor, event)
 
 
-def _offered_to(teacher: Member) -> ColumnElement[bool]:
+def _offered_to(teacher: Member, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Whoever teaches one course may be a student of another, and sees nothing that it shares."""
     on_platform = Course.platform_id == teacher.cohort.course.platform_id
     shared = Exercise.shared & ~_is_in(teacher, Member.role == Role.STUDENT)
-    return on_platform & Exercise.criteria.is_not(None) & (_teaches(teacher) | shared)
+    query = select(*columns).select_from(Exercise).join(Assignment).join(Cohort)
+    query = query.join(Course, Course.id == Cohort.course_id)
+    return query.where(on_platform, Exercise.criteria.is_not(None), _teaches(teacher) | shared)
 
 
 def _teaches(teacher: Member) -> ColumnElement[bool]:

@@ -22,6 +22,8 @@ from lti_grader.errors import UserError
 from tests.support.browser import accessibility_faults
 from tests.support.generated_courses import START, generate, only, with_marks
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = Options(target={"final": 1}, folds=3)
 BRIEF = OPTIONS.model_copy(update={"earlier_stages": False, "kind": Kind.INDEX})
 RULED = OPTIONS.model_copy(update={"earlier_stages": False})

@@ -31,6 +31,8 @@ from tests.support.releasing import act, catch_up, confirm_column, estimates, ow
 from tests.support.site import on_each_database
 from tests.support.term import Term
 
+pytestmark = pytest.mark.slow
+
 
 def test_before_any_marks_there_is_progress_and_no_grade(classroom):
     term = Term(classroom, size=5)

@@ -8,6 +8,8 @@ from lti_grader.db.tables.operations import AuditEntry
 from tests.support.classroom import Classroom
 from tests.support.site import on_each_database
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def teacher(graded, visit):

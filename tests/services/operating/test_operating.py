@@ -25,6 +25,8 @@ from lti_grader.web.app import create_app
 from tests.support.site import on_each_database
 from tests.support.web import free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def answers(url):
     try:
