@@ -26,6 +26,7 @@ ON_REAL_DATA = (
     "nmic",
     "criteria",
     "verdicts",
+    "compiled",
     "accuracy",
     "laws",
 )

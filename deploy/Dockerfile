@@ -10,8 +10,10 @@ RUN python -m venv /opt/lti-grader \
 
 FROM python:3.11-slim-bookworm
 # Debian drops a package's old version with each security update, so a pin would break the build.
+# For Python courses alone, build with --build-arg TOOLCHAINS=
+ARG TOOLCHAINS="gcc libc6-dev g++ default-jdk-headless"
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap \
+    && apt-get install --yes --no-install-recommends bubblewrap $TOOLCHAINS \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home --home-dir /var/lib/lti-grader lti-grader
 # The base image has no compiled files and the sandbox cannot write any, so imports would use students' CPU time.

@@ -22,6 +22,7 @@ from lti_grader.exercises.trees import Tree, folders_with, text_of, under
 from lti_grader.formats.archives import natural_order
 from lti_grader.formats.hand_ins import source_text
 from lti_grader.languages import clean_name, language_named, language_of_file, language_of_files
+from lti_grader.marking.compiled.building import validate_build
 from lti_grader.marking.constructs import CALL, CONSTRUCTS
 from lti_grader.marking.criteria import Case, Criteria, Solution
 from lti_grader.marking.pairs import check_count
@@ -97,6 +98,7 @@ def _validate(criteria: Criteria) -> None:
     """Refuse what the pages would."""
     check_size(size_of(criteria))
     validate_comparisons(criteria)
+    validate_build(criteria)
     for key in (*criteria.required, *criteria.forbidden):
         if key not in CONSTRUCTS and not key.startswith(CALL):
             raise UserError(
@@ -107,7 +109,7 @@ def _validate(criteria: Criteria) -> None:
         if names[case.name] > 1:
             raise UserError("Another test is already named %(name)s.", name=case.name)
         with errors_in(case.name):
-            validate_case(case)
+            validate_case(case, language_named(criteria.language))
 
 
 def _assignment(tree: Tree, folder: str) -> tuple[int | None, AssignmentDefinition]:

@@ -12,6 +12,8 @@ from lti_grader.db.tables.platforms import Platform
 from lti_grader.errors import UserError
 from lti_grader.jobs.queues import open_queue
 from lti_grader.jobs.registry import Queue
+from lti_grader.languages import all_languages
+from lti_grader.marking.compiled.programs import toolchain_problem
 from lti_grader.marking.sandbox import Sandbox
 from lti_grader.services.operating import exposure, monitoring
 from lti_grader.services.site import Site, open_existing
@@ -29,8 +31,11 @@ class Finding(NamedTuple):
 def examine(settings: Settings) -> Iterator[Finding]:
     dangers = exposure.dangers(settings, "localhost")
     yield Finding("settings", "failed" if dangers else "ok", " ".join(map(str, dangers)) or settings.url)
-    problem = Sandbox.from_settings(settings).problem()
+    sandbox = Sandbox.from_settings(settings)
+    problem = sandbox.problem()
     yield Finding("sandbox", "failed" if problem else "ok", str(problem or "A program ran in it."))
+    if not problem:
+        yield from _toolchains(sandbox)
     try:
         site = open_existing(settings)
     except UserError as error:
@@ -40,6 +45,17 @@ def examine(settings: Settings) -> Iterator[Finding]:
         return
     yield Finding("database", "ok", site.database.engine.url.render_as_string().partition("?")[0])
     yield from (check(site) for check in (_disk, _queue, _workers, _platforms, _deliveries))
+
+
+def _toolchains(sandbox: Sandbox) -> Iterator[Finding]:
+    """One that is missing is no failure, since a Python course needs none."""
+    for language in all_languages().values():
+        if not language.toolchain:
+            continue
+        if problem := toolchain_problem(sandbox, language):
+            yield Finding(language.key, "failed" if language.is_installed else "warning", str(problem))
+        else:
+            yield Finding(language.key, "ok", f"A program in {language.name} was compiled and ran.")
 
 
 def _disk(site: Site) -> Finding:

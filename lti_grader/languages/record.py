@@ -4,14 +4,7 @@ from dataclasses import dataclass
 
 from lti_grader.languages.grammar import Grammar
 from lti_grader.languages.lexicon import Lexicon, Token
-
-
-@dataclass(frozen=True)
-class Toolchain:
-    """How a language's programs are built and run."""
-
-    programs: tuple[str, ...]
-    """Those that the system must have."""
+from lti_grader.languages.toolchain import Toolchain
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,6 +36,10 @@ class Language:
     """The folders and suffixes of all else that IDEs and compilers write, in lower case."""
     toolchain: Toolchain | None = None
     """None for Python, which the sandbox's own interpreter runs."""
+
+    @property
+    def is_installed(self) -> bool:
+        return not (self.toolchain and self.toolchain.missing())
 
     def tokens(self, source: str) -> list[Token]:
         """The tokens of any text, however broken, without comments."""

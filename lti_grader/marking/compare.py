@@ -114,15 +114,20 @@ def _close(expected: float, actual: float) -> bool:
     return gap <= max(8 * math.ulp(size), min(1e-9 * size, 1e-6))
 
 
-class _NamedFloats(ast.NodeTransformer):
+_NAMED = {"inf": float("inf"), "nan": float("nan"), "true": True, "false": False, "null": None}
+
+
+class _NamedValues(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
+        return ast.Constant(_NAMED[node.id]) if node.id in _NAMED else node
 
 
 def read_value(text: str) -> Any:
-    """The value of a Python literal, in which ``inf`` and ``nan`` count too. Raises ValueError."""
+    """The value of a Python literal, in which ``inf``, ``nan``, ``true``, ``false`` and ``null`` count too.
+
+    Raises ValueError."""
     try:
-        return ast.literal_eval(_NamedFloats().visit(ast.parse(text.strip(), mode="eval")))
+        return ast.literal_eval(_NamedValues().visit(ast.parse(text.strip(), mode="eval")))
     except (SyntaxError, TypeError, MemoryError, RecursionError, OverflowError) as error:
         raise ValueError(text) from error
 

@@ -174,6 +174,10 @@ class Criteria(Record):
     version: Literal[1] = 1
     language: str = "python"
     filename: FileName = "main.py"
+    standard: str = ""
+    """The version of a compiled language. Empty is its usual one."""
+    flags: list[str] = []
+    """For the compiler."""
     references: list[Solution] = []
     wrong_answers: list[Solution] = []
     """Each must fail a test."""

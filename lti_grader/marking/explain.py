@@ -1,8 +1,11 @@
 """Failures in words that a beginner can act on."""
 
+import re
 from collections.abc import Sequence
 
+from lti_grader.languages.toolchain import Toolchain
 from lti_grader.marking.compare import is_unrounded, printable
+from lti_grader.marking.compiled.building import CALL_ERROR, COMPILE_ERROR, COMPILE_LIMIT
 from lti_grader.marking.criteria import Comparison, Limits
 from lti_grader.marking.matching import same_output
 from lti_grader.marking.program import Program
@@ -59,10 +62,12 @@ def explain_error(fields: Sequence[str], program: Program) -> Problem:
     """
     classes, text, filename, line_text = fields
     names, files = classes.split() or [""], program.files
-    message = next((_ERRORS[name] for name in names if name in _ERRORS), None)
+    toolchain = program.language.toolchain
+    advice = _advice(toolchain, text) if toolchain else _ERRORS
+    message = next((advice[name] for name in names if name in advice), None)
     lines = files.get(filename, "").split("\n")
     line = int(line_text) if filename in files and line_text.isdecimal() and len(line_text) < 9 else 0
-    if names[0] == "TypeError" and "str" in text and line:
+    if not toolchain and names[0] == "TypeError" and "str" in text and line:
         message = dict(unconverted_input(read_program(files[filename]).statements)).get(line, message)
     error = printable(names[0], 80)
     return Problem(
@@ -73,6 +78,25 @@ def explain_error(fields: Sequence[str], program: Program) -> Problem:
         line=line,
         source_line=printable(lines[line - 1].strip(), 200) if 0 < line <= len(lines) else "",
     )
+
+
+def _advice(toolchain: Toolchain, text: str) -> dict[str, Message]:
+    """By the name of each error of a compiled program, given the text of this one."""
+    first = text.partition("\n")[0]
+    fitting = (advice for pattern, advice in toolchain.compiler_advice.items() if re.search(pattern, first))
+    return {
+        **toolchain.crash_advice,
+        COMPILE_ERROR: next(
+            fitting, msg("Your program does not compile. Start with the compiler's first message.")
+        ),
+        CALL_ERROR: msg(
+            "The test's call does not fit your code. Check the names, parameters and types in the task."
+        ),
+        COMPILE_LIMIT: msg(
+            "Compiling your program took too much time, memory or space. Check what it includes, "
+            "and look for a huge array that is given values."
+        ),
+    }
 
 
 def explain_limit(limit: Limit, limits: Limits) -> tuple[Verdict, Problem]:

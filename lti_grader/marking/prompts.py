@@ -1,4 +1,4 @@
-"""Tells ``input()`` prompts from answers, in what a program printed and in output that a teacher saved."""
+"""Tells prompts from answers, in what a program printed and in output that a teacher saved."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,6 +19,45 @@ _QUESTION = r"(?:¿|(?:what|which|how|qual|quant[oa]s)\b)[^\n:?]{0,80}\?"
 _ASKS = re.compile(rf"{_REQUEST} ?\n?|{_QUESTION} ", re.IGNORECASE)
 _ASKS_AT_LINE_START = re.compile(rf"^(?:{_ASKS.pattern})+", re.IGNORECASE | re.MULTILINE)
 _CAPTION = re.compile(r"[^\W\d_][^\n:?,]{0,40}[:?] ")
+_PAUSE = re.compile(
+    r"^[ \t]*(?:press|hit|pulse|pulsa|presione|presiona|pressione)\b[^\n\ufdd0]{0,40}"
+    r"\b(?:key|enter|return|tecla|intro)\b[^\n\ufdd0]{0,40}\s*\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+def with_printed_prompts_marked(stdout: str, source: str) -> str:
+    """Mark the prompts of a language that has no ``input()``, where each read is marked as a silent one.
+
+    A prompt is the last line before a read, if it asks for something in words that stand in the source.
+    """
+    own_words = set(_LETTERS.findall(re.sub(r"\\[nt]", " ", source)))
+    *before_reads, last = stdout.split(PROMPT_START + PROMPT_END)
+    pieces = []
+    for at, text in enumerate(before_reads):
+        start = text.rstrip().rfind("\n") + 1
+        line = text[start:]
+        if not (_is_printed_prompt(line, is_first=not at) and own_words.issuperset(_LETTERS.findall(line))):
+            start = len(text)
+        # The blank line that sets a prompt apart goes with it, where nothing else was printed.
+        elif text[:start].isspace() and not at:
+            start = 0
+        if text or not at:
+            pieces.append(f"{text[:start]}{PROMPT_START}{text[start:]}{PROMPT_END}")
+    # "Press any key", before a pause that reads nothing new.
+    return "".join(pieces) + _PAUSE.sub(rf"{PROMPT_START}\g<0>{PROMPT_END}", last)
+
+
+def _is_printed_prompt(line: str, *, is_first: bool) -> bool:
+    if re.match(_REQUEST_WORDS, line.lstrip(), re.IGNORECASE) or _PAUSE.match(line):
+        return True
+    has_words, asks = bool(_LETTERS.search(line)), line.rstrip().endswith((":", "?", ">", "="))
+    if "\n" in line:
+        # "Case 1:" and "=====" head an answer.
+        return asks and has_words and not re.search(r"[\d=]", line)
+    # In "Sum: 3 Next: ", an answer shares the line.
+    return (has_words and is_first) or (asks and not re.search(r"[:=]\s*-?\d", line))
 
 
 def without_prompts(stdout: str) -> str:

@@ -5,9 +5,11 @@ import re
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
+from lti_grader.languages import PYTHON, Language
 from lti_grader.marking.cases import judge, raised, written_files
 from lti_grader.marking.checker import validate_checker
 from lti_grader.marking.compare import holds_object, read_value, same_text
+from lti_grader.marking.compiled.building import validate_build
 from lti_grader.marking.criteria import Answer, Case, Comparison, Criteria
 from lti_grader.marking.explain import explain_error
 from lti_grader.marking.generation import with_generated_cases
@@ -33,9 +35,12 @@ class ReferenceFailure(NamedTuple):
     result: CaseResult
 
 
-def validate_case(case: Case) -> None:
+def validate_case(case: Case, language: Language = PYTHON) -> None:
     """Refuse a case that no program could pass because of how it was typed."""
-    if case.kind != "io":
+    if case.kind == "call" and language.toolchain:
+        if not language.tokens(case.code):
+            raise UserError("This kind of test needs code.")
+    elif case.kind != "io":
         try:
             is_empty = not ast.parse(case.code).body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -87,6 +92,7 @@ def complete(sandbox: Sandbox, criteria: Criteria) -> tuple[Criteria, list[Refer
 
     Raises UserError for a pattern, checker or generator that cannot be used.
     """
+    validate_build(criteria)
     cases, failures = [case.as_given() for case in with_generated_cases(sandbox, criteria)], []
     validate_comparisons(criteria.model_copy(update={"cases": cases}))
     if not criteria.references:
@@ -161,7 +167,7 @@ def _expecting(case: Case, run: RunResult, program: Program, criteria: Criteria)
     elif errors := raised(run):
         # Only an error that the reference raises on purpose is an answer. Any other is a slip.
         problem = explain_error(run.reported("error", 4)[-1], program)
-        found["raises"] = errors[0] if re.search(r"\braise\b", problem.source_line) else None
+        found["raises"] = errors[0] if re.search(r"\b(?:raise|throw)\b", problem.source_line) else None
     # An object shown by its address never looks the same twice.
     elif (values := run.reported("value", 1)) and " at 0x" not in values[-1][0]:
         found |= {"returns": values[-1][0], "stdout": printed or None}

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from lti_grader.marking.compiled.programs import is_pause, run_compiled
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.program import Program
 from lti_grader.marking.prompts import without_prompts
@@ -31,14 +32,20 @@ def run_case(
         test_helpers=_test_helpers(case, criteria),
         redefined=[name for one in criteria.references for name in _FUNCTION.findall(one.text)],
     )
-    run = sandbox.run(job)
+    run = run_job(sandbox, job, program, case, criteria)
     if case.kind == "io" and _stopped_at_a_pause(run, program):
         typed = case.stdin.removesuffix("\n") + "\n\n" if case.stdin else "\n"
-        again = sandbox.run(job._replace(stdin=typed))
+        again = run_job(sandbox, job._replace(stdin=typed), program, case, criteria)
         # With no answer even then, the extra input() is the better thing to tell.
         if without_prompts(again.stdout).strip() or again.reported("file", 2) or again.attachments:
             run = again
     return _with_displayed_values(run)
+
+
+def run_job(sandbox: Sandbox, job: PythonJob, program: Program, case: Case, criteria: Criteria) -> RunResult:
+    if program.language.toolchain:
+        return run_compiled(sandbox, job, program, case, criteria)
+    return sandbox.run(job)
 
 
 def _test_helpers(case: Case, criteria: Criteria) -> dict[str, bytes]:
@@ -97,12 +104,13 @@ def _clash(name: str, other: str) -> bool:
 
 def _stopped_at_a_pause(run: RunResult, program: Program) -> bool:
     """As in ``input("Press Enter to exit")``, which keeps a window open and uses nothing that is typed."""
-    return any(
-        classes.startswith("EOFError ")
-        and filename in program.files
-        and _is_pause(program.files[filename], line)
-        for classes, _, filename, line in run.reported("error", 4)[-1:]
-    )
+    for classes, _, filename, line in run.reported("error", 4)[-1:]:
+        if filename not in program.files:
+            return False
+        if program.language.toolchain:
+            return is_pause(program.language, program.files[filename], int(line))
+        return classes.startswith("EOFError ") and _is_pause(program.files[filename], line)
+    return False
 
 
 def _is_pause(source: str, line: str) -> bool:

@@ -14,7 +14,7 @@ from lti_grader.marking.criteria import Case, Criteria, Record
 from lti_grader.marking.explain import explain_error, explain_limit
 from lti_grader.marking.program import Program
 from lti_grader.marking.results import Problem
-from lti_grader.marking.running import files_for
+from lti_grader.marking.running import files_for, run_job
 from lti_grader.marking.sandbox import Picture, PythonJob, RunResult, Sandbox
 from lti_grader.marking.sandbox.inside.channel import TYPED_END, TYPED_START
 from lti_grader.messages import msg
@@ -62,7 +62,7 @@ def run_trial(
         pictures=True,
         input_is_ended=input_is_ended,
     )
-    run = sandbox.run(job)
+    run = run_job(sandbox, job, program, example, criteria)
     transcript, is_cut = _transcript(run.stdout)
     shown = {"transcript": transcript, "is_cut": is_cut, "pictures": run.pictures}
     return _ending(run, program, criteria).model_copy(update=shown)

@@ -82,6 +82,8 @@ _NAMES: dict[Any, Message] = {
     "generator": msg("Generator"),
     "scoring": msg("How tests add up"),
     "seed": msg("Random seed"),
+    "standard": msg("Version of the language"),
+    "flags": msg("Flags for the compiler"),
     "packages": msg("Packages"),
     "cases": msg("Tests"),
     "data_files": msg("Data files"),

@@ -2,7 +2,8 @@
 
 from lti_grader.languages.grammar import Grammar, table
 from lti_grader.languages.lexicon import Lexicon, words
-from lti_grader.languages.record import Language, Toolchain
+from lti_grader.languages.record import Language
+from lti_grader.languages.toolchains.gcc import Dialect, gcc_toolchain
 
 GRAMMAR = Grammar(
     module="tree_sitter_c",
@@ -77,6 +78,22 @@ GRAMMAR = Grammar(
     repairs={r"(?m)^(?=[ \t]*main[ \t]*\()(?<!int\n)(?<!void\n)": "int ", r"(?m)(?<=\S)[ \t]+$": ""},
 )
 
+DIALECT = Dialect(
+    compiler="gcc",
+    standards=("gnu17", "c89", "c99", "c11", "c17", "c2x", "gnu89", "gnu99", "gnu11", "gnu2x"),
+    headers=table(
+        {
+            "stdio.h": "printf puts putchar scanf getchar fgets fopen sprintf snprintf stdin stdout",
+            "stdlib.h": "malloc calloc realloc free atoi rand srand qsort",
+            "stddef.h": "NULL size_t",
+            "string.h": "strcmp strncmp strcpy strncpy strcat strlen memcmp memcpy memset",
+            "math.h": "fabs sqrt pow floor ceil",
+            "limits.h": "INT_MAX INT_MIN LONG_MAX LONG_MIN UINT_MAX",
+            "assert.h": "assert",
+        }
+    ),
+)
+
 _EXAMPLE = """\
 #include <stdio.h>
 
@@ -111,5 +128,5 @@ LANGUAGE = Language(
         "bin build debug obj release x64 x86 .cbp .depend .exe .filters .gch .ilk .layout .o .obj .pdb .sln "
         ".user .vcxproj"
     ),
-    toolchain=Toolchain(programs=("gcc",)),
+    toolchain=gcc_toolchain(DIALECT),
 )

@@ -1,10 +1,12 @@
 """C++, as what it adds to C."""
 
+from lti_grader.languages.definitions.c import DIALECT as C_DIALECT
 from lti_grader.languages.definitions.c import GRAMMAR as C_GRAMMAR
 from lti_grader.languages.definitions.c import LANGUAGE as C
 from lti_grader.languages.grammar import Grammar, table
 from lti_grader.languages.lexicon import QUOTED, Lexicon, words
-from lti_grader.languages.record import Language, Toolchain
+from lti_grader.languages.record import Language
+from lti_grader.languages.toolchains.gcc import Dialect, gcc_toolchain
 
 GRAMMAR = Grammar(
     module="tree_sitter_cpp",
@@ -76,6 +78,26 @@ GRAMMAR = Grammar(
     repairs=C_GRAMMAR.repairs,
 )
 
+DIALECT = Dialect(
+    compiler="g++",
+    standards=("gnu++17", "c++11", "c++14", "c++17", "c++20", "gnu++11", "gnu++14", "gnu++20"),
+    headers={
+        **C_DIALECT.headers,
+        **table(
+            {
+                "iostream": "cin cout endl boolalpha fixed",
+                "iomanip": "setprecision setw",
+                "string": "string to_string",
+                "utility": "pair make_pair",
+                "vector": "vector",
+                "map": "map",
+                "set": "set",
+            }
+        ),
+    },
+    namespace="std",
+)
+
 _EXAMPLE = """\
 #include <iostream>
 
@@ -107,5 +129,5 @@ LANGUAGE = Language(
     grammar=GRAMMAR,
     generated_folders=C.generated_folders,
     build_output=C.build_output,
-    toolchain=Toolchain(programs=("g++",)),
+    toolchain=gcc_toolchain(DIALECT),
 )

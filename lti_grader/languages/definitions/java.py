@@ -2,7 +2,8 @@
 
 from lti_grader.languages.grammar import Grammar, table
 from lti_grader.languages.lexicon import QUOTED, TRIPLE_QUOTED, Lexicon, words
-from lti_grader.languages.record import Language, Toolchain
+from lti_grader.languages.record import Language
+from lti_grader.languages.toolchains import jdk
 
 GRAMMAR = Grammar(
     module="tree_sitter_java",
@@ -115,5 +116,5 @@ LANGUAGE = Language(
     has_many_mains=True,
     generated_folders=words("generated-sources generated-test-sources"),
     build_output=words("bin build dist gradle nbproject out target .bluej .class .ctxt .iml"),
-    toolchain=Toolchain(programs=("javac", "java")),
+    toolchain=jdk.TOOLCHAIN,
 )

@@ -8,6 +8,7 @@ import json
 import marshal
 import math
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from lti_grader.marking.criteria import Limits
-from lti_grader.marking.sandbox.inside.channel import NOBODY, WORK
+from lti_grader.marking.sandbox.inside.channel import NOBODY, PROMPT_END, PROMPT_START, WORK
 from lti_grader.marking.sandbox.interpreter import Interpreter
 from lti_grader.marking.sandbox.records import RunResult, SandboxUnavailable
 from lti_grader.marking.sandbox.seccomp import syscall_filter
@@ -36,6 +37,7 @@ _ISOLATION = [
 _DEVICES = ["--dev-bind", "/dev/null", "/dev/null", "--dev-bind", "/dev/urandom", "/dev/urandom"]
 # Each of malloc's arenas reserves address space, which the memory limit counts.
 ENVIRONMENT = {"HOME": WORK, "TMPDIR": WORK, "LC_ALL": "C.UTF-8", "MALLOC_ARENA_MAX": "1"}
+_MARKS_IN_A_CHARACTER = re.compile(b"(?:%s)++([\x80-\xbf]?)" % (PROMPT_START + PROMPT_END).encode())
 _KILLED_FROM_OUTSIDE = {128 + signal.SIGKILL, 128 + signal.SIGTERM}
 
 
@@ -134,7 +136,7 @@ class Jail:
             if not limit:
                 limit = "time" if process.wait() == 128 + signal.SIGXCPU else None
 
-        printed, complaints = (received[pipe][:size].decode(errors="replace") for pipe in pipes[:2])
+        printed, complaints = (_text(received[pipe][:size]) for pipe in pipes[:2])
         run = RunResult(process.returncode, limit, printed, complaints, *_records(received[pipes[2]]))
         if run.exit_status < 0 and not limit:
             raise busy()
@@ -170,6 +172,11 @@ def _as_lines(text: str) -> str:
     """Input as a keyboard would send it, whatever editor or form it came from."""
     text = text.replace("\r\n", "\n")
     return text if not text or text.endswith("\n") else text + "\n"
+
+
+def _text(output: bytearray) -> str:
+    """A program that prints byte by byte can read, and so be marked, in the middle of a character."""
+    return _MARKS_IN_A_CHARACTER.sub(lambda marks: marks[1] or marks[0], output).decode(errors="replace")
 
 
 def _with_folders(mounts: list[str]) -> list[str]:

@@ -12,6 +12,8 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
+from lti_grader.languages import language_named
+from lti_grader.marking.compiled.building import validate_build
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.pairs import cases_from_pairs, check_count
 from lti_grader.marking.reference import (
@@ -59,14 +61,17 @@ def check_job(db: Session, exercise: Exercise) -> evaluating.MarkingBacklog:
 def edit(db: Session, exercise: Exercise, actor: Member | None, **changed: Any) -> None:
     """Change some fields of the draft, and have the references run on it."""
     before = draft_of(exercise)
+    if changed.get("language", before.language) != before.language:
+        changed = {"standard": "", "flags": [], **changed}
     draft = Criteria.model_validate(dict(before) | changed)
     if draft == before:
         return
     check_size(size_of(draft))
     validate_comparisons(draft)
+    validate_build(draft)
     for case in draft.cases:
         if case not in before.cases:
-            validate_case(case)
+            validate_case(case, language_named(draft.language))
     if draft == criteria_of(exercise):
         discard_draft(exercise)
         return

@@ -204,6 +204,8 @@ class MarkingForm(ComparisonFields, EditForm):
             "Tell students which calls to make, and in what order."
         ),
     )
+    standard = SelectField(_l("Version of the language"), default="", validate_choice=False)
+    flags = StringField(_l("Flags for the compiler"), [Length(max=400)])
     packages = CheckList(
         _l("Packages that programs may import"), description=_l("An administrator can install more.")
     )
@@ -221,13 +223,20 @@ class MarkingForm(ComparisonFields, EditForm):
             keys = getattr(criteria, name)
             shown[name] = [key for key in keys if key in offered]
             shown[f"{name}_calls"] = ", ".join(key.removeprefix(CALL) for key in keys if key.startswith(CALL))
-        shown |= {name: getattr(criteria, name) for name in ("checker", "scoring", "seed")}
+        shown |= {name: getattr(criteria, name) for name in ("checker", "scoring", "seed", "standard")}
+        shown["flags"] = " ".join(criteria.flags)
         shown["packages"] = installed if criteria.packages is None else criteria.packages
         shown["construct_percent"] = criteria.construct_penalty * 100
         shown["manual_rubric"] = "\n".join(
             f"{item.title}: {item.points:g}" for item in criteria.manual_rubric
         )
         super().__init__(data=shown)
+        if toolchain := language_named(criteria.language).toolchain:
+            self.standard.choices = [
+                SelectChoice("", _("The usual one")),
+                *(SelectChoice(name, name) for name in toolchain.standards),
+            ]
+            self.flags.description = _("For example: %(flags)s", flags=toolchain.example_flags)
         self.packages.choices = [
             SelectChoice(name, name) for name in dict.fromkeys([*installed, *shown["packages"]])
         ]
@@ -241,6 +250,8 @@ class MarkingForm(ComparisonFields, EditForm):
             "checker": self.checker.data,
             "scoring": self.scoring.data,
             "seed": self.seed.data,
+            "standard": self.standard.data or "",
+            "flags": (self.flags.data or "").split(),
             "packages": self._packages(),
             "required": self._constructs("required"),
             "forbidden": self._constructs("forbidden"),

@@ -141,7 +141,11 @@ class TaskForm(EditForm):
         super().__init__(data=shown)
         keys = dict.fromkeys([*concepts.labels(settings), *exercise.concepts])
         self.concepts.choices = [SelectChoice(key, translate(concepts.label(settings, key))) for key in keys]
-        self.language.choices = [SelectChoice(key, one.name) for key, one in all_languages().items()]
+        self.language.choices = [
+            SelectChoice(key, one.name)
+            for key, one in all_languages().items()
+            if one.is_installed or key == draft.language
+        ]
 
     def validate_references(self, field: Field) -> None:
         self._validate_solutions(field)

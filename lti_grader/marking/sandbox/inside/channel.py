@@ -8,6 +8,7 @@ NOBODY = 65534
 PROMPT_START, PROMPT_END = "\ufdd0", "\ufdd1"
 TYPED_START, TYPED_END = "\ufdd2", "\ufdd3"
 SHOWN_START, SHOWN_END = "\ufdd4", "\ufdd5"
+RECORD_START, RECORD_END = "\ufdd6", "\ufdd7"
 
 descriptor = -1
 

@@ -1,0 +1,86 @@
+"""How a compiled language's programs are built and run. `marking.compiled` carries it out, in the sandbox."""
+
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from lti_grader.messages import Message
+
+OWN_FOLDER = ".lti"
+"""Where a build keeps what is not the student's."""
+CALL_FILE = "<call>"
+"""The file of a place in a test's call. Its line is the call's number, from 1."""
+
+Place = tuple[str, int]
+
+
+class Call(NamedTuple):
+    """A test's code, taken apart."""
+
+    imports: str
+    statements: str
+    expression: str
+    """What gives its value, if it has one."""
+
+
+class Project(NamedTuple):
+    """What to build. It need have no `main` function."""
+
+    files: Mapping[str, str]
+    main: str
+    calls: Sequence[Call]
+    standard: str
+    flags: Sequence[str]
+
+
+class Recipe(NamedTuple):
+    """One run of a compiler. A command starts with one of the toolchain's programs, or with a product."""
+
+    files: Mapping[str, str]
+    command: Sequence[str]
+    products: Sequence[str]
+    """Glob patterns."""
+    start: Sequence[str] = ()
+    """The command that runs the program, in which `{memory_mb}` stands for its limit."""
+    environment: Mapping[str, str] = {}
+    """For that command."""
+    origin: Callable[[str, int], Place] = lambda name, line: (name.removeprefix("./"), line)
+    """The student's file and line, for those that the compiler or a crash names."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toolchain:
+    programs: tuple[str, ...]
+    """Those that the system must have, the compiler first."""
+    package: str
+    """Debian's, which has them."""
+    recipe: Callable[[Project], Recipe]
+    support: Callable[[], Recipe] | None = None
+    """Builds the library that speaks `marking.compiled.protocol`. Every build and run has its products."""
+    paths: Callable[[Path], list[Path]] = lambda home: [home]
+    """What the programs need to see, given the folder that holds the compiler's `bin`."""
+    environment: Callable[[Path], dict[str, str]] = lambda home: {}
+    standards: tuple[str, ...] = ()
+    """Those that a teacher may choose. The first is the default."""
+    flag: str = "(?!)"
+    """The pattern of each flag that a teacher may give."""
+    example_flags: str = ""
+    diagnostic: str = r"^(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? (?P<text>.*)"
+    """The pattern of a compiler's message. One whose text starts with `warning` stops nothing."""
+    import_line: str = "(?!)"
+    """The pattern of a line in a call that belongs at the top of a file."""
+    no_value: str = "(?!)"
+    """The pattern of what the compiler says of a call that ends in an expression with no value."""
+    pause: str = "(?!)"
+    """The pattern of a line that only waits for Enter, and fails if the input has ended."""
+    compiler_advice: Mapping[str, Message] = field(default_factory=dict)
+    """By a pattern that is found in the compiler's message. The first that fits is given."""
+    crash_advice: Mapping[str, Message] = field(default_factory=dict)
+    """By the name of an error."""
+    overhead: Mapping[str, float] = field(default_factory=dict)
+    """What a virtual machine takes for itself, which is added to each of these limits."""
+
+    def missing(self) -> list[str]:
+        return [name for name in self.programs if not shutil.which(name)]

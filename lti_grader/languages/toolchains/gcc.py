@@ -1,0 +1,147 @@
+"""Builds C and C++ with GCC."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from posixpath import basename, dirname, join, normpath
+from typing import NamedTuple
+
+from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Place, Project, Recipe, Toolchain
+from lti_grader.languages.toolchains import advice, support_files
+
+_PROGRAM, _LIBRARY, _CALLS = (f"{OWN_FOLDER}/{name}" for name in ("program", "runtime.o", "calls.h"))
+_WRAPPED = ("main", "fflush", "freopen", "srand", "_ZNSt13random_device9_M_getvalEv")
+_OPTIONS = (
+    *("-pipe", "-fdiagnostics-plain-output", "-fmax-errors=50"),
+    # A crash's addresses then lead to its line.
+    *("-g1", "-fno-pie", "-no-pie"),
+    # Kept from the linker, since the library has the handler, which notes the place and stops nothing.
+    "-Wp,-fsanitize=bounds",
+    # A variable that is never set must not earn another mark on a second run.
+    "-ftrivial-auto-var-init=zero",
+    *("-Dscanf_s=scanf", "-idirafter", OWN_FOLDER),
+    "-Wl," + ",".join(f"--wrap={name}" for name in _WRAPPED),
+)
+# None of these names a file or a program, or hands options on to one.
+_FLAG = (
+    r"-W[a-z][a-z0-9+=-]*|-O[0-3sg]?|-[DU]\w+(?:=[\w.+-]*)?|-std=(?:c|gnu)(?:\+\+)?\d\w"
+    r"|-(?:ansi|pedantic|pedantic-errors|g|w|lm|pthread|lpthread)"
+    r"|-f(?:no-)?(?:builtin|common|elide-constructors|exceptions|permissive|rtti|(?:un)?signed-char"
+    r"|stack-protector(?:-all|-strong)?|strict-aliasing|trapv|wrapv)"
+)
+_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)"([^"\n]+)"', re.MULTILINE)
+_GUARDED = re.compile(r"^[ \t]*#[ \t]*(?:ifndef|pragma[ \t]+once)", re.MULTILINE)
+_KEY_PAUSE = re.compile(r"(^|[;{}])([ \t]*)_?getche?[ \t]*\([ \t]*\)(?=[ \t]*;)", re.MULTILINE)
+_WIDE_INPUT = re.compile(r"\b(?:wcin|f?wscanf|f?getw(?:c|s|char))\b")
+_VOID_MAIN = re.compile(r"\bvoid\s+main\s*\(")
+_C89 = re.compile(r"-ansi|-std=\w+(?:89|90)")
+
+
+class Dialect(NamedTuple):
+    compiler: str
+    standards: tuple[str, ...]
+    headers: Mapping[str, str]
+    """Those that a call need not include, by a name that they declare."""
+    namespace: str = ""
+    """That of those names."""
+
+
+def gcc_toolchain(dialect: Dialect) -> Toolchain:
+    return Toolchain(
+        programs=(dialect.compiler, "as", "ld", "addr2line"),
+        package=dialect.compiler,
+        recipe=partial(_recipe, dialect),
+        support=partial(_support, dialect),
+        paths=lambda home: [Path("/usr/include"), *(home / name for name in ("include", "lib", "libexec"))],
+        standards=dialect.standards,
+        flag=_FLAG,
+        example_flags="-Wall -Wextra -Werror",
+        diagnostic=r"^(?:/\S+/ld: )?(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? "
+        r"(?!note:|  )(?:(?:fatal )?error: )?(?P<text>.+)",
+        import_line=r"[ \t]*#[ \t]*include\b.*",
+        no_value=r"invalid use of void expression",
+        compiler_advice=advice.GCC_ERRORS,
+        crash_advice=advice.GCC_CRASHES,
+    )
+
+
+def _support(dialect: Dialect) -> Recipe:
+    command = [dialect.compiler, "-x", "c", "-pipe", "-c", f"{OWN_FOLDER}/runtime.c", "-o", _LIBRARY]
+    return Recipe(support_files("runtime.c"), command, [_LIBRARY])
+
+
+def _recipe(dialect: Dialect, project: Project) -> Recipe:
+    files = {name: _portable(name, project.files) for name in project.files}
+    included = {basename(found[2]) for text in files.values() for found in _INCLUDE.finditer(text)}
+    headers = [name for name in files if re.search(r"\.h\w*$", name)]
+    units = [name for name in files if name not in headers and basename(name) not in included]
+    options = [f"-std={project.standard}", *project.flags]
+    whole, environment = "\n".join(files.values()), {}
+    if _WIDE_INPUT.search(whole):
+        environment["LTI_PLAIN_INPUT"] = "1"
+    if _VOID_MAIN.search(whole) or (any(map(_C89.fullmatch, options)) and not _main_returns(whole)):
+        environment["LTI_NO_STATUS"] = "1"
+    if project.calls:
+        guarded = [name for name in headers if _GUARDED.search(files[name]) and '"' not in name]
+        files[_CALLS] = "\n".join(_calls(dialect, project, guarded, whole))
+        files[project.main] += f'\n\n#include "{_CALLS}"\n'
+    folders = dict.fromkeys([".", *(f"./{dirname(name)}" for name in headers)])
+    command = [
+        *(dialect.compiler, *_OPTIONS, *options),
+        *(word for folder in folders for word in ("-idirafter", folder)),
+        *(f"./{name}" for name in dict.fromkeys([project.main, *units])),
+        *(_LIBRARY, "-lm", "-o", _PROGRAM),
+    ]
+    files |= support_files("conio.h", "windows.h", "values.h")
+    return Recipe(files, command, [_PROGRAM], [_PROGRAM], environment, _origin)
+
+
+def _main_returns(source: str) -> bool:
+    """In C89, a `main` that does not leaves its exit status to chance."""
+    return bool(re.search(r"\bmain\s*\((?:(?!\n\}).)*\breturn\b[^;]*;\s*\n?\}", source, re.DOTALL))
+
+
+def _portable(name: str, files: Mapping[str, str]) -> str:
+    """The file's text, less what works only on Windows or in the student's own folders. No line moves."""
+    by_base = {basename(other).lower(): other for other in files}
+
+    def found(include: re.Match[str]) -> str:
+        wanted = include[2].replace("\\", "/")
+        if normpath(join(dirname(name), wanted)) not in files:
+            wanted = by_base.get(basename(wanted).lower(), wanted)
+        return f'{include[1]}"{wanted}"'
+
+    text = _INCLUDE.sub(found, files[name]).replace("<Windows.h>", "<windows.h>")
+    # A key that nothing uses only holds the window open, and must not take a test's input.
+    return _KEY_PAUSE.sub(r"\1\2(void) 0", text) if "conio.h" in text else text
+
+
+def _calls(dialect: Dialect, project: Project, headers: list[str], source: str) -> Iterator[str]:
+    """The lines of a header that ends the main file, where even its static functions are in reach."""
+    # The teacher's warnings are for the student's code.
+    yield "#pragma GCC system_header"
+    yield from (f'#include "{name}"' for name in headers)
+    yield from (call.imports for call in project.calls)
+    named = set(
+        re.findall(r"\w+", " ".join(call.statements + " " + call.expression for call in project.calls))
+    )
+    defined = re.findall(r"\b(?:class|struct)\s+(\w+)|\b(\w+)\s*\([^;{}()]*\)\s*\{", source)
+    borrowed = sorted(named.intersection(dialect.headers).difference(*defined))
+    yield from (f"#include <{dialect.headers[name]}>" for name in borrowed)
+    if any(call.expression for call in project.calls):
+        yield '#include "values.h"'
+    using = [f"using {dialect.namespace}::{name};" for name in borrowed if "." not in dialect.headers[name]]
+    for number, call in enumerate(project.calls, 1):
+        value = f"LTI_SHOW(({call.expression}\n));" if call.expression else ""
+        body = f"static void lti_call_{number}(void) {{ {' '.join(using)} {{ {call.statements}\n{value} }} }}"
+        yield f'#line 1 "lti-call-{number}"\n{body}'
+    yield '#line 1 "lti-calls"\n#ifdef __cplusplus\nextern "C"\n#endif\nvoid lti_call(int lti_number) {'
+    yield from (f"if (lti_number == {n}) lti_call_{n}();" for n in range(1, len(project.calls) + 1))
+    yield "}\n"
+
+
+def _origin(name: str, line: int) -> Place:
+    if call := re.search(r"(?:^|/)lti-call-(\d+)$", name):
+        return CALL_FILE, int(call[1])
+    return normpath(name), line

@@ -1,0 +1,191 @@
+"""Builds and runs Java with a JDK."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from posixpath import basename
+from typing import NamedTuple
+
+from lti_grader.languages.lexicon import QUOTED, TRIPLE_QUOTED
+from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Call, Place, Project, Recipe, Toolchain
+from lti_grader.languages.toolchains import advice, support_files
+
+_CLASSES, _LIBRARY = f"{OWN_FOLDER}/classes", f"{OWN_FOLDER}/library"
+# By default a JVM reserves gigabytes of address space, which the memory limit counts.
+_MACHINE = (
+    *("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xshare:auto", "-Xss8m", "-Xms16m"),
+    *("-XX:ReservedCodeCacheSize=32m", "-XX:CompressedClassSpaceSize=32m", "-XX:ActiveProcessorCount=1"),
+    *("-Xlog:disable", "-Dfile.encoding=UTF-8", "-Djava.awt.headless=true", "-Duser.language=en"),
+)
+_JAVAC = (
+    *("javac", *(f"-J{option}" for option in (*_MACHINE, "-Xmx512m"))),
+    # Joining strings in the default way adds a twentieth of a second to every start.
+    *("-encoding", "UTF-8", "-proc:none", "-g", "-XDstringConcat=inline"),
+)
+_DEFAULT = "17"
+_NOT_CODE = re.compile(rf"//[^\n]* | /\*.*?(?:\*/|\Z) | {TRIPLE_QUOTED} | {QUOTED}", re.VERBOSE | re.DOTALL)
+_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
+_OUTLINE = re.compile(r"[{};]|\bpublic\b|\b(?:class|interface|enum|record)\s+(\w+)|\bvoid\s+main\s*\(")
+_CHANCE = re.compile(r"(?<![\w.])(?:Math\.random\(\)|new (?:java\.util\.)?Random\(\))")
+_READS_IN_BULK = re.compile(r"\.(?:ready|available)\(\)|System\.in\.read\(\w")
+
+
+class _Type(NamedTuple):
+    name: str
+    is_public: bool
+    has_main: bool
+    end: int
+    """Where its closing brace is."""
+
+
+def _code(source: str) -> str:
+    """With spaces in place of comments and strings."""
+    return _NOT_CODE.sub(lambda found: " " * len(found[0]), source)
+
+
+def _types(source: str) -> list[_Type]:
+    """The top-level ones, even of a file that does not compile."""
+    types: list[_Type] = []
+    depth, is_public = 0, False
+    for found in _OUTLINE.finditer(_code(source)):
+        word = found[0]
+        depth += (word == "{") - (word == "}")
+        if depth == 0 and found[1]:
+            types.append(_Type(found[1], is_public, False, len(source)))
+        elif types and depth == 0 and word == "}":
+            types[-1] = types[-1]._replace(end=found.start())
+        elif types and depth == 1 and word.startswith("void"):
+            types[-1] = types[-1]._replace(has_main=True)
+        is_public = word == "public"
+    return types
+
+
+def _recipe(project: Project) -> Recipe:
+    files = _buildable(project)
+    own = _types(files[project.main]) or [_Type("Main", False, False, len(files[project.main]))]
+    host = min(own, key=lambda one: (not one.is_public, not one.has_main))
+    entry = host if project.calls else next((one for one in own if one.has_main), host)
+    package = _PACKAGE.search(_code(files[project.main]))
+    first_added, added = files[project.main].count("\n", 0, host.end) + 2, []
+    if project.calls:
+        has_usual_name = any(one.name == "Main" for text in files.values() for one in _types(text))
+        methods = [_method(number, call) for number, call in enumerate(project.calls, 1)]
+        if not has_usual_name:
+            methods = [re.sub(r"\bMain(?=[.( ])", host.name, method) for method in methods]
+        added = [number for number, method in enumerate(methods, 1) for _ in method.split("\n")]
+        imports = " ".join(["import java.util.*;", *(call.imports for call in project.calls)])
+        text, top = files[project.main], package.end() if package else 0
+        # Inside the class, a call reaches private methods and needs no class name.
+        files[project.main] = "".join(
+            [text[:top], imports.replace("\n", " "), text[top : host.end], ";\n"]
+            + [f"{method}\n" for method in methods]
+            + [text[host.end :]]
+        )
+    # javac wants a public class in a file of its name, whatever the student called that.
+    names = {}
+    for at, (name, text) in enumerate(files.items()):
+        stem = next((one.name for one in _types(text) if one.is_public), f"File{at}")
+        names[f"{OWN_FOLDER}/{at}/{stem}.java"] = name
+    by_base = {basename(path): name for path, name in reversed(names.items())}
+
+    def origin(path: str, line: int) -> Place:
+        name = names.get(path) or by_base.get(path, "")
+        if name != project.main or not added or line < first_added:
+            return name, line
+        if line < first_added + len(added):
+            return CALL_FILE, added[line - first_added]
+        return name, line - len(added) - 1
+
+    release = [] if project.standard == _DEFAULT else ["--release", project.standard, "-Xlint:-options"]
+    flags = [flag for flag in project.flags if flag != "-ea"]
+    start = [
+        *("java", *_MACHINE, "-Xmx{memory_mb}m", *["-ea"] * bool(project.calls or "-ea" in project.flags)),
+        *(
+            "-cp",
+            f"{_LIBRARY}:{_CLASSES}",
+            "lti.Launcher",
+            f"{package[1]}.{entry.name}" if package else entry.name,
+        ),
+    ]
+    return Recipe(
+        {path: files[name] for path, name in names.items()},
+        [*_JAVAC, *flags, *release, "-cp", _LIBRARY, "-d", _CLASSES, *names],
+        [f"{_CLASSES}/**/*.class"],
+        start,
+        {"LTI_PLAIN_INPUT": "1"} if any(map(_READS_IN_BULK.search, files.values())) else {},
+        origin,
+    )
+
+
+def _method(number: int, call: Call) -> str:
+    value = f"lti.Launcher.show({call.expression}\n);" if call.expression else ""
+    head = f'@SuppressWarnings("all") static void ltiCall{number}() throws Throwable'
+    return f"{head} {{ {call.statements}\n{value} }}"
+
+
+def _buildable(project: Project) -> dict[str, str]:
+    """The files less an IDE's module and unit tests, with chance drawn from the run's seed. No line moves."""
+    files = {
+        name: text
+        for name, text in project.files.items()
+        if name == project.main or not (basename(name) == "module-info.java" or "import org.junit" in text)
+    }
+    if not any(one.name in ("Random", "Math") for text in files.values() for one in _types(text)):
+        files = {name: _replaced(_CHANCE, text, _SEEDED) for name, text in files.items()}
+    packages = {found[1] if (found := _PACKAGE.search(_code(text))) else "" for text in files.values()}
+    # A class in a package cannot use one in none, such as the teacher's.
+    if (
+        "" in packages
+        and len(packages) == 2
+        and not any(f"{max(packages)}." in text for text in files.values())
+    ):
+        files = {name: _replaced(_PACKAGE, text, {}) for name, text in files.items()}
+    return files
+
+
+_SEEDED = {
+    "Math.random()": "lti.Launcher.random()",
+    "new Random()": "new Random(lti.Launcher.seed())",
+    "new java.util.Random()": "new java.util.Random(lti.Launcher.seed())",
+}
+
+
+def _replaced(pattern: re.Pattern[str], source: str, replacements: Mapping[str, str]) -> str:
+    """Outside comments and strings. What has no replacement is dropped."""
+    pieces, at = [], 0
+    for found in pattern.finditer(_code(source)):
+        pieces += [source[at : found.start()], replacements.get(found[0], "\n" * found[0].count("\n"))]
+        at = found.end()
+    return "".join([*pieces, source[at:]])
+
+
+def _support() -> Recipe:
+    files = support_files("Launcher.java")
+    return Recipe(files, [*_JAVAC, "-d", _LIBRARY, *files], [f"{_LIBRARY}/**/*.class"])
+
+
+def _paths(home: Path) -> list[Path]:
+    """Debian links a JDK's settings to a folder in /etc."""
+    return [home, (home / "conf/security/java.security").resolve().parents[1]]
+
+
+TOOLCHAIN = Toolchain(
+    programs=("javac", "java"),
+    package="default-jdk-headless",
+    recipe=_recipe,
+    support=_support,
+    paths=_paths,
+    # With no /proc, the launcher cannot find its own libraries.
+    environment=lambda home: {"LD_LIBRARY_PATH": f"{home}/lib"},
+    standards=(_DEFAULT, "11", "8"),
+    flag=r"-Xlint(?::[a-z,-]+)?|-Werror|-nowarn|-deprecation|-ea",
+    example_flags="-Xlint:all -Werror",
+    diagnostic=r"^(?P<file>[^:\n]+):(?P<line>\d+): (?:error: )?(?P<text>.+)"
+    r"(?:\n.*\n *\^(?P<more>(?:\n  .+)*))?",
+    import_line=r"[ \t]*import\s[\w.* ]+;[ \t]*",
+    no_value=r"'void' type not allowed here",
+    pause=r"(?:\w+|new Scanner\(System\.in\))\.nextLine\(\);\s*(?://.*)?",
+    compiler_advice=advice.JAVA_ERRORS,
+    crash_advice=advice.JAVA_CRASHES,
+    overhead={"cpu_seconds": 0.5, "memory_mb": 640, "processes": 16},
+)

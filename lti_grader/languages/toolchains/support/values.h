@@ -1,0 +1,119 @@
+/* LTI_SHOW reports the value of a test's call, written as a literal. */
+#pragma GCC system_header
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+void lti_value_start(void);
+void lti_value_end(void);
+void lti_show_word(const char *);
+void lti_show_signed(long long);
+void lti_show_unsigned(unsigned long long);
+void lti_show_double(double);
+void lti_show_float(float);
+void lti_show_char(char);
+void lti_show_text(const char *);
+void lti_show_bytes(const char *, unsigned long);
+void lti_show_pointer(const void *);
+
+#ifndef __cplusplus
+
+static void lti_take(int unused, ...) {}
+
+/* Passing the value to a function first gives the error by which one of type void is known. */
+#define LTI_SHOW(expression) __extension__ ({ \
+    if (0) lti_take(0, expression); \
+    __auto_type lti_value = expression; \
+    lti_value_start(); \
+    _Generic(lti_value, \
+        char: lti_show_char, float: lti_show_float, double: lti_show_double, long double: lti_show_double, \
+        _Bool: lti_show_signed, signed char: lti_show_signed, short: lti_show_signed, int: lti_show_signed, \
+        long: lti_show_signed, long long: lti_show_signed, unsigned char: lti_show_unsigned, \
+        unsigned short: lti_show_unsigned, unsigned: lti_show_unsigned, unsigned long: lti_show_unsigned, \
+        unsigned long long: lti_show_unsigned, char *: lti_show_text, const char *: lti_show_text, \
+        default: lti_show_pointer)(lti_value); \
+    lti_value_end(); })
+
+#else
+}
+
+#include <iterator>
+#include <sstream>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace lti {
+
+/* Of the overloads that fit a value, the one of the highest rank is taken. */
+template <int N> struct rank : rank<N - 1> {};
+template <> struct rank<0> {};
+template <bool B> using when = typename std::enable_if<B>::type;
+template <class T> void show(const T &value);
+
+inline void put(const std::string &text, rank<5>) { lti_show_bytes(text.data(), text.size()); }
+inline void put(const char *text, rank<5>) { lti_show_text(text); }
+inline void put(std::nullptr_t, rank<5>) { lti_show_word("null"); }
+
+template <class T> when<std::is_arithmetic<T>::value || std::is_enum<T>::value> put(const T &value, rank<5>) {
+    if (std::is_same<T, bool>::value) lti_show_word((bool) value ? "true" : "false");
+    else if (std::is_same<T, char>::value) lti_show_char((char) value);
+    else if (std::is_same<T, float>::value) lti_show_float((float) value);
+    else if (std::is_floating_point<T>::value) lti_show_double((double) value);
+    else if (std::is_unsigned<T>::value) lti_show_unsigned((unsigned long long) value);
+    else lti_show_signed((long long) value);
+}
+
+template <class A, class B> void put(const std::pair<A, B> &pair, rank<5>) {
+    lti_show_word("(");
+    lti::show(pair.first);
+    lti_show_word(", ");
+    lti::show(pair.second);
+    lti_show_word(")");
+}
+
+template <class T, class = typename T::mapped_type> void put(const T &map, rank<4>) {
+    int count = 0;
+    lti_show_word("{");
+    for (const auto &entry : map) {
+        lti_show_word(count++ ? ", " : "");
+        lti::show(entry.first);
+        lti_show_word(": ");
+        lti::show(entry.second);
+    }
+    lti_show_word("}");
+}
+
+template <class T> auto put(const T &items, rank<3>) -> decltype(std::begin(items), void()) {
+    int count = 0;
+    lti_show_word("[");
+    for (const auto &item : items) {
+        lti_show_word(count++ ? ", " : "");
+        lti::show(item);
+    }
+    lti_show_word("]");
+}
+
+template <class T> when<std::is_pointer<T>::value> put(const T &pointer, rank<2>) { lti_show_pointer(pointer); }
+
+template <class T> auto put(const T &object, rank<1>) -> decltype(std::declval<std::ostream &>() << object, void()) {
+    std::ostringstream text;
+    text << object;
+    lti_show_word(("<object " + text.str() + ">").c_str());
+}
+
+template <class T> void put(const T &object, rank<0>) { lti_show_pointer(&object); }
+
+template <class T> void show(const T &value) { lti::put(value, rank<5>()); }
+
+template <class T> void report(const T &value) {
+    lti_value_start();
+    lti::show(value);
+    lti_value_end();
+}
+
+}
+
+#define LTI_SHOW(expression) lti::report(expression)
+
+#endif

@@ -1,0 +1,48 @@
+"""Takes a test's call apart: statements, perhaps ending in an expression."""
+
+import re
+
+from lti_grader.languages import Language
+from lti_grader.languages.lexicon import words
+from lti_grader.languages.toolchain import Call
+from lti_grader.marking.criteria import Case
+
+_BLOCKS = words("{ catch do else finally for if switch synchronized try while")
+
+
+def call_of(case: Case, language: Language) -> Call:
+    """A closing semicolon says that there is no value, unless the test expects one."""
+    assert language.toolchain
+    import_line = re.compile(f"^{language.toolchain.import_line}$", re.MULTILINE)
+    code = case.code.replace("\r\n", "\n")
+    imports, code = "\n".join(import_line.findall(code)), import_line.sub("", code)
+    spans = _statements(code, language)
+    if not spans:
+        return Call(imports, "", "")
+    start, end, is_closed = spans[-1]
+    is_block = language.tokens(code[start:end])[0].text in _BLOCKS
+    if is_block or (is_closed and case.returns in (None, "None")):
+        return Call(imports, code, "")
+    return Call(imports, code[:start], code[start:end])
+
+
+def without_value(call: Call) -> Call:
+    return Call(call.imports, f"{call.statements}{call.expression};", "")
+
+
+def _statements(code: str, language: Language) -> list[tuple[int, int, bool]]:
+    """Where each outermost one starts and ends, less its semicolon, and whether anything closes it."""
+    spans, depth, first, start, end = [], 0, "", 0, 0
+    for token in language.lexicon.pattern.finditer(code + "\n"):
+        word = token[1]
+        if word.isspace() or word.startswith(language.lexicon.comment_starts) or (word == ";" and not first):
+            continue
+        if not first:
+            first, start = word, token.start(1)
+        depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
+        if depth or word != ";":
+            end = token.end()
+        if not depth and (word == ";" or (word == "}" and first in _BLOCKS)):
+            spans.append((start, end, True))
+            first = ""
+    return [*spans, (start, end, False)] if first else spans
