@@ -32,7 +32,7 @@ def execute(
         )
     home = programs[toolchain.programs[0]].resolve().parents[1]
     # The compiler's own companions come first: the `java` on the PATH may be another JDK's.
-    programs |= {name: path for name in programs if (path := home / "bin" / name).exists()}
+    programs |= {name: own for name in programs if (own := home / "bin" / name).exists()}
     shown = [str(path) for path in [*toolchain.paths(home), *programs.values()] if path.exists()]
     search_path = ":".join(dict.fromkeys(str(path.parent) for path in programs.values()))
     room = {name: getattr(limits, name) + more for name, more in toolchain.overhead.items()}
