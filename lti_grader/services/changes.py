@@ -30,7 +30,7 @@ def files_added(db: Session, cohort_id: int) -> None:
 
 
 def students_changed(db: Session, cohort: Cohort, member_ids: Collection[int]) -> None:
-    """Their work, scores, deadlines or excusals changed: reassess them, and later the class."""
+    """Reassess students whose work, scores, deadlines or excusals changed, and later the class."""
     db.execute(update(Member).where(Member.id.in_(member_ids)).values(changed_at=now()))
     wait = cohort.course.settings.reassess_hours * 3600
     outbox.owe(db, ASSESS_CLASS, cohort.id, after=max(wait, CLASS_REFRESH_SECONDS))
@@ -41,20 +41,23 @@ def students_changed(db: Session, cohort: Cohort, member_ids: Collection[int]) -
 
 
 def restart_if_erased(db: Session, member_ids: Collection[int]) -> None:
-    """For a job about to store what it computed from these students: start it again if one has gone since."""
+    """Start a job again if one of the students that it read has been erased.
+
+    Call it before storing results.
+    """
     if db.scalar(select(func.count()).where(Member.id.in_(member_ids))) != len(set(member_ids)):
         raise outbox.TryLater(0)
 
 
 def class_changed(db: Session, cohort: Cohort) -> None:
-    """The roster, the assignments or much of the work changed: reassess everyone."""
+    """Reassess everyone, after a change to the roster, the assignments or much of the work."""
     outbox.owe(db, ASSESS_CLASS, cohort.id)
     outbox.owe(db, TALLY, cohort.id)
     outbox.owe(db, COMPARE, cohort.course_id)
 
 
 def marks_changed(db: Session, cohort: Cohort, *, after: float = 0) -> None:
-    """Exams, their marks or a past cohort changed: train again, then reassess everyone."""
+    """Train again and reassess everyone, after a change to exams, their marks or a past cohort."""
     outbox.owe(db, TRAIN, cohort.course_id, after=after)
 
 
@@ -64,5 +67,5 @@ def exam_changed(db: Session, assignment_id: int, *, after: float = 0) -> None:
 
 
 def wording_changed(db: Session, cohort: Cohort) -> None:
-    """The course's language or time zone changed: write the gradebook's comments again."""
+    """Rewrite the gradebook's comments, after a change to the course's language or time zone."""
     outbox.owe(db, REWRITE_COMMENTS, cohort.id)

@@ -138,12 +138,15 @@ class Member(Numbered):
 
     @classmethod
     def studies_in(cls, cohort_id: int) -> ColumnElement[bool]:
-        """The class proper: no staff, no test student, nobody who left."""
+        """The SQL condition for a cohort's current students: no staff, no test student, nobody who left."""
         return and_(cls.cohort_id == cohort_id, cls.role == Role.STUDENT, cls.left_at.is_(None))
 
     @classmethod
     def may_be_staff_in(cls, cohort: Cohort) -> ColumnElement[bool]:
-        """Moodle's roster calls a non-editing teacher a learner, and only a launch tells them apart."""
+        """The SQL condition for students who may really be staff.
+
+        Moodle's roster calls a non-editing teacher a learner, and only a launch tells them apart.
+        """
         if cohort.course.platform.product != "moodle":
             return false()
         credits = table("credits", column("member_id"))

@@ -44,7 +44,7 @@ class ExamMark(Base):
 
 
 class ExamAbsence(Base):
-    """That a student did not sit an exam. A mark outweighs it; with neither, the mark is not entered yet."""
+    """A student's absence from an exam. A mark outweighs it; with neither, the mark is not entered yet."""
 
     __tablename__ = "exam_absences"
 

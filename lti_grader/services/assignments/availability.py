@@ -46,7 +46,10 @@ class Unavailability(StrEnum):
 def unavailable_assignments(
     db: Session, cohort_id: int, only: int | None = None
 ) -> dict[int, Unavailability]:
-    """By id. Once an assignment has work, changes to its tests leave it available."""
+    """Why students cannot open each assignment, by id.
+
+    One that has work stays open while its tests change.
+    """
     chosen = Assignment.cohort_id == cohort_id if only is None else Assignment.id == only
     rows = db.execute(select(Assignment.id, _IS_OFFERED, _HAS_WORK).where(chosen)).all()
     unavailable = {id: Unavailability.UNPUBLISHED for id, offered, _ in rows if not offered}
@@ -65,7 +68,7 @@ def unavailable_assignments(
 
 
 def never_open(db: Session, cohort_id: int) -> set[str]:
-    """Keys of those that were made here and have yet to open, so that nobody can be missing them.
+    """The keys of assignments made in this tool that have yet to open, so that nobody can be missing them.
 
     Only a student's launch shows that an activity is not hidden: Moodle's roster lists everyone all the same.
     """
@@ -87,7 +90,7 @@ def has_activity(db: Session, assignment: Assignment) -> bool:
 
 
 def was_launched(db: Session, assignment: Assignment) -> bool:
-    """Whether any student has opened its activity."""
+    """Whether any student has opened the assignment's activity."""
     return bool(db.scalar(select(_WAS_LAUNCHED).where(Assignment.id == assignment.id)))
 
 
@@ -121,7 +124,7 @@ def set_published(db: Session, assignment: Assignment, actor: Member, published:
 
 
 def open_untested(db: Session, assignment: Assignment, actor: Member) -> None:
-    """Let it collect work although nothing marks that work."""
+    """Let the assignment collect work although it has no criteria."""
     if not assignment.opens_untested:
         assignment.opens_untested = True
         event = msg("Let %(assignment)s collect work without tests", assignment=assignment.title)

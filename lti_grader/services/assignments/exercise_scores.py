@@ -39,7 +39,7 @@ class ExerciseScores(NamedTuple):
 
 
 def assignments_of(db: Session, cohort_id: int) -> Sequence[Assignment]:
-    """In teaching order, with their exercises and dates."""
+    """A cohort's assignments in teaching order, with their exercises and dates."""
     query = select(Assignment).filter_by(cohort_id=cohort_id).order_by(Assignment.position, Assignment.id)
     return db.scalars(
         query.options(selectinload(Assignment.exercises), selectinload(Assignment.section_dates))
@@ -54,7 +54,7 @@ def homework_of(db: Session, cohort_id: int) -> list[Assignment]:
 def exercise_scores(
     db: Session, assignments: Sequence[Assignment], chosen: ColumnElement[bool]
 ) -> Iterator[ExerciseScores]:
-    """For the chosen members. An override is the score of whatever counts in each of its exercises."""
+    """The chosen members' scores for each exercise. An override is the score of each attempt that counts."""
     of_exercise = {exercise.id: one for one in assignments for exercise in one.exercises}
     rules = {one.id: (policy_of(one), zone_of(one)) for one in assignments}
     sections = dict(db.execute(select(Member.id, Member.section).where(chosen)).all())
@@ -108,7 +108,7 @@ class _Attempt(NamedTuple):
 def _attempts(
     db: Session, exercise_ids: Container[int], chosen: ColumnElement[bool]
 ) -> Iterator[tuple[tuple[int, int], list[_Attempt]]]:
-    """By member id and exercise id."""
+    """The attempts, by member id and exercise id."""
     query = select(Credit.member_id, Attempt.exercise_id, Attempt.id, Attempt.submitted_at, Result.score)
     query = query.add_columns(func.coalesce(Result.test_score, Attempt.known_score))
     query = query.select_from(Credit).join(Attempt).outerjoin(Result)
@@ -125,7 +125,7 @@ def _attempts(
 def _overrides(
     db: Session, assignments: Sequence[Assignment], chosen: ColumnElement[bool]
 ) -> dict[int, dict[int, float]]:
-    """By member id, then by exercise id."""
+    """The overrides, by member id and then by exercise id."""
     exercises = {one.id: [exercise.id for exercise in one.exercises] for one in assignments}
     query = select(Mark.member_id, Mark.assignment_id, Mark.override).join(Member)
     found: dict[int, dict[int, float]] = defaultdict(dict)

@@ -27,7 +27,7 @@ def marks_of(
     evaluations: Mapping[int, Evaluation] | None = None,
     sections: Mapping[int, str] | None = None,
 ) -> dict[int, AssignmentMark]:
-    """The marks by member id, for these members or the class proper.
+    """An assignment's marks by member id, for these members or else every current student.
 
     To see what they would be, give other ``criteria`` by exercise id, ``evaluations`` by attempt id,
     or ``sections`` by member id.
@@ -72,7 +72,7 @@ def _submissions(
     criteria: Mapping[int, Criteria],
     evaluations: Mapping[int, Evaluation],
 ) -> dict[int, dict[int, list[CreditedAttempt]]]:
-    """By member id, then by exercise id."""
+    """The credited attempts, by member id and then by exercise id."""
     credited = (
         select(Attempt.id).select_from(Member).join(Credit).join(Attempt).outerjoin(Result).where(chosen)
     )

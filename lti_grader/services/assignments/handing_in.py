@@ -1,4 +1,4 @@
-"""Whether a student may hand in now, and their doing so."""
+"""Handing in work, and whether a student may do so now."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -26,7 +26,7 @@ ATTEMPTS_PER_HOUR = 120
 
 
 class HandInWindow(NamedTuple):
-    """One student's terms, at one moment."""
+    """One student's dates for an assignment, and whether it is open to them at one moment."""
 
     state: str
     dates: Dates
@@ -65,7 +65,7 @@ def _attempts_by(exercise: Exercise, member: Member) -> Select[Attempt]:
 
 
 def attempts_left(db: Session, exercise: Exercise, group: Sequence[Member]) -> int | None:
-    """None for no limit. What staff upload for a student uses none."""
+    """How many attempts the student has left, or None for no limit. Uploads by staff use none."""
     if (limit := policy_of(exercise.assignment).max_attempts) is None:
         return None
     sender = aliased(Credit)
@@ -90,7 +90,9 @@ def hand_in(
     arrived_at: datetime,
     attachments: Sequence[AttachedFile] = (),
 ) -> tuple[Attempt, bool]:
-    """The attempt, and whether it is new: sending the same files again, as after a lost reply, costs nothing.
+    """Store a student's upload.
+
+    Returns the attempt and whether it is new: sending the same files again costs nothing.
 
     ``arrived_at`` is from before any wait for the database, so that a busy server makes nobody late.
     """

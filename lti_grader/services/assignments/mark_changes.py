@@ -24,7 +24,7 @@ class Points(NamedTuple):
 
 
 class MarkChange(NamedTuple):
-    """None stands for no mark."""
+    """One student's mark before and after an edit. None stands for no mark."""
 
     assignment_id: int
     assignment_title: str
@@ -34,7 +34,7 @@ class MarkChange(NamedTuple):
 
     @property
     def gain(self) -> float | None:
-        """As a share of full marks. None where a mark appears or goes."""
+        """The rise in the mark, as a share of full marks. None where a mark appears or goes."""
         if self.before is None or self.after is None:
             return None
         return round(self.after.points / self.after.maximum - self.before.points / self.before.maximum, 5)
@@ -73,7 +73,7 @@ def between(
 
 
 def digest(changes: Sequence[MarkChange]) -> str:
-    """Names these very changes, so that consent to them is never taken for consent to others."""
+    """A hash of these changes, so that confirming them never confirms others."""
     return hashlib.sha256(repr(changes).encode()).hexdigest()
 
 

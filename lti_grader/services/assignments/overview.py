@@ -107,7 +107,7 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
 
 
 def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
-    """A row for each student."""
+    """The rows of an assignment's table of submissions, one for each student."""
     marks = marks_of(db, assignment)
     people = select(Member.id, Member.name, Member.key, Member.section).where(
         Member.studies_in(assignment.cohort_id)
@@ -136,7 +136,7 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
 
 
 def attempts_of(db: Session, assignment: Assignment, member: Member) -> Sequence[Attempt]:
-    """Newest first."""
+    """A student's attempts, newest first."""
     query = (
         select(Attempt)
         .join(Credit)
@@ -148,7 +148,7 @@ def attempts_of(db: Session, assignment: Assignment, member: Member) -> Sequence
 
 
 def students(db: Session, cohort: Cohort) -> list[tuple[int, str]]:
-    """Ids and names, for choosing one."""
+    """The students' ids and names, for choosing one."""
     query = select(Member.id, Member.name, Member.key).where(Member.studies_in(cohort.id))
     return [(member_id, name or key) for member_id, name, key in db.execute(query.order_by(Member.name))]
 

@@ -27,7 +27,10 @@ MAX_SHOWN_LINES = 6_000
 
 
 class Listing(NamedTuple):
-    """``text`` is None for a file that is too long to show, which can still be downloaded."""
+    """One file of an attempt, as a page shows it.
+
+    ``text`` is None for a file that is too long to show, which can still be downloaded.
+    """
 
     file_id: int
     name: str
@@ -36,7 +39,10 @@ class Listing(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """While marks are ``held``, a student's receipt has no evaluation, score or comment."""
+    """An attempt as its page shows it.
+
+    While marks are ``held``, a student's receipt has no evaluation, score or comment.
+    """
 
     listings: list[Listing]
     measurement: Measurement | None
@@ -86,7 +92,7 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
 
 
 def shown_texts(files: Sequence[File]) -> dict[int, str]:
-    """By id, the code of as many of an attempt's files as one page has room for."""
+    """The code of as many of an attempt's files as one page has room for, by id."""
     texts, characters, lines = {}, MAX_SHOWN_CHARACTERS, MAX_SHOWN_LINES
     for file in files:
         if len(file.source) <= characters and (length := file.source.count(b"\n")) <= lines:
@@ -96,7 +102,7 @@ def shown_texts(files: Sequence[File]) -> dict[int, str]:
 
 
 def notebooks(files: Sequence[File]) -> dict[int, list[NotebookPart]]:
-    """By id, the first notebooks among an attempt's files, as their author saved them."""
+    """The first notebooks among an attempt's files, as their author saved them, by id."""
     found = [file for file in files if file.name.lower().endswith(".ipynb")][:MAX_SHOWN_NOTEBOOKS]
     return {file.id: notebook_parts(file.original or b"") for file in found}
 

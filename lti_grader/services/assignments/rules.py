@@ -1,4 +1,4 @@
-"""The terms on which a student does an assignment: its criteria, its rules and their own dates."""
+"""Reading what applies to an assignment: its criteria, its rules and each student's dates."""
 
 from zoneinfo import ZoneInfo
 
@@ -22,7 +22,7 @@ def criteria_of(exercise: Exercise) -> Criteria:
 
 
 def language_of(exercise: Exercise) -> Language | None:
-    """The one that work must be in. None while the exercise has no criteria, and any will do."""
+    """The programming language that work must be in. None while the exercise has no criteria."""
     return language_named(exercise.criteria.get("language", PYTHON.key)) if exercise.criteria else None
 
 
@@ -61,7 +61,7 @@ def dates_for(assignment: Assignment, section: str | None, accommodation: Accomm
 
 
 def accommodations(db: Session, assignment: Assignment) -> dict[int, Accommodation]:
-    """By member id."""
+    """Students' own due dates, extensions and excusals for an assignment, by member id."""
     rows = db.scalars(select(Accommodation).filter_by(assignment_id=assignment.id))
     return {row.member_id: row for row in rows}
 
@@ -71,7 +71,7 @@ def is_held(assignment: Assignment) -> bool:
 
 
 def is_collected_elsewhere(db: Session, exercise: Exercise) -> bool:
-    """Imported work that no activity opens and nothing marks is handed in to the LMS itself."""
+    """Whether work goes to the LMS itself: it was imported, no activity opens it and nothing marks it."""
     if exercise.assignment.import_id is None or exercise.criteria is not None:
         return False
     return not db.scalar(select(exists().where(ResourceLink.assignment_id == exercise.assignment_id)))

@@ -87,7 +87,7 @@ def clone(row: Row, **changed: Any) -> Row:
 
 
 def _shifted(moment: datetime, shift: timedelta, zone: ZoneInfo) -> datetime:
-    """On the wall clock, so that 23:59 stays 23:59 across a change to summer time."""
+    """Move a date on the wall clock, so that 23:59 stays 23:59 across a change to summer time."""
     return moment.astimezone(zone) + shift
 
 

@@ -82,7 +82,7 @@ def exam_marks(db: Session, student: Member) -> list[tuple[Exam, ExamMark]]:
 
 
 def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[AttemptRow]:
-    """Oldest first."""
+    """A student's attempts, oldest first."""
     names = exercise_names(db, cohort)
     query = (
         select(Attempt.id, Attempt.exercise_id, Attempt.submitted_at, TEST_SCORE)
@@ -123,7 +123,10 @@ def files(db: Session, attempt_id: int) -> list[File]:
 
 
 def changes(before: Sequence[File], after: Sequence[File]) -> list[FileChange]:
-    """Files are paired by name, except that a lone file may have been renamed."""
+    """The differences between two attempts.
+
+    Files are paired by name, except that a lone file may have been renamed.
+    """
     if len(before) == len(after) == 1:
         return [FileChange(after[0].name, before[0].text, after[0].text)]
     old, new = ({file.name: file.text for file in side} for side in (before, after))

@@ -27,7 +27,7 @@ class ExamRow(NamedTuple):
 
 
 def listing(db: Session, course: Course) -> list[ExamRow]:
-    """This term's first."""
+    """The exams of every term of a course, this term's first."""
     query = select(Exam, Cohort, func.count(ExamMark.member_id), func.avg((ExamMark.low + ExamMark.high) / 2))
     query = query.select_from(Exam).join(Cohort).outerjoin(ExamMark).where(Cohort.course_id == course.id)
     order = (Cohort.archived_at.is_not(None), Cohort.id.desc(), Exam.held_at.nulls_last(), Exam.id)
@@ -43,7 +43,7 @@ def get(db: Session, course: Course, exam_id: int) -> Exam:
 
 
 def marks_of(db: Session, exam: Exam) -> Sequence[Row[Member, ExamMark]]:
-    """Every student, with no mark for those who were absent."""
+    """Every student with their mark in an exam, or with none if they were absent."""
     own = and_(ExamMark.member_id == Member.id, ExamMark.exam_id == exam.id)
     return db.execute(
         select(Member, ExamMark).outerjoin(ExamMark, own).where(Member.studies_in(exam.cohort_id))
@@ -109,7 +109,7 @@ def _follow_name(db: Session, cohort: Cohort, exam: Exam, title: str, actor: Mem
 
 
 def add(db: Session, cohort: Cohort, actor: Member, title: str) -> Exam:
-    """An exam that has no marks yet. With an earlier term's name, it is this term's sitting of that exam."""
+    """Add an exam with no marks. With an earlier term's name, it is this term's sitting of that exam."""
     exam = Exam(cohort_id=cohort.id, key=_free_key(db, cohort, title), title=title, maximum=10.0)
     db.add(exam)
     db.flush()
@@ -126,7 +126,7 @@ def _require_own_terms(exam: Exam) -> None:
 def change(
     db: Session, exam: Exam, actor: Member, by_section: Mapping[str, datetime], **columns: Any
 ) -> None:
-    """The marks stay as they are, so a new scale must hold them."""
+    """Change an exam. The marks stay as they are, so a new scale must hold them."""
     _require_own_terms(exam)
     ends = select(func.min(ExamMark.low), func.max(ExamMark.high)).filter_by(exam_id=exam.id)
     lowest, highest = db.execute(ends).one()
@@ -162,7 +162,7 @@ def remove(db: Session, exam: Exam, actor: Member | None) -> None:
 
 
 def drop_lost_targets(db: Session, course: Course, actor: Member | None) -> None:
-    """An exam that no term has any longer cannot be estimated."""
+    """Stop estimating any exam that no term has any longer."""
     keys = set(db.scalars(select(Exam.key).join(Cohort).filter_by(course_id=course.id)))
     if course.settings.target.keys() - keys:
         target = {key: weight for key, weight in course.settings.target.items() if key in keys}

@@ -25,7 +25,7 @@ from lti_grader.services.workspace import runs
 
 
 def learned_from(cohort_id: int) -> ColumnElement[bool]:
-    """The class, and those who stayed until an exam and then left, whether or not they sat it."""
+    """The students to train on: the class, and those who left after an exam, whether or not they sat it."""
     exams = select(Exam.id).filter_by(cohort_id=cohort_id).correlate(None)
     sat = select(ExamMark.member_id).where(ExamMark.exam_id.in_(exams)).correlate(None)
     missed = select(ExamAbsence.member_id).where(ExamAbsence.exam_id.in_(exams)).correlate(None)
@@ -81,7 +81,10 @@ class CohortRecords:
         )
 
     def as_shown(self, target: Collection[str]) -> records.Course:
-        """Without the marks that students have not seen. The target's are what is learned, not evidence."""
+        """The records without the marks that students have not seen.
+
+        The target's stay, since they are not evidence.
+        """
         course, hidden = self.course, self._unshown - set(target)
         return replace(
             course,

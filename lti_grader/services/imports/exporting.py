@@ -38,7 +38,10 @@ def course_contents(
     with_exercises: bool = True,
     progress: Progress = lambda done, total: None,
 ) -> CourseContents:
-    """Its submissions are read as they are written out, so the session must stay open until then."""
+    """What an export of the cohort holds.
+
+    Its submissions are read as they are written out, so the session must stay open until then.
+    """
     query = select(Member).where(learned_from(cohort.id)).order_by(Member.key)
     members = {member.id: member for member in db.scalars(query)}
     assignments = homework_of(db, cohort.id)
