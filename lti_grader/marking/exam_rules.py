@@ -16,7 +16,7 @@ MAX_MINUTES = 24 * 60
 
 
 class ExamRules(Record):
-    """It is stored as JSON, with a version. The window is the assignment's own dates."""
+    """An exam's rules. It is stored as JSON, with a version. The window is the assignment's own dates."""
 
     version: Literal[1] = 1
     minutes: Annotated[int, Field(ge=1, le=MAX_MINUTES)] = 60
@@ -31,7 +31,10 @@ class ExamRules(Record):
     def ends_at(
         self, started_at: datetime, closes_at: datetime | None, extra_minutes: int, extra_percent: int
     ) -> datetime:
-        """The window's end cuts a late starter short. Extra time comes on top, also past that end."""
+        """When a student's time ends.
+
+        The window's end cuts a late starter short. Extra time comes on top, also past that end.
+        """
         usual = started_at + timedelta(minutes=self.minutes)
         return min(usual, closes_at or usual) + timedelta(
             minutes=self.extra_minutes(extra_minutes, extra_percent)
@@ -41,7 +44,10 @@ class ExamRules(Record):
         return granted + self.minutes * standing_percent / 100
 
     def draw(self, keys: Sequence[str], preferred: Iterable[str] = ()) -> list[str]:
-        """Of an exam's exercise keys, one student's. Each pool gives its first, with ``preferred`` ahead."""
+        """Draw one student's exercise keys from an exam's.
+
+        Each pool gives its first, with ``preferred`` ahead.
+        """
         pools = defaultdict(list)
         for key in dict.fromkeys([*preferred, *keys]):
             if key in self.pools and key in keys:
@@ -64,7 +70,10 @@ class ExamRules(Record):
         return any(visitor in network for network in self.networks)
 
     def admits_browser(self, url: str, hashes: Sequence[str]) -> bool:
-        """Safe Exam Browser sends the SHA-256 of each request's absolute URL followed by its key."""
+        """Whether a request comes from an allowed browser.
+
+        Safe Exam Browser sends the SHA-256 of each request's absolute URL followed by its key.
+        """
         expected = [hashlib.sha256((url + key).encode()).hexdigest() for key in self.browser_keys]
         return not expected or any(_same(sent.lower(), one) for sent in hashes for one in expected)
 

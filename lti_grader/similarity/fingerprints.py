@@ -43,7 +43,7 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(files: Iterable[Source]) -> Fingerprint:
-    """Of one program. The names and the order of its files do not matter."""
+    """Fingerprint one program. The names and the order of its files do not matter."""
     structure, wording = [_NONE], [_NONE]
     for file in files:
         if found := statements(file):

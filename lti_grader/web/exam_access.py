@@ -50,7 +50,10 @@ def _proof_of_code(assignment: Assignment) -> str:
 
 
 def needs_code(assignment: Assignment) -> bool:
-    """Each browser gives it once, so that nobody outside the room can use a student's login."""
+    """Whether this browser has yet to give the exam's code.
+
+    Each browser gives it once, so that nobody outside the room can use a student's login.
+    """
     return bool(exam_rules_of(assignment).access_code) and session.get("exam") != _proof_of_code(assignment)
 
 

@@ -1,4 +1,4 @@
-"""One student's terms in an exam: when their time ends, and which exercises are theirs."""
+"""One student's timer in an exam: when their time ends, and which exercises are theirs."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -21,7 +21,7 @@ def find(db: Session, assignment: Assignment, member: Member) -> Timer | None:
 
 
 def of(db: Session, assignment: Assignment, member_ids: Collection[int] | None = None) -> dict[int, Timer]:
-    """By member id."""
+    """An exam's timers, by member id."""
     if not assignment.is_exam:
         return {}
     query = select(Timer).filter_by(assignment_id=assignment.id).options(joinedload(Timer.member))
@@ -38,7 +38,10 @@ def running_for(db: Session, member: Member) -> Timer | None:
 
 
 def is_held_for(db: Session, assignment: Assignment, member: Member) -> bool:
-    """Whoever sits an exam after the class has its marks still sees no result until they finish."""
+    """Whether a student's results are held.
+
+    Whoever sits an exam after the class has its marks still sees no result until they finish.
+    """
     timer = find(db, assignment, member)
     return is_held(assignment) or bool(timer and not timer.stopped_at)
 

@@ -24,7 +24,7 @@ def is_under_way(db: Session, assignment: Assignment) -> bool:
 
 
 def set_rules(db: Session, assignment: Assignment, actor: Member | None, rules: ExamRules | None) -> None:
-    """With no rules, it is an ordinary assignment."""
+    """Set or remove an exam's rules. With no rules, it is an ordinary assignment."""
     before = exam_rules_of(assignment) if assignment.is_exam else None
     if rules == before:
         return
@@ -52,7 +52,7 @@ def _draw(rules: ExamRules | None) -> object:
 def set_window(
     db: Session, assignment: Assignment, actor: Member, opens_at: datetime, closes_at: datetime
 ) -> None:
-    """Sections keep their own dates."""
+    """Set when an exam opens and closes. Sections keep their own dates."""
     sections = {
         row.section: Dates(row.opens_at, row.due_at, row.closes_at) for row in assignment.section_dates
     }

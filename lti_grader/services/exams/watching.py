@@ -21,7 +21,7 @@ QUIET_AFTER = timedelta(seconds=90)
 
 
 class Presence(StrEnum):
-    """Those who may need an invigilator come first."""
+    """A candidate's state in an exam. Those who may need an invigilator come first."""
 
     QUIET = "quiet"
     NOT_STARTED = "not_started"

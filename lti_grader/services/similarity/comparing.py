@@ -57,7 +57,7 @@ def compare_course(site: Site, course_id: int, progress: Callable[[int, int], No
 
 
 def starter_of(exercise: Exercise, file_names: Collection[str]) -> list[Source]:
-    """Its starter code, in the language of the files that were handed in."""
+    """An exercise's starter code, in the language of the files that were handed in."""
     language = language_of_files(file_names)
     return sources([(language.filename if language else "", exercise.starter_text)])
 

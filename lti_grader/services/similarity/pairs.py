@@ -75,7 +75,7 @@ def get(db: Session, cohort: Cohort, pair_id: int) -> SimilarPair:
 def ranked(
     db: Session, cohort: Cohort, exercise_id: int | None = None, member_id: int | None = None
 ) -> list[Pair]:
-    """The most alike first, with the dismissed ones."""
+    """The pairs, most alike first, with the dismissed ones."""
     query = _visible(cohort)
     if exercise_id:
         query = query.where(SimilarPair.exercise_id == exercise_id)
@@ -109,12 +109,12 @@ def authors_of(db: Session, attempt_ids: Sequence[int] | CompoundSelect[int]) ->
 
 
 def of_student(db: Session, cohort: Cohort, student: Member) -> list[Pair]:
-    """Their pairs that nobody has dismissed."""
+    """A student's pairs that nobody has dismissed."""
     return [pair for pair in ranked(db, cohort, member_id=student.id) if not pair.dismissed]
 
 
 def without_praise_for_unlikeness(estimate: Estimate) -> Estimate:
-    """For a student with a pair, whose other files may well be less like classmates' than is usual."""
+    """Drop the reasons that praise original work, for a student who has a pair."""
     kept = [one for one in estimate.reasons if Family.LIKENESS not in one.families or one.amount < 0]
     return estimate.model_copy(update={"reasons": tuple(kept)})
 
@@ -135,7 +135,7 @@ def clusters_of(linked: Iterable[StudentPair], least_pairs: int = 1) -> list[lis
 
 
 def summaries(db: Session, cohort: Cohort, pairs: Iterable[Pair]) -> list[ExerciseSummary]:
-    """Of the exercises that have been compared, in teaching order."""
+    """A summary of each exercise that has been compared, in teaching order."""
     scores = defaultdict(list)
     for pair in pairs:
         scores[pair.exercise.id].append(pair.score)
