@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
+from lti_grader.languages import language_named
 from lti_grader.marking.checker import CheckerVerdict, ask_checker
 from lti_grader.marking.compare import diff, printable, same_text, same_value
 from lti_grader.marking.criteria import Case, Comparison, Criteria, Scoring
@@ -226,7 +227,9 @@ def _wrong_output(sandbox: Sandbox, case: Case, run: RunResult, criteria: Criter
         lines = diff("\n".join(sorted_lines(expected, rules)), "\n".join(sorted_lines(answer, rules)), rules)
     else:
         lines = diff(expected, answer, rules)
-    return _wrong(explain_output(expected, run.stdout, answer, rules), lines)
+    return _wrong(
+        explain_output(expected, run.stdout, answer, rules, language_named(criteria.language)), lines
+    )
 
 
 def _wrong_files(case: Case, run: RunResult, rules: Comparison) -> _Failure | None:

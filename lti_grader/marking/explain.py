@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from lti_grader.languages import Language
 from lti_grader.languages.toolchain import Toolchain
 from lti_grader.marking.compare import is_unrounded, printable
 from lti_grader.marking.compiled.building import CALL_ERROR, COMPILE_ERROR, COMPILE_LIMIT
@@ -115,7 +116,7 @@ def explain_limit(limit: Limit, limits: Limits) -> tuple[Verdict, Problem]:
             return "output", Problem(message=message)
 
 
-def explain_output(expected: str, stdout: str, answer: str, rules: Comparison) -> Message:
+def explain_output(expected: str, stdout: str, answer: str, rules: Comparison, language: Language) -> Message:
     """Name the smallest change that would have made the output right."""
     if not answer.strip():
         return msg("Your program printed nothing. It may have ended before it reached a print.")
@@ -140,5 +141,7 @@ def explain_output(expected: str, stdout: str, answer: str, rules: Comparison) -
     if wanted[-len(got) :] == got and len(wanted) > len(got):
         return START_IS_MISSING
     if wanted and got[-len(wanted) :] == wanted:
+        if language.toolchain:
+            return msg("The expected output is there, but other text comes first. End a prompt with a colon.")
         return msg("The expected output is there, but other text comes first. Put any prompt inside input().")
     return msg("The output is not what was expected.")

@@ -1,14 +1,17 @@
 """C, C++ and Java, built and run by the system's toolchains."""
 
+from dataclasses import replace
+
 import pytest
 
 from lti_grader.errors import UserError
 from lti_grader.languages import language_named
+from lti_grader.languages.toolchain import Recipe, Toolchain
 from lti_grader.marking.cases import run_cases
 from lti_grader.marking.compiled.building import build, validate_build
 from lti_grader.marking.compiled.programs import toolchain_problem
 from lti_grader.marking.criteria import Case, Criteria
-from lti_grader.marking.program import arrange
+from lti_grader.marking.program import Program, arrange
 from lti_grader.marking.running import run_case
 from lti_grader.marking.trial import run_trial
 
@@ -200,3 +203,22 @@ def test_a_missing_toolchain_is_named(sandbox, monkeypatch, tmp_path):
         run_cases(sandbox, program, criteria)
     assert not language_named("java").is_installed
     assert "default-jdk-headless" in str(toolchain_problem(sandbox, language_named("java")))
+
+
+def test_a_language_with_no_support_library_needs_only_a_recipe(sandbox, monkeypatch):
+    program, criteria = prepared("c", language_named("c").example, [Case(name="a", stdin="2", stdout="4")])
+    plain = Toolchain(
+        programs=("gcc", "as", "ld"),
+        package="gcc",
+        paths=lambda home: [home / "include"],
+        recipe=lambda project: Recipe(project.files, ["gcc", *project.files], ["a.out"], ["a.out"]),
+    )
+    monkeypatch.setattr(Program, "language", replace(program.language, toolchain=plain))
+    assert not failures(run_cases(sandbox, program, criteria))
+
+
+@pytest.mark.parametrize(("match", "count"), [("lines", "3"), ("exact", "2")])
+def test_input_gains_a_last_line_end_unless_the_comparison_is_exact(sandbox, match, count):
+    source = '#include <stdio.h>\nint main() { int n = 0; while (getchar() != EOF) n++; printf("%d", n); }'
+    cases = [Case(name="count", stdin="ab", stdout=count)]
+    assert not failures(run_cases(sandbox, *prepared("c", source, cases, comparison={"match": match})))

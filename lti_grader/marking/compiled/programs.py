@@ -15,6 +15,7 @@ from lti_grader.marking.criteria import Case, Criteria, Limits
 from lti_grader.marking.program import Program, arrange
 from lti_grader.marking.prompts import with_printed_prompts_marked
 from lti_grader.marking.sandbox import PythonJob, RunResult, Sandbox, SandboxBusy, SandboxUnavailable
+from lti_grader.marking.sandbox.jail import as_lines
 from lti_grader.messages import Message, msg
 from lti_grader.metrics.trees.program import has_entry_point
 
@@ -36,6 +37,9 @@ def run_compiled(
         built = build(sandbox, sources)
     if built.error:
         return RunResult(1, None, "", "", [["error", *built.error]])
+    # A program that copies its input would print the line end that was added, and fail an exact comparison.
+    if criteria.comparison_for(case).match != "exact":
+        job = job._replace(stdin=as_lines(job.stdin))
     if job.kind == "trial":
         environment["LTI_TRIAL"] = "ended" if job.input_is_ended else "open"
     run = with_records(_start(sandbox, language, built, job, environment), built.recipe.origin, program.files)

@@ -86,7 +86,7 @@ class Jail:
         # Each file takes whole pages.
         disk = (limits.disk_mb << 20) + sum(len(content) + (1 << 16) for content in job.files.values())
         command += ["--perms", "0777", "--size", str(disk), "--tmpfs", WORK, "--chdir", WORK]
-        typed = _as_lines(job.stdin).encode()
+        typed = job.stdin.encode()
 
         with ExitStack() as ours:
             with ExitStack() as theirs:
@@ -168,7 +168,7 @@ class Jail:
         return marshal.dumps(payload, 2)
 
 
-def _as_lines(text: str) -> str:
+def as_lines(text: str) -> str:
     """Input as a keyboard would send it, whatever editor or form it came from."""
     text = text.replace("\r\n", "\n")
     return text if not text or text.endswith("\n") else text + "\n"

@@ -14,7 +14,7 @@ import lti_grader
 from lti_grader.config import DEFAULT_SANDBOX_PACKAGES, Settings
 from lti_grader.marking.criteria import Limits
 from lti_grader.marking.sandbox.interpreter import PACKAGES, Interpreter, find_interpreter
-from lti_grader.marking.sandbox.jail import ENVIRONMENT, EntryPoint, Jail, cannot_start
+from lti_grader.marking.sandbox.jail import ENVIRONMENT, EntryPoint, Jail, as_lines, cannot_start
 from lti_grader.marking.sandbox.records import Command, PythonJob, RunResult, SandboxBusy, SandboxUnavailable
 from lti_grader.messages import Message
 
@@ -104,7 +104,7 @@ class Sandbox:
             arguments,
             job.files,
             job.limits.model_copy(update=limits),
-            job.stdin,
+            as_lines(job.stdin),
             self._interpreter.package_paths(packages),
             _ENVIRONMENT,
             _PICTURE_BYTES,
