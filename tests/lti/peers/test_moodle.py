@@ -42,12 +42,18 @@ def moodle(site, tool_url, working, new_page, console_errors):
     console_errors[:] = [error for error in console_errors if tool_url in error]
 
 
+def open_when_ready(page, url):
+    """Moodle's buttons do nothing until its scripts have run. Its own tests wait for this too."""
+    page.goto(url, wait_until="networkidle")
+    page.wait_for_function("M.util.complete_js.includes('core/first') && !M.util.pending_js.length")
+
+
 def register(moodle, site):
     """What docs/moodle.md tells an administrator to do. Returns the tool's id in Moodle."""
     with site.database.write() as db:
         invitation = registrations.invite(db, site)
     page = moodle.sign_in("admin")
-    page.goto(f"{URL}/mod/lti/toolconfigure.php", wait_until="networkidle")
+    open_when_ready(page, f"{URL}/mod/lti/toolconfigure.php")
     page.fill("#tool-url", invitation)
     page.get_by_role("button", name="Add LTI Advantage").click()
     frame = page.frame_locator("#external-registration-template-container iframe")
@@ -60,15 +66,14 @@ def register(moodle, site):
     card.locator("a.edit").click()
     page.select_option("#id_lti_coursevisible", label="Show in activity chooser and as a preconfigured tool")
     page.click("#id_submitbutton")
-    page.wait_for_url(re.compile("toolconfigure"), wait_until="commit")
-    page.close()
+    page.wait_for_url(re.compile("toolconfigure"))
+    page.goto("about:blank")  # That page would go on asking earlier runs' tools for their icons.
     return tool_id
 
 
 def deep_link(moodle, page, titles, dashboard=False):
-    page.goto(
-        f"{URL}/course/modedit.php?add=lti&course={moodle.course}&section=0&typeid={moodle.tool_id}",
-        wait_until="networkidle",
+    open_when_ready(
+        page, f"{URL}/course/modedit.php?add=lti&course={moodle.course}&section=0&typeid={moodle.tool_id}"
     )
     page.get_by_role("button", name="Select content").click()
     chooser = page.frame_locator("#contentitem-page-iframe")
