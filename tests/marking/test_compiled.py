@@ -146,6 +146,7 @@ def test_a_visible_test_cannot_read_a_hidden_call(sandbox):
         ("c", "int main() { int n = 0, m = 7;\nreturn m / n; }", "ArithmeticError", 2, "zero"),
         ("c", "int main() { int a[2], n = 1 << 28;\na[n] = 1; }", "IndexOutOfBounds", 2, "index"),
         ("c", "int main() { return main() + 1; }", "StackOverflow", 1, "base case"),
+        ("cpp", "#include <vector>\nint main() {\nstd::vector<int>().at(2); }", "out_of_range", 3, "index"),
         ("cpp", "int main() {\ncout << 1; }", "CompileError", 2, "std::"),
         ("java", "public class A {\nint f() { return x; } }", "CompileError", 2, "not known"),
         (

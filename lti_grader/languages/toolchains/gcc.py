@@ -14,8 +14,8 @@ _PROGRAM, _LIBRARY, _CALLS = (f"{OWN_FOLDER}/{name}" for name in ("program", "ru
 _WRAPPED = ("main", "fflush", "freopen", "srand", "_ZNSt13random_device9_M_getvalEv")
 _OPTIONS = (
     *("-pipe", "-fdiagnostics-plain-output", "-fmax-errors=50"),
-    # A crash's addresses then lead to its line.
-    *("-g1", "-fno-pie", "-no-pie"),
+    # A crash's addresses then lead to its line. With DWARF 5, binutils 2.40 names the wrong file.
+    *("-gdwarf-4", "-g1", "-fno-pie", "-no-pie"),
     # Kept from the linker, since the library has the handler, which notes the place and stops nothing.
     "-Wp,-fsanitize=bounds",
     # A variable that is never set must not earn another mark on a second run.
