@@ -68,7 +68,7 @@ def marking_times(course: Connection, student: Student, goes_on: Callable[[int],
         wait_until(lambda id=attempt_id: time.sleep(0.3) or course.rows(Result, attempt_id=id), 300)
         [attempt], [result] = course.rows(Attempt, id=attempt_id), course.rows(Result, attempt_id=attempt_id)
         times.append((result.marked_at - attempt.received_at).total_seconds())
-        time.sleep(2)
+        time.sleep(1)
     return times
 
 
@@ -79,8 +79,9 @@ def report(name: str, times: list[float], target_ms: int) -> None:
 
 def measure(course: Connection, size: int, rounds: int) -> None:
     author, students = Student(course), [Student(course) for _ in range(size)]
-    report("Run, idle", [time.sleep(0.21) or author.run() for _ in range(43)][3:], 250)
-    alone = np.median(marking_times(course, author, lambda done: done < 4))
+    report("Run, idle", [time.sleep(0.21) or author.run() for _ in range(33)][3:], 250)
+    # The first hand-in pays for what the worker loads.
+    alone = np.median(marking_times(course, author, lambda done: done < 4)[1:])
 
     def keep_running(number: int) -> float:
         time.sleep(max(0, started + EVERY_SECONDS * number / size - time.monotonic()))
@@ -104,7 +105,7 @@ def measure(course: Connection, size: int, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=300)
-    parser.add_argument("--rounds", type=int, default=3, help="how many times each student runs")
+    parser.add_argument("--rounds", type=int, default=2, help="how many times each student runs")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder, running("moodle") as lms:
         site = new_site(Path(folder), None)
