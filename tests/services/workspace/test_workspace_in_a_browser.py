@@ -98,9 +98,12 @@ def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
     home_code.fill(ADD_TWO)
     expect(at_home.get_by_text("your code is kept on this computer")).to_be_visible()
     activity = home.url
+    # The save that a closing page sends can outlive the emulated outage.
+    home.frame("tool").evaluate("() => { window.fetch = () => Promise.reject(new TypeError()); }")
     home.goto("about:blank")
 
     lab, in_lab, lab_code = open_workspace()
+    assert saved() == []
     lab.context.set_offline(True)
     lab_code.fill(DOUBLE)
     expect(in_lab.get_by_text("Keep this page open")).to_be_visible()
