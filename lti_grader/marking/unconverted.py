@@ -54,6 +54,10 @@ def _used_as_a_number(node: ast.AST, typed: dict[str, bool]) -> str | None:
                 return name
             case ast.Call(ast.Name("input")):
                 return "input()"
+            case ast.BinOp(repeated, ast.Mult(), ast.Constant(int())) | ast.BinOp(
+                ast.Constant(int()), ast.Mult(), repeated
+            ):
+                return text_in(repeated)
         return None
 
     operator: ast.operator | None

@@ -224,6 +224,8 @@ def test_a_call_of_a_students_own_function_can_be_required():
         ("x = input()\nif x > 17:\n    print(1)", 2, "x is text"),
         ("x = input('Number? ')\nprint(x * 2)", 2, "x is text"),
         ("a = input('A number: ')\nb = input('Another number: ')\nprint(a + b)", 3, "a is text"),
+        ("c = input()\nprint(c * 9 / 5 + 32)", 2, "c is text"),
+        ("c = input('A number: ')\nprint(9 * c / 5)", 2, "c is text"),
         ("print(*range(input()))", 1, "input() is text"),
         ("x = 1\nprint x", 2, "Python 2"),
     ],
