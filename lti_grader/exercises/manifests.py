@@ -7,10 +7,10 @@ from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 import tomli_w
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from lti_grader.errors import UserError
-from lti_grader.formats.dates import END_OF_DAY
+from lti_grader.formats.dates import END_OF_DAY, YEARS
 from lti_grader.marking.criteria import Case, Criteria, Record, Weight
 from lti_grader.marking.policy import Policy
 
@@ -26,7 +26,14 @@ def _end_of_day(value: object) -> object:
     return datetime.combine(value, END_OF_DAY) if type(value) is date else value
 
 
-Deadline = Annotated[datetime, BeforeValidator(_end_of_day)]
+def _in_range(moment: datetime) -> datetime:
+    if moment.year not in YEARS:
+        raise ValueError("the year is out of range")
+    return moment
+
+
+Moment = Annotated[datetime, AfterValidator(_in_range)]
+Deadline = Annotated[Moment, BeforeValidator(_end_of_day)]
 
 
 class ListedTest(Case):
@@ -58,10 +65,10 @@ class AssignmentManifest(Record):
     maximum: Annotated[float, Field(gt=0, le=1e6)] | None = None
     exercises: list[str] = Field(default_factory=list)
     """The folders that come first."""
-    opens_at: datetime | None = None
+    opens_at: Moment | None = None
     due_at: Deadline | None = None
     closes_at: Deadline | None = None
-    marks_held_until: datetime | None = None
+    marks_held_until: Moment | None = None
     policy: Policy | None = None
 
 

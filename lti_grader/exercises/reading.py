@@ -81,7 +81,7 @@ def read_exercise(tree: Tree, folder: str) -> ExerciseDefinition:
             data_files=dict(under(tree, DATA)),
             checker=text_of(tree, CHECKER),
         )
-        _validate(criteria)
+        validate_criteria(criteria)
         return ExerciseDefinition(
             key=_key(manifest.id, folder),
             title=manifest.title,
@@ -94,7 +94,7 @@ def read_exercise(tree: Tree, folder: str) -> ExerciseDefinition:
         )
 
 
-def _validate(criteria: Criteria) -> None:
+def validate_criteria(criteria: Criteria) -> None:
     """Refuse what the pages would."""
     check_size(size_of(criteria))
     validate_comparisons(criteria)

@@ -13,6 +13,7 @@ WRITTEN = re.compile(
     r" ?(?P<zone>z|utc|gmt|[-+]\d\d:?\d\d)?"
 )
 END_OF_DAY = time(23, 59)
+YEARS = range(1970, 3000)
 TIME = re.compile(r":|\d[Tt]\d|^\d{4}-\d\d-\d\d \d")
 
 
@@ -23,7 +24,7 @@ def parse_date(text: str, zone: tzinfo = UTC) -> datetime:
             moment = datetime.fromisoformat(text)
         except ValueError:
             moment = datetime.fromisoformat(_as_iso(" ".join(text[:100].lower().split())))
-        if not 1970 <= moment.year < 3000:
+        if moment.year not in YEARS:
             raise ValueError(text)
     except ValueError:
         raise UserError(

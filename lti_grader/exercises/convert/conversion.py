@@ -13,6 +13,8 @@ from markdownify import markdownify
 from lti_grader.errors import UserError
 from lti_grader.exercises.definitions import ExerciseDefinition
 from lti_grader.exercises.manifests import errors_in
+from lti_grader.exercises.reading import validate_criteria
+from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.pairs import check_count
 from lti_grader.messages import Message, msg
 
@@ -49,11 +51,34 @@ def convert_one(source: Source, key: str) -> Conversion:
     with errors_in(exercise.title):
         try:
             source.build(conversion, exercise)
+            exercise.criteria = _usable(exercise.criteria, conversion)
         except NotConvertible as refusal:
-            return Conversion(exercise.title, None, [refusal.message])
+            return Conversion(exercise.title, None, [refusal.message, *conversion.notes])
     if not exercise.criteria.references:
         conversion.note(msg("It came with no solution, so nothing has checked its tests."))
     return conversion
+
+
+def _usable(criteria: Criteria, conversion: Conversion) -> Criteria:
+    """Leave out the tests that the pages would refuse, and number those that share a name."""
+    cases: dict[str, Case] = {}
+    for place, case in enumerate(criteria.cases, 1):
+        try:
+            validate_criteria(criteria.model_copy(update={"cases": [case], "data_files": {}}))
+        except UserError as error:
+            conversion.note(msg("A test was left out. %(cause)s", cause=error.message))
+            continue
+        name = case.name
+        while name in cases:
+            name = f"{place}. {name}"[:200]
+        cases[name] = case.model_copy(update={"name": name})
+    require_tests(len(cases))
+    usable = criteria.model_copy(update={"cases": list(cases.values())})
+    try:
+        validate_criteria(usable)
+    except UserError as error:
+        raise NotConvertible(error.message.template, **error.message.values) from error
+    return usable
 
 
 def require_tests(count: int) -> None:

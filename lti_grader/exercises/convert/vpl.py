@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -53,6 +54,9 @@ def sources(tree: Tree, name: str) -> Iterator[Source]:
             folder, _, file = path.rpartition("/")
             beside = {own: data for own, data in under(tree, folder).items() if not own.endswith(".cases")}
             title = PurePosixPath(folder or name).name if file == CASES else file
+            if title == CASES:
+                # Every activity's file has this name, and a second one must not replace the first.
+                title = f"VPL {zlib.crc32(tree[path]):08x}"
             activities.append(_Activity(title.removesuffix(".cases"), {**beside, CASES: tree[path]}))
     for activity in activities:
         with errors_in(activity.title):
@@ -130,6 +134,8 @@ def _build(
         raise NotConvertible(
             "Its files, such as %(name)s, are in no language known here.", name=min(activity.requested)
         )
+    else:
+        conversion.note(msg("It names no language, so it is set in Python. Change that on its page."))
     exercise.criteria = Criteria.model_validate(
         {"cases": converted, "scoring": "deductions", "data_files": others, **stated}
     )

@@ -203,3 +203,32 @@ def test_the_chooser_adds_from_the_library_and_all_that_lack_an_activity(in_mood
     assert "Loops" in in_moodle.launch(in_moodle.teacher, in_moodle.course).page.text
     links = in_moodle.choose(choice=["unused", f"library-{last_year.exercise.id}"])
     assert [link.title for link in links] == ["One", "Two", "Loops"]
+
+
+def test_what_cannot_be_used_of_a_cases_file_is_listed_and_the_rest_arrives_and_round_trips(
+    classroom, teacher
+):
+    cases = b"case=ahead\noutput=/(?=a)a/\ncase=same\noutput=1\ncase=same\noutput=2\n"
+    preview = upload(
+        teacher, classroom, zip_of({"a.cases": cases, "b.cases": b"case=back\noutput=/(a)\\1/\n"})
+    )
+    assert "A test was left out. ahead: The pattern cannot be used" in text_of(preview)
+    assert "1 cannot be converted" in text_of(preview)
+    assert "back: The pattern cannot be used" in text_of(preview)
+    apply(teacher, preview)
+    [exercise] = classroom.rows(Exercise)
+    assert exercise.title == "a"
+    assert "Unchanged a a · 2 tests" in text_of(upload(teacher, classroom, download(teacher, classroom)))
+
+
+def test_each_of_vpls_files_of_one_name_is_its_own_exercise(classroom, teacher):
+    for output in (b"1", b"2", b"1"):
+        preview = upload(teacher, classroom, b"case=a\noutput=" + output, "vpl_evaluate.cases")
+        assert "it is set in Python" in text_of(preview)
+        apply(teacher, preview)
+    assert len(classroom.rows(Exercise)) == 2
+
+
+def test_a_date_that_cannot_be_stored_is_refused_at_the_upload(classroom, teacher):
+    folder = zip_of(LAB | {"lab1/assignment.toml": "due_at = 0001-01-01T00:00:00+14:00"})
+    assert "the year is out of range" in text_of(upload(teacher, classroom, folder))
