@@ -104,7 +104,7 @@ def _measured(folder: CourseFolder, lines: Iterable[Submission]) -> Iterator[Fil
         )
         measured = dict(zip(distinct, found, strict=True))
         for line, text in zip(batch, texts, strict=True):
-            yield line._replace(source=None), measured.get(text)
+            yield line._replace(source=None, attachments=()), measured.get(text)
 
 
 def _students(folder: CourseFolder) -> list[Student]:

@@ -66,16 +66,19 @@ def read_project(
     entries: Iterable[ZipEntry],
     legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
     language: Language | None = None,
+    *,
+    with_reports: bool = True,
 ) -> HandIn:
     """Read the code as `read_entries` does and, if there is any, keep the other files too.
 
-    With a `language`, only its files are code.
+    With a `language`, only its files are code. Reports are documents, pictures and archives: the bulk of a
+    class's work, which an import leaves unread.
     """
     reader = _Reader(legacy_encoding, language=language)
     for entry in entries:
         reader.add_whole(entry)
     if reader.hand_in.files:
-        reader.attach_the_rest()
+        reader.attach_the_rest(with_reports)
     return reader.hand_in
 
 
@@ -210,7 +213,7 @@ class _Reader:
             )
         self.tokens += tokens * self.as_one_program
 
-    def attach_the_rest(self) -> None:
+    def attach_the_rest(self, with_reports: bool) -> None:
         """Attach the files that are not code.
 
         The smallest go first, so that a video does not crowd out the data that the program reads.
@@ -221,6 +224,8 @@ class _Reader:
         for at, entry in sorted(self.others.items(), key=lambda pair: pair[1].size):
             if language and language.is_build_output(entry.path):
                 del skipped[at]
+                continue
+            if not with_reports and entry.path.lower().endswith(PICTURES + DOCUMENTS + OTHER_ARCHIVES):
                 continue
             try:
                 if entry.path.lower().endswith(COMPILED):

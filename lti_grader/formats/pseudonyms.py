@@ -55,6 +55,7 @@ def _masked(
                 filename=submission.filename and _mask_file_name(submission.filename, private),
                 source=submission.source and _mask_source(submission.source, submission.filename, private),
                 group=submission.group and groups.setdefault(submission.group, f"g{len(groups) + 1}"),
+                attachments=(),  # Names in a report or a data file cannot be masked.
             )
 
 

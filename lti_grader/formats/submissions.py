@@ -3,6 +3,7 @@
 ``runs.jsonl`` has lines of the same kind for trial runs, with ``ran_at`` in place of ``submitted_at``.
 """
 
+import base64
 import gzip
 import io
 import json
@@ -18,9 +19,10 @@ from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.course_plan import CoursePlan
 from lti_grader.formats.dates import parse_date, parse_deadline
+from lti_grader.formats.hand_ins import AttachedFile
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import parse_number
-from lti_grader.formats.text import decode, normalise
+from lti_grader.formats.text import clean_path, decode, normalise
 
 LINES_PER_REPORT = 500
 
@@ -42,6 +44,8 @@ class Submission(NamedTuple):
     """The same for partners who handed this in together."""
     error: str | None = None
     """The name of the error that stopped the program."""
+    attachments: tuple[AttachedFile, ...] = ()
+    """The attempt's data files and reports, on any one of its lines."""
 
 
 KEYS = {fold(key): key for key in Submission._fields} | {fold("ran_at"): "submitted_at"}
@@ -80,7 +84,8 @@ def read_submissions(
 
 
 def submission_line(submission: Submission) -> bytes:
-    return _line(submission._asdict())
+    attached = {name: base64.b64encode(data).decode() for name, data in submission.attachments}
+    return _line(submission._asdict() | {"attachments": attached or None})
 
 
 def run_line(run: Submission) -> bytes:
@@ -138,7 +143,20 @@ def _submission(record: dict[str, Any], zone: tzinfo) -> Submission:
         None if attempts is None else int(attempts),
         _label(get("group"), "group"),
         _label(get("error"), "error"),
+        _attachments(get("attachments")),
     )
+
+
+def _attachments(value: Any) -> tuple[AttachedFile, ...]:
+    if not value or value != value:
+        return ()
+    try:
+        return tuple(
+            AttachedFile(clean_path(name), base64.b64decode(text, validate=True))
+            for name, text in value.items()
+        )
+    except (AttributeError, TypeError, ValueError):
+        raise UserError("“attachments” must give each file's name and its content in Base64.") from None
 
 
 def _label(value: Any, key: str) -> str | None:

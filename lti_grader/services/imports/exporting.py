@@ -9,17 +9,19 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.workspace import Run
 from lti_grader.formats.course_folder import CourseContents, Student
 from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExamPlan, ExercisePlan
+from lti_grader.formats.hand_ins import AttachedFile
 from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
 from lti_grader.messages import msg
 from lti_grader.services import audit
+from lti_grader.services.assignments.evaluating import attached_files
 from lti_grader.services.assignments.exercise_scores import exercise_scores, homework_of
 from lti_grader.services.assignments.rules import policy_of
 from lti_grader.services.exams import absences
@@ -154,6 +156,7 @@ def _submissions(
         sources = select(Attempt.id, File.name, File.source).join(File).where(of_exercise).order_by(File.id)
         for attempt, filename, source in db.execute(sources):
             files[attempt].append((filename, source.decode()))
+        with_attachments = set(db.scalars(select(Attempt.id).join(Attachment).where(of_exercise)))
         attempts = select(Attempt.id, Attempt.submitted_at, Attempt.known_tries)
         for attempt, submitted_at, tries in db.execute(
             attempts.where(of_exercise).order_by(Attempt.id)
@@ -161,8 +164,10 @@ def _submissions(
             earned = {member: scores.get((member, attempt)) for member in sorted(authors[attempt])}
             # A group's lines have one score, so partners whom an override sets apart stand alone.
             is_shared = len(earned) > 1 and len(set(earned.values())) == 1
+            attached = attached_files(db, attempt) if attempt in with_attachments else {}
+            attachments = tuple(AttachedFile(*one) for one in sorted(attached.items()))
             for member, score in earned.items():
-                for name, text in files[attempt] or [(None, None)]:
+                for place, (name, text) in enumerate(files[attempt] or [(None, None)]):
                     yield Submission(
                         members[member].key,
                         assignment.key,
@@ -175,6 +180,7 @@ def _submissions(
                         score,
                         tries,
                         f"g{attempt}" if is_shared else None,
+                        attachments=() if place else attachments,
                     )
 
 

@@ -14,7 +14,7 @@ from lti_grader.formats.archives import (
     read_archive,
 )
 from lti_grader.formats.course_plan import AssignmentPlan
-from lti_grader.formats.hand_ins import SourceFile, read_entries
+from lti_grader.formats.hand_ins import SourceFile, read_project
 from lti_grader.formats.people import name_key
 from lti_grader.services.imports.existing import ExistingData
 from lti_grader.services.imports.incoming import Incoming, Note, Work, person_key
@@ -84,11 +84,20 @@ def incoming_archives(
         work = []
         for done, (owner, bundle, plan, use_times) in enumerate(bundles, 1):
             for attempt in bundle.attempts:
-                hand_in = read_entries(attempt.entries, legacy_encoding)
+                hand_in = read_project(attempt.entries, legacy_encoding, with_reports=False)
                 incoming.note_skipped(hand_in, plan.title, owner)
                 submitted_at = attempt.submitted_at(known.zone) if use_times else None
                 if hand_in.files:
-                    work.append(Work((owner,), plan.id, None, hand_in.files, submitted_at))
+                    work.append(
+                        Work(
+                            (owner,),
+                            plan.id,
+                            None,
+                            hand_in.files,
+                            submitted_at,
+                            attachments=hand_in.attachments,
+                        )
+                    )
             progress(done, len(bundles))
         return list(_by_file_name(work)) if options.exercise_per_file else work
 
@@ -123,4 +132,4 @@ def _by_file_name(work: list[Work]) -> Iterator[Work]:
         for stem, file in zip(own, each.files, strict=True):
             exercises[usual.get((each.assignment, stem), stem)].append(file)
         for exercise, files in exercises.items():
-            yield Work(each.people, each.assignment, exercise, files, each.submitted_at)
+            yield each._replace(exercise=exercise, files=files)

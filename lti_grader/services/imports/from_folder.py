@@ -122,6 +122,8 @@ def _work(attempts: Iterable[list[Submission]], keys: Mapping[str, str]) -> list
         )
         score = fmean(scores) if len(set(scores)) > 1 else next(iter(scores), None)
         work = Work((), line.assignment, line.exercise, files, line.submitted_at, score, line.attempts)
+        attached = {one.name: one for part in parts for one in part.attachments}
+        work = work._replace(attachments=tuple(attached.values()))
         place = places.setdefault((line.group, work), len(joined)) if line.group else len(joined)
         if place == len(joined):
             joined.append(

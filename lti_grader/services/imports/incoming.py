@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lti_grader.db.outbox import Progress
 from lti_grader.formats.course_plan import CoursePlan
-from lti_grader.formats.hand_ins import HandIn, SourceFile
+from lti_grader.formats.hand_ins import AttachedFile, HandIn, SourceFile
 from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.submissions import Submission
@@ -37,6 +37,7 @@ class Work(NamedTuple):
     tries: int | None = None
     due_at: datetime | None = None
     concepts: tuple[str, ...] = ()
+    attachments: Sequence[AttachedFile] = ()
 
 
 @dataclass

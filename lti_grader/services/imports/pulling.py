@@ -12,12 +12,12 @@ from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.imports import ApiConnection, Import, ImportKind
 from lti_grader.formats.canvas_names import original_names
 from lti_grader.formats.course_plan import AssignmentPlan, ExamPlan
-from lti_grader.formats.hand_ins import SourceFile, read_entries, without_tool_files
+from lti_grader.formats.hand_ins import AttachedFile, HandIn, SourceFile, read_project, without_tool_files
 from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.text import clean_path
@@ -35,7 +35,7 @@ from lti_grader.services.site import Site
 
 RETRY_SECONDS = 900
 
-StoredFiles = Mapping[tuple[int, datetime | None], list[SourceFile]]
+StoredFiles = Mapping[tuple[int, datetime | None], HandIn]
 
 
 def pull(site: Site, cohort_id: int, progress: Progress) -> None:
@@ -182,14 +182,15 @@ class _Pull:
                 teams[outcome.group or person, outcome.submitted_at, _score(item, outcome)].append(person)
         for (_, submitted_at, score), people in teams.items():
             outcome = outcomes[people[0]]
-            files = stored.get((self.members[people[0]], submitted_at))
-            if files is None:
-                files = self._download(item, people[0], outcome)
-            if files or score is not None:
-                self.work.append(Work(tuple(people), key, None, files, submitted_at, score, outcome.tries))
+            sent = stored.get((self.members[people[0]], submitted_at))
+            if sent is None:
+                sent = self._download(item, people[0], outcome)
+            if sent.files or score is not None:
+                work = Work(tuple(people), key, None, sent.files, submitted_at, score, outcome.tries)
+                self.work.append(work._replace(attachments=sent.attachments))
 
-    def _download(self, item: Item, person: str, outcome: ItemResult) -> list[SourceFile]:
-        """Only what can hold a program is fetched, and only if its size is within the limits."""
+    def _download(self, item: Item, person: str, outcome: ItemResult) -> HandIn:
+        """Only what can hold a program or its data is fetched, and only if its size is within the limits."""
         failures = []
 
         def fetch(file: RemoteFile) -> bytes:
@@ -200,23 +201,32 @@ class _Pull:
                 raise
 
         entries = [ZipEntry(clean_path(file.path), file.size, partial(fetch, file)) for file in outcome.files]
-        hand_in = read_entries(without_tool_files(entries), self.site.settings.legacy_encoding)
+        hand_in = read_project(
+            without_tool_files(entries), self.site.settings.legacy_encoding, with_reports=False
+        )
         # A file that is gone is listed. Anything else would leave half a hand-in stored for good.
         if stopping := [error for error in failures if not isinstance(error, Gone)]:
             raise stopping[0]
         self.incoming.note_skipped(hand_in, item.title, person)
-        return hand_in.files
+        return hand_in
 
     def _stored_files(self, assignment_key: str) -> StoredFiles:
         """What earlier pulls fetched, so that it is not fetched again."""
-        query = select(Credit.member_id, Attempt.submitted_at, Attempt.id, File.name, File.source)
-        query = query.select_from(File).join(Attempt).join(Credit).join(Exercise).join(Assignment)
+        query = select(Credit.member_id, Attempt.submitted_at, Attempt.id)
+        query = query.select_from(Attempt).join(Credit).join(Exercise).join(Assignment)
         query = query.where(Assignment.cohort_id == self.known.cohort_id, Assignment.key == assignment_key)
-        attempts = defaultdict(list)
+        files = query.add_columns(File.name, File.source).join(File, File.attempt_id == Attempt.id)
+        attached = query.add_columns(Attachment.name, Attachment.content)
+        attached = attached.join(Attachment, Attachment.attempt_id == Attempt.id)
+        attempts: dict[tuple[int, datetime | None, int], HandIn] = defaultdict(HandIn)
         with self.site.database.read() as db:
-            for member, submitted_at, attempt, name, source in db.execute(query.order_by(File.id)):
-                attempts[member, submitted_at, attempt].append(SourceFile(name, source, source.decode()))
-        return {(member, submitted_at): files for (member, submitted_at, _), files in attempts.items()}
+            for member, submitted_at, attempt, name, source in db.execute(files.order_by(File.id)):
+                attempts[member, submitted_at, attempt].files.append(
+                    SourceFile(name, source, source.decode())
+                )
+            for member, submitted_at, attempt, name, content in db.execute(attached):
+                attempts[member, submitted_at, attempt].attachments.append(AttachedFile(name, content))
+        return {(member, submitted_at): sent for (member, submitted_at, _), sent in attempts.items()}
 
 
 def _under_original_names(outcomes: Mapping[str, ItemResult]) -> dict[str, ItemResult]:

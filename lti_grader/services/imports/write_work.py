@@ -9,7 +9,7 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import Json, now
-from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.services.assignments.submissions import file_columns
 from lti_grader.services.imports.incoming import Work
 from lti_grader.services.imports.statements import Statements
@@ -122,14 +122,19 @@ def _insert(
         select(Attempt.id).where(Attempt.import_id == import_id, Attempt.id > last_id).order_by(Attempt.id)
     )
     ids = connection.scalars(added).all()
-    credits, files = [], []
+    credits, files, attachments = [], [], []
     for attempt_id, (work, _, members), stated in zip(ids, batch, columns, strict=True):
         for member in members:
             statements.inserted(attempt_id, member, *stated)
         credits += [{"attempt_id": attempt_id, "member_id": member} for member in members]
         files += [{"attempt_id": attempt_id, **file_columns(file)} for file in work.files]
+        attachments += [
+            {"attempt_id": attempt_id, "name": name, "content": data} for name, data in work.attachments
+        ]
     connection.execute(insert(Credit), credits)
     if files:
         connection.execute(insert(File), files)
+    if attachments:
+        connection.execute(insert(Attachment), attachments)
     statements.save()
     return ids[-1]

@@ -1,15 +1,20 @@
+import io
 from datetime import UTC, datetime
 
 from sqlalchemy import select
 
 from lti_grader.assessment.attempts import CourseTable
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attempt, Credit, File, Review
-from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File, Review
+from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import ExamMark
+from lti_grader.formats.course_folder import read_course_zip, write_course_zip
+from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.services.forecasting.background import training
+from lti_grader.services.imports.exporting import course_contents
+from tests.support.classroom import Classroom
 from tests.support.site import on_each_database
-from tests.support.uploads import zip_of
+from tests.support.uploads import Importer, zip_of
 
 ANA = "Ana Ibáñez_11_assignsubmission_file/"
 BO = "Bo OHara_12_assignsubmission_file/"
@@ -142,3 +147,24 @@ def test_an_assignment_written_here_keeps_its_dates_and_survives_an_undo(classro
     importer.undo(record)
     assert [assignment.due_at for assignment in classroom.rows(Assignment)] == [due_at]
     assert work(classroom) == [("Ana Ibáñez", "Lab", "a.py")]
+
+
+def test_a_projects_data_files_go_with_it_through_an_import_and_an_export(site, classroom, importer, visit):
+    def attached():
+        with site.database.read() as db:
+            return list(map(tuple, db.execute(select(Attachment.name, Attachment.content))))
+
+    project = {"main.py": "import tools\n", "tools.py": "", "data.bin": b"\0\xff", "report.pdf": b"%PDF-"}
+    packed = zip_of({ANA + name: data for name, data in project.items()})
+    importer.archives({"CS1-Lab 1-41.zip": packed}, "2024")
+    assert attached() == [("data.bin", b"\0\xff")]
+
+    copy = Classroom(site)
+    [term] = classroom.rows(Cohort, name="2024")
+    with site.database.read() as db:
+        write_course_zip(file := io.BytesIO(), course_contents(db, db.get_one(Cohort, term.id)))
+    exported = file.getvalue()
+    Importer(copy, visit(copy.teacher)).upload("course", {"course.zip": exported}).confirm()
+    assert attached() == [("data.bin", b"\0\xff")] * 2
+    masked = pseudonymise(read_course_zip("course.zip", exported).contents())
+    assert [line.attachments for line in masked.submissions] == [(), ()]

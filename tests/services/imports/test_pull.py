@@ -9,7 +9,7 @@ from sqlalchemy import update
 from lti_grader.cli import cli
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, SectionDates
-from lti_grader.db.tables.attempts import Attempt, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.imports import ApiConnection, Import
@@ -49,6 +49,14 @@ def test_files_and_marks_arrive_once_and_the_next_pull_is_scheduled(linked):
     assert [attempt.known_score for attempt in linked.rows(Attempt)] == [0.8]
     assert (len(linked.lms.downloads), len(linked.rows(Import))) == (1, 3)
     assert linked.lms.api_token.encode() not in link.encrypted_token
+
+
+@on_moodle
+def test_a_programs_data_is_pulled_once_and_its_report_never(linked):
+    linked.hand_in(files={"a.py": PROGRAM, "data.txt": b"12", "report.pdf": b"%PDF-"})
+    linked.pull()
+    linked.pull()
+    assert ([one.name for one in linked.rows(Attachment)], len(linked.lms.downloads)) == (["data.txt"], 2)
 
 
 def test_neither_the_tools_own_columns_nor_anonymous_work_are_offered(linked):
