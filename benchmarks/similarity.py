@@ -89,12 +89,13 @@ def ir_plag(data: Path, scratch: Path, project: Path) -> None:
         )
 
 
-def by_exercise(archive: Path) -> list[list[str]]:
+def by_exercise(archive: Path, every_attempt: bool = False) -> list[list[str]]:
     """Each student's last program for each exercise, the exercises with the longest first."""
     programs: dict[str, dict[object, str]] = defaultdict(dict)
     with gzip.open(archive, "rt", encoding="utf-8") as lines:
         for row in map(json.loads, lines):
-            programs[row["exercise"]][row.get("year"), row["student"]] = row["source"]
+            author = row.get("year"), row["student"], every_attempt and row["submission"]
+            programs[row["exercise"]][author] = row["source"]
     classes = [list(one.values()) for one in programs.values() if len(one) >= 40]
     return sorted(classes, key=lambda texts: -median(map(len, texts)))
 
@@ -144,6 +145,8 @@ def main() -> None:
             classes = by_exercise(data / name / f"{file}.jsonl.gz")
             made_copies(name, classes, suffix, scratch, project)
             speed(name, classes, suffix, scratch, project)
+        every_attempt = by_exercise(data / "c-pack/programs.jsonl.gz", every_attempt=True)
+        speed("c-pack-attempts", sorted(every_attempt, key=len, reverse=True), ".c", scratch, project)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,13 @@ import numpy as np
 from lti_grader.assessment.arrays import SECONDS_A_DAY, Bools, Floats, Ints
 from lti_grader.assessment.attempts import Attempts, CourseTable
 from lti_grader.assessment.results import Record
+from lti_grader.similarity import ALIKE, Fingerprint, Index
 
 BURST_SECONDS = 90
 # Files that arrive closer than this were uploaded together.
 TOGETHER_SECONDS = 3
+# Files with fewer unusual statements than this repeat only their equals.
+ENOUGH_STATEMENTS = 4
 
 
 class Repeats(Record):
@@ -32,24 +35,36 @@ def bursts(files: Attempts) -> Bools:
 
 
 def find_repeats(table: CourseTable, files: Attempts) -> Repeats:
-    """The files whose live statements are those of an earlier file, by someone who was not a partner."""
+    """The files whose live statements are much like an earlier file's, by someone who was not a partner."""
     files = files[_comparable(files)]
-    files = files[np.lexsort((files.time, files.digest, files.exercise))]
-    starts = (np.diff(files.digest, prepend=-1) != 0) | (np.diff(files.exercise, prepend=-1) != 0)
-    originals = files[np.flatnonzero(starts)[starts.cumsum() - 1]]
-    strangers = np.array(
-        [
-            first.student not in (work.student, *work.partners)
-            for first, work in zip(originals.work, files.work, strict=True)
-        ],
-        dtype=bool,
-    )
+    files = files[np.lexsort((files.time, files.exercise))]
+    repeats = np.zeros(len(files), dtype=bool)
+    for rows in np.split(np.arange(len(files)), np.flatnonzero(np.diff(files.exercise)) + 1):
+        repeats[rows] = _follow_a_stranger(files[rows])
     students, tokens = _tokens(table, files)
     return Repeats(
         students=sorted(students.tolist()),
-        files=sorted(tokens[strangers & (originals.time < files.time)].tolist()),
+        files=sorted(tokens[repeats].tolist()),
         until=files.time.max(initial=0.0),
     )
+
+
+def _follow_a_stranger(files: Attempts) -> Bools:
+    """Of one exercise's files in order of time. Equal files are scored once, as the first of them."""
+    _, firsts, kind = np.unique(files.digest, return_index=True, return_inverse=True)
+    no_wording = np.empty(0, np.uint32)
+    programs = [
+        Fingerprint(np.array(one.code.fingerprint, np.uint32), no_wording) for one in files.work[firsts]
+    ]
+    earliest = firsts.copy()
+    for own, scores in Index(programs, enough=ENOUGH_STATEMENTS).rows(range(len(programs))):
+        earliest[own] = firsts[scores >= ALIKE].min(initial=firsts[own])
+    originals = files[earliest[kind]]
+    strangers = [
+        first.student not in (work.student, *work.partners)
+        for first, work in zip(originals.work, files.work, strict=True)
+    ]
+    return np.array(strangers, dtype=bool) & (originals.time < files.time)
 
 
 def repeated(table: CourseTable, files: Attempts, found: Repeats) -> Floats:

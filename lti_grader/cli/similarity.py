@@ -1,6 +1,6 @@
 """`lti-grader similarity`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MOST_STUDENTS = 5000
 _LINES_AT_ONCE = 20_000
+_SCALE = 10_000
 
 
 @cli.command()
@@ -50,13 +51,17 @@ def similarity(folder: Path, as_json: bool, limit: int, starter: Path | None) ->
     index = Index(list(programs.values()))
     if short := index.too_short.sum():
         click.echo(f"{short} of {len(programs)} programs are too short or too usual to tell.", err=True)
-    names = [json.dumps(name) if as_json else name for name in programs]
-    for pairs in _ranked(index, len(names), limit):
-        if as_json:
-            lines = [f'{{"a": {names[a]}, "b": {names[b]}, "score": {score:.6f}}}' for a, b, score in pairs]
-        else:
-            lines = [f"{score:4.0%}  {names[a]}  {names[b]}" for a, b, score in pairs]
-        click.echo("\n".join(lines), color=as_json or None)
+    if as_json:
+        names = [json.dumps(name) for name in programs]
+        scores = [f"{score / _SCALE}}}\n" for score in range(_SCALE + 1)]
+        pieces = [f'{{"a": {name}' for name in names], [f', "b": {name}, "score": ' for name in names], scores
+    else:
+        scores = [f"  {score / _SCALE:4.0%}\n" for score in range(_SCALE + 1)]
+        width = max(map(len, programs))
+        padded = [name.ljust(width) for name in programs]
+        pieces = padded, [f"  {name}" for name in padded], scores
+    for lines in _ranked(index, len(programs), limit, pieces):
+        click.echo(lines, nl=False, color=as_json or None)
 
 
 def _fingerprint(path: Path) -> "Fingerprint | None":
@@ -77,15 +82,19 @@ def _fingerprint(path: Path) -> "Fingerprint | None":
     return fingerprint(sources(files)) if files else None
 
 
-def _ranked(index: "Index", count: int, limit: int) -> Iterator[Iterator[tuple[int, int, float]]]:
-    """The pairs, most alike first, in batches."""
+def _ranked(index: "Index", count: int, limit: int, pieces: Sequence[list[str]]) -> Iterator[str]:
+    """The pairs, most alike first. `pieces` has the text for each first name, second name and score."""
     import numpy as np
 
-    scores = np.concatenate([row[one + 1 :] for one, row in index.rows(range(count))])
+    rows = [row[one + 1 :] for one, row in index.rows(range(count))]
+    scores = np.rint(np.concatenate(rows) * _SCALE).astype(np.int16)
     row_starts = np.concatenate([[0], np.arange(count - 1, 0, -1).cumsum()])
+    firsts = np.repeat(np.arange(count, dtype=np.int32), list(map(len, rows)))
     order = np.argsort(-scores, kind="stable")[: limit or None]
+    texts = [np.array(one, object) for one in pieces]
     for start in range(0, len(order), _LINES_AT_ONCE):
         places = order[start : start + _LINES_AT_ONCE]
-        first = np.searchsorted(row_starts, places, side="right") - 1
-        second = places - row_starts[first] + first + 1
-        yield zip(first.tolist(), second.tolist(), scores[places].tolist(), strict=True)
+        first = firsts[places]
+        columns = first, places - row_starts[first] + first + 1, scores[places]
+        lines = np.column_stack([text[column] for text, column in zip(texts, columns, strict=True)])
+        yield "".join(lines.ravel().tolist())

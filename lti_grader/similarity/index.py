@@ -25,11 +25,13 @@ Node = TypeVar("Node", bound=Hashable)
 class Index:
     """The programs for one exercise. Those with the same author count as one towards what is common."""
 
-    def __init__(self, programs: Sequence[Fingerprint], authors: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, programs: Sequence[Fingerprint], authors: Sequence[int] | None = None, enough: float = ENOUGH
+    ) -> None:
         self._authors = np.arange(len(programs)) if authors is None else np.array(authors, np.intp)
-        self._structure = _Postings([one.structure for one in programs], self._authors)
-        self._wording = _Postings([one.wording for one in programs], self._authors)
-        self.too_short = self._structure.sizes < ENOUGH * ALIKE
+        self._structure = _Postings([one.structure for one in programs], self._authors, enough)
+        self._wording = _Postings([one.wording for one in programs], self._authors, enough)
+        self.too_short = self._structure.sizes < enough
         """Whether each has so little of its own that a copy would look like an honest answer."""
 
     def scores(self, programs: Sequence[int]) -> Floats:
@@ -37,7 +39,7 @@ class Index:
         chosen = np.array(programs, np.intp)
         structure, wording = self._structure.overlap(chosen), self._wording.overlap(chosen)
         # Wording can only add, since it is so easily changed.
-        return np.minimum(structure + (1 - structure) * wording * np.sqrt(structure), 1)
+        return np.minimum(structure + (1 - structure) * structure * wording, 1)
 
     def rows(self, programs: Sequence[int]) -> Iterable[tuple[int, Floats]]:
         """Each of these with its scores, in bounded memory."""
@@ -57,10 +59,11 @@ class Index:
 class _Postings:
     """Which programs hold each hash."""
 
-    def __init__(self, programs: list[Hashes], authors: Places) -> None:
-        count = len(programs)
+    def __init__(self, programs: list[Hashes], authors: Places, enough: float) -> None:
+        count, self._enough = len(programs), enough
         by_author = np.argsort(authors, kind="stable")
-        ranks = np.repeat(by_author.argsort().astype(np.uint64), [len(one) for one in programs])
+        lengths = np.array(list(map(len, programs)), np.intp)
+        ranks = np.repeat(by_author.argsort().astype(np.uint64), lengths)
         entries = np.sort(np.concatenate([np.empty(0, np.uint64), *programs]) << np.uint64(32) | ranks)
         holders = by_author[entries.astype(np.uint32)]
         is_new = _changes(entries >> np.uint64(32))
@@ -98,7 +101,7 @@ class _Postings:
         own = self.sizes[programs, None]
         smaller = np.minimum(own, self.sizes)
         # A cosine would divide by the geometric mean, which padding raises. This leans to the smaller size.
-        return shared / np.maximum(np.sqrt(smaller * np.sqrt(own * self.sizes)), ENOUGH)
+        return shared / np.maximum(np.sqrt(smaller * np.sqrt(own * self.sizes)), self._enough)
 
 
 def _changes(values: NDArray[np.integer]) -> NDArray[np.bool_]:

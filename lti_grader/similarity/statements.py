@@ -6,11 +6,14 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from lti_grader.languages import Language, Token, languages_of
+from lti_grader.languages.lexicon import words
 
 _OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _PUNCTUATION = _OPENING | _CLOSING | {";", ":", "else"}
 _HEADERS = frozenset({"if", "for", "while", "switch"})
 _SAME_SHAPE = {">": "<", ">=": "<=", "for": "while", "elif": "if"}
+_TYPES = words("bool boolean char double float int long short String var auto")
+_ASSIGNMENTS = words("= += -= *= /= %= ++ --")
 TEXT = itemgetter(1)
 
 
@@ -31,8 +34,14 @@ def statements(source: Source) -> list[list[Token]]:
     """Each statement's tokens, without the braces and semicolons between statements."""
     tokens = source.language.tokens(source.text)
     split = _by_lines if source.language.lexicon.lines_end_statements else _by_semicolons
-    uses = Counter(map(TEXT, tokens))
-    return [one for one in split(tokens) if one and not _is_padding(one, uses)]
+    found = [one for one in split(tokens) if one and not _is_idle(one)]
+    # A variable is unread if it occurs only in statements that set it.
+    targets = list(map(_variable_set_by, found))
+    other_uses = Counter(map(TEXT, tokens))
+    for name, statement in zip(targets, found, strict=True):
+        if name:
+            other_uses[name] -= list(map(TEXT, statement)).count(name)
+    return [one for name, one in zip(targets, found, strict=True) if not name or other_uses[name]]
 
 
 def _by_lines(tokens: list[Token]) -> Iterator[list[Token]]:
@@ -74,16 +83,17 @@ def _by_semicolons(tokens: list[Token]) -> Iterator[list[Token]]:
     yield tokens[start:]
 
 
-def _is_padding(statement: list[Token], uses: Counter[str]) -> bool:
-    """Whether it is a lone literal or `pass`, or gives a variable that nothing reads a value with no call."""
-    if len(statement) == 1:
-        return statement[0].kind in ("string", "number") or statement[0].text == "pass"
-    for at in (1, 2):
-        if len(statement) > at and statement[at][1] == "=":
-            name = statement[at - 1]
-            is_unread = name.kind == "name" and uses[name.text] == 1
-            return is_unread and "(" not in map(TEXT, statement)
-    return False
+def _is_idle(statement: list[Token]) -> bool:
+    """Whether it is a lone literal, as a docstring is, or `pass`."""
+    return len(statement) == 1 and (statement[0].kind in ("string", "number") or statement[0].text == "pass")
+
+
+def _variable_set_by(statement: list[Token]) -> str | None:
+    """The variable that it declares or assigns, if it does nothing else."""
+    has_type = len(statement) > 1 and statement[0][1] in _TYPES
+    name, *rest = statement[1:] if has_type else statement
+    sets = rest[0][1] in _ASSIGNMENTS if rest else has_type
+    return name[1] if sets and name[0] == "name" and "(" not in map(TEXT, rest) else None
 
 
 def shape(token: Token) -> str:

@@ -12,6 +12,7 @@ from lti_grader.assessment.records import Course, Exercise, Student, Window, Wor
 from lti_grader.assessment.results import Flag, Status
 from lti_grader.assessment.training import train
 from lti_grader.metrics import measure
+from tests.support.copying import DISGUISED, HONEST, ORIGINAL
 from tests.support.generated_courses import START, generate, only, program, with_marks
 from tests.support.models import error, gather, grades, last_year, quick, week
 
@@ -160,6 +161,18 @@ def test_likeness_spares_the_first_author_and_partners():
     )
     work = gather(course)[0]
     assert likeness.repeated(work.table, work.gains, work.repeats).tolist() == [0, 1, 0, 0]
+
+
+def test_likeness_sees_a_copy_that_was_changed():
+    changed = DISGUISED + "print('done', a > b)\n"
+    course = small_course(
+        *(
+            Work(f"s{day}", "lab0", "", week(day / 7), 1.0, code=measure(text))
+            for day, text in enumerate([ORIGINAL, changed, *HONEST], 1)
+        )
+    )
+    work = gather(course)[0]
+    assert likeness.repeated(work.table, work.gains, work.repeats).tolist() == [0, 1, 0, 0, 0]
 
 
 def test_files_uploaded_together_are_not_a_burst():

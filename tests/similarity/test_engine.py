@@ -41,7 +41,9 @@ def test_names_layout_comments_and_needless_braces_change_nothing(key):
     copy = re.sub(r"\b(n|count|best|steps)\b", r"my_\1", BRACES).replace(
         "{ my_n = my_n / 2; }", "my_n = my_n/2;"
     )
-    copy = copy.replace("; ", ";\n  /* note */\n").replace("return my_best", "int spare = 3; return my_best")
+    copy = copy.replace("; ", ";\n  /* note */\n").replace(
+        "return my_best", "int idle; int z = 3; z = z * 2; z++; return my_best"
+    )
     prints = [fingerprint([Source(text, language_named(key))]) for text in (BRACES, copy)]
     assert Index(prints).scores([0])[0][1] == pytest.approx(1)
 

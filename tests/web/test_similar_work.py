@@ -9,6 +9,8 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
+from lti_grader.assessment.options import Family
+from lti_grader.assessment.results import Estimate, Reason
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Exercise, GroupMembership
@@ -16,8 +18,9 @@ from lti_grader.db.tables.attempts import Mark
 from lti_grader.db.tables.courses import Cohort, Role
 from lti_grader.db.tables.similarity import SimilarPair, StoredFingerprint
 from lti_grader.jobs.runner import run_owed
+from lti_grader.messages import msg
 from lti_grader.services import changes
-from lti_grader.services.similarity import comparing
+from lti_grader.services.similarity import comparing, pairs
 from tests.support.browser import PHONE, accessibility_faults
 from tests.support.copying import DISGUISED, HONEST, ORIGINAL
 from tests.support.marking import text_of
@@ -154,6 +157,14 @@ def test_a_dismissal_outlasts_new_attempts_and_can_be_undone(lab, visit):
     assert "Ada" not in text_of(teacher.get(lab.url))
     teacher.post(url, data={"restore": "yes"})
     assert "Ada and Bo" in text_of(teacher.get(lab.url))
+
+
+def test_a_student_with_a_pair_is_not_said_to_resemble_others_less_than_is_usual():
+    less, more = (
+        Reason(sentence=msg("Likeness"), amount=one, families=(Family.LIKENESS,)) for one in (1, -1)
+    )
+    estimate = Estimate.model_construct(reasons=(less, more))
+    assert pairs.without_praise_for_unlikeness(estimate).reasons == (more,)
 
 
 def test_a_limited_assistant_sees_a_pair_only_if_both_students_are_theirs(lab, visit):

@@ -48,11 +48,23 @@ def this_year(today: datetime) -> CourseContents:
         student = Student(f"sample{number:02}", _section(number), f"Sample student {number:02}")
         roster.append(student)
         work += _work(student, *_traits(rng), plan, rng)
+    work += _copied_pair(plan)
     last = THIS_YEARS_SIZE
     roster.append(Student(f"sample{last}", _section(last), f"Sample student {last} (no work)"))
     return CourseContents(
         roster, [one for one in work if one.submitted_at and one.submitted_at < today], {}, plan
     )
+
+
+def _copied_pair(plan: CoursePlan) -> Iterator[Submission]:
+    """One student's own answer, and a disguised copy of it a few hours later."""
+    due_at = next(one.due_at for one in plan.assignments if one.id == "lab3")
+    assert due_at
+    for student, source, hours in (("sample07", programs.UNUSUAL, 4), ("sample12", programs.DISGUISED, 1)):
+        at = due_at - timedelta(hours=hours)
+        yield Submission(
+            student, "lab3", "sentinel", filename="sentinel.py", source=source, submitted_at=at, score=1.0
+        )
 
 
 def _section(number: int) -> str:

@@ -7,6 +7,37 @@ from typing import NamedTuple
 
 from lti_grader.demo.sample.labs import SampleExercise
 
+UNUSUAL = """\
+def read_until(stop):
+    numbers = []
+    while len(numbers) == 0 or numbers[-1] != stop:
+        numbers = numbers + [int(input().strip())]
+    return numbers[:-1]
+
+
+def sign(number):
+    return (number > 0) - (number < 0)
+
+
+signs = [sign(number) for number in read_until(0)]
+print((len(signs) + sum(signs)) // 2)
+"""
+DISGUISED = """\
+# Counts the positive ones
+def direction(x):
+  return (x>0) - (x<0)
+
+def get_values(end):
+  tries = 0
+  values = []
+  while len(values)==0 or values[-1]!=end:
+    values = values + [int(input().strip())]
+  return values[:-1]
+
+result = [direction(x) for x in get_values(0)]
+print((len(result) + sum(result)) // 2)
+"""
+
 
 class SampleProgram(NamedTuple):
     source: str
