@@ -14,6 +14,7 @@ ON_GENERATED_DATA = (
     "workspace",
     "rush",
     "outages",
+    "exam",
     "large_sheet",
     "scale",
 )

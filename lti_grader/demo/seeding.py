@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.imports import ImportKind
+from lti_grader.demo.sample.exam import add_midterm
 from lti_grader.demo.sample.labs import Lab
 from lti_grader.demo.script import Script
 from lti_grader.demo.stage import RunningDemo
@@ -55,6 +57,17 @@ def seed(stage: RunningDemo, script: Script) -> None:
         past = TermContents(stage, script.past_term, PAST_TERM)
         past.load(past.work, with_marks=True)
     add_activities(stage, script.labs)
+    if script.labs:
+        with stage.tool.site.database.write() as db:
+            _add_activity(db, stage, add_midterm(db, db.get_one(Cohort, stage.cohort_id)), is_graded=True)
+
+
+def _add_activity(db: Session, stage: RunningDemo, assignment: Assignment, *, is_graded: bool) -> None:
+    title, maximum, custom = assignment.title, assignment.maximum, resource_links.parameters(assignment)
+    link = stage.lms.add_link(stage.dashboard.course, title, maximum if is_graded else None, custom)
+    if is_graded:
+        url = stage.lms.column_url(link.course, link.columns[0])
+        postings.ensure_column(db, assignment.cohort, assignment, label=title, maximum=maximum, url=url)
 
 
 def add_activities(stage: RunningDemo, labs: Sequence[Lab]) -> None:
@@ -64,14 +77,9 @@ def add_activities(stage: RunningDemo, labs: Sequence[Lab]) -> None:
         ordered = select(Assignment).filter_by(cohort_id=stage.cohort_id).order_by(Assignment.position)
         for assignment in db.scalars(ordered).all():
             lab = by_key.get(assignment.key)
-            maximum, custom = assignment.maximum if lab else None, resource_links.parameters(assignment)
-            link = stage.lms.add_link(stage.dashboard.course, assignment.title, maximum, custom)
+            _add_activity(db, stage, assignment, is_graded=lab is not None)
             if lab is None:
                 continue
-            url = stage.lms.column_url(link.course, link.columns[0])
-            postings.ensure_column(
-                db, assignment.cohort, assignment, label=assignment.title, maximum=assignment.maximum, url=url
-            )
             for exercise, sample in zip(assignment.exercises, lab.exercises, strict=True):
                 exercise.statement = sample.statement
                 exercise.criteria = sample.criteria.model_dump(mode="json")

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from lti_grader.formats.headers import words
 from lti_grader.marking.criteria import Criteria
+from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.marking.policy import Policy
 
 DATES = ("opens_at", "due_at", "closes_at", "marks_held_until")
@@ -39,6 +40,7 @@ class AssignmentDefinition:
     maximum: float | None = None
     """None, as for the policy and the dates, where the file does not state it."""
     policy: Policy | None = None
+    exam: ExamRules | None = None
     opens_at: datetime | None = None
     """Like the other dates, it has no zone where the file names none. It is then the course's."""
     due_at: datetime | None = None

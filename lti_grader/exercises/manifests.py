@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import END_OF_DAY, YEARS
 from lti_grader.marking.criteria import Case, Criteria, Record, Weight
+from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.marking.policy import Policy
 
 EXERCISE, ASSIGNMENT = "exercise.toml", "assignment.toml"
@@ -70,6 +71,7 @@ class AssignmentManifest(Record):
     closes_at: Deadline | None = None
     marks_held_until: Moment | None = None
     policy: Policy | None = None
+    exam: ExamRules | None = None
 
 
 def parse(text: str) -> dict[str, Any]:

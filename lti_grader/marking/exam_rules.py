@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from ipaddress import IPv6Address, ip_address
 from typing import Annotated, Literal
 
-from pydantic import Field, IPvAnyNetwork
+from pydantic import Field, IPvAnyNetwork, PlainSerializer
 
 from lti_grader.marking.criteria import Record
 
@@ -21,7 +21,7 @@ class ExamRules(Record):
     version: Literal[1] = 1
     minutes: Annotated[int, Field(ge=1, le=MAX_MINUTES)] = 60
     access_code: str = ""
-    networks: list[IPvAnyNetwork] = Field(default_factory=list)
+    networks: list[Annotated[IPvAnyNetwork, PlainSerializer(str)]] = Field(default_factory=list)
     browser_keys: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(default_factory=list)
     """Safe Exam Browser's Config Keys or Browser Exam Keys. Any one of them admits."""
     pools: dict[str, str] = Field(default_factory=dict)

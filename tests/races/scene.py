@@ -19,6 +19,7 @@ from lti_grader.services.assignments import availability
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.gradebook import postings
 from tests.support.connection import Connection
+from tests.support.exams import ExamRoom
 from tests.support.releasing import catch_up
 from tests.support.term import Term
 from tests.support.uploads import Importer, zip_of
@@ -75,6 +76,14 @@ class Scene:
         for student in (self.ada, self.bo):
             self.room.add(GroupMembership(assignment_id=assignment.id, member_id=student.id, code="PAIR42"))
         return assignment.exercises[0]
+
+    @cached_property
+    def exam(self):
+        """An exam that a fourth student is sitting, with a draft saved."""
+        exam = ExamRoom(self.room, self.visit, name="Di")
+        exam.start()
+        exam.save()
+        return exam
 
     @cached_property
     def imported(self):
@@ -134,7 +143,7 @@ def _check_marks(db, assignment):
         scored(db.execute(select(Mark.member_id, Mark.score).filter_by(assignment_id=assignment.id))) == right
     )
     column = db.scalar(select(GradeColumn).filter_by(assignment_id=assignment.id))
-    if column and not assignment.cohort.archived_at:
+    if column and not (assignment.cohort.archived_at or assignment.is_exam):
         grades = db.scalars(select(Grade).filter_by(column_id=column.id)).all()
         assert scored((one.member_id, one.score and one.score / one.maximum) for one in grades) == right
         assert Delivery.FAILED not in {grade.state for grade in grades}

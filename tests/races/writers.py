@@ -8,11 +8,13 @@ from lti_grader.db.tables.releases import Release
 from lti_grader.services import changes
 from lti_grader.services.assignments import authoring, evaluating, marks
 from lti_grader.services.assignments.reviewing import regrades
+from lti_grader.services.exams import taking
 from lti_grader.services.forecasting.release_preview import preview
 from lti_grader.services.gradebook import postings
 from lti_grader.services.imports.drafts import IMPORT
 from lti_grader.services.workspace import runs, trials
 from tests.races.scene import CRITERIA, REFERENCE
+from tests.support.exams import let_pass
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import upload
 from tests.support.releasing import act
@@ -320,3 +322,24 @@ def the_model_is_trained(scene):
     with scene.site.database.write() as db:
         changes.marks_changed(db, scene.room.cohort)
     return partial(scene.run, changes.TRAIN)
+
+
+@writer
+def di_saves_in_her_exam(scene):
+    return partial(scene.exam.save, _program())
+
+
+@writer
+def di_finishes_her_exam(scene):
+    return partial(scene.exam.finish, code=_program())
+
+
+@writer
+def dis_time_runs_out(scene):
+    let_pass(scene.site, scene.exam.assignment.id, 200)
+    return partial(scene.run, taking.COLLECT, changes.RECORD_EXAM)
+
+
+@writer
+def the_exam_gets_time_back(scene):
+    return _post(scene, f"/assignments/{scene.exam.assignment.id}/exam/time", minutes=5)

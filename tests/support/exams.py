@@ -53,11 +53,11 @@ def let_pass(site, assignment_id, minutes):
 
 
 class ExamRoom:
-    def __init__(self, classroom, visit, **options):
+    def __init__(self, classroom, visit, name="Ada", **options):
         self.classroom, self.visit = classroom, visit
         self.assignment = exam_in(classroom, **options)
         self.exercises = self.assignment.exercises
-        self.member = classroom.member(name="Ada")
+        self.member = classroom.member(name=name)
         self.student, self.teacher = visit(self.member), visit(classroom.teacher)
         self.url = f"{classroom.url}/assignments/{self.assignment.id}"
 

@@ -13,7 +13,7 @@ from lti_grader.exercises.writing import assignments_tree
 from lti_grader.messages import msg
 from lti_grader.services import audit
 from lti_grader.services.assignments.images import image_files
-from lti_grader.services.assignments.rules import draft_of, policy_of, zone_of
+from lti_grader.services.assignments.rules import draft_of, exam_rules_of, policy_of, zone_of
 
 
 def whole_assignments(db: Session, cohort: Cohort) -> Sequence[Assignment]:
@@ -39,6 +39,7 @@ def assignment_definition(assignment: Assignment, only: Exercise | None = None) 
         statement=assignment.statement,
         maximum=assignment.maximum,
         policy=policy_of(assignment),
+        exam=exam_rules_of(assignment) if assignment.is_exam else None,
         exercises=[exercise_definition(one) for one in ([only] if only else assignment.exercises)],
         **{name: (moment := getattr(assignment, name)) and moment.astimezone(zone) for name in DATES},
     )

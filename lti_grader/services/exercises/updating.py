@@ -15,7 +15,7 @@ from lti_grader.errors import UserError
 from lti_grader.exercises.definitions import DATES, AssignmentDefinition, ExerciseDefinition
 from lti_grader.exercises.manifests import errors_in
 from lti_grader.formats.text import normalise
-from lti_grader.services.assignments import authoring, editing
+from lti_grader.services.assignments import authoring, editing, exam_setting
 from lti_grader.services.assignments.images import image_files, image_name, with_images
 from lti_grader.services.assignments.rules import draft_of, policy_of
 from lti_grader.services.exercises.downloading import whole_assignments
@@ -57,7 +57,9 @@ def plan(db: Session, cohort: Cohort, definitions: Sequence[AssignmentDefinition
             row = _same_assignment(definition, existing)
             own = {one.key: one for one in row.exercises} if row else {}
             exercises = [_exercise_update(one, own.get(one.key)) for one in definition.exercises]
-            updates.append(AssignmentUpdate(definition, row, _columns(definition, row, cohort), exercises))
+            updates.append(
+                AssignmentUpdate(definition, row, _columns(db, definition, row, cohort), exercises)
+            )
     return updates
 
 
@@ -96,7 +98,9 @@ def _same_assignment(definition: AssignmentDefinition, existing: Sequence[Assign
     return next(iter(holders), None)
 
 
-def _columns(definition: AssignmentDefinition, row: Assignment | None, cohort: Cohort) -> dict[str, Any]:
+def _columns(
+    db: Session, definition: AssignmentDefinition, row: Assignment | None, cohort: Cohort
+) -> dict[str, Any]:
     """What a file does not state stays as the pages or the LMS set it."""
     if definition.is_implied:
         return {}
@@ -113,6 +117,12 @@ def _columns(definition: AssignmentDefinition, row: Assignment | None, cohort: C
     }
     if definition.policy and not (row and definition.policy == policy_of(row)):
         stated["policy"] = definition.policy.model_dump(mode="json")
+    if definition.exam:
+        if not (closes_at or due_at):
+            raise UserError("An exam needs a closing date.")
+        if row:
+            exam_setting.check_change(db, row, definition.exam)
+        stated["exam_rules"] = definition.exam.model_dump(mode="json")
     return dict(_differing(row, {name: value for name, value in stated.items() if value is not None}))
 
 
@@ -159,7 +169,10 @@ def _apply(db: Session, cohort: Cohort, actor: Member | None, update: Assignment
     by_section = {
         one.section: Dates(one.opens_at, one.due_at, one.closes_at) for one in assignment.section_dates
     }
-    editing.change(db, assignment, actor, by_section, **update.columns)
+    columns = dict(update.columns)
+    if columns.pop("exam_rules", None):
+        exam_setting.set_rules(db, assignment, actor, update.definition.exam)
+    editing.change(db, assignment, actor, by_section, **columns)
     rows = [_apply_exercise(db, assignment, actor, one) for one in update.exercises]
     if len(rows) == len(assignment.exercises) and rows != assignment.exercises:
         for position, row in enumerate(rows):

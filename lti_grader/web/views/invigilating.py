@@ -11,10 +11,10 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.services import visibility
-from lti_grader.services.assignments import editing, timers
+from lti_grader.services.assignments import editing, exam_setting, timers
 from lti_grader.services.assignments.rules import exam_rules_of
 from lti_grader.services.courses import lookup
-from lti_grader.services.exams import setting, taking, watching
+from lti_grader.services.exams import taking, watching
 from lti_grader.services.exams.watching import Presence
 from lti_grader.web.access import course_blueprint, require, requires
 from lti_grader.web.forms.exam_rules import ExamRulesForm, ExtraTimeForm, GiveTimeForm
@@ -40,8 +40,8 @@ def rules(assignment_id: int) -> ResponseReturnValue:
     if form.validate_on_submit() and form.opens_at.data and form.closes_at.data:
         try:
             with previewed(assignment, _("Save the exam"), back=request.path) as changes:
-                setting.set_rules(g.db, assignment, g.member, form.rules())
-                setting.set_window(g.db, assignment, g.member, form.opens_at.data, form.closes_at.data)
+                exam_setting.set_rules(g.db, assignment, g.member, form.rules())
+                exam_setting.set_window(g.db, assignment, g.member, form.opens_at.data, form.closes_at.data)
         except UserError as error:
             form.form_errors.append(translate(error))
         else:
@@ -52,7 +52,7 @@ def rules(assignment_id: int) -> ResponseReturnValue:
         assignment=assignment,
         form=form,
         exercises={one.key: one for one in assignment.exercises},
-        is_under_way=setting.is_under_way(g.db, assignment),
+        is_under_way=exam_setting.is_under_way(g.db, assignment),
     )
     return page, 400 if form.errors else 200
 
@@ -63,7 +63,7 @@ def remove_rules(assignment_id: int) -> ResponseReturnValue:
     assignment = _exam(assignment_id)
     back = url_for("assignments.show", assignment_id=assignment.id)
     with previewed(assignment, _("Make it an ordinary assignment"), back=back) as changes:
-        setting.set_rules(g.db, assignment, g.member, None)
+        exam_setting.set_rules(g.db, assignment, g.member, None)
     announce(_("This is now an ordinary assignment."), changes)
     return redirect(back, 303)
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.exams import ExamMark
 from tests.support.browser import PHONE, accessibility_faults
 from tests.support.exams import let_pass
@@ -72,4 +72,5 @@ def test_an_exam_is_set_sat_cut_short_given_time_and_finished(
     student.get_by_role("button", name="Yes, finish").click()
     expect(student.get_by_role("heading", name="You have finished")).to_be_visible()
     let_pass(site, exercise.assignment_id, 48 * 60)
-    wait_until(lambda: [mark.low for mark in in_moodle.rows(ExamMark)] == [100])
+    [assignment] = in_moodle.rows(Assignment)
+    wait_until(lambda: [mark.low for mark in in_moodle.rows(ExamMark)] == [assignment.maximum])

@@ -4,19 +4,23 @@ import hashlib
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Cohort, Role
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.gradebook import Grade
+from lti_grader.db.tables.launches import ActivityLaunch
 from lti_grader.db.tables.operations import Job
 from lti_grader.db.tables.timers import Timer
+from lti_grader.exercises.reading import read_assignments
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.services import changes
 from lti_grader.services.cohorts.cloning import clone_plan
+from lti_grader.services.exercises import downloading, updating
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from lti_grader.services.imports.exporting import course_contents
 from lti_grader.services.workspace import trials
@@ -318,3 +322,30 @@ def test_a_copy_for_another_term_is_the_same_exam_to_the_model(exam, site):
     run_owed(site, changes.RECORD_EXAM)
     first, second = exam.classroom.rows(Exam)
     assert (second.key, second.assignment_id) == (first.key, copy.id)
+
+
+def test_a_downloaded_exam_is_an_exam_where_it_is_uploaded(new_exam, site):
+    exam = new_exam(exercises=2, access_code="maple", networks=["192.0.2.0/24"], pools={"1": "A", "2": "A"})
+    other = Classroom(site)
+    with site.database.write() as db:
+        definitions = read_assignments(
+            downloading.folders([db.get_one(Assignment, exam.assignment.id)]), "cs1"
+        )
+        cohort = db.get_one(Cohort, other.cohort.id)
+        (copy,) = updating.apply(db, cohort, None, updating.plan(db, cohort, definitions))
+        assert copy.exam_rules == exam.assignment.exam_rules
+        assert [one.key for one in copy.exercises] == ["1", "2"]
+
+
+def test_saving_outlasts_the_launch_that_the_exam_was_started_from(in_moodle, site, visit):
+    in_moodle.open_untested()
+    in_moodle.launch(in_moodle.student)
+    [exercise], room = in_moodle.rows(Exercise), in_moodle.classroom()
+    student = visit(in_moodle.member(in_moodle.student))
+    with site.database.write() as db:
+        db.get_one(Assignment, exercise.assignment_id).exam_rules = {"minutes": 240}
+    student.post(f"{room.url}/assignments/{exercise.assignment_id}/exam")
+    with site.database.write() as db:
+        db.execute(update(ActivityLaunch).values(open_until=now()))
+    draft = {"files": [{"name": "main.py", "text": ANSWER}], "version": "one", "after": []}
+    assert student.post(f"{room.url}/exercises/{exercise.id}/draft", json=draft).status_code == 200

@@ -23,15 +23,21 @@ def is_under_way(db: Session, assignment: Assignment) -> bool:
     return bool(db.scalar(select(exists(started)))) or any(has_work(db, one) for one in assignment.exercises)
 
 
+def check_change(db: Session, assignment: Assignment, rules: ExamRules | None) -> None:
+    """Refuse rules that would change which work counts, once there is any."""
+    before = exam_rules_of(assignment) if assignment.is_exam else None
+    if _draw(rules) != _draw(before) and is_under_way(db, assignment):
+        if rules and before:
+            raise UserError("Students have started, so the pools cannot change.")
+        raise UserError("Students have started, so whether this is an exam cannot change.")
+
+
 def set_rules(db: Session, assignment: Assignment, actor: Member | None, rules: ExamRules | None) -> None:
     """Set or remove an exam's rules. With no rules, it is an ordinary assignment."""
     before = exam_rules_of(assignment) if assignment.is_exam else None
     if rules == before:
         return
-    if _draw(rules) != _draw(before) and is_under_way(db, assignment):
-        if rules and before:
-            raise UserError("Students have started, so the pools cannot change.")
-        raise UserError("Students have started, so whether this is an exam cannot change.")
+    check_change(db, assignment, rules)
     if rules is None:
         for timer in timers.of(db, assignment).values():
             db.delete(timer)
