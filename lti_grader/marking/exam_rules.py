@@ -13,6 +13,7 @@ from pydantic import Field, IPvAnyNetwork, PlainSerializer
 from lti_grader.marking.criteria import Record
 
 MAX_MINUTES = 24 * 60
+MAX_EXTRA_PERCENT = 300
 
 
 class ExamRules(Record):

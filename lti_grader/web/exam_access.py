@@ -41,7 +41,7 @@ def wrong_place(assignment: Assignment) -> NotAllowed | None:
 def _url_as_sent() -> str:
     """Behind a proxy, the request's own scheme and host are not the browser's."""
     public = urlsplit(current_site().settings.url)
-    return f"{public.scheme}://{public.netloc}{request.environ['REQUEST_URI']}"
+    return f"{public.scheme}://{public.netloc}{request.environ['RAW_URI']}"
 
 
 def _proof_of_code(assignment: Assignment) -> str:

@@ -11,7 +11,7 @@ from wtforms import Form, FormField, HiddenField, IntegerField, StringField, Tex
 from wtforms.validators import InputRequired, Length, NumberRange, ValidationError
 
 from lti_grader.db.tables.assignments import Assignment
-from lti_grader.marking.exam_rules import MAX_MINUTES, ExamRules
+from lti_grader.marking.exam_rules import MAX_EXTRA_PERCENT, MAX_MINUTES, ExamRules
 from lti_grader.services.assignments.rules import exam_rules_of
 from lti_grader.web.forms.editing import EditForm, Rows
 from lti_grader.web.forms.fields import MomentField
@@ -121,7 +121,7 @@ class ExtraTimeForm(EditForm):
     )
     extra_time_percent = IntegerField(
         _l("Standing allowance of extra time, in percent"),
-        [InputRequired(), NumberRange(0, 300)],
+        [InputRequired(), NumberRange(0, MAX_EXTRA_PERCENT)],
         description=_l("It lengthens every exam of this term."),
     )
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import BooleanField, SelectChoice, SelectField, StringField
-from wtforms.validators import Length
+from wtforms import BooleanField, IntegerField, SelectChoice, SelectField, StringField
+from wtforms.validators import Length, NumberRange, Optional
 
 from lti_grader.db.tables.courses import Member, Role
+from lti_grader.marking.exam_rules import MAX_EXTRA_PERCENT
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.i18n import day
 
@@ -26,6 +27,11 @@ class PersonForm(EditForm):
             "Otherwise, in a course with groups, they see only the students who share one with them."
         ),
     )
+    extra_time_percent = IntegerField(
+        _l("Standing allowance of extra time, in percent"),
+        [Optional(), NumberRange(0, MAX_EXTRA_PERCENT)],
+        description=_l("It lengthens every exam of this term."),
+    )
     late_joiner = BooleanField()
 
     def __init__(self, member: Member, roles: Mapping[str, str], *, can_choose_reach: bool) -> None:
@@ -39,5 +45,7 @@ class PersonForm(EditForm):
         )
         if not member.joined_at:
             del self.late_joiner
+        if member.role not in (Role.STUDENT, Role.TEST_STUDENT):
+            del self.extra_time_percent
         if not can_choose_reach:
             del self.whole_class

@@ -7,6 +7,7 @@ from flask_babel import gettext as _
 from lti_grader.db.tables.courses import Member, Role
 from lti_grader.services.cohorts import assignees, people, roster, terms
 from lti_grader.services.courses import lookup
+from lti_grader.services.exams import taking
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import unsure_table
 from lti_grader.web.forms.editing import announce_no_change
@@ -102,6 +103,8 @@ def _save(member: Member, form: PersonForm) -> None:
             people.change_reach(g.db, member, g.member, whole_class=form.whole_class.data)
         people.change_role(g.db, member, g.member, form.role.data)
         people.change_section(g.db, member, g.member, form.section.data)
+        if "extra_time_percent" in touched:
+            taking.set_allowance(g.db, member, g.member, form.extra_time_percent.data or 0)
         if "late_joiner" in touched:
             people.expect_early_work(g.db, member, g.member)
     announce(_("Saved."), changes)

@@ -349,3 +349,22 @@ def test_saving_outlasts_the_launch_that_the_exam_was_started_from(in_moodle, si
         db.execute(update(ActivityLaunch).values(open_until=now()))
     draft = {"files": [{"name": "main.py", "text": ANSWER}], "version": "one", "after": []}
     assert student.post(f"{room.url}/exercises/{exercise.id}/draft", json=draft).status_code == 200
+
+
+def test_the_allowance_is_set_before_any_exam_on_the_students_page(exam):
+    form = form_in(exam.teacher, f"{exam.classroom.url}/people/{exam.member.id}", "Save")
+    assert form.send(extra_time_percent=25).status_code == 303
+    exam.start()
+    assert exam.minutes_left() == 75
+
+
+def test_staff_read_and_try_every_exercise_and_upload_only_for_a_students_draw(new_exam):
+    exam = new_exam(exercises=2, pools={"1": "A", "2": "A"})
+    exam.start()
+    for exercise in exam.exercises:
+        assert f"Question {exercise.key}." in page(exam.teacher, f"{exam.url}?exercise={exercise.id}")
+        sent = {"exercise": exercise.id, "files": upload(ANSWER)}
+        reply = exam.teacher.post(f"{exam.url}/students/{exam.member.id}/upload", data=sent)
+        assert reply.status_code == (303 if exercise.key in exam.timer().drawn else 400)
+    for path in ("", f"/students/{exam.member.id}", "/edit"):
+        assert exam.teacher.get(exam.url + path).status_code == 200
