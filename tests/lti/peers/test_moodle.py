@@ -19,6 +19,7 @@ from lti_grader.demo.browser import Page
 from lti_grader.services.gradebook import postings
 from lti_grader.services.platforms import registrations
 from lti_grader.web.mark_changes import CONFIRMED
+from tests.exercises.test_convert import SQUARE, SQUARES, question
 from tests.lti.peers.moodle_site import ADMIN_PASSWORD, TOKEN, URL, Moodle, call, restriction
 from tests.support.connection import LaunchedClassroom, words
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
@@ -71,7 +72,7 @@ def register(moodle, site):
     return tool_id
 
 
-def deep_link(moodle, page, titles, dashboard=False):
+def deep_link(moodle, page, titles, dashboard=False, ticked=None):
     open_when_ready(
         page, f"{URL}/course/modedit.php?add=lti&course={moodle.course}&section=0&typeid={moodle.tool_id}"
     )
@@ -79,9 +80,11 @@ def deep_link(moodle, page, titles, dashboard=False):
     chooser = page.frame_locator("#contentitem-page-iframe")
     chooser.get_by_label("New assignments").fill("\n".join(titles))
     chooser.get_by_label("Course dashboard").set_checked(dashboard)
+    if ticked:
+        chooser.get_by_label(ticked).check()
     chooser.get_by_role("button", name="Add to the course").click()
     if len(titles) + dashboard == 1:
-        expect(page.locator("#id_name")).to_have_value(titles[0])
+        expect(page.locator("#id_name")).to_have_value(titles[0] if titles else "Course dashboard")
     page.get_by_role("button", name="Save and return to course").last.click()
     page.wait_for_url(re.compile("course/view.php"))
 
@@ -272,3 +275,21 @@ def test_release_new_maximum_and_withdrawal(site, moodle):
     assert grades() == [None, 3, None]
     press("/release/publish")
     wait_until(lambda: grades() == [pytest.approx(2 * released), 3, None])
+
+
+def test_sixty_exercises_go_from_one_file_to_activities(site, moodle):
+    teacher = moodle.sign_in("teacher")
+    deep_link(moodle, teacher, [], dashboard=True)
+    asked = question(*SQUARES, answer=SQUARE)
+    bank = "".join(asked.replace("Squares", f"Squares {number}") for number in range(60))
+    tool = moodle.open(teacher, moodle.course, "Course dashboard")
+    tool.get_by_role("link", name="Assignments", exact=True).click()
+    tool.get_by_role("link", name="Upload exercises").click()
+    file = {"name": "bank.xml", "mimeType": "text/xml", "buffer": f"<quiz>{bank}</quiz>".encode()}
+    tool.get_by_label("Choose a file").set_input_files(file)
+    tool.get_by_role("button", name="Preview").click()
+    tool.get_by_role("button", name="Apply").click()
+    expect(tool.get_by_text("60 exercises were added")).to_be_visible()
+    deep_link(moodle, teacher, [], ticked="All 60 that have no activity yet")
+    assert len(moodle.activities(moodle.course)) == 61
+    wait_until(lambda: len(rows(site, select(Exercise).where(Exercise.criteria.is_not(None)))) == 60)
