@@ -12,6 +12,7 @@ import pytest
 from lti_grader.demo.sample import cohorts, programs
 from lti_grader.demo.sample.labs import labs
 from lti_grader.metrics import DEFAULT_CONCEPTS
+from lti_grader.similarity import Index, fingerprint, sources
 
 TODAY = datetime(2030, 3, 1, tzinfo=UTC)
 EXERCISES = [exercise for lab in labs() for exercise in lab.exercises]
@@ -69,3 +70,16 @@ def test_last_years_marks_follow_its_work_and_some_files_do_not_parse():
     broken = next(one for one in course.submissions if one.score == 0)
     with pytest.raises(SyntaxError):
         ast.parse(broken.source)
+
+
+def test_this_year_has_one_copied_pair():
+    work = [
+        one
+        for cohort in (cohorts.this_year(TODAY), cohorts.last_year(TODAY))
+        for one in cohort.submissions
+        if one.exercise == "sentinel"
+    ]
+    students = [one.student for one in work]
+    programs = [fingerprint(sources([(one.filename, one.source)])) for one in work]
+    found = Index(programs, list(map(students.index, students))).alike(range(len(work)))
+    assert {students[one] for one, _, _ in found} == {"sample07", "sample12"}

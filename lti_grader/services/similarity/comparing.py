@@ -28,6 +28,8 @@ from lti_grader.similarity import (
 
 LATEST_ATTEMPTS = 20
 """How many of each author's attempts take part."""
+MOST_ATTEMPTS = 15_000
+"""Of one exercise. With very many authors, fewer of each one's take part."""
 GROWTH = 1.25
 """What is rare changes as the class hands in, so all pairs are scored again once it has grown this much."""
 
@@ -156,7 +158,8 @@ def _latest(author_of: dict[int, int]) -> list[int]:
     attempts = defaultdict(list)
     for attempt_id, author in author_of.items():
         attempts[author].append(attempt_id)
-    return sorted(one for own in attempts.values() for one in own[-LATEST_ATTEMPTS:])
+    each = max(min(LATEST_ATTEMPTS, MOST_ATTEMPTS // max(len(attempts), 1)), 1)
+    return sorted(one for own in attempts.values() for one in own[-each:])
 
 
 def _fingerprints(db: Session, ids: list[int]) -> tuple[dict[int, Fingerprint], dict[int, Fingerprint]]:

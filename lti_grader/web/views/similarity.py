@@ -21,7 +21,7 @@ from lti_grader.web.tables import Column, Table
 blueprint = course_blueprint("similarity", "/similarity")
 
 #: Over a whole term, single matches would chain most of a class together.
-LEAST_PAIRS_IN_TERM_CLUSTER = 2
+LEAST_PAIRS_IN_TERM_CLUSTER = 3
 
 
 @blueprint.get("")
