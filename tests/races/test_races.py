@@ -113,7 +113,9 @@ def test_an_upload_is_kept_and_marked_or_else_refused(race, upload, other):
 
 
 @on_each_database
-@pytest.mark.parametrize("job", ["files_are_measured", "the_class_is_assessed", "ada_is_assessed"])
+@pytest.mark.parametrize(
+    "job", ["files_are_measured", "the_class_is_assessed", "ada_is_assessed", "the_work_is_compared"]
+)
 def test_a_job_survives_the_erasure_of_a_student_whose_work_it_has_read(race, job):
     race(job, "ada_is_erased", 0.4)
 
