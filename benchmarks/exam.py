@@ -86,7 +86,7 @@ def set_exam(course: Connection, minutes: int) -> None:
         assignment = db.scalars(select(Assignment)).one()
         assignment.maximum = 10
         assignment.exercises.append(Exercise(key="2", position=1, criteria=assignment.exercises[0].criteria))
-        rules = ExamRules(minutes=minutes, access_code=CODE, pools={"1": "A", "2": "A"})
+        rules = ExamRules(minutes=minutes, minutes_held=0, access_code=CODE, pools={"1": "A", "2": "A"})
         exam_setting.set_rules(db, assignment, None, rules)
 
 

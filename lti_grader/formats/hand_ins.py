@@ -82,6 +82,15 @@ def read_project(
     return reader.hand_in
 
 
+def require_whole_program(hand_in: HandIn, language: Language | None) -> None:
+    """Refuse a hand-in with no program, or with an unreadable part: half would be marked as the whole."""
+    for name, reason in hand_in.skipped:
+        if not hand_in.files or is_source_name(name, language) or name.lower().endswith(".zip"):
+            raise UserError("Nothing was stored. %(name)s: %(reason)s", name=name, reason=reason)
+    if not any(file.text.strip() for file in hand_in.files):
+        raise UserError("Nothing was stored, because the file is empty. Save your work and choose it again.")
+
+
 def read_entries(
     entries: Iterable[ZipEntry],
     legacy_encoding: str = DEFAULT_LEGACY_ENCODING,

@@ -21,6 +21,8 @@ class ExamRules(Record):
 
     version: Literal[1] = 1
     minutes: Annotated[int, Field(ge=1, le=MAX_MINUTES)] = 60
+    minutes_held: Annotated[int, Field(ge=0, le=MAX_MINUTES)] = 30
+    """How long marks wait after the end, so that time can be given back before anyone has seen a result."""
     access_code: str = ""
     networks: list[Annotated[IPvAnyNetwork, PlainSerializer(str)]] = Field(default_factory=list)
     browser_keys: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(default_factory=list)

@@ -23,12 +23,12 @@ BY_STRUCTURE = Criteria(references=[ANSWER], weights=Weights(tests=0, structure=
 EXAM_JOBS = (taking.COLLECT, marks.REFRESH, changes.RECORD_EXAM)
 
 
-def exam_in(classroom, exercises=1, criteria=BY_STRUCTURE, **rules):
+def exam_in(classroom, exercises=1, criteria=BY_STRUCTURE, minutes_held=0, **rules):
     """It opened an hour ago, closes in two, and lasts an hour."""
     each = {"criteria": criteria.model_dump(mode="json")}
     return classroom.assignment(
         exercises=[each | {"statement": f"Question {number}."} for number in range(1, exercises + 1)],
-        exam_rules=ExamRules(**rules).model_dump(mode="json"),
+        exam_rules=ExamRules(minutes_held=minutes_held, **rules).model_dump(mode="json"),
         opens_at=now() - timedelta(hours=1),
         closes_at=now() + timedelta(hours=2),
         maximum=10,

@@ -1,6 +1,6 @@
 """What is set: assignments, their exercises, and their dates."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import UniqueConstraint, false
 from sqlalchemy.ext.hybrid import hybrid_property
@@ -31,7 +31,7 @@ class Assignment(Numbered):
     exam_rules: Mapped[Json | None]
     """Set where it is an exam."""
     timers_end_at: Mapped[datetime | None]
-    """When the last of those who are sitting the exam runs out of time."""
+    """When the exam's last timer runs out, or ran out."""
     published: Mapped[bool] = mapped_column(default=False)
     """Whether the whole class may open it while it has no activity."""
     opens_untested: Mapped[bool] = mapped_column(default=False)
@@ -67,8 +67,10 @@ class Assignment(Numbered):
 
     @property
     def held_until(self) -> datetime | None:
-        """When students get their marks: the teacher's date, but never before an exam has ended."""
-        return max(filter(None, (self.marks_held_until, self.exam_ends_at)), default=None)
+        """When students get their marks: the teacher's date, but never before an exam's hold ends."""
+        wait = timedelta(minutes=(self.exam_rules or {}).get("minutes_held", 0))
+        after_exam = self.exam_ends_at and self.exam_ends_at + wait
+        return max(filter(None, (self.marks_held_until, after_exam)), default=None)
 
 
 class Exercise(Numbered):

@@ -11,6 +11,8 @@ from sqlalchemy.orm import Session
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.timers import Timer
+from lti_grader.db.tables.workspace import Draft
 from lti_grader.deadlines import Dates
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
@@ -75,6 +77,9 @@ def remove(db: Session, row: Assignment | Exercise, actor: Member) -> None:
     exercise_ids = [one.id for one in assignment.exercises] if row is assignment else [row.id]
     if db.scalar(select(exists().where(Attempt.exercise_id.in_(exercise_ids)))):
         raise UserError("Work has been handed in for this, so it cannot be deleted.")
+    sitting = select(Timer.member_id).filter_by(assignment_id=assignment.id, stopped_at=None)
+    if db.scalar(select(exists().where(Draft.exercise_id.in_(exercise_ids), Draft.member_id.in_(sitting)))):
+        raise UserError("Students are writing their answers to this, so it cannot be deleted.")
     if row is not assignment and len(assignment.exercises) == 1:
         raise UserError("An assignment needs at least one exercise.")
     audit.record(db, assignment.cohort.course_id, actor, msg("Deleted %(title)s", title=row.title or row.key))

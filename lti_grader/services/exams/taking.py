@@ -78,7 +78,8 @@ def _hand_in_drafts(db: Session, timer: Timer, at: datetime) -> UserError | None
             if _has_newer_draft(db, exercise, timer.member):
                 drafts.hand_in(db, exercise, timer.member, at)
         except UserError as error:
-            problem = error
+            name = exercise.title or exercise.assignment.title
+            problem = UserError("%(name)s: %(reason)s", name=name, reason=error.message)
     return problem
 
 
@@ -101,14 +102,16 @@ def collect(site: Site, assignment_id: int, progress: Callable[[int, int], None]
         if (assignment := db.get(Assignment, assignment_id)) is None:
             return
         own = accommodations(db, assignment)
-        running = [timer for timer in timers.of(db, assignment).values() if not timer.stopped_at]
+        started = timers.of(db, assignment).values()
+        running = [timer for timer in started if not timer.stopped_at]
         ends = {timer: timers.ends_at(timer, own.get(timer.member_id)) + timers.GRACE for timer in running}
         for timer in [timer for timer, end in ends.items() if end < now()][:BATCH]:
             end = ends.pop(timer)
             problem = _hand_in_drafts(db, timer, end)
             timer.problem, timer.ran_out = problem.message if problem else None, True
             _stop(db, timer, end - timers.GRACE)
-        _hold_until(db, assignment, max(ends.values(), default=None))
+        ran_out = [timer.stopped_at for timer in started if timer.ran_out and timer.stopped_at]
+        _hold_until(db, assignment, max([*ends.values(), *ran_out], default=None))
         if ends:
             wait = (min(ends.values()) - now()).total_seconds()
             outbox.owe(db, COLLECT, assignment.id, after=max(0, min(wait, RECHECK_SECONDS)))
@@ -122,9 +125,10 @@ def _hold_until(db: Session, assignment: Assignment, last_end: datetime | None) 
             marks.refresh_all(db, assignment)
 
 
-def interrupted(db: Session, assignment: Assignment) -> list[Member]:
-    """Those whom an outage costs time: they have started, and have not chosen to finish."""
-    return [one.member for one in timers.of(db, assignment).values() if one.ran_out or not one.stopped_at]
+def interrupted(db: Session, assignment: Assignment, since: datetime) -> list[Member]:
+    """Those whom an outage costs time: they are sitting the exam, or ran out of time since it began."""
+    started = timers.of(db, assignment).values()
+    return [one.member for one in started if not one.stopped_at or (one.ran_out and one.stopped_at > since)]
 
 
 def give_time(

@@ -13,7 +13,7 @@ from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import UserError
-from lti_grader.formats.hand_ins import read_project
+from lti_grader.formats.hand_ins import read_project, require_whole_program
 from lti_grader.formats.zips import ZipEntry
 from lti_grader.languages import clean_name
 from lti_grader.marking.criteria import is_plain_path
@@ -125,9 +125,7 @@ def hand_in(db: Session, exercise: Exercise, student: Member, at: datetime) -> A
     draft = find(db, exercise, student)
     if draft is None or is_untouched(draft.files, exercise):
         return None
-    sent = read_project(
-        entries(db, draft.files, last_attempt_id(db, exercise, student)), language=language_of(exercise)
-    )
-    return (
-        handing_in.hand_in(db, exercise, student, sent.files, at, sent.attachments)[0] if sent.files else None
-    )
+    language = language_of(exercise)
+    sent = read_project(entries(db, draft.files, last_attempt_id(db, exercise, student)), language=language)
+    require_whole_program(sent, language)
+    return handing_in.hand_in(db, exercise, student, sent.files, at, sent.attachments)[0]

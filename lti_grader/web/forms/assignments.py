@@ -83,6 +83,7 @@ class AssignmentForm(EditForm):
     )
 
     def __init__(self, assignment: Assignment | None, sections: list[str]) -> None:
+        self.is_exam = bool(assignment and assignment.is_exam)
         shown: dict[str, Any] = Policy().model_dump()
         if assignment:
             shown = policy_of(assignment).model_dump() | {
@@ -91,6 +92,8 @@ class AssignmentForm(EditForm):
             stored = {row.section: row for row in assignment.section_dates}
             shown["sections"] = [stored.get(section, {"section": section}) for section in sections]
         super().__init__(data=shown)
+        if self.is_exam:
+            del self.max_attempts, self.group_size, self.penalty_per_day, self.max_penalty, self.grace_minutes
 
     def columns(self) -> dict[str, Any]:
         policy = Policy(**{name: self[name].data for name in Policy.model_fields if name in self})
@@ -109,6 +112,10 @@ class AssignmentForm(EditForm):
     def validate_due_at(self, _field: MomentField) -> None:
         if not _in_order(self._dates()):
             raise ValidationError(_("The dates must run in order: opens, due, closes."))
+
+    def validate_closes_at(self, field: MomentField) -> None:
+        if self.is_exam and not field.data:
+            raise ValidationError(_("An exam needs a closing date, until which its marks are held."))
 
     def validate_sections(self, _field: Rows) -> None:
         for section, own in self.by_section().items():

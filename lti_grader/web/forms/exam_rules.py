@@ -42,6 +42,11 @@ class ExamRulesForm(EditForm):
         [InputRequired(), NumberRange(1, MAX_MINUTES)],
         description=_l("Each student's timer runs from the moment that they start."),
     )
+    minutes_held = IntegerField(
+        _l("Minutes to hold marks after the end"),
+        [InputRequired(), NumberRange(0, MAX_MINUTES)],
+        description=_l("Until then you can give time back before anyone has seen a result."),
+    )
     access_code = StringField(
         _l("Access code"),
         [Length(max=60)],
@@ -78,7 +83,7 @@ class ExamRulesForm(EditForm):
 
     def rules(self) -> ExamRules:
         return ExamRules.model_validate(
-            self.data_of("minutes", "access_code", "drawn_from_each")
+            self.data_of("minutes", "minutes_held", "access_code", "drawn_from_each")
             | {
                 "networks": [ip_network(one, strict=False) for one in _items(self.networks.data)],
                 "browser_keys": [key.lower() for key in _items(self.browser_keys.data)],
@@ -128,3 +133,9 @@ class ExtraTimeForm(EditForm):
 
 class GiveTimeForm(FlaskForm):
     minutes = IntegerField(_l("Minutes to give"), [InputRequired(), NumberRange(1, MAX_MINUTES)], default=10)
+    minutes_ago = IntegerField(
+        _l("Minutes since the outage began"),
+        [NumberRange(1, MAX_MINUTES)],
+        default=30,
+        description=_l("An exam that ended before then stays closed."),
+    )

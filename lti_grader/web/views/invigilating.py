@@ -1,12 +1,14 @@
 """Staff's pages of an exam that is sat in the tool: its rules, who is sitting it, and their time."""
 
 from collections import Counter
+from datetime import timedelta
 
 from flask import g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import ngettext
 
+from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
@@ -107,15 +109,15 @@ def watch(assignment_id: int) -> str:
 @blueprint.post("/students/<int:member_id>/time")
 @requires("mark")
 def give_time(assignment_id: int, member_id: int | None = None) -> ResponseReturnValue:
-    """To one student, or to all who have started and have not chosen to finish."""
+    """To one student, or to all whom an outage interrupted."""
     assignment, form = _exam(assignment_id), GiveTimeForm()
+    if not form.validate() or form.minutes.data is None or form.minutes_ago.data is None:
+        raise UserError("Give a whole number of minutes, up to a day.")
     if member_id is None:
         with visibility.filtered(g.db):
-            students = taking.interrupted(g.db, assignment)
+            students = taking.interrupted(g.db, assignment, now() - timedelta(minutes=form.minutes_ago.data))
     else:
         students = [lookup.get(g.db, g.cohort, Member, member_id)]
-    if not form.validate() or form.minutes.data is None:
-        raise UserError("Give a whole number of minutes, up to a day.")
     back = url_for(".watch", assignment_id=assignment.id)
     with previewed(
         assignment, _("Give the time"), back=back, member_ids=[one.id for one in students]

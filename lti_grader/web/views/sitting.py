@@ -117,6 +117,8 @@ def finish(exercise_id: int) -> ResponseReturnValue:
 def _save_editor(exercise: Exercise) -> None:
     if request.form.get("draft"):
         sent = workspace.DraftBody.read(request.form["draft"])
+        if not sent.version:  # Nothing was typed, and an old page's code must not displace a newer upload.
+            return
         try:
             drafts.save(g.db, exercise, g.member, sent.by_name, sent.version, sent.after)
         except drafts.Conflict:

@@ -1,0 +1,83 @@
+"""Outages, old pages and slips during an exam cost nobody their work, and show nobody a result early."""
+
+import json
+
+import pytest
+
+from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.attempts import Attempt
+from lti_grader.db.tables.gradebook import Grade
+from lti_grader.db.tables.workspace import Draft
+from tests.support.exams import ANSWER
+from tests.support.forms import form_in, post_and_confirm
+from tests.support.marking import text_of, upload
+
+
+@pytest.fixture
+def exam(new_exam):
+    return new_exam(exercises=2, minutes_held=30)
+
+
+def posted(exam):
+    return [grade.score for grade in exam.classroom.rows(Grade) if grade.score is not None]
+
+
+def test_time_for_everyone_leaves_an_earlier_sitting_closed(exam):
+    cut_short = exam.classroom.member()
+    exam.start()
+    exam.wait(45)
+    exam.start(exam.visit(cut_short))
+    exam.wait(65)
+    post_and_confirm(exam.teacher, f"{exam.url}/exam/time", minutes=10, minutes_ago=15)
+    assert exam.timer().ran_out
+    assert exam.timer(cut_short).stopped_at is None
+
+
+def test_time_can_be_given_back_after_the_end_before_any_result_is_out(exam):
+    exam.wait(70)
+    exam.start()
+    exam.save()
+    exam.wait(75)
+    assert "Held" in text_of(exam.student.get(exam.url, follow_redirects=True))
+    post_and_confirm(exam.teacher, f"{exam.url}/exam/time", minutes=10)
+    exam.wait(0)
+    exam.save(exercise=exam.exercises[1])
+    exam.wait(35)
+    assert posted(exam) == []
+    exam.wait(10)
+    assert posted(exam) == [10]
+
+
+def test_a_draft_with_no_program_stops_the_finish_and_is_flagged_at_the_end(exam):
+    exam.start()
+    draft = {"files": [{"name": "answer.txt", "text": ANSWER}], "version": "a", "after": []}
+    exam.student.post(f"{exam.exercise_url(exam.exercises[1])}/draft", json=draft)
+    assert "answer.txt: This is not a Python file" in text_of(exam.finish())
+    assert exam.timer().stopped_at is None
+    exam.wait(61)
+    assert "A draft was not handed in" in text_of(exam.teacher.get(f"{exam.url}/exam/watch"))
+
+
+def test_finishing_from_an_old_page_does_not_hand_in_its_code_again(exam):
+    exam.start()
+    for code in ("first = 1\n", ANSWER):
+        exam.student.post(f"{exam.exercise_url()}/attempts", data={"files": upload(code)})
+    untyped = {"files": [{"name": "main.py", "text": "first = 1\n"}], "version": "", "after": []}
+    assert exam.finish(draft=json.dumps(untyped)).status_code == 303
+    assert len(exam.classroom.rows(Attempt)) == 2
+
+
+def test_what_students_are_answering_cannot_be_deleted(exam):
+    exam.start()
+    exam.save()
+    for url in (exam.url, exam.exercise_url()):
+        assert "are writing their answers" in text_of(post_and_confirm(exam.teacher, f"{url}/delete"))
+    assert len(exam.classroom.rows(Draft)) == 1
+
+
+def test_an_exams_dates_keep_a_closing_and_offer_no_rule_that_it_ignores(exam):
+    assert "Late work" not in text_of(exam.teacher.get(f"{exam.url}/edit"))
+    form = form_in(exam.teacher, f"{exam.url}/edit", "Save the assignment")
+    assert "needs a closing date" in text_of(form.send(closes_at=""))
+    assert form.send(title="Final").status_code == 303
+    assert exam.classroom.rows(Assignment)[0].title == "Final"
