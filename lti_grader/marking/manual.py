@@ -21,3 +21,8 @@ def predates_rubric(rubric: Sequence[RubricItem], points: Mapping[str, float], s
     return (
         now is None or not math.isclose(now, score) or any(points[one.title] > one.points for one in rubric)
     )
+
+
+def full_points(rubric: Sequence[RubricItem]) -> float:
+    """What a mark by hand is out of."""
+    return sum(item.points for item in rubric) or 100

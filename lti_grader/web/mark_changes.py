@@ -1,6 +1,6 @@
 """The one way to change marks from a page: show who changes, then apply."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from flask import Flask, flash, g, render_template, request
@@ -8,7 +8,7 @@ from flask_babel import gettext as _
 from flask_babel import ngettext
 
 from lti_grader.db.tables.assignments import Assignment
-from lti_grader.db.tables.courses import Cohort
+from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.services import visibility
 from lti_grader.services.assignments import mark_changes
 from lti_grader.services.assignments.mark_changes import MarkChange
@@ -16,31 +16,38 @@ from lti_grader.web import resending
 from lti_grader.web.i18n import when
 
 CONFIRMED = "confirmed_changes"
+Naming = Callable[[Member], str] | None
 
 
 class Unconfirmed(Exception):
     """The request would change marks in a way that its sender has not seen."""
 
-    def __init__(self, changes: Sequence[MarkChange], action: str, back: str) -> None:
+    def __init__(self, changes: Sequence[MarkChange], action: str, back: str, naming: Naming) -> None:
         super().__init__(action)
-        self.changes, self.action, self.back = changes, action, back
+        self.changes, self.action, self.back, self.naming = changes, action, back, naming
 
 
 @contextmanager
 def previewed(
-    scope: Assignment | Cohort, action: str, *, back: str, member_ids: Collection[int] | None = None
+    scope: Assignment | Cohort,
+    action: str,
+    *,
+    back: str,
+    member_ids: Collection[int] | None = None,
+    naming: Naming = None,
 ) -> Iterator[list[MarkChange]]:
     """Make an edit, and keep it only if it changes no mark, or just those that the request confirms.
 
     Otherwise the whole request is rolled back, and answered with a page that lists the changes and sends the
     same form again from a button labelled ``action``. Uploaded files are not sent again. ``back`` is where
-    cancelling leads. The list that this yields holds the changes once the block has ended.
+    cancelling leads. The list that this yields holds the changes once the block has ended. ``naming`` is for
+    pages that may hide students' names.
     """
     comparison, changes = mark_changes.MarkComparison(g.db, scope, member_ids), list[MarkChange]()
     yield changes
     changes += comparison.changes()
     if changes and request.form.get(CONFIRMED) != mark_changes.digest(changes):
-        raise Unconfirmed(changes, action, back)
+        raise Unconfirmed(changes, action, back, naming)
 
 
 def announce(done: str, changes: Sequence[MarkChange]) -> None:
@@ -60,7 +67,7 @@ def init_app(app: Flask) -> None:
 def _preview(unconfirmed: Unconfirmed) -> str:
     g.db.rollback()
     with visibility.filtered(g.db):
-        names = mark_changes.names(g.db, unconfirmed.changes)
+        names = mark_changes.names(g.db, unconfirmed.changes, unconfirmed.naming)
     shown = [one for one in unconfirmed.changes if one.member_id in names]
     fresh = ("csrf_token", resending.TOKEN, CONFIRMED)
     return render_template(

@@ -13,8 +13,10 @@ class MenuItem(NamedTuple):
 
 
 class Menu(NamedTuple):
+    """The week's work has tabs. The rest is in groups that drop down, by their labels."""
+
     tabs: list[MenuItem]
-    more: list[MenuItem]
+    groups: dict[str, list[MenuItem]]
 
 
 def init_app(app: Flask) -> None:
@@ -33,27 +35,30 @@ def menu(area: str | None = None) -> Menu:
     area = area or request.blueprint
     if not can("view_class"):
         tabs = [("assignments", _("Assignments"), "submit"), ("progress", _("My progress"), "submit")]
-        return Menu(_links(tabs, area), [])
+        return Menu(_links(tabs, area), {})
     tabs = [
         ("home", _("Home"), "view_class"),
+        ("assignments", _("Assignments"), "view_class"),
+        ("team", _("Marking"), "mark"),
+        ("similarity", _("Similar work"), "view_class"),
+        ("students", _("Students"), "view_class"),
+    ]
+    insights = [
         ("help", _("Who needs help"), "view_class"),
         ("reteach", _("What to reteach"), "view_class"),
-        ("students", _("Students"), "view_class"),
-        ("assignments", _("Assignments"), "view_class"),
         ("trust", _("Can I trust it"), "view_whole_class"),
         ("release", _("Release"), "release"),
     ]
     more = [
         ("exams", _("Exams"), "import"),
         ("imports", _("Import and export"), "import"),
-        ("similarity", _("Similar work"), "view_class"),
         ("people", _("People"), "view_class"),
         ("delivery", _("Delivery"), "view_class"),
         ("settings", _("Settings"), "configure"),
         ("term", _("Terms and copies"), "configure"),
         ("privacy", _("Privacy"), "configure"),
     ]
-    return Menu(_links(tabs, area), _links(more, area))
+    return Menu(_links(tabs, area), {_("Insights"): _links(insights, area), _("More"): _links(more, area)})
 
 
 def _links(entries: list[tuple[str, str, str]], current: str | None) -> list[MenuItem]:

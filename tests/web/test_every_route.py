@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from lti_grader.db.base import Base, now
 from lti_grader.db.tables.assignments import ExerciseUpload
-from lti_grader.db.tables.attempts import Attachment
+from lti_grader.db.tables.attempts import Attachment, BankComment
 from lti_grader.db.tables.courses import Cohort, Course, Role
 from lti_grader.db.tables.estimates import TrainedModel
 from lti_grader.db.tables.follow_ups import ReviewRequest
@@ -79,6 +79,7 @@ class Furnished(Classroom):
             "attachment_id": self.add(
                 Attachment(attempt_id=attempt.id, name=f"{secret}.txt", content=secret.encode())
             ),
+            "comment_id": self.add(BankComment(exercise_id=assignment.exercises[0].id, text=secret)),
             "upload_id": self.add(ExerciseUpload(name=secret, content=b"", **cohort)),
             "pair_id": self.add(
                 SimilarPair(

@@ -24,7 +24,10 @@ def open_tool(page, connection, user):
 
 
 def go_to(tool, name):
-    tool.get_by_role("navigation", name="Course").get_by_role("link", name=name).click()
+    menu = tool.get_by_role("navigation", name="Course")
+    if name in ("Who needs help", "What to reteach", "Can I trust it", "Release"):
+        menu.get_by_text("Insights").click()
+    menu.get_by_role("link", name=name).click()
     expect(tool.get_by_role("heading", level=1)).to_have_text(name)
 
 

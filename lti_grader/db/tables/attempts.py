@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from sqlalchemy import ColumnElement, ForeignKey, case
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Base, Json, Numbered, now, owned_by, refers_to
@@ -93,6 +95,29 @@ class Result(Base):
     marked_at: Mapped[datetime] = mapped_column(default=now)
 
 
+class BankComment(Numbered):
+    """A comment that markers can put on any attempt at an exercise."""
+
+    __tablename__ = "bank_comments"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    exercise_id: Mapped[int] = owned_by("exercises")
+    text: Mapped[str]
+    points: Mapped[float] = mapped_column(default=0)
+    """Added to the mark by hand, in the rubric's points. Negative to take points off."""
+
+    exercise: Mapped[Exercise] = relationship()
+
+
+class CommentUse(Base):
+    __tablename__ = "comment_uses"
+
+    attempt_id: Mapped[int] = mapped_column(
+        ForeignKey("reviews.attempt_id", ondelete="CASCADE", deferrable=True), primary_key=True
+    )
+    comment_id: Mapped[int] = owned_by("bank_comments", primary_key=True, index=True)
+
+
 class Review(Base):
     """Staff's marks and comments on an attempt. A regrade leaves it alone."""
 
@@ -100,7 +125,9 @@ class Review(Base):
 
     attempt_id: Mapped[int] = owned_by("attempts", primary_key=True)
     score: Mapped[float | None]
-    """The manual part, from 0 to 1."""
+    """The mark as it was typed, from 0 to 1."""
+    adjustment: Mapped[float] = mapped_column(default=0, server_default="0")
+    """What the comments from the bank add to it, on the same scale."""
     points: Mapped[Json] = mapped_column(default=dict)
     """By the rubric item's title."""
     comment: Mapped[str] = mapped_column(default="")
@@ -111,9 +138,24 @@ class Review(Base):
     reviewer_id: Mapped[int | None] = refers_to("members")
     reviewed_at: Mapped[datetime] = mapped_column(default=now)
 
+    bank_comments: Mapped[list[BankComment]] = relationship(
+        secondary="comment_uses", order_by=BankComment.id, lazy="selectin"
+    )
+
+    @hybrid_property
+    def adjusted_score(self) -> float | None:
+        """The manual part of the attempt's score, from 0 to 1."""
+        return None if self.score is None else min(max(self.score + self.adjustment, 0), 1)
+
+    @adjusted_score.inplace.expression
+    @classmethod
+    def _adjusted_score(cls) -> ColumnElement[float | None]:
+        total = cls.score + cls.adjustment
+        return case((total < 0, 0.0), (total > 1, 1.0), else_=total)
+
     @property
     def has_comments(self) -> bool:
-        return bool(self.comment or self.line_comments)
+        return bool(self.comment or self.line_comments or self.bank_comments)
 
 
 class Mark(Base):

@@ -191,7 +191,9 @@ def store_result(attempt: Attempt, criteria: Criteria, evaluation: Evaluation) -
     """Store an attempt's evaluation and score. The caller then refreshes the marks."""
     result = attempt.result = attempt.result or Result()
     result.test_score = evaluation.parts.get("tests")
-    manual, rulings = (attempt.review.score, attempt.review.rulings) if attempt.review else (None, {})
+    manual, rulings = (
+        (attempt.review.adjusted_score, attempt.review.rulings) if attempt.review else (None, {})
+    )
     result.score = attempt_score(criteria, evaluation.ruled(rulings), manual)
     summary = msg("%(passed)s of %(total)s tests passed.", passed=evaluation.passed, total=evaluation.total)
     result.error = evaluation.error
@@ -199,13 +201,16 @@ def store_result(attempt: Attempt, criteria: Criteria, evaluation: Evaluation) -
     result.report, result.marked_at = evaluation.model_dump(mode="json"), now()
 
 
-def review_changed(db: Session, attempt: Attempt) -> None:
-    """Bring an attempt's score and marks in step with its review.
+def review_changed(db: Session, *attempts: Attempt) -> None:
+    """Bring the scores and marks of attempts at one exercise in step with their reviews.
 
     Call it after writing ``attempt.review``.
     """
     db.flush()
-    db.expire(attempt, ["result", "review"])
-    if attempt.result:
-        store_result(attempt, criteria_of(attempt.exercise), Evaluation.model_validate(attempt.result.report))
-    marks.refresh(db, attempt.exercise.assignment, [member.id for member in attempt.members])
+    exercise = attempts[0].exercise
+    criteria = criteria_of(exercise)
+    for attempt in attempts:
+        db.expire(attempt, ["result", "review"])
+        if attempt.result:
+            store_result(attempt, criteria, Evaluation.model_validate(attempt.result.report))
+    marks.refresh(db, exercise.assignment, list({member.id for one in attempts for member in one.members}))

@@ -90,7 +90,9 @@ def _submissions(
 
     query = credited.outerjoin(Attempt.review).where(Attempt.exercise_id.in_(criteria))
     query = query.add_columns(Member.id, Attempt.exercise_id, Attempt.submitted_at)
-    rows = db.execute(query.add_columns(Result.attempt_id, Result.score, Review.score, Review.rulings))
+    rows = db.execute(
+        query.add_columns(Result.attempt_id, Result.score, Review.adjusted_score, Review.rulings)
+    )
     found: dict[int, dict[int, list[CreditedAttempt]]] = defaultdict(dict)
     for attempt_id, member_id, exercise_id, submitted_at, result, score, manual, rulings in rows:
         expected = score

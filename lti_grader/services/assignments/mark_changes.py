@@ -1,7 +1,7 @@
 """Whose marks an edit changes, found by working them out before and after it."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -77,10 +77,12 @@ def digest(changes: Sequence[MarkChange]) -> str:
     return hashlib.sha256(repr(changes).encode()).hexdigest()
 
 
-def names(db: Session, changes: Sequence[MarkChange]) -> dict[int, str]:
+def names(
+    db: Session, changes: Sequence[MarkChange], naming: Callable[[Member], str] | None = None
+) -> dict[int, str]:
     """The students' names, by member id."""
     members = db.scalars(select(Member).where(Member.id.in_({change.member_id for change in changes})))
-    return {member.id: member.label for member in members}
+    return {member.id: naming(member) if naming else member.label for member in members}
 
 
 def _in_points(assignment: Assignment, marks: Mapping[int, AssignmentMark]) -> dict[int, Points]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from lti_grader.db.tables.attempts import Attempt, File
+from lti_grader.db.tables.attempts import Attempt, BankComment, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound
 from lti_grader.formats.notebooks import NotebookPart, notebook_parts
@@ -56,6 +56,7 @@ class Receipt(NamedTuple):
     penalty: float
     comment: str
     points: dict[str, float]
+    bank_comments: list[BankComment]
 
 
 def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) -> Receipt:
@@ -88,6 +89,7 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
         penalty=window.policy.penalty(days_late),
         comment=review.comment if review else "",
         points=review.points if review and is_itemised else {},
+        bank_comments=review.bank_comments if review else [],
     )
 
 

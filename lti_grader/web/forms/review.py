@@ -8,14 +8,14 @@ from typing import Any, cast
 
 from flask import request
 from flask_babel import gettext as _
-from wtforms import Field, IntegerField, SelectChoice, SelectField, TextAreaField
+from wtforms import Field, IntegerField, SelectChoice, SelectField, SelectMultipleField, TextAreaField
 from wtforms.validators import Length, NumberRange, Optional, ValidationError
-from wtforms.widgets import TextInput
+from wtforms.widgets import CheckboxInput, ListWidget, TextInput
 
-from lti_grader.db.tables.attempts import Attempt, File
+from lti_grader.db.tables.attempts import Attempt, BankComment, File
 from lti_grader.marking.criteria import RubricItem
 from lti_grader.marking.grading import AssignmentMark
-from lti_grader.marking.manual import predates_rubric, rubric_score
+from lti_grader.marking.manual import full_points, predates_rubric, rubric_score
 from lti_grader.marking.results import Evaluation, finding_key
 from lti_grader.services.assignments.reviewing import reviews
 from lti_grader.web.forms.editing import EditForm
@@ -27,15 +27,21 @@ _LINE_FIELD = re.compile(r"line-(\d{1,18})-(\d{1,7})")
 
 
 class PointsField(NumberField):
-    """A number from 0 to a maximum, or blank. It is a text box, where a decimal comma is not lost."""
+    """A number within limits, or blank. It is a text box, where a decimal comma is not lost."""
 
     widget = TextInput()
     data: float | None
 
-    def __init__(self, label: str, maximum: float, **options: Any) -> None:
+    def __init__(self, label: str, maximum: float, minimum: float = 0, **options: Any) -> None:
         message = _("Give a number from 0 to %(maximum)s.", maximum=number(maximum, 2))
-        validators = [Optional(), NumberRange(0, maximum, message=message)]
         attributes = {"inputmode": "decimal", "autocomplete": "off"}
+        if minimum:
+            message = _(
+                "Give a number from %(low)s to %(high)s.", low=number(minimum, 2), high=number(maximum, 2)
+            )
+            # A phone's keypad for decimals has no minus sign.
+            del attributes["inputmode"]
+        validators = [Optional(), NumberRange(minimum, maximum, message=message)]
         super().__init__(label, validators, render_kw=attributes, **options)
 
     def process_formdata(self, valuelist: list[str]) -> None:
@@ -45,6 +51,11 @@ class PointsField(NumberField):
             except ValueError:
                 # No range holds it, so it is refused with the same advice as any other slip.
                 self.data = math.nan
+
+
+class Checkboxes(SelectMultipleField):
+    widget = ListWidget()
+    option_widget = CheckboxInput()
 
 
 class LineCommentsField(Field):
@@ -60,11 +71,11 @@ class LineCommentsField(Field):
         lengths = {file.id: _line_count(file) for file in self.files.values()}
         self.data = {}
         for name, text in request.form.items():
-            if (place := _LINE_FIELD.fullmatch(name)) and _typed(text):
+            if (place := _LINE_FIELD.fullmatch(name)) and typed(text):
                 file_id, line = int(place[1]), int(place[2])
                 if 1 <= line <= lengths.get(file_id, 0):
                     lines = self.data.setdefault(self.files[file_id].name, {})
-                    lines[str(line)] = _typed(text)[:LONGEST_COMMENT]
+                    lines[str(line)] = typed(text)[:LONGEST_COMMENT]
 
     def parts(self) -> dict[str, Any]:
         return {f"{line}:{name}": text for name, lines in self.data.items() for line, text in lines.items()}
@@ -76,7 +87,7 @@ class LineCommentsField(Field):
             self.data.setdefault(name, {})[line] = text
 
 
-def _typed(text: str | None) -> str:
+def typed(text: str | None) -> str:
     return (text or "").replace("\r\n", "\n").replace("\0", "").strip()
 
 
@@ -93,9 +104,13 @@ class ReviewForm(EditForm):
     new_file: IntegerField
     new_line: IntegerField
     new_comment: TextAreaField
+    bank_comments: Checkboxes
+    bank_text: TextAreaField
+    bank_points: PointsField
 
     attempt: Attempt
     rubric: list[RubricItem]
+    bank: Sequence[BankComment]
     predates_rubric: bool
     """The attempt's mark was given under another rubric. It stands until every line is filled in."""
     is_excused: bool
@@ -127,8 +142,12 @@ class ReviewForm(EditForm):
 
     def validate_new_comment(self, field: TextAreaField) -> None:
         file = next((file for file in self.attempt.files if file.id == self.new_file.data), None)
-        if _typed(field.data) and not (file and 1 <= (self.new_line.data or 0) <= _line_count(file)):
+        if typed(field.data) and not (file and 1 <= (self.new_line.data or 0) <= _line_count(file)):
             field.errors = [*field.errors, _("Say which line of the file this comment is about.")]
+
+    def validate_bank_text(self, field: TextAreaField) -> None:
+        if self.bank_points.data and not typed(field.data):
+            raise ValidationError(_("Write the comment."))
 
     def remarks(self) -> reviews.Remarks:
         given = [field.data for field in self.point_fields]
@@ -144,14 +163,15 @@ class ReviewForm(EditForm):
         else:
             points, score = {}, None if given[0] is None else given[0] / 100
         line_comments = deepcopy(self.line_comments.data)
-        if added := _typed(self.new_comment.data):
+        if added := typed(self.new_comment.data):
             name = next(file.name for file in self.attempt.files if file.id == self.new_file.data)
             lines, line = line_comments.setdefault(name, {}), str(self.new_line.data)
-            lines[line] = _typed(f"{lines.get(line, '')}\n{added}")
+            lines[line] = typed(f"{lines.get(line, '')}\n{added}")
         answered = {field.name.removeprefix("rule_"): field.data for field in self.ruling_fields}
         rulings = {key: kept for key, kept in stored.rulings.items() if key not in answered}
         rulings |= {key: answer == "kept" for key, answer in answered.items() if answer}
-        return reviews.Remarks(score, points, _typed(self.comment.data), line_comments, rulings)
+        ticked = frozenset(one for one in self.bank if one.id in (self.bank_comments.data or ()))
+        return reviews.Remarks(score, points, typed(self.comment.data), line_comments, rulings, ticked)
 
 
 def _line_count(file: File) -> int:
@@ -178,7 +198,7 @@ def _ruling_fields(attempt: Attempt, rulings: Mapping[str, bool]) -> dict[str, S
 
 
 def _override_fields(marks: Collection[AssignmentMark], maximum: float) -> dict[str, Field]:
-    overrides = {(mark.override, _typed(mark.override_reason)) for mark in marks}
+    overrides = {(mark.override, typed(mark.override_reason)) for mark in marks}
     if len(overrides) != 1:
         return {}
     override, reason = overrides.pop()
@@ -195,7 +215,26 @@ def _override_fields(marks: Collection[AssignmentMark], maximum: float) -> dict[
     }
 
 
-def review_form(attempt: Attempt, rubric: list[RubricItem], marks: Collection[AssignmentMark]) -> ReviewForm:
+def bank_fields(out_of: float) -> dict[str, Field]:
+    """The text and points of a comment for the bank."""
+    advice = _(
+        "Added to the mark by hand, which is out of %(maximum)s. Type -1 to take a point off.",
+        maximum=number(out_of, 2),
+    )
+    return {
+        "bank_text": TextAreaField(_("Text of the comment"), [Length(max=LONGEST_COMMENT)]),
+        "bank_points": PointsField(_("Points that it carries"), out_of, -out_of, description=advice),
+    }
+
+
+def _bank_label(comment: BankComment) -> str:
+    sign = "+" if comment.points > 0 else ""
+    return f"{comment.text} ({sign}{number(comment.points, 2)})" if comment.points else comment.text
+
+
+def review_form(
+    attempt: Attempt, rubric: list[RubricItem], marks: Collection[AssignmentMark], bank: Sequence[BankComment]
+) -> ReviewForm:
     """Build the form for one attempt. ``marks`` are those of the attempt's students."""
     remarks, maximum = reviews.Remarks.on(attempt), attempt.exercise.assignment.maximum
     override_fields = _override_fields(marks, maximum)
@@ -211,6 +250,13 @@ def review_form(attempt: Attempt, rubric: list[RubricItem], marks: Collection[As
         ),
         "new_line": IntegerField(_("Line"), [Optional()]),
         "new_comment": TextAreaField(_("Comment on that line"), short_enough),
+        "bank_comments": Checkboxes(
+            _("From the comment bank"),
+            choices=[SelectChoice(str(one.id), _bank_label(one)) for one in bank],
+            coerce=int,
+            default=[one.id for one in remarks.bank_comments],
+        ),
+        **bank_fields(full_points(rubric)),
         **override_fields,
         **_ruling_fields(attempt, remarks.rulings),
     }
@@ -221,7 +267,7 @@ def review_form(attempt: Attempt, rubric: list[RubricItem], marks: Collection[As
     if not rubric:
         percent = None if remarks.score is None else remarks.score * 100
         fields["points_0"] = PointsField(_("Your mark, out of 100"), 100, default=percent)
-    members = {"attempt": attempt, "rubric": rubric, "predates_rubric": is_outdated, **fields}
+    members = {"attempt": attempt, "rubric": rubric, "bank": bank, "predates_rubric": is_outdated, **fields}
     members["is_excused"] = all(mark.excused for mark in marks)
     depends_on = {_("The rubric"): rubric, _("Full marks"): maximum, _("The override"): bool(override_fields)}
     return cast(ReviewForm, type("ReviewForm", (ReviewForm,), members)(depends_on=depends_on))

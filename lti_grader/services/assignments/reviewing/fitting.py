@@ -38,7 +38,7 @@ def propose(db: Session, exercise: Exercise) -> WeightsProposal:
         select(first_student).join(Credit).where(Credit.attempt_id == Attempt.id, Member.role == Role.STUDENT)
     )
     query = (
-        select(credited.scalar_subquery(), Result.report, Review.score, Review.rulings)
+        select(credited.scalar_subquery(), Result.report, Review.adjusted_score, Review.rulings)
         .select_from(Attempt)
         .join(Result)
         .join(Review)

@@ -1,6 +1,7 @@
 """The attempts that staff go through, one for each student or group."""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,6 +16,7 @@ from lti_grader.marking.manual import predates_rubric
 from lti_grader.marking.policy import needs_ruling
 from lti_grader.marking.results import Evaluation
 from lti_grader.services.assignments.grading import marks_of
+from lti_grader.services.assignments.reviewing import sharing
 from lti_grader.services.assignments.rules import criteria_of
 
 
@@ -22,6 +24,9 @@ from lti_grader.services.assignments.rules import criteria_of
 class QueueEntry:
     attempt_id: int
     members: list[Member]
+    names: str
+    """Codes, where names are hidden."""
+    marker_id: int | None
     submitted_at: datetime
     test_score: float | None
     manual_score: float | None
@@ -30,32 +35,41 @@ class QueueEntry:
     needs_ruling: bool
 
     @property
-    def names(self) -> str:
-        return ", ".join(member.label for member in self.members)
+    def is_waiting(self) -> bool:
+        return self.needs_ruling or self.manual_score is None
 
     @property
     def section(self) -> str | None:
         return self.members[0].section
 
 
-def entries(db: Session, exercise: Exercise, section: str | None = None) -> list[QueueEntry]:
+def entries(db: Session, exercise: Exercise) -> list[QueueEntry]:
     """In order of name, each student's attempt that counts, or is likeliest to once it is marked."""
     assignment = exercise.assignment
-    query = select(Member).where(Member.studies_in(assignment.cohort_id))
-    members = db.scalars(query.where(Member.section == section) if section else query).all()
+    members = db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))).all()
     marks = marks_of(db, assignment, [member.id for member in members])
+    naming, markers = sharing.naming(db, assignment), sharing.allocations(db, assignment)
     authors: dict[int, list[Member]] = defaultdict(list)
-    for member in sorted(members, key=lambda member: (member.label.casefold(), member.id)):
+    for member in sorted(members, key=lambda member: (naming(member).casefold(), member.id)):
         if attempt_id := marks[member.id].to_review.get(exercise.id):
             authors[attempt_id].append(member)
 
     attempts = select(Attempt).where(Attempt.id.in_(authors))
     attempts = attempts.options(joinedload(Attempt.result).undefer(Result.report), joinedload(Attempt.review))
     by_id, criteria = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise)
-    return [_entry(by_id[attempt_id], members, criteria) for attempt_id, members in authors.items()]
+    return [
+        _entry(by_id[attempt_id], members, criteria, naming, markers)
+        for attempt_id, members in authors.items()
+    ]
 
 
-def _entry(attempt: Attempt, members: list[Member], criteria: Criteria) -> QueueEntry:
+def _entry(
+    attempt: Attempt,
+    members: list[Member],
+    criteria: Criteria,
+    naming: Callable[[Member], str],
+    markers: Mapping[int, int],
+) -> QueueEntry:
     result, review = attempt.result, attempt.review
     evaluation = None
     if result and result.score is None and (criteria.required or criteria.forbidden):
@@ -63,9 +77,11 @@ def _entry(attempt: Attempt, members: list[Member], criteria: Criteria) -> Queue
     return QueueEntry(
         attempt.id,
         members,
+        ", ".join(map(naming, members)),
+        next((markers[one.id] for one in members if one.id in markers), None),
         attempt.submitted_at or attempt.received_at,
         result.test_score if result else None,
-        review.score if review else None,
+        review.adjusted_score if review else None,
         is_reviewed=review is not None,
         predates_rubric=review is not None
         and predates_rubric(criteria.manual_rubric, review.points, review.score),
