@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.imports import ImportKind
+from lti_grader.demo.marking_team import share_latest_lab
 from lti_grader.demo.sample.exam import add_midterm
 from lti_grader.demo.sample.labs import Lab
 from lti_grader.demo.script import Script
@@ -59,6 +60,7 @@ def seed(stage: RunningDemo, script: Script) -> None:
     add_activities(stage, script.labs)
     if script.labs:
         with stage.tool.site.database.write() as db:
+            share_latest_lab(db, db.get_one(Cohort, stage.cohort_id))
             _add_activity(db, stage, add_midterm(db, db.get_one(Cohort, stage.cohort_id)), is_graded=True)
 
 

@@ -4,6 +4,7 @@ from functools import partial
 from itertools import count
 
 from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.attempts import BankComment
 from lti_grader.db.tables.releases import Release
 from lti_grader.services import changes
 from lti_grader.services.assignments import authoring, evaluating, marks
@@ -201,6 +202,46 @@ def zeros_are_posted(scene):
 def work_is_marked_by_hand(scene):
     attempt = scene.room.hand_in(scene.ada, scene.paired, _program())
     return _form(scene, f"/marking/attempts/{attempt.id}", "Save", points_0=50)
+
+
+@writer
+def the_same_program_is_marked_once(scene):
+    program = _program()
+    attempt, _ = (scene.room.hand_in(one, scene.lab, program) for one in (scene.ada, scene.bo))
+    return _form(scene, f"/marking/attempts/{attempt.id}", "Save", points_0=50, go="all")
+
+
+@writer
+def a_bank_comment_changes(scene):
+    attempt, text = scene.room.hand_in(scene.ada, scene.paired, _program()), f"Comment {next(_versions)}"
+    _form(scene, f"/marking/attempts/{attempt.id}", "Save", points_0=50, bank_text=text, bank_points=-5)()
+    [comment] = scene.room.rows(BankComment, exercise_id=scene.paired.id, text=text)
+    page = f"/marking/exercises/{scene.paired.id}/comments/{comment.id}"
+    return _form(scene, page, "Save the comment", bank_points=-20)
+
+
+@writer
+def the_marking_is_shared(scene):
+    page = f"/marking/assignments/{scene.lab.assignment_id}/markers"
+    return _form(scene, page, "Save the markers", way="evenly", markers=scene.room.teacher.id)
+
+
+@writer
+def several_are_excused(scene):
+    page = f"/assignments/{scene.lab.assignment_id}/exceptions"
+    return _form(scene, page, "Save the exceptions", action="excuse", students=[scene.ada.id, scene.bo.id])
+
+
+@writer
+def the_work_is_downloaded(scene):
+    return partial(
+        scene.teacher().post, f"{scene.url}/assignments/{scene.lab.assignment_id}/work", buffered=True
+    )
+
+
+@writer
+def the_help_list_is_written_to(scene):
+    return _post(scene, "/help/write", subject="Hello", body="Come and see me", students=scene.ada.id)
 
 
 @writer

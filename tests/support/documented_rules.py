@@ -28,7 +28,14 @@ class HandIn:
     is_recursive: bool
     authors: set
     by_student: bool
-    manual: float | None = None
+    typed: float | None = None
+    comment: dict | None = None
+    """The bank's comment, which all who have it share."""
+
+    @property
+    def manual(self):
+        points = self.comment["points"] if self.comment else 0
+        return None if self.typed is None else min(max(self.typed + points / 100, 0), 1)
 
 
 @dataclass

@@ -28,7 +28,14 @@ from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Criteria, Weights
 from lti_grader.services import changes
 from lti_grader.services.assignments import editing, groups, handing_in, marks
-from lti_grader.services.assignments.reviewing import marking_queue, reviews, zeros
+from lti_grader.services.assignments.reviewing import (
+    accommodations,
+    comment_bank,
+    marking_queue,
+    reviews,
+    same_programs,
+    zeros,
+)
 from lti_grader.services.cohorts import people
 from tests.support.classroom import Classroom
 from tests.support.documented_rules import DocumentedRules, HandIn, Student, Task
@@ -75,6 +82,7 @@ class MarkHistory(RuleBasedStateMachine):
         self.url = f"{room.url}/assignments/{self.assignment.id}"
         self.teacher, *self.students = (visit_as(app, one) for one in (room.teacher, *self.members))
         self.expected = DocumentedRules([Student(section) for section in SECTIONS], [Task(), Task()])
+        self.bank = [{"points": -20}, {"points": -20}]
 
     def new_classroom(self):
         return Classroom(self.site)
@@ -172,11 +180,70 @@ class MarkHistory(RuleBasedStateMachine):
     @rule(pick=st.integers(0, 20), manual=SHARES | st.none())
     def mark_by_hand(self, pick, manual):
         hand_in = self.expected.hand_ins[pick % len(self.expected.hand_ins)]
-        hand_in.manual = manual
+        hand_in.typed = manual
         with self.writing() as (db, _, _):
             attempt = db.get_one(Attempt, hand_in.id)
             before = reviews.Remarks.on(attempt)
             reviews.save(db, attempt, self.classroom.teacher, before._replace(score=manual))
+
+    def bank_comment(self, db, assignment, task):
+        return comment_bank.add(db, assignment.exercises[task], "Names", self.bank[task]["points"])
+
+    @precondition(lambda self: self.expected.hand_ins)
+    @rule(pick=st.integers(0, 20), manual=SHARES, is_ticked=st.sampled_from([True, True, False]))
+    def tick_a_bank_comment(self, pick, manual, is_ticked):
+        hand_in = self.expected.hand_ins[pick % len(self.expected.hand_ins)]
+        hand_in.typed, hand_in.comment = manual, self.bank[hand_in.task] if is_ticked else None
+        with self.writing() as (db, assignment, _):
+            ticked = frozenset([self.bank_comment(db, assignment, hand_in.task)] * is_ticked)
+            remarks = reviews.NO_REMARKS._replace(score=manual, bank_comments=ticked)
+            reviews.save(db, db.get_one(Attempt, hand_in.id), self.classroom.teacher, remarks)
+
+    @rule(task=TASKS, points=st.sampled_from([-60, 25, 0, None]))
+    def change_or_delete_a_bank_comment(self, task, points):
+        with self.writing() as (db, assignment, _):
+            comment = self.bank_comment(db, assignment, task)
+            if points is None:
+                comment_bank.remove(db, comment, self.classroom.teacher)
+            else:
+                comment_bank.change(db, comment, self.classroom.teacher, "Names", points)
+        self.bank[task]["points"] = points or 0
+        if points is None:
+            self.bank[task] = {"points": -20}
+
+    @rule(chosen=st.sets(STUDENTS, min_size=2), task=TASKS, at=TIMES, tests=SHARES, manual=SHARES)
+    def mark_the_same_program_once(self, chosen, task, at, tests, manual):
+        files, teacher, made = self.files(False), self.classroom.teacher, []
+        with self.writing() as (db, assignment, members):
+            exercise = assignment.exercises[task]
+            for who in sorted(chosen):
+                made.append(
+                    handing_in.hand_in_for(db, exercise, members[who], teacher, files, self.moment(at), tests)
+                )
+                authors = self.expected.group(who)
+                self.expected.hand_ins.append(
+                    HandIn(made[-1].id, task, at, tests, False, authors, False, manual)
+                )
+            everything = [one.id for one in self.expected.hand_ins if one.task == task]
+            followers = same_programs.followers(db, made[0], everything)
+            same_programs.save(db, made[0], followers, teacher, reviews.NO_REMARKS._replace(score=manual))
+
+    @rule(chosen=st.sets(STUDENTS, min_size=1), excused=st.booleans())
+    def excuse_many(self, chosen, excused):
+        with self.writing() as (db, assignment, members):
+            editing.accommodate_all(db, assignment, [members[who] for who in chosen], None, excused=excused)
+        for who in chosen:
+            self.expected.students[who].excused = excused
+
+    @rule(chosen=st.sets(STUDENTS, min_size=1), until=st.sampled_from([-1.3, 2.7]))
+    def extend_many(self, chosen, until):
+        with self.writing() as (db, assignment, members):
+            students = [members[who] for who in chosen]
+            accommodations.extend(db, assignment, students, self.classroom.teacher, self.moment(until))
+        for who in chosen:
+            deadline = next((one for one in self.expected.dates(who) if one is not None), until)
+            if deadline < until:
+                self.expected.students[who].extension = until
 
     @precondition(lambda self: self.expected.hand_ins)
     @rule(manual=SHARES)

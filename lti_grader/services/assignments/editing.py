@@ -1,7 +1,7 @@
 """Setting assignments and their exercises, and the exceptions made for one student."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -129,15 +129,31 @@ def accommodate(
     db: Session, assignment: Assignment, member: Member, actor: Member | None, **columns: Any
 ) -> None:
     """Set a student's ``due_at``, ``excused`` or ``extra_attempts``."""
-    row = db.get(Accommodation, (assignment.id, member.id))
-    if row is None:
-        db.add(row := Accommodation(assignment_id=assignment.id, member_id=member.id))
-        db.flush()
-    if changed := _assign(row, columns):
-        event = msg("Changed a student's terms for %(assignment)s", assignment=assignment.title)
-        audit.record(db, assignment.cohort.course_id, actor, event, member_id=member.id, **changed)
-        marks.refresh(db, assignment, [member.id])
-        changes.students_changed(db, assignment.cohort, [member.id])
+    accommodate_all(db, assignment, [member], actor, **columns)
+
+
+def accommodate_all(
+    db: Session, assignment: Assignment, members: Sequence[Member], actor: Member | None, **columns: Any
+) -> int:
+    """Set the same for several students, and return for how many that is a change."""
+    ids = [member.id for member in members]
+    query = (
+        select(Accommodation).filter_by(assignment_id=assignment.id).where(Accommodation.member_id.in_(ids))
+    )
+    rows = {row.member_id: row for row in db.scalars(query)}
+    for member_id in set(ids) - rows.keys():
+        rows[member_id] = Accommodation(assignment_id=assignment.id, member_id=member_id)
+        db.add(rows[member_id])
+    db.flush()
+    event, moved = msg("Changed a student's terms for %(assignment)s", assignment=assignment.title), []
+    for member_id, row in rows.items():
+        if changed := _assign(row, columns):
+            audit.record(db, assignment.cohort.course_id, actor, event, member_id=member_id, **changed)
+            moved.append(member_id)
+    if moved:
+        marks.refresh(db, assignment, moved)
+        changes.students_changed(db, assignment.cohort, moved)
+    return len(moved)
 
 
 def check_extension(db: Session, assignment: Assignment, member: Member) -> None:

@@ -208,15 +208,23 @@ def follow_ups(db: Session, student: Member) -> Sequence[FollowUp]:
 
 def record(db: Session, cohort: Cohort, author: Member, student: Member, step: Step, note: str) -> None:
     """Record a follow-up step, with the student's present risk, progress and flags."""
-    [forecast] = class_list.students(db, cohort, only=student.id)
-    db.add(
+    record_all(db, author, class_list.students(db, cohort, only=student.id), step, note)
+
+
+def record_all(
+    db: Session, author: Member, students: Sequence[StudentForecast], step: Step, note: str
+) -> None:
+    """Record the same step for several students."""
+    note = review_requests.clean_note(note)
+    db.add_all(
         FollowUp(
-            member_id=student.id,
+            member_id=one.id,
             author_id=author.id,
             step=step,
-            note=review_requests.clean_note(note),
-            fail_chance=forecast.fail_chance,
-            progress=forecast.progress,
-            flags=forecast.flags or [],
+            note=note,
+            fail_chance=one.fail_chance,
+            progress=one.progress,
+            flags=one.flags or [],
         )
+        for one in students
     )

@@ -12,7 +12,7 @@ from werkzeug.utils import secure_filename
 
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, BankComment, CommentUse, Credit, File
 from lti_grader.db.tables.courses import Course, Member
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.grants import InterruptedFile, Interruption
@@ -84,6 +84,10 @@ def _titles(db: Session, enrolments: Sequence[Member]) -> dict[str, dict[int, st
             Assignment.cohort_id.in_(cohort_ids)
         ),
         "exercise_titles": exercises.where(Assignment.cohort_id.in_(cohort_ids)),
+        "bank_comment_texts": select(BankComment.id, BankComment.text)
+        .join(CommentUse)
+        .join(Credit, Credit.attempt_id == CommentUse.attempt_id)
+        .where(Credit.member_id.in_([member.id for member in enrolments])),
         "exam_titles": select(Exam.id, Exam.title).where(Exam.cohort_id.in_(cohort_ids)),
     }
     return {name: dict(db.execute(query).all()) for name, query in queries.items()}

@@ -3,12 +3,17 @@
 from datetime import datetime
 from typing import Any
 
-from wtforms import Field, FloatField, TextAreaField, widgets
+from wtforms import Field, FloatField, SelectMultipleField, TextAreaField, widgets
 
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import parse_date
 from lti_grader.formats.text import normalise
 from lti_grader.web.i18n import time_zone, translate
+
+
+class CheckList(SelectMultipleField):
+    widget = widgets.ListWidget()
+    option_widget = widgets.CheckboxInput()
 
 
 class MomentField(Field):

@@ -8,9 +8,9 @@ from typing import Any, cast
 
 from flask import request
 from flask_babel import gettext as _
-from wtforms import Field, IntegerField, SelectChoice, SelectField, SelectMultipleField, TextAreaField
+from wtforms import Field, IntegerField, SelectChoice, SelectField, TextAreaField
 from wtforms.validators import Length, NumberRange, Optional, ValidationError
-from wtforms.widgets import CheckboxInput, ListWidget, TextInput
+from wtforms.widgets import TextInput
 
 from lti_grader.db.tables.attempts import Attempt, BankComment, File
 from lti_grader.marking.criteria import RubricItem
@@ -19,7 +19,7 @@ from lti_grader.marking.manual import full_points, predates_rubric, rubric_score
 from lti_grader.marking.results import Evaluation, finding_key
 from lti_grader.services.assignments.reviewing import reviews
 from lti_grader.web.forms.editing import EditForm
-from lti_grader.web.forms.fields import NumberField
+from lti_grader.web.forms.fields import CheckList, NumberField
 from lti_grader.web.i18n import number, translate
 
 LONGEST_COMMENT = 10_000
@@ -51,11 +51,6 @@ class PointsField(NumberField):
             except ValueError:
                 # No range holds it, so it is refused with the same advice as any other slip.
                 self.data = math.nan
-
-
-class Checkboxes(SelectMultipleField):
-    widget = ListWidget()
-    option_widget = CheckboxInput()
 
 
 class LineCommentsField(Field):
@@ -104,7 +99,7 @@ class ReviewForm(EditForm):
     new_file: IntegerField
     new_line: IntegerField
     new_comment: TextAreaField
-    bank_comments: Checkboxes
+    bank_comments: CheckList
     bank_text: TextAreaField
     bank_points: PointsField
 
@@ -250,7 +245,7 @@ def review_form(
         ),
         "new_line": IntegerField(_("Line"), [Optional()]),
         "new_comment": TextAreaField(_("Comment on that line"), short_enough),
-        "bank_comments": Checkboxes(
+        "bank_comments": CheckList(
             _("From the comment bank"),
             choices=[SelectChoice(str(one.id), _bank_label(one)) for one in bank],
             coerce=int,

@@ -17,10 +17,8 @@ from wtforms import (
     RadioField,
     SelectChoice,
     SelectField,
-    SelectMultipleField,
     StringField,
     TextAreaField,
-    widgets,
 )
 from wtforms.validators import InputRequired, Length, NumberRange, Optional, ValidationError
 
@@ -30,18 +28,13 @@ from lti_grader.messages import Message
 from lti_grader.services.courses import concepts
 from lti_grader.translations import LANGUAGES
 from lti_grader.web.forms.editing import EditForm, Rows
-from lti_grader.web.forms.fields import NumberField
+from lti_grader.web.forms.fields import CheckList, NumberField
 from lti_grader.web.i18n import number, translate
 
 MAX_CONCEPTS = 40
 MAX_CONCEPT_LENGTH = 80
 # Exams' keys are stripped, so none starts with a space.
 MIX = " mix"
-
-
-class CheckList(SelectMultipleField):
-    widget = widgets.ListWidget()
-    option_widget = widgets.CheckboxInput()
 
 
 class ConceptRow(Form):

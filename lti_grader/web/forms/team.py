@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_wtf import FlaskForm
 from wtforms import BooleanField, RadioField, SelectChoice, SelectField, TextAreaField
 from wtforms.validators import ValidationError
 
@@ -11,12 +13,13 @@ from lti_grader.db.tables.attempts import BankComment
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.markers import MarkingPlan
 from lti_grader.web.forms.editing import EditForm
-from lti_grader.web.forms.review import Checkboxes, PointsField, bank_fields, typed
+from lti_grader.web.forms.fields import CheckList, MomentField
+from lti_grader.web.forms.review import PointsField, bank_fields, typed
 
 
 class SharingForm(EditForm):
     way: RadioField
-    markers: Checkboxes
+    markers: CheckList
     hides_names: BooleanField
 
     sections: Sequence[str]
@@ -25,7 +28,7 @@ class SharingForm(EditForm):
     def section_fields(self) -> list[SelectField]:
         return [field for field in self if field.name.startswith("section_")]
 
-    def validate_markers(self, field: Checkboxes) -> None:
+    def validate_markers(self, field: CheckList) -> None:
         if self.way.data == "evenly" and not field.data:
             raise ValidationError(_("Choose at least one marker."))
 
@@ -46,7 +49,7 @@ def sharing_form(
     members: dict[str, Any] = {
         "sections": sections,
         "way": RadioField(_("Share the marking"), choices=ways, default=way),
-        "markers": Checkboxes(
+        "markers": CheckList(
             _("Evenly among"), choices=people, coerce=int, default=[one for one in ids if one in present]
         ),
         "hides_names": BooleanField(
@@ -85,3 +88,40 @@ def comment_form(full_points: float, comment: BankComment | None = None) -> Comm
     return cast(
         CommentForm, form(data=comment and {"bank_text": comment.text, "bank_points": comment.points})
     )
+
+
+class ExceptionsForm(FlaskForm):
+    """One change for several students. It sets nothing else of theirs, so it cannot be stale."""
+
+    action = RadioField(
+        _l("What to do"),
+        choices=[
+            SelectChoice("extend", _l("Extend their deadline")),
+            SelectChoice("excuse", _l("Excuse them")),
+            SelectChoice("end_extension", _l("End their extensions")),
+            SelectChoice("end_excusal", _l("End their excusals")),
+        ],
+        default="extend",
+    )
+    due_at = MomentField(_l("Extension: due on"))
+    sections = CheckList(_l("Whole sections"))
+    students = CheckList(_l("Students"), coerce=int)
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        super().__init__()
+        self.members = members
+        self.students.choices = [SelectChoice(str(one.id), one.label) for one in members]
+        sections = sorted({one.section for one in members if one.section})
+        self.sections.choices = [SelectChoice(one, one) for one in sections]
+
+    def chosen(self) -> list[Member]:
+        ids, sections = set(self.students.data or ()), self.sections.data or ()
+        return [one for one in self.members if one.id in ids or one.section in sections]
+
+    def validate_students(self, _field: CheckList) -> None:
+        if not self.chosen():
+            raise ValidationError(_("Choose at least one student."))
+
+    def validate_due_at(self, field: MomentField) -> None:
+        if self.action.data == "extend" and field.data is None and not field.errors:
+            raise ValidationError(_("Say until when."))

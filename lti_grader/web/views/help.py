@@ -6,12 +6,15 @@ from urllib.parse import parse_qsl, urlencode
 from flask import abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
+from wtforms import SelectChoice
 
 from lti_grader.db.tables.follow_ups import Step
+from lti_grader.services import visibility
 from lti_grader.services.cohorts import people
 from lti_grader.services.dashboards import at_risk, class_list, student_profile
 from lti_grader.services.dashboards.at_risk import State
 from lti_grader.services.forecasting import class_forecast, models, review_requests
+from lti_grader.web import mailto
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.class_tables import (
     CHANCES,
@@ -21,6 +24,7 @@ from lti_grader.web.class_tables import (
     student_columns,
     unsure_table,
 )
+from lti_grader.web.forms.messages import MessageForm
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("help", "/help")
@@ -95,3 +99,42 @@ def _back(member_id: int) -> ResponseReturnValue:
     if "query" in request.form:
         return redirect(f"{url_for('.index')}?{urlencode(parse_qsl(request.form['query']))}")
     return redirect(url_for("students.show", member_id=member_id))
+
+
+@blueprint.route("/write", methods=["GET", "POST"])
+@requires("mark")
+def write() -> ResponseReturnValue:
+    with visibility.filtered(g.db):
+        students = class_list.students(g.db, g.cohort, section=chosen_section())
+        listed = at_risk.ranked(g.db, g.cohort, students)
+    waiting = [need.student for need in listed if need.state == State.OPEN]
+    reachable = [one for one in waiting if one.email]
+    form = MessageForm(data=_template() | {"students": [one.id for one in reachable]})
+    form.students.choices = [SelectChoice(str(one.id), one.name) for one in reachable]
+    if not form.validate_on_submit():
+        unreachable = [one.name for one in waiting if not one.email]
+        return render_template(
+            "help/write.html", form=form, unreachable=unreachable
+        ), 400 if form.errors else 200
+    chosen, subject, body = set(form.students.data or ()), form.subject.data or "", form.body.data or ""
+    # Sent twice, the form gives the links again and records nothing more.
+    note = _("Email: %(subject)s", subject=subject)
+    at_risk.record_all(g.db, g.member, [one for one in reachable if one.id in chosen], Step.CONTACTED, note)
+    addresses = [one.email for one in students if one.id in chosen and one.email]
+    return render_template(
+        "help/send.html",
+        links=mailto.links(addresses, subject, body),
+        has_body=mailto.fits(subject, body),
+        addresses=addresses,
+        body=body,
+    )
+
+
+def _template() -> dict[str, object]:
+    body = _(
+        "Hello,\n\nI would like to hear how %(course)s is going for you. If anything is holding you up, "
+        "reply to this message or come and see me, and we will find a way forward.\n\n%(teacher)s",
+        course=g.course.title,
+        teacher=g.member.name,
+    )
+    return {"subject": _("How is %(course)s going?", course=g.course.title[:80]), "body": body}

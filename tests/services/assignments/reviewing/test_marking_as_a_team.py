@@ -85,6 +85,8 @@ def test_every_attempt_follows_a_bank_comment_after_a_preview(classroom, work, t
     assert "Say what it does (-3)" in text_of(visit(ana).get(urls[0].replace("/marking", "")))
     assert "On 3 attempts" in teacher.get(f"{work.url}/comments").text
 
+    mark(teacher, urls[1], bank_comments=None)
+    assert work.grade(bo) == 2
     post_and_confirm(teacher, f"{page}/delete")
     assert [work.grade(one) for one in (ana, bo, cy)] == [10, 2, None]
     assert not classroom.rows(BankComment)
