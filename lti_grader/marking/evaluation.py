@@ -51,7 +51,8 @@ def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> Finding
     callers = [
         *(one.text for one in criteria.references),
         *(case.code for case in criteria.cases),
-        *texts[:-1],
+        # Compiled files are one program, in which a function that nothing calls does no work.
+        *([] if language.grammar else texts[:-1]),
     ]
     found = [check_rules("\n".join(texts), criteria.required, (), starter, callers, language=language)]
     # File by file, so that each line number is the student's own.

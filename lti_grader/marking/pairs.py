@@ -8,7 +8,9 @@ from lti_grader.errors import UserError
 from lti_grader.marking.criteria import MAX_CASES, Case
 
 _DEFINITION = re.compile(
-    r"^(?:def|class) +(\w+)|^[ \t]*\w[\w<>\[\]:, ]*[ *&]+(\w+)\([^(){};]*\)\s*\{", re.MULTILINE
+    r"^(?:def|class) +(\w+)"
+    r"|\b(?!(?:if|for|while|switch|catch)\b)(\w+) ?\([^(){};]*\)\s*(?:const\s*|throws [\w.,\s]+)?\{",
+    re.MULTILINE,
 )
 
 

@@ -2,6 +2,8 @@ import pytest
 
 from lti_grader.languages import PYTHON, language_named
 from lti_grader.marking.constructs import check_rules, constructs_of
+from lti_grader.marking.criteria import Criteria
+from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.program import arrange
 from lti_grader.marking.rubric import rubric_mark
 from lti_grader.marking.structure import structure_mark
@@ -131,3 +133,21 @@ def test_a_class_with_a_main_of_its_own_stays_if_another_uses_it():
     assert list(arrange(files, "Shop.java").files) == ["Shop.java", "Point.java"]
     del files["Old.java"]
     assert arrange(files, "Main.java").main == "Shop.java"
+
+
+@pytest.mark.parametrize(
+    ("key", "main", "other"),
+    [
+        ("c", "int main() { g(%s); }", "int half(int n) { while (n > 3) n /= 2; return n; }"),
+        (
+            "java",
+            "class Main { void main() { g(Other.%s); } }",
+            "class Other { static int half(int n) { while (n > 3) n /= 2; return n; } }",
+        ),
+    ],
+)
+@pytest.mark.parametrize(("argument", "faults"), [("half(8)", 0), ("SIZE", 1)])
+def test_a_construct_in_another_file_counts_only_if_the_program_uses_it(key, main, other, argument, faults):
+    criteria = Criteria(language=key, required=["while_loop"])
+    files = {criteria.filename: main % argument, f"Other.{key}": other}
+    assert len(evaluate(None, files, criteria, "").broken_rules) == faults

@@ -223,3 +223,28 @@ def test_input_gains_a_last_line_end_unless_the_comparison_is_exact(sandbox, mat
     source = '#include <stdio.h>\nint main() { int n = 0; while (getchar() != EOF) n++; printf("%d", n); }'
     cases = [Case(name="count", stdin="ab", stdout=count)]
     assert not failures(run_cases(sandbox, *prepared("c", source, cases, comparison={"match": match})))
+
+
+def test_a_java_class_that_nothing_uses_need_not_compile(sandbox):
+    files = {
+        "Main.java": "class Main { public static void main(String[] a) { System.out.print(Sum.of()); } }",
+        "Sum.java": "class Sum { static int of() { return Term.ONE + 2; } }",
+        "terms.java": "class Term { static int ONE = 1; }",
+        "Called.java": "class Called { static int TWO = 2; }",
+        "Old.java": "class Old { int x = }",
+    }
+    assert (
+        failures(run_cases(sandbox, *prepared("java", files, [SUM, call("Called.TWO", returns="2")]))) == []
+    )
+
+
+def test_visual_studios_precompiled_header_need_not_be_handed_in(sandbox):
+    source = '#include "stdafx.h"\nint main() { puts("3"); }'
+    assert failures(run_cases(sandbox, *prepared("c", source, [SUM]))) == []
+
+
+def test_errors_inside_the_library_are_not_shown_beside_the_students_own(sandbox):
+    source = "#include <iostream>\nint main() { std::cin << 1; }"
+    [result] = run_cases(sandbox, *prepared("cpp", source, [SUM]))
+    [message] = result.problem.detail.splitlines()
+    assert "main.cpp:2: no match for 'operator<<'" in message

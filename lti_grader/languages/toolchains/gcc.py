@@ -31,6 +31,8 @@ _FLAG = (
     r"|stack-protector(?:-all|-strong)?|strict-aliasing|trapv|wrapv)"
 )
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)"([^"\n]+)"', re.MULTILINE)
+# Visual Studio starts each file with one of these, which is seldom handed in.
+_PRECOMPILED = dict.fromkeys(("stdafx.h", "pch.h"), "stdio.h")
 _GUARDED = re.compile(r"^[ \t]*#[ \t]*(?:ifndef|pragma[ \t]+once)", re.MULTILINE)
 _KEY_PAUSE = re.compile(r"(^|[;{}])([ \t]*)_?getche?[ \t]*\([ \t]*\)(?=[ \t]*;)", re.MULTILINE)
 _WIDE_INPUT = re.compile(r"\b(?:wcin|f?wscanf|f?getw(?:c|s|char))\b")
@@ -104,7 +106,7 @@ def _main_returns(source: str) -> bool:
 
 def _portable(name: str, files: Mapping[str, str]) -> str:
     """The file's text, less what works only on Windows or in the student's own folders. No line moves."""
-    by_base = {basename(other).lower(): other for other in files}
+    by_base = _PRECOMPILED | {basename(other).lower(): other for other in files}
 
     def found(include: re.Match[str]) -> str:
         wanted = include[2].replace("\\", "/")

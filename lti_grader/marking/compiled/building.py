@@ -101,6 +101,8 @@ def build(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...] = ()) -> B
 
 
 def _error(name: str, errors: list[Diagnostic], said: str = "") -> list[str]:
+    # One slip in using a template is followed by many errors inside the library.
+    errors = [one for one in errors if one.file] or errors
     text = "\n".join(list(dict.fromkeys(map(str, errors)))[:_SHOWN_MESSAGES]) or said.strip()[:2000]
     place = next((one for one in errors if one.file not in ("", CALL_FILE)), Diagnostic("", 0, ""))
     return [name, text.replace(f"{OWN_FOLDER}/", ""), place.file, str(place.line)]

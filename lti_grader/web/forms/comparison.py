@@ -37,7 +37,7 @@ class ComparisonFields:
         [Optional(), NumberRange(0, 1e9)],
         description=_l("0.01 is one percent."),
     )
-    check_prompts = BooleanField(_l("The text of input() prompts must match too"))
+    check_prompts = BooleanField(_l("The text of prompts must match too"))
     at_end = BooleanField(_l("Anything may be printed before the answer"))
     check_decimals = BooleanField(_l("Decimals must match too: 2.5 is not 2.50, and 6.0 is not 6"))
     exact_integers = BooleanField(_l("Whole numbers must be exact, and have no decimal point"))

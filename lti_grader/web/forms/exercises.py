@@ -50,7 +50,7 @@ class CaseForm(ComparisonFields, EditForm):
     code = SourceField(
         _l("Call"), description=_l("For example: area(3, 4). Lines before the last can prepare it.")
     )
-    stdin = SourceField(_l("Input"), description=_l("What is typed: a line for each input()."))
+    stdin = SourceField(_l("Input"), description=_l("What is typed at the keyboard, line by line."))
     stdout = SourceField(
         _l("Expected output"),
         description=_l("Without the prompts. Leave it empty to take it from the reference."),

@@ -26,7 +26,13 @@ def stored(lab, read=draft_of):
 
 
 @pytest.mark.parametrize(
-    "solution", ["def area(a, b): ...", "double area(int a, int b)\n{ return sqrt(a); }"]
+    "solution",
+    [
+        "def area(a, b): ...",
+        "double area(int a, int b)\n{ return sqrt(a); }",
+        "double\narea (int a, int b) { if (sqrt(a)) {} }",
+        "class A { static int area(int a, int b) throws IOException {} }",
+    ],
 )
 def test_a_line_is_a_call_only_of_what_the_solution_defines_and_is_added_once(solution):
     existing = [Case(name="#1", stdin="1\n")]
@@ -157,3 +163,14 @@ class TestWithAReference:
         assert "renamed or deleted" in refused.text
         assert form_in(lab.teacher, refused, "Save the test").send().status_code == 303
         assert stored(lab).cases[-1] == Case(name="two", stdin="9", stdout="18")
+
+
+def test_students_are_told_the_compilers_standard_and_flags_and_nothing_of_python(new_lab):
+    lab = new_lab(
+        Criteria(language="c", standard="c99", flags=["-Wall", "-Werror"], cases=DOUBLING.cases[:1])
+    )
+    page = text_of(lab.student.get(lab.url))
+    assert "the standard c99" in page
+    assert "-Wall -Werror" in page
+    assert "input()" not in page
+    assert "notebook" not in page

@@ -168,3 +168,11 @@ def test_a_projects_data_files_go_with_it_through_an_import_and_an_export(site, 
     assert attached() == [("data.bin", b"\0\xff")] * 2
     masked = pseudonymise(read_course_zip("course.zip", exported).contents())
     assert [line.attachments for line in masked.submissions] == [(), ()]
+
+
+def test_an_ides_project_is_imported_without_a_word_about_its_build_output(classroom, importer):
+    project = zip_of({"Lab/src/Sum.java": "class Sum {}", "Lab/bin/Sum.class": b"\xca\xfe"})
+    files = {f"{ANA}lab.zip": project, f"{BO}a.c": "int a;", f"{BO}a.o": "x"}
+    importer.archives({"Lab.zip": zip_of(files)}, "2024")
+    assert [name for *_, name in work(classroom)] == ["Lab/src/Sum.java", "a.c"]
+    assert "Sum.class" not in importer.page.text
