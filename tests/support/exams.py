@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, update
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.operations import Job
 from lti_grader.db.tables.timers import Timer
@@ -47,6 +47,8 @@ def let_pass(site, assignment_id, minutes):
         move(db.get_one(Assignment, assignment_id), "opens_at", "due_at", "closes_at", "timers_end_at")
         for timer in db.scalars(select(Timer).filter_by(assignment_id=assignment_id)):
             move(timer, "started_at", "seen_at", "stopped_at")
+        for own in db.scalars(select(Accommodation).filter_by(assignment_id=assignment_id)):
+            move(own, "due_at")
         for attempt in db.scalars(select(Attempt).where(Attempt.exercise.has(assignment_id=assignment_id))):
             move(attempt, "submitted_at")
         db.execute(update(Job).where(Job.kind.in_(EXAM_JOBS)).values(due_at=now()))

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -142,8 +142,12 @@ def give_time(
             timer.stopped_at, timer.ran_out, timer.problem = None, False, None
             event = msg("Opened %(assignment)s again for a student", assignment=assignment.title)
             audit.record(db, assignment.cohort.course_id, actor, event, member_id=student.id)
-        end = timers.own_dates(assignment, student.section, terms, timer).closes_at or now()
-        since_end = max(0, math.ceil((now() - end).total_seconds() / 60))
+        end = timers.own_dates(assignment, student.section, terms, timer).closes_at
+        since_end = max(0, math.ceil((now() - end).total_seconds() / 60)) if end else 0
+        if timer is None and since_end:
+            # As extra minutes, the days since the end would lengthen a sitting that is later moved.
+            editing.accommodate(db, assignment, student, actor, due_at=now() + timedelta(minutes=minutes))
+            continue
         extra = (terms.extra_minutes if terms else 0) + since_end + minutes
         editing.accommodate(db, assignment, student, actor, extra_minutes=extra)
     outbox.owe(db, COLLECT, assignment.id)

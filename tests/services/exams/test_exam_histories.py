@@ -25,6 +25,7 @@ class Candidate:
 
     started: float | None = None
     is_over: bool = False
+    closes: float = CLOSES
     extra: int = 0
     percent: int = 0
     drafts: set = field(default_factory=set)
@@ -37,7 +38,7 @@ class Candidate:
 
     @property
     def end(self):
-        return min(self.started + LENGTH, CLOSES) + self.extra + LENGTH * self.percent / 100
+        return min(self.started + LENGTH, self.closes) + self.extra + LENGTH * self.percent / 100
 
     @property
     def points(self):
@@ -75,7 +76,7 @@ class ExamHistory(RuleBasedStateMachine):
     def start(self, who):
         self.exam.start(self.clients[who])
         own = self.expected[who]
-        if own.started is None and self.clock < CLOSES + own.extra:
+        if own.started is None and self.clock < own.closes + own.extra:
             own.started = self.clock
 
     @rule(who=STUDENTS, place=PLACES)
@@ -112,8 +113,11 @@ class ExamHistory(RuleBasedStateMachine):
     @rule(who=STUDENTS)
     def give_time(self, who):
         own, url = self.expected[who], f"{self.exam.url}/exam/students/{self.members[who].id}/time"
-        end = CLOSES + own.extra if own.started is None else own.end
+        end = own.closes + own.extra if own.started is None else own.end
         post_and_confirm(self.exam.teacher, url, minutes=20)
+        if own.started is None and end < self.clock:
+            own.closes = self.clock + 20
+            return
         given = self.extra_minutes(who) - own.extra
         assert given == pytest.approx(20 + max(0, self.clock - end), abs=1)
         own.extra, own.is_over = own.extra + given, False

@@ -81,3 +81,11 @@ def test_an_exams_dates_keep_a_closing_and_offer_no_rule_that_it_ignores(exam):
     assert "needs a closing date" in text_of(form.send(closes_at=""))
     assert form.send(title="Final").status_code == 303
     assert exam.classroom.rows(Assignment)[0].title == "Final"
+
+
+def test_time_for_someone_who_missed_the_exam_does_not_lengthen_their_make_up(exam):
+    exam.wait(24 * 60)
+    post_and_confirm(exam.teacher, f"{exam.url}/exam/students/{exam.member.id}/time", minutes=60)
+    post_and_confirm(exam.teacher, f"{exam.url}/students/{exam.member.id}/terms", due_at="2099-01-01T09:00")
+    exam.start()
+    assert exam.minutes_left() == 60
