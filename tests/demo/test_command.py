@@ -79,6 +79,7 @@ def test_a_students_upload_and_the_released_estimates_reach_the_gradebook(
         return page.get_by_role("row", name=student).locator("th, td").nth(position)
 
     teacher, tool = open_as("Sample teacher", "Course dashboard")
+    tool.get_by_text("Insights").click()
     tool.get_by_role("link", name="Release", exact=True).click()
     tool.get_by_role("button", name="Create the column").click()
     tool.get_by_label("I have set the column's weight").check()

@@ -60,6 +60,7 @@ def test_a_new_course_opens_on_a_checklist_that_leads_on(page, in_moodle):
 
 
 def test_a_teacher_follows_up_a_student_by_keyboard_alone(page, tool):
+    tool.get_by_text("Insights").press("Enter")
     tool.get_by_role("link", name="Who needs help", exact=True).press("Enter")
     tool.get_by_role("button", name="Follow up").first.press("Enter")
     assert accessibility_faults(page.frame("tool")) == []

@@ -222,5 +222,5 @@ def test_every_row_that_points_to_a_member_is_exported_and_erased_with_them_unle
     } == {
         *("attempts.uploaded_by_id", "audit_trail.actor_id", "follow_ups.author_id"),
         *("releases.released_by_id", "review_requests.answered_by_id", "reviews.reviewer_id"),
-        "similar_pairs.dismissed_by_id",
+        *("allocations.marker_id", "similar_pairs.dismissed_by_id"),
     }

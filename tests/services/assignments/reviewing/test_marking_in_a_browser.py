@@ -48,7 +48,8 @@ def test_a_team_shares_the_marking_and_a_bank_comment_moves_every_mark(classroom
     for one in students:
         work.hand_in(one)
     cookie = visit(classroom.teacher).get_cookie("lti-grader")
-    page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": tool_url}])
+    # Under its own name it would hide the partitioned cookie that carries the tool's messages.
+    page.context.add_cookies([{"name": f"{cookie.key}-plain", "value": cookie.value, "url": tool_url}])
 
     def press(name, role="button"):
         assert accessibility_faults(page) == []
