@@ -51,10 +51,10 @@ class Student:
         self.post("/draft", version=str(self.version), after=[str(self.version - 1)])
         started = time.monotonic()
         reply = first = self.post("/trials", kind="run")
-        wait = 0.1
+        wait = 0.25
         while reply.get("waiting"):
             time.sleep(min(wait, 1.5))
-            reply, wait = self.browser.get(self.origin + first["poll"]).json(), wait * 1.3
+            reply, wait = self.browser.get(self.origin + first["poll"]).json(), wait * 1.5
         assert "Total:" in reply["html"], reply
         return time.monotonic() - started
 

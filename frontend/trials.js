@@ -2,7 +2,8 @@
 
 import { isPassing, pause } from "./server.js";
 
-const FIRST_WAIT_MS = 100;
+// A poll costs the server about a tenth of a run, and polls are needed only when it is busy.
+const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 1500;
 const SLOW_MS = 400;
 const MOST_FAILED_POLLS = 5;
@@ -63,7 +64,7 @@ export class Trials {
     this.#say(this.#request.kind === "run" ? this.words.running : this.words.checking);
     let reply = await this.ask(this.url, this.#request);
     const { poll, number } = reply;
-    for (let wait = FIRST_WAIT_MS, failed = 0; reply.waiting || (poll && isPassing(reply) && ++failed < MOST_FAILED_POLLS); wait *= 1.3) {
+    for (let wait = FIRST_WAIT_MS, failed = 0; reply.waiting || (poll && isPassing(reply) && ++failed < MOST_FAILED_POLLS); wait *= 1.5) {
       await pause(Math.min(wait, LONGEST_WAIT_MS));
       if (turn !== this.#turn) break;
       reply = await this.ask(poll);

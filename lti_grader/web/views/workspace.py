@@ -105,14 +105,16 @@ def _answer(number: int) -> dict[str, Any]:
 def _await(number: int) -> trials.TrialOutcome | None:
     """Most programs end at once, and waiting here spares them a second request."""
     may_wait = _waiting_threads.acquire(blocking=False)
-    deadline = time.monotonic() + WAIT_SECONDS * may_wait
+    started = time.monotonic()
     try:
         while True:
             with current_site().database.read() as db:
                 found = trials.outcome_of(db, g.member.id, number)
-            if found or time.monotonic() >= deadline:
+            waited = time.monotonic() - started
+            if found or not may_wait or waited >= WAIT_SECONDS:
                 return found
-            time.sleep(_POLL_SECONDS)
+            # A long wait means busy cores, and each look takes time from the programs.
+            time.sleep(max(_POLL_SECONDS, waited / 4))
     finally:
         if may_wait:
             _waiting_threads.release()
