@@ -33,8 +33,7 @@ from lti_grader.marking.criteria import (
 from lti_grader.web.forms.assignments import MAX_STATEMENT
 from lti_grader.web.forms.comparison import ComparisonFields
 from lti_grader.web.forms.editing import EditForm
-from lti_grader.web.forms.fields import NumberField, SourceField
-from lti_grader.web.forms.settings import CheckList
+from lti_grader.web.forms.fields import CheckList, NumberField, SourceField
 from lti_grader.web.i18n import translate
 
 _SEED = (Optional(), NumberRange(0, 2**32 - 1))

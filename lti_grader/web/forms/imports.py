@@ -27,7 +27,7 @@ from lti_grader.services.imports.options import (
     ImportOptions,
 )
 from lti_grader.web.forms.exams import ExamFields, When, shown_as
-from lti_grader.web.forms.settings import CheckList
+from lti_grader.web.forms.fields import CheckList
 from lti_grader.web.i18n import translate
 
 

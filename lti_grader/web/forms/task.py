@@ -27,8 +27,7 @@ from lti_grader.marking.pairs import cases_from_lines
 from lti_grader.services.courses import concepts
 from lti_grader.web.forms.assignments import MAX_STATEMENT
 from lti_grader.web.forms.editing import EditForm
-from lti_grader.web.forms.fields import NumberField, SourceField
-from lti_grader.web.forms.settings import CheckList
+from lti_grader.web.forms.fields import CheckList, NumberField, SourceField
 from lti_grader.web.i18n import translate
 
 MAX_SOLUTIONS = 10
