@@ -20,6 +20,7 @@ from lti_grader.services.assignments import (
     handing_in,
     marks,
     overview,
+    timers,
 )
 from lti_grader.services.assignments.grading import mark_of
 from lti_grader.services.assignments.rules import is_held, language_of, policy_of
@@ -115,6 +116,7 @@ def _class_page(assignment: Assignment) -> str:
         missing=sum(row.status == "missing" for row in rows),
         mean=sum(scores) / len(scores) if scores else None,
         exercises=authoring.summaries(g.db, assignment),
+        exercises_each=len(timers.drawn(assignment, None)),
         policy=policy_of(assignment),
         backlog=evaluating.backlog(g.db, assignment),
         held=is_held(assignment),

@@ -89,3 +89,11 @@ def test_time_for_someone_who_missed_the_exam_does_not_lengthen_their_make_up(ex
     post_and_confirm(exam.teacher, f"{exam.url}/students/{exam.member.id}/terms", due_at="2099-01-01T09:00")
     exam.start()
     assert exam.minutes_left() == 60
+
+
+def test_staff_see_a_students_own_end_and_number_of_exercises(new_exam):
+    exam = new_exam(exercises=3, pools={"2": "A", "3": "A"})
+    exam.start()
+    exam.finish(code=ANSWER)
+    assert "1 / 2" in text_of(exam.teacher.get(exam.url))
+    assert "No deadline" not in text_of(exam.teacher.get(f"{exam.url}/students/{exam.member.id}"))
