@@ -21,6 +21,8 @@ class Program(NamedTuple):
     handed_in_as: str
     attachments: Mapping[str, bytes] = {}
     """The student's own data files, by their paths from the main file."""
+    root: str = ""
+    """The folder that held all the files, which their names here leave out."""
 
     @property
     def language(self) -> Language:
@@ -28,7 +30,7 @@ class Program(NamedTuple):
 
     def own_name(self, name: str) -> str:
         """What the student called this file."""
-        return self.handed_in_as if name == self.main else name
+        return self.root + (self.handed_in_as if name == self.main else name)
 
     def in_use(self, tests: Iterable[str]) -> dict[str, str]:
         """What the main file and the tests import, then the main file. Spare files count for nothing."""
@@ -70,7 +72,7 @@ def arrange(
     language = language_of_file(filename) or PYTHON
     if language.grammar:
         main, kept = _compiled_together(files, filename, language)
-        return Program(kept, main, main, _beside(root + main, attachments or {}, kept))
+        return Program(kept, main, main, _beside(root + main, attachments or {}, kept), root)
     imports = {name: _imported_words(text) for name, text in files.items()}
 
     def is_imported(name: str) -> bool:
@@ -98,7 +100,7 @@ def arrange(
         if name not in folders and not name.startswith(f"{filename}/")
     }
     kept[filename] = source
-    return Program(kept, filename, main, _beside(root + main, attachments or {}, kept))
+    return Program(kept, filename, main, _beside(root + main, attachments or {}, kept), root)
 
 
 def _compiled_together(

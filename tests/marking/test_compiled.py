@@ -248,3 +248,9 @@ def test_errors_inside_the_library_are_not_shown_beside_the_students_own(sandbox
     [result] = run_cases(sandbox, *prepared("cpp", source, [SUM]))
     [message] = result.problem.detail.splitlines()
     assert "main.cpp:2: no match for 'operator<<'" in message
+
+
+@pytest.mark.parametrize(("key", "name"), [("c", "Lab/src/lab.c"), ("python", "Lab/src/lab.py")])
+def test_an_error_in_a_project_names_its_file_as_the_editor_does(sandbox, key, name):
+    problem = run_trial(sandbox, *prepared(key, {name: "\nint a = ;"})).problem
+    assert (problem.filename, problem.line) == (name, 2)
