@@ -173,7 +173,8 @@ def _solutions(tree: Tree, filename: str, first: Sequence[str] = ()) -> list[Sol
     solutions = []
     for name in _in_order(found, first):
         files = found[name]
-        source = files.pop(filename if filename in files else arrange(files, filename).handed_in_as)
+        program = arrange(files, filename)
+        source = files.pop(filename if filename in files else program.own_name(program.main))
         label = "" if re.fullmatch(rf"{UNNAMED}(-\d+)?", name) else name
         solutions.append(Solution(source=source, other_files=files, name=label))
     return solutions

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from lti_grader.assessment.folder import load_course
 from lti_grader.cli import cli
+from lti_grader.exercises.reading import read_exercise
 from lti_grader.formats.course_folder import read_course_folder
 from lti_grader.formats.hand_ins import read_hand_in, read_project
 from lti_grader.formats.zips import ZipEntry
@@ -69,3 +70,16 @@ def test_listings_and_statements_are_highlighted_in_their_own_language():
     assert code_lines("// why", "Main.java") == [comment]
     assert comment in markdown("```c++\n// why\n```")
     assert comment not in code_lines("// why", "main.py")
+
+
+def test_a_solution_in_an_exercise_folder_may_be_a_project():
+    tree = {
+        "exercise.toml": b'language = "java"',
+        "solutions/mine/src/Lab.java": b"class Lab { void main() {} }",
+        "solutions/mine/src/Point.java": b"class Point {}",
+    }
+    [solution] = read_exercise(tree, "lab").criteria.references
+    assert (solution.source, list(solution.other_files)) == (
+        "class Lab { void main() {} }",
+        ["src/Point.java"],
+    )

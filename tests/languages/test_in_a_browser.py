@@ -70,6 +70,7 @@ def test_an_exercise_is_set_tried_and_handed_in(key, solution, in_moodle, sandbo
             page.keyboard.type(typed)
 
     run(solution.replace("2 * n;", "2 * n"))
+    expect(summary).to_have_text("The program does not compile.")
     expect(tool.locator(".line-error")).to_contain_text("2 * n")
     expect(tool.get_by_text("A semicolon is missing").first).to_be_visible()
     run(CRASHES[key], "21\n")

@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from lti_grader.db.tables.assignments import Exercise
+from lti_grader.marking.compiled.building import COMPILE_ERROR, COMPILE_LIMIT
 from lti_grader.services.courses import lookup
 from lti_grader.services.workspace import drafts, trials
 from lti_grader.web import workspace
@@ -126,6 +127,8 @@ def _summary(found: trials.TrialOutcome) -> str:
     if found.trial is None:
         return translate(found.refusal)
     if problem := found.trial.problem:
+        if problem.error in (COMPILE_ERROR, COMPILE_LIMIT):
+            return _("The program does not compile.")
         return (
             _("The program stopped at line %(line)s.", line=problem.line)
             if problem.line
