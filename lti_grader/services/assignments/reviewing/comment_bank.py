@@ -42,10 +42,9 @@ def add(db: Session, exercise: Exercise, text: str, points: float) -> BankCommen
 def change(db: Session, comment: BankComment, actor: Member, text: str, points: float) -> None:
     attempts, before = _attempts_with(db, comment), comment.points
     comment.text, comment.points = text, points
-    event = msg(
-        "Changed a comment in the bank of %(assignment)s", assignment=comment.exercise.assignment.title
-    )
-    audit.record(db, actor.cohort.course_id, actor, event, before=before, after=points)
+    assignment = comment.exercise.assignment
+    event = msg("Changed a comment in the bank of %(assignment)s", assignment=assignment.title)
+    audit.record(db, assignment.cohort.course_id, actor, event, before=before, after=points)
     if points != before:
         reviews.follow_bank(db, attempts, actor)
 
@@ -56,10 +55,9 @@ def remove(db: Session, comment: BankComment, actor: Member) -> None:
     for attempt in attempts:
         assert attempt.review
         attempt.review.bank_comments.remove(comment)
-    event = msg(
-        "Deleted a comment from the bank of %(assignment)s", assignment=comment.exercise.assignment.title
-    )
-    audit.record(db, actor.cohort.course_id, actor, event)
+    assignment = comment.exercise.assignment
+    event = msg("Deleted a comment from the bank of %(assignment)s", assignment=assignment.title)
+    audit.record(db, assignment.cohort.course_id, actor, event)
     if comment.points:
         reviews.follow_bank(db, attempts, actor)
     db.flush()
