@@ -154,7 +154,7 @@ def test_going_back_to_a_model_shows_progress_until_the_class_is_reassessed(tool
 
 def test_the_menu_opens_by_keyboard_and_a_setting_turns_the_course_spanish(page, tool):
     more, settings = (
-        tool.locator("[data-menu] summary"),
+        tool.locator("[data-menu] summary", has_text="More"),
         tool.get_by_role("link", name="Settings", exact=True),
     )
     more.press("Enter")
@@ -165,7 +165,7 @@ def test_the_menu_opens_by_keyboard_and_a_setting_turns_the_course_spanish(page,
     settings.click()
     tool.get_by_label("Language").select_option("es")
     tool.get_by_role("button", name="Save the settings").click()
-    expect(tool.get_by_role("link", name="Quién necesita ayuda")).to_be_visible()
+    expect(tool.get_by_role("link", name="Estudiantes", exact=True)).to_be_visible()
 
 
 def test_a_student_drops_a_file_and_gets_a_receipt(page, in_moodle):
