@@ -83,12 +83,12 @@ def test_the_guards_hold_for_a_server_that_is_not_root(sandbox):
         import os, sys
         from pathlib import Path
         from lti_grader.marking.criteria import Limits
-        from lti_grader.marking.sandbox import Job, Sandbox
+        from lti_grader.marking.sandbox import PythonJob, Sandbox
         sandbox = Sandbox(Path("/usr/bin/python3") if os.getuid() == 0 else None, packages=[])
         assert sandbox.problem() is None
         if os.getuid() == 0:
             os.setuid(54321)
-        print(sandbox.run(Job({"main.py": sys.argv[1].encode()}, "main.py", Limits(processes=2))).stdout)
+        print(sandbox.run(PythonJob({"main.py": sys.argv[1].encode()}, "main.py", Limits(processes=2))).stdout)
     """
     program = f"""
         import os, time

@@ -75,6 +75,8 @@ def accessibility_faults(frame):
     """What axe finds against WCAG 2.1 AA in a page or frame, and whether it scrolls sideways."""
     from axe_playwright_python.sync_playwright import Axe
 
+    # Half-way through a button's change of colour, its text and ground are alike.
+    frame.wait_for_function("() => !document.getAnimations().some(one => one instanceof CSSTransition)")
     violations = Axe().run(frame, options=WCAG_21_AA).response["violations"]
     faults = [f"{found['id']}: {node['html'][:160]}" for found in violations for node in found["nodes"]]
     if frame.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth"):
