@@ -88,7 +88,8 @@ def test_the_guards_hold_for_a_server_that_is_not_root(sandbox):
         assert sandbox.problem() is None
         if os.getuid() == 0:
             os.setuid(54321)
-        print(sandbox.run(PythonJob({"main.py": sys.argv[1].encode()}, "main.py", Limits(processes=2))).stdout)
+        job = PythonJob({"main.py": sys.argv[1].encode()}, "main.py", Limits(processes=2))
+        print(sandbox.run(job).stdout)
     """
     program = f"""
         import os, time
