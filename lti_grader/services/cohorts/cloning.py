@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from lti_grader.db import outbox
 from lti_grader.db.base import Base
 from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.attempts import BankComment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.exams import Exam
 from lti_grader.services import changes
@@ -56,6 +57,9 @@ def clone_assignment(
     _shift_assignment(copy, shift, _zone(cohort))
     db.add(copy)
     db.flush()
+    for source, target in zip(original.exercises, copy.exercises, strict=True):
+        bank = db.scalars(select(BankComment).filter_by(exercise_id=source.id).order_by(BankComment.id))
+        db.add_all([clone(comment, exercise_id=target.id) for comment in bank])
     if copy.is_exam:
         changes.exam_changed(db, copy.id)
     for exercise in copy.exercises:

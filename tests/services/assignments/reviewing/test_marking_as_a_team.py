@@ -125,3 +125,12 @@ def test_the_same_program_outside_an_assistants_groups_is_left_alone(classroom, 
     url, _ = work.hand_in(ana), work.hand_in(bo)
     confirmed(assistant, mark(assistant, url, points_0=8, go="all"))
     assert (work.grade(ana), work.grade(bo)) == (8, None)
+
+
+def test_a_new_term_gets_its_own_copy_of_the_bank(classroom, work, teacher):
+    mark(teacher, work.hand_in(classroom.member()), points_0=10, bank_text="No docstring", bank_points=-2)
+    form = {"ending": classroom.cohort.id, "name": "Spring", "first_day": "2027-09-01"}
+    assert teacher.post(f"{classroom.url}/term/new", data=form).status_code == 303
+    old, new = classroom.rows(BankComment)
+    assert (new.text, new.points) == ("No docstring", -2)
+    assert new.exercise_id != old.exercise_id
