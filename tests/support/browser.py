@@ -71,6 +71,13 @@ def page(new_page):
     return new_page()
 
 
+def retype(editor, text):
+    """Replace an editor's code by keys. A bare fill selects behind the editor's back, and races with it."""
+    editor.press("Control+A")
+    editor.press("Backspace")
+    editor.page.keyboard.insert_text(text)
+
+
 def accessibility_faults(frame):
     """What axe finds against WCAG 2.1 AA in a page or frame, and whether it scrolls sideways."""
     from axe_playwright_python.sync_playwright import Axe

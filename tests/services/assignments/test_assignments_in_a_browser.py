@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Member
-from tests.support.browser import PHONE, accessibility_faults
+from tests.support.browser import PHONE, accessibility_faults, retype
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
 from tests.support.web import wait_until
 
@@ -56,7 +56,7 @@ def test_a_student_sees_results_arrive_and_mends_their_program(new_page, in_mood
 
     tool.get_by_role("link", name="Back to the exercise").click()
     expect(tool.get_by_label("Code of Lab 1.py")).to_have_text(ADD_TWO)
-    tool.get_by_label("Code of Lab 1.py").fill(DOUBLE)
+    retype(tool.get_by_label("Code of Lab 1.py"), DOUBLE)
     tool.get_by_role("button", name="Hand in").click()
     expect(tool.get_by_text("2 of 2", exact=True)).to_be_visible()
     wait_until(lambda: in_moodle.link.columns[0].grade(in_moodle.student) == 10)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.exams import ExamMark
-from tests.support.browser import PHONE, accessibility_faults
+from tests.support.browser import PHONE, accessibility_faults, retype
 from tests.support.exams import let_pass
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
 from tests.support.web import wait_until
@@ -46,7 +46,7 @@ def test_an_exam_is_set_sat_cut_short_given_time_and_finished(
     check(safari_page)
     student.get_by_role("button", name="Start the exam").click()
     expect(student.get_by_role("timer")).to_have_text(re.compile(r"0:5\d:\d\d"))
-    student.get_by_label("Code of main.py").fill(ADD_TWO)
+    retype(student.get_by_label("Code of main.py"), ADD_TWO)
     student.get_by_role("button", name="Check").click()
     expect(student.locator("[data-part=summary]")).to_have_text("1 of 1 tests passed.")
     expect(student.get_by_text("Draft saved")).to_be_visible()
@@ -67,7 +67,7 @@ def test_an_exam_is_set_sat_cut_short_given_time_and_finished(
 
     student.get_by_role("button", name="Go on with the exam").click()
     expect(student.get_by_label("Code of main.py")).to_contain_text("+ 2")
-    student.get_by_label("Code of main.py").fill(DOUBLE)
+    retype(student.get_by_label("Code of main.py"), DOUBLE)
     student.get_by_text("Finish the exam").click()
     student.get_by_role("button", name="Yes, finish").click()
     expect(student.get_by_role("heading", name="You have finished")).to_be_visible()

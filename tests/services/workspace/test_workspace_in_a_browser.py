@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt, File
 from lti_grader.db.tables.workspace import Draft, Run
-from tests.support.browser import accessibility_faults
+from tests.support.browser import accessibility_faults, retype
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
 from tests.support.web import wait_until
 
@@ -70,12 +70,12 @@ def test_a_student_writes_runs_checks_and_hands_in_by_keyboard(open_workspace, i
 
 def test_several_files_are_run_and_handed_in_from_a_tablet(open_workspace, in_moodle):
     page, tool, code = open_workspace(**TABLET)
-    code.fill("import os\nfrom tools import twice\nprint(twice(int(input())))\n")
+    retype(code, "import os\nfrom tools import twice\nprint(twice(int(input())))\n")
     expect(tool.locator(".note-hint")).to_contain_text("os")
     tool.get_by_role("button", name="Add a file").tap()
     tool.get_by_label("File name").fill("tools")
     page.keyboard.press("Enter")
-    tool.get_by_label("Code of tools.py").fill("def twice(n):\n    return n * two\n")
+    retype(tool.get_by_label("Code of tools.py"), "def twice(n):\n    return n * two\n")
     tool.get_by_role("button", name="main.py", exact=True).tap()
     tool.get_by_role("button", name="Check").tap()
     expect(tool.get_by_label("Code of tools.py").locator(".line-error")).to_contain_text("n * two")
@@ -95,7 +95,7 @@ def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
 
     home, at_home, home_code = open_workspace(safari_page)
     home.context.set_offline(True)
-    home_code.fill(ADD_TWO)
+    retype(home_code, ADD_TWO)
     expect(at_home.get_by_text("your code is kept on this computer")).to_be_visible()
     activity = home.url
     # The save that a closing page sends can outlive the emulated outage.
@@ -105,7 +105,7 @@ def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
     lab, in_lab, lab_code = open_workspace()
     assert saved() == []
     lab.context.set_offline(True)
-    lab_code.fill(DOUBLE)
+    retype(lab_code, DOUBLE)
     expect(in_lab.get_by_text("Keep this page open")).to_be_visible()
     lab.context.set_offline(False)
     expect(in_lab.get_by_text("Draft saved")).to_be_visible()
