@@ -9,7 +9,7 @@ from lti_grader import translations
 from lti_grader.messages import msg
 from lti_grader.services.translation import in_course_language
 from lti_grader.translations import CATALOGUES, LANGUAGES, extraction, sentence
-from lti_grader.translations.extraction import extract
+from lti_grader.translations.extraction import extract, is_translated
 
 
 def fields(text):
@@ -20,10 +20,25 @@ def forms(text):
     return [text] if isinstance(text, str) else list(text)
 
 
-@pytest.mark.parametrize("language", LANGUAGES.keys() - {"en"})
-def test_translations_keep_their_placeholders_and_add_no_markup(language):
-    with (CATALOGUES / f"{language}.po").open("rb") as file:
-        entries = [entry for entry in read_po(file) if entry.id and all(forms(entry.string))]
+@pytest.fixture(scope="module")
+def sentences():
+    return extract()
+
+
+@pytest.fixture(scope="module", params=sorted(LANGUAGES.keys() - {"en"}))
+def entries(request):
+    """The finished translations of one language."""
+    with (CATALOGUES / f"{request.param}.po").open("rb") as file:
+        return [entry for entry in read_po(file) if entry.id and is_translated(entry) and not entry.fuzzy]
+
+
+def test_no_sentence_lacks_its_translation(sentences, entries):
+    translated = {(entry.context, entry.id) for entry in entries}
+    missing = [each.id for each in sentences if each.id and (each.context, each.id) not in translated]
+    assert not missing, "Run `make translations`, and fill in the empty entries."
+
+
+def test_translations_keep_their_placeholders_and_add_no_markup(entries):
     assert len(entries) > 500
     for entry in entries:
         for english, translated in zip(forms(entry.id), forms(entry.string), strict=True):
@@ -32,8 +47,7 @@ def test_translations_keep_their_placeholders_and_add_no_markup(language):
             assert set(translated) & set('<>"&') <= set(english), english
 
 
-def test_extraction_covers_templates_messages_and_every_kind_of_error():
-    sentences = extract()
+def test_extraction_covers_templates_messages_and_every_kind_of_error(sentences):
     assert "Who needs help" in sentences
     assert "Has never opened the tool." in sentences
     assert "Your session has ended. Open the activity again from your course." in sentences
