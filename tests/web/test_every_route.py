@@ -79,7 +79,8 @@ class Furnished(Classroom):
             "attachment_id": self.add(
                 Attachment(attempt_id=attempt.id, name=f"{secret}.txt", content=secret.encode())
             ),
-            "comment_id": self.add(BankComment(exercise_id=assignment.exercises[0].id, text=secret)),
+            # The bank belongs to all markers, not to a student.
+            "comment_id": self.add(BankComment(exercise_id=assignment.exercises[0].id, text="No docstring")),
             "upload_id": self.add(ExerciseUpload(name=secret, content=b"", **cohort)),
             "pair_id": self.add(
                 SimilarPair(
