@@ -2,26 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from math import inf
 from statistics import fmean
+from zoneinfo import ZoneInfo
 
 from lti_grader.assessment.arrays import days
 from lti_grader.assessment.options import check_exams
 from lti_grader.assessment.records import Course, Exam, Exercise, Interval, Run, Student, Window, Work
 from lti_grader.errors import UserError
 from lti_grader.formats.course_folder import CourseFolder
-from lti_grader.formats.course_plan import CoursePlan, ExamPlan
+from lti_grader.formats.course_plan import POLICY_KEYS, AssignmentPlan, CoursePlan, ExamPlan
 from lti_grader.formats.headers import fold
 from lti_grader.formats.submissions import Submission, exercise_namer
+from lti_grader.formats.unnamed_files import file_namer
 from lti_grader.languages import languages_of
-from lti_grader.marking.policy import CountedAttempt, PenalisedScore, counting
+from lti_grader.marking.policy import PenalisedScore, Policy, counting, is_solved
 from lti_grader.metrics import Measurement, combine, measure_many
 
 FILES_AT_ONCE = 20_000
 
 File = tuple[Submission, Measurement | None]
+Slot = tuple[str, str, str]
+"""A student, an assignment and an exercise."""
+Attempt = tuple[Work, bool]
+"""With whether its score is provisional."""
 
 
 def load_course(
@@ -39,8 +45,9 @@ def load_course(
         for line, code in _measured(folder, folder.runs(progress))
         if line.submitted_at
     ]
-    exercises, work = _exercises(folder.plan, files), _attempts(files, folder.plan)
-    return Course(_students(folder), exercises, work, held, name=folder.plan.title, runs=runs)
+    exercises = _exercises(folder.plan, files)
+    work = _counted(_attempts(files, folder.plan), folder, exercises)
+    return Course(_students(folder, files), exercises, work, held, name=folder.plan.title, runs=runs)
 
 
 def read_exam(folder: CourseFolder, name: str) -> Exam:
@@ -89,9 +96,10 @@ def _measured(folder: CourseFolder, lines: Iterable[Submission]) -> Iterator[Fil
         for exercise in assignment.exercises
         for name in ((exercise.id, None) if len(assignment.exercises) == 1 else (exercise.id,))
     }
+    name_of = file_namer(folder.plan)
     lines = (line for line in lines if line.student in roster)
     while batch := list(islice(lines, FILES_AT_ONCE)):
-        languages = languages_of([((line.student, line.assignment), line.filename or "") for line in batch])
+        languages = languages_of([((line.student, line.assignment), name_of(line)) for line in batch])
         texts = [
             (line.source, starters.get((line.assignment, line.exercise), ""), language)
             for line, language in zip(batch, languages, strict=True)
@@ -107,18 +115,21 @@ def _measured(folder: CourseFolder, lines: Iterable[Submission]) -> Iterator[Fil
             yield line._replace(source=None, attachments=()), measured.get(text)
 
 
-def _students(folder: CourseFolder) -> list[Student]:
+def _students(folder: CourseFolder, files: Sequence[File]) -> list[Student]:
     excused: dict[str, set[str]] = defaultdict(set)
     deadlines: dict[str, dict[str, datetime]] = defaultdict(dict)
     sections = {student.id: student.section for student in folder.roster}
+    worked_on = {line.assignment for line, _ in files}
+    dated_by_files = {line.assignment for line, _ in files if line.due_at}
     for assignment in folder.plan.assignments:
-        for student in assignment.excused:
+        for student in assignment.excused if assignment.opened or assignment.id in worked_on else sections:
             excused[student].add(assignment.id)
-        for student, extension in assignment.extensions.items():
-            # The deadline that it extends may be stated only in the files.
-            deadlines[student][assignment.id] = (
-                assignment.dates_for(sections.get(student), student).due_at or extension
-            )
+        for student in (*assignment.extensions, *assignment.own_due_at):
+            due_at = assignment.dates_for(sections.get(student), student).due_at
+            if due_at is None and assignment.id in dated_by_files and student not in assignment.own_due_at:
+                due_at = assignment.extensions[student]
+            if due_at and due_at != assignment.dates_for(sections.get(student)).due_at:
+                deadlines[student][assignment.id] = due_at
     started = folder.plan.started
     return [
         Student(
@@ -154,7 +165,7 @@ def _exercises(plan: CoursePlan, files: Sequence[File]) -> list[Exercise]:
     return exercises
 
 
-def _attempts(files: Sequence[File], plan: CoursePlan) -> list[Work]:
+def _attempts(files: Sequence[File], plan: CoursePlan) -> dict[Slot, list[Attempt]]:
     """Files that a student handed in for one exercise at one moment are one attempt."""
     attempts: dict[tuple[str, str, str, datetime | None], list[File]] = defaultdict(list)
     groups: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -165,7 +176,7 @@ def _attempts(files: Sequence[File], plan: CoursePlan) -> list[Work]:
             groups[line.assignment, line.group].add(line.student)
 
     rules = {assignment.id: assignment.counted for assignment in plan.assignments}
-    work: dict[tuple[str, str, str], list[Work]] = defaultdict(list)
+    work: dict[Slot, list[Attempt]] = defaultdict(list)
     while attempts:
         (student, assignment, exercise, submitted_at), parts = attempts.popitem()
         if rules.get(assignment, "best") == "best":
@@ -177,13 +188,52 @@ def _attempts(files: Sequence[File], plan: CoursePlan) -> list[Work]:
         partners = sorted(groups[assignment, line.group] - {student}) if line.group else ()
         key, score = (student, assignment, exercise), fmean(scores) if scores else None
         attempt = Work(*key, submitted_at, score, line.attempts, combine(code) if code else None)
-        work[key].append(attempt._replace(partners=tuple(partners), due_at=line.due_at, error=line.error))
-    return [each for own in work.values() for each in _counted(own, rules.get(own[0].assignment, "best"))]
+        attempt = attempt._replace(
+            partners=tuple(partners), due_at=line.due_at, error=line.error, solved=line.solved
+        )
+        work[key].append((attempt, bool(line.provisional)))
+    return work
 
 
-def _counted(attempts: list[Work], rule: CountedAttempt) -> Iterator[Work]:
-    attempts.sort(key=lambda each: days(each.submitted_at, 0))
-    for each, counts in zip(
-        attempts, counting([PenalisedScore(each.score) for each in attempts], rule), strict=True
-    ):
-        yield each if counts else each._replace(counts=False)
+def _counted(
+    attempts: dict[Slot, list[Attempt]], folder: CourseFolder, exercises: Sequence[Exercise]
+) -> list[Work]:
+    """Say which attempts count after late penalties. An override is the score of each that does."""
+    plans = {each.assignment: AssignmentPlan(id=each.assignment) for each in exercises}
+    plans |= {each.id: each for each in folder.plan.assignments}
+    policies = {key: Policy(**each.model_dump(include=set(POLICY_KEYS))) for key, each in plans.items()}
+    zone, sections = ZoneInfo(folder.plan.time_zone), {each.id: each.section for each in folder.roster}
+    work = []
+    for (student, assignment, _), own in attempts.items():
+        planned, policy = plans[assignment], policies[assignment]
+        own.sort(key=lambda attempt: days(attempt[0].submitted_at, 0))
+        scores = []
+        for each, provisional in own:
+            late = policy.penalty_per_day and policy.days_late(
+                each.submitted_at, _due_at(planned, sections[student], each), zone
+            )
+            scores.append(PenalisedScore(each.score, policy.penalty(int(late)), provisional))
+        for (each, _), counts in zip(own, counting(scores, policy.counted), strict=True):
+            if student in planned.own_due_at:
+                each = each._replace(due_at=None)  # Or it could be taken for the class's.
+            work.append(_overridden(each, planned) if counts else each._replace(counts=False))
+    for exercise in exercises:
+        planned = plans[exercise.assignment]
+        passed = planned.due_at if planned.due_at and planned.due_at < datetime.now(UTC) else None
+        for student, override in planned.overrides.items():
+            slot = student, exercise.assignment, exercise.name
+            # A zero for no work leaves the exercise missing.
+            if override and student in sections and slot not in attempts:
+                work.append(_overridden(Work(*slot, existed_by=passed), planned))
+    return work
+
+
+def _due_at(planned: AssignmentPlan, section: str | None, attempt: Work) -> datetime | None:
+    if planned.dates_for(section).due_at is None:
+        planned = planned.model_copy(update={"due_at": attempt.due_at})
+    return planned.dates_for(section, attempt.student).due_at
+
+
+def _overridden(attempt: Work, planned: AssignmentPlan) -> Work:
+    override = planned.overrides.get(attempt.student)
+    return attempt if override is None else attempt._replace(score=override, solved=is_solved(override, None))

@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
-from lti_grader.formats.course_plan import CoursePlan, ExamPlan, parse_plan
+from lti_grader.formats.course_plan import VERSION, CoursePlan, ExamPlan, parse_plan
 from lti_grader.formats.dates import parse_date
 from lti_grader.formats.gradebooks import on_one_scale
 from lti_grader.formats.hand_ins import without_tool_files
@@ -352,7 +352,9 @@ def _write(create: Callable[[str], IO[bytes]], contents: CourseContents) -> None
         with create(f"{EXERCISES}/{name}") as file:
             file.write(data)
     if contents.plan is not None:
-        plan = contents.plan.model_dump_json(indent=2, exclude_none=True)
+        plan = contents.plan.model_copy(update={"version": VERSION}).model_dump_json(
+            indent=2, exclude_none=True
+        )
         with create(PLAN) as file:
             file.write(plan.encode() + b"\n")
 

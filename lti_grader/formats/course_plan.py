@@ -1,12 +1,13 @@
 """``course.json``: what was set and when, the exams, and the course's settings. Every part is optional."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, tzinfo
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import (
+    AfterValidator,
     AwareDatetime,
     BaseModel,
     BeforeValidator,
@@ -21,8 +22,13 @@ from lti_grader import deadlines
 from lti_grader.errors import UserError
 from lti_grader.formats.dates import parse_date, parse_deadline
 from lti_grader.formats.headers import fold
+from lti_grader.languages import all_languages
 
-VERSION = 1
+VERSION = 2
+POLICY_KEYS = frozenset({"counted", "grace_minutes", "penalty_per_day", "max_penalty"})
+"""The keys of an assignment that decide which attempt counts."""
+
+Value = TypeVar("Value")
 
 
 def _read_with(parse: Callable[[str, tzinfo], datetime]) -> BeforeValidator:
@@ -35,8 +41,21 @@ def _read_with(parse: Callable[[str, tzinfo], datetime]) -> BeforeValidator:
     return BeforeValidator(read)
 
 
+def _known_language(key: str) -> str:
+    if key not in all_languages():
+        raise ValueError(f"must be one of {', '.join(all_languages())}")
+    return key
+
+
+LanguageKey = Annotated[str, AfterValidator(_known_language)]
+Percent = Annotated[float, Field(ge=0, le=100)]
 Moment = Annotated[AwareDatetime, _read_with(parse_date)]
 Deadline = Annotated[AwareDatetime, _read_with(parse_deadline)]
+
+
+def renamed(by_student: Mapping[str, Value], names: Mapping[str, str]) -> dict[str, Value]:
+    # Sorted, since the original order would give away who is behind a pseudonym.
+    return dict(sorted((names[student], value) for student, value in by_student.items() if student in names))
 
 
 class PlanRecord(BaseModel):
@@ -55,6 +74,8 @@ class ExercisePlan(PlanRecord):
     concepts: list[str] = []
     starter: str = ""
     """The code that students were given."""
+    language: LanguageKey | None = None
+    """Of its lines that name no file, if not the course's."""
 
 
 class AssignmentPlan(Dates):
@@ -65,15 +86,32 @@ class AssignmentPlan(Dates):
     sections: dict[str, Dates] = {}
     extensions: dict[str, Deadline] = {}
     """A later deadline, by student."""
+    own_due_at: dict[str, Deadline | None] = {}
+    """A student's own deadline in the LMS, even an earlier one, or none."""
     excused: list[str] = []
+    overrides: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
+    """The teacher's own mark, by student."""
+    opened: bool = True
+    """False if students could never open it, so that nobody is missing it."""
     counted: Literal["best", "latest"] = "best"
     """Which of a student's attempts at an exercise counts."""
+    grace_minutes: Annotated[int, Field(ge=0, le=10**7)] = 0
+    penalty_per_day: Percent = 0
+    max_penalty: Percent = 100
+
+    def rename_students(self, names: Mapping[str, str]) -> None:
+        """Give the students new ids, and drop those who have none."""
+        self.extensions = renamed(self.extensions, names)
+        self.own_due_at = renamed(self.own_due_at, names)
+        self.overrides = renamed(self.overrides, names)
+        self.excused = list(renamed(dict.fromkeys(self.excused), names))
 
     def dates_for(self, section: str | None, student: str | None = None) -> deadlines.Dates:
         own = self.sections.get(section or "")
         return deadlines.Dates(self.opens_at, self.due_at).for_student(
             deadlines.Dates(own.opens_at, own.due_at) if own else None,
-            extension=self.extensions.get(student or ""),
+            deadlines.Dates(due_at=self.own_due_at[student]) if student in self.own_due_at else None,
+            self.extensions.get(student or ""),
         )
 
 
@@ -105,6 +143,8 @@ class CoursePlan(PlanRecord):
     title: str = ""
     time_zone: str = "UTC"
     """For dates in the folder that name no offset."""
+    language: LanguageKey | None = None
+    """Of the lines that name no file."""
     concepts: list[str] = []
     assignments: list[AssignmentPlan] = []
     """In teaching order."""

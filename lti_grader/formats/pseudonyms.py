@@ -3,10 +3,9 @@
 import re
 import secrets
 from collections.abc import Iterable
-from typing import TypeVar
 
 from lti_grader.formats.course_folder import CourseContents, Student
-from lti_grader.formats.course_plan import CoursePlan
+from lti_grader.formats.course_plan import CoursePlan, renamed
 from lti_grader.formats.headers import EMAIL, fold
 from lti_grader.formats.submissions import Submission
 from lti_grader.languages import PYTHON, language_of_file
@@ -19,8 +18,6 @@ STRING = (
 PYTHON_PROSE = re.compile(r"\#[^\n]* |" + STRING, re.VERBOSE | re.DOTALL)
 C_LIKE_PROSE = re.compile(r"//[^\n]* | /\*.*?(?:\*/|\Z) |" + STRING, re.VERBOSE | re.DOTALL)
 PARTICLES = {"del", "las", "los", "das", "dos", "van", "von", "der", "den"}
-
-Value = TypeVar("Value")
 
 
 def pseudonymise(contents: CourseContents) -> CourseContents:
@@ -36,7 +33,7 @@ def pseudonymise(contents: CourseContents) -> CourseContents:
         roster=[Student(ids[student.id], student.section) for student in students],
         submissions=_masked(contents.submissions, contents, ids),
         runs=_masked(contents.runs, contents, ids),
-        marks={exam: _rekeyed(marks.items(), ids) for exam, marks in contents.marks.items()},
+        marks={exam: renamed(marks, ids) for exam, marks in contents.marks.items()},
         absent={exam: _renamed(absent, ids) for exam, absent in contents.absent.items()},
         plan=contents.plan and _plan(contents.plan, ids),
     )
@@ -88,11 +85,10 @@ def _mask_file_name(name: str, private: set[str]) -> str:
 
 def _plan(plan: CoursePlan, ids: dict[str, str]) -> CoursePlan:
     plan = plan.model_copy(deep=True)
-    plan.started = _rekeyed(plan.started.items(), ids)
-    plan.left = _rekeyed(plan.left.items(), ids)
+    plan.started = renamed(plan.started, ids)
+    plan.left = renamed(plan.left, ids)
     for assignment in plan.assignments:
-        assignment.extensions = _rekeyed(assignment.extensions.items(), ids)
-        assignment.excused = _renamed(assignment.excused, ids)
+        assignment.rename_students(ids)
     for exam in plan.exams:
         exam.absent = exam.absent and _renamed(exam.absent, ids)
     return plan
@@ -100,8 +96,3 @@ def _plan(plan: CoursePlan, ids: dict[str, str]) -> CoursePlan:
 
 def _renamed(students: Iterable[str], ids: dict[str, str]) -> list[str]:
     return sorted(ids[student] for student in students if student in ids)
-
-
-def _rekeyed(pairs: Iterable[tuple[str, Value]], ids: dict[str, str]) -> dict[str, Value]:
-    # Sorted, since the original order would give the students away.
-    return dict(sorted((ids[student], value) for student, value in pairs if student in ids))

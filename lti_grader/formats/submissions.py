@@ -46,6 +46,10 @@ class Submission(NamedTuple):
     """The name of the error that stopped the program."""
     attachments: tuple[AttachedFile, ...] = ()
     """The attempt's data files and reports, on any one of its lines."""
+    solved: bool | None = None
+    """Where that is not the same as a score of 1."""
+    provisional: bool | None = None
+    """The score is the tests', and a marker's part is still to come."""
 
 
 KEYS = {fold(key): key for key in Submission._fields} | {fold("ran_at"): "submitted_at"}
@@ -144,7 +148,17 @@ def _submission(record: dict[str, Any], zone: tzinfo) -> Submission:
         _label(get("group"), "group"),
         _label(get("error"), "error"),
         _attachments(get("attachments")),
+        _flag(get("solved"), "solved"),
+        _flag(get("provisional"), "provisional"),
     )
+
+
+def _flag(value: Any, key: str) -> bool | None:
+    if value is None or value == "" or value != value:
+        return None
+    if value not in (True, False):
+        raise UserError("“%(key)s” must be true or false.", key=key)
+    return bool(value)
 
 
 def _attachments(value: Any) -> tuple[AttachedFile, ...]:

@@ -75,7 +75,7 @@ def test_a_folder_reads_as_people_and_their_tools_save_it(tmp_path):
         ({"submissions.jsonl": LINE % ', "score": 85'}, "from 0 to 1"),
         ({"submissions.jsonl": LINE % ', "due_at": "01/02/2025"'}, "the day or the month"),
         ({"submissions.jsonl": gzip.compress((LINE % "").encode())[:-9]}, "cut short"),
-        ({"course.json": '{"version": 2}'}, "later release"),
+        ({"course.json": '{"version": 3}'}, "later release"),
         ({"course.json": r'{"started": {"1": "May \ud800"}}'}, "broken"),
         ({"course.json": '{"assignments": [{"id": "a", "due": "2025-01-01"}]}'}, "assignments.0.due"),
     ],

@@ -85,7 +85,7 @@ class ImportUpload:
             case ImportKind.MARKS:
                 incoming = incoming_marks(self.gradebook, self.known, self.options)
             case _:
-                incoming = incoming_course(self.folder.contents(progress))
+                incoming = incoming_course(self.folder.contents(progress), self.known.languages)
                 folder_settings(incoming.plan)
         fit_to_scales(incoming, self.known, self.options)
         return incoming
@@ -94,8 +94,6 @@ class ImportUpload:
         """Read the files, and a folder's work too.
 
         An archive's bad file is listed, but a folder's bad line stops it.
-
-        With a folder's work too. An archive's bad file is listed, but a folder's bad line stops it.
         """
         incoming = self.incoming()
         if self.kind == ImportKind.COURSE:
@@ -237,7 +235,8 @@ def import_course(
     with site.database.read() as db:
         title = contents.plan.title if contents.plan else ""
         record = new_import(db, db.get_one(Cohort, cohort_id), ImportKind.COURSE, title, past_term)
-    return import_now(site, record, incoming_course(contents), ImportOptions(add_unmatched=True))
+        languages = existing_for(db, record).languages
+    return import_now(site, record, incoming_course(contents, languages), ImportOptions(add_unmatched=True))
 
 
 def drop_old_drafts(site: Site, _: int, progress: Progress) -> None:

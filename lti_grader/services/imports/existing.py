@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.imports import RememberedMatch
 from lti_grader.formats.people import ListedPerson, name_key, title_key
+from lti_grader.languages import PYTHON
 from lti_grader.services.exams import sittings
 
 
@@ -27,6 +28,8 @@ class ExistingData:
     """None for a past cohort that the import will create."""
     members: dict[int, Member] = field(default_factory=dict)
     remembered: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    languages: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Of this cohort's exercises that have criteria, by the keys of the assignment and the exercise."""
 
     @cached_property
     def roster(self) -> dict[int, ListedPerson]:
@@ -80,6 +83,9 @@ def load_existing(db: Session, course: Course, cohort: Cohort | None) -> Existin
         ),
         cohort_id=cohort_id,
     )
+    marked = select(Assignment.key, Exercise.key, Exercise.criteria["language"].as_string()).join(Exercise)
+    marked = marked.where(Assignment.cohort_id == cohort_id, Exercise.criteria.is_not(None))
+    known.languages = {(row[0], row[1]): row[2] or PYTHON.key for row in db.execute(marked)}
     students = (
         select(Member).filter_by(cohort_id=cohort_id, role=Role.STUDENT).order_by(Member.name, Member.key)
     )

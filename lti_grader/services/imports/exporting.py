@@ -4,25 +4,34 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
-from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File, Mark, Result
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.workspace import Run
 from lti_grader.formats.course_folder import CourseContents, Student
-from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExamPlan, ExercisePlan
+from lti_grader.formats.course_plan import (
+    POLICY_KEYS,
+    AssignmentPlan,
+    CoursePlan,
+    Dates,
+    ExamPlan,
+    ExercisePlan,
+)
 from lti_grader.formats.hand_ins import AttachedFile
 from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
+from lti_grader.marking.policy import is_solved
 from lti_grader.messages import msg
 from lti_grader.services import audit
+from lti_grader.services.assignments import availability
 from lti_grader.services.assignments.evaluating import attached_files
-from lti_grader.services.assignments.exercise_scores import exercise_scores, homework_of
+from lti_grader.services.assignments.exercise_scores import homework_of
 from lti_grader.services.assignments.rules import policy_of
 from lti_grader.services.exams import absences
 from lti_grader.services.exercises import downloading
@@ -48,12 +57,12 @@ def course_contents(
     members = {member.id: member for member in db.scalars(query)}
     assignments = homework_of(db, cohort.id)
     exams = db.scalars(select(Exam).filter_by(cohort_id=cohort.id).order_by(Exam.id)).all()
-    settings = cohort.course.settings
+    settings, never_open = cohort.course.settings, availability.never_open(db, cohort.id)
     plan = CoursePlan(
         title=cohort.course.title,
         time_zone=settings.time_zone,
         concepts=list(settings.concepts),
-        assignments=[_assignment_plan(db, assignment, members) for assignment in assignments],
+        assignments=[_assignment_plan(db, one, members, one.key not in never_open) for one in assignments],
         exams=[_exam_plan(db, exam, members) for exam in exams],
         target=settings.target,
         marked_at=_marked_at(db, cohort, exams),
@@ -63,13 +72,8 @@ def course_contents(
     )
 
     def submissions() -> Iterator[Submission]:
-        scores = {
-            (one.member_id, attempt.attempt_id): attempt.score
-            for one in exercise_scores(db, assignments, learned_from(cohort.id))
-            for attempt in one.attempts
-        }
         for done, (assignment, planned) in enumerate(zip(assignments, plan.assignments, strict=True), 1):
-            yield from _submissions(db, assignment, planned, members, scores)
+            yield from _submissions(db, assignment, planned, members)
             progress(done, len(assignments))
 
     contents = CourseContents(
@@ -93,9 +97,12 @@ def _marked_at(db: Session, cohort: Cohort, exams: Sequence[Exam]) -> datetime |
     return max(filter(None, dates), default=None)
 
 
-def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, Member]) -> AssignmentPlan:
+def _assignment_plan(
+    db: Session, assignment: Assignment, members: Mapping[int, Member], opened: bool
+) -> AssignmentPlan:
     query = select(Accommodation).filter_by(assignment_id=assignment.id).order_by(Accommodation.member_id)
     own = {members[row.member_id].key: row for row in db.scalars(query) if row.member_id in members}
+    overrides = select(Mark.member_id, Mark.override).filter_by(assignment_id=assignment.id)
     return AssignmentPlan(
         id=assignment.key,
         title=assignment.title,
@@ -109,8 +116,15 @@ def _assignment_plan(db: Session, assignment: Assignment, members: Mapping[int, 
             row.section: Dates(opens_at=row.opens_at, due_at=row.due_at) for row in assignment.section_dates
         },
         extensions={student: row.due_at for student, row in own.items() if row.due_at},
-        counted=policy_of(assignment).counted,
+        own_due_at={student: row.lms_due_at for student, row in own.items() if row.has_lms_due_at},
         excused=[student for student, row in own.items() if row.exempt],
+        overrides={
+            members[member].key: override
+            for member, override in db.execute(overrides.order_by(Mark.member_id))
+            if member in members and override is not None
+        },
+        opened=opened,
+        **policy_of(assignment).model_dump(include=set(POLICY_KEYS)),
     )
 
 
@@ -137,12 +151,9 @@ def _marks(db: Session, exam: Exam, members: Mapping[int, Member]) -> dict[str, 
 
 
 def _submissions(
-    db: Session,
-    assignment: Assignment,
-    planned: AssignmentPlan,
-    members: Mapping[int, Member],
-    scores: Mapping[tuple[int, int | None], float | None],
+    db: Session, assignment: Assignment, planned: AssignmentPlan, members: Mapping[int, Member]
 ) -> Iterator[Submission]:
+    """Each attempt with what it earned. Late penalties and overrides are in the plan."""
     deadlines = {each.id: planned.dates_for(each.section, each.key).due_at for each in members.values()}
     for exercise in assignment.exercises:
         of_exercise = Attempt.exercise_id == exercise.id
@@ -157,16 +168,18 @@ def _submissions(
         for attempt, filename, source in db.execute(sources):
             files[attempt].append((filename, source.decode()))
         with_attachments = set(db.scalars(select(Attempt.id).join(Attachment).where(of_exercise)))
-        attempts = select(Attempt.id, Attempt.submitted_at, Attempt.known_tries)
-        for attempt, submitted_at, tries in db.execute(
-            attempts.where(of_exercise).order_by(Attempt.id)
-        ).all():
-            earned = {member: scores.get((member, attempt)) for member in sorted(authors[attempt])}
-            # A group's lines have one score, so partners whom an override sets apart stand alone.
-            is_shared = len(earned) > 1 and len(set(earned.values())) == 1
+        tested = func.coalesce(Result.test_score, Attempt.known_score)
+        query = select(
+            Attempt.id, Attempt.submitted_at, Attempt.known_tries, Result.error, Result.score, tested
+        )
+        rows = db.execute(query.outerjoin(Result).where(of_exercise).order_by(Attempt.id)).all()
+        any_final = any(row.score is not None for row in rows)
+        for attempt, submitted_at, tries, error, final, test_score in rows:
+            score = test_score if final is None else final
+            solved = is_solved(score, test_score)
             attached = attached_files(db, attempt) if attempt in with_attachments else {}
             attachments = tuple(AttachedFile(*one) for one in sorted(attached.items()))
-            for member, score in earned.items():
+            for member in sorted(authors[attempt]):
                 for place, (name, text) in enumerate(files[attempt] or [(None, None)]):
                     yield Submission(
                         members[member].key,
@@ -179,8 +192,11 @@ def _submissions(
                         deadlines[member],
                         score,
                         tries,
-                        f"g{attempt}" if is_shared else None,
+                        f"g{attempt}" if len(authors[attempt]) > 1 else None,
+                        error,
                         attachments=() if place else attachments,
+                        solved=None if solved == (score == 1) else solved,
+                        provisional=True if any_final and final is None and score is not None else None,
                     )
 
 

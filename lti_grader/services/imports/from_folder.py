@@ -1,23 +1,26 @@
 """A whole course from a course folder."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from statistics import fmean
 
 from lti_grader.formats.course_folder import CourseContents
-from lti_grader.formats.course_plan import CoursePlan, ExamPlan
+from lti_grader.formats.course_plan import CoursePlan, ExamPlan, renamed
 from lti_grader.formats.gradebooks import usual_maximum
 from lti_grader.formats.hand_ins import SourceFile
 from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.submissions import Submission, exercise_namer
-from lti_grader.languages import PYTHON
+from lti_grader.formats.unnamed_files import file_namer
 from lti_grader.messages import msg
 from lti_grader.services.imports.incoming import Incoming, Note, Work, person_key
 
 
-def incoming_course(contents: CourseContents) -> Incoming:
+def incoming_course(
+    contents: CourseContents, languages: Mapping[tuple[str, str], str] | None = None
+) -> Incoming:
+    """``languages`` has those of the exercises that are marked here, by assignment and exercise."""
     incoming = Incoming(plan=(contents.plan or CoursePlan()).model_copy(deep=True))
     keys = {}
     for student in contents.roster:
@@ -32,11 +35,9 @@ def incoming_course(contents: CourseContents) -> Incoming:
         incoming.people[keys[student.id]] = person
 
     plan = incoming.plan
-    plan.started = {keys[student]: at for student, at in plan.started.items() if student in keys}
-    plan.left = {keys[student]: at for student, at in plan.left.items() if student in keys}
+    plan.started, plan.left = renamed(plan.started, keys), renamed(plan.left, keys)
     for assignment in plan.assignments:
-        assignment.extensions = {keys[who]: at for who, at in assignment.extensions.items() if who in keys}
-        assignment.excused = [keys[student] for student in assignment.excused if student in keys]
+        assignment.rename_students(keys)
     incoming.proposed_scales = {
         column for column in contents.marks if (plan.exam(column) or ExamPlan(id=column)).maximum is None
     }
@@ -66,13 +67,10 @@ def incoming_course(contents: CourseContents) -> Incoming:
         for student, count in strangers.items():
             cause = msg("This student is not in grades.csv. Files left out: %(count)s.", count=count)
             incoming.notes.append(Note(student, cause))
-        exercise_of = exercise_namer(lines, plan)
-        incoming.runs = [
-            run._replace(student=keys[run.student], exercise=exercise_of(run))
-            for run in contents.runs
-            if run.student in keys
-        ]
-        return _work(_attempts(lines, plan), keys)
+        exercise_of, name_of = exercise_namer(lines, plan), file_namer(plan, languages)
+        runs = (run._replace(exercise=exercise_of(run)) for run in contents.runs if run.student in keys)
+        incoming.runs = [run._replace(student=keys[run.student], filename=name_of(run)) for run in runs]
+        return _work(_attempts(lines, plan), keys, name_of)
 
     incoming.read_work = lambda progress: work()
     return incoming
@@ -108,7 +106,9 @@ def _attempts(lines: Sequence[Submission], plan: CoursePlan) -> Iterable[list[Su
     return attempts
 
 
-def _work(attempts: Iterable[list[Submission]], keys: Mapping[str, str]) -> list[Work]:
+def _work(
+    attempts: Iterable[list[Submission]], keys: Mapping[str, str], name_of: Callable[[Submission], str]
+) -> list[Work]:
     """Partners' copies of one attempt become one."""
     joined: list[Work] = []
     places: dict[tuple[object, ...], int] = {}
@@ -116,7 +116,7 @@ def _work(attempts: Iterable[list[Submission]], keys: Mapping[str, str]) -> list
         line = parts[-1]
         scores = [part.score for part in parts if part.score is not None]
         files = tuple(
-            SourceFile(part.filename or PYTHON.filename, part.source.encode(), part.source)
+            SourceFile(name_of(part), part.source.encode(), part.source)
             for part in parts
             if part.source is not None
         )

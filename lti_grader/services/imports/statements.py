@@ -15,18 +15,21 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.base import Base, Json, now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
-from lti_grader.db.tables.attempts import Attempt, File
+from lti_grader.db.tables.attempts import Attempt, File, Mark
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.gradebook import GradeColumn
 from lti_grader.db.tables.imports import Import, ImportKind, ImportStatement
 from lti_grader.db.tables.resource_links import ResourceLink
+from lti_grader.formats.course_plan import POLICY_KEYS
+from lti_grader.marking.policy import Policy
 from lti_grader.services.courses.settings import configure
 
 # What shapes the estimates. Who sees them and when they are released is never set by a file.
 PORTABLE_SETTINGS = ("concepts", "scale_maximum", "pass_share", "families_off", "model_kind")
 # The rest of an LMS user's record is the LMS's to say.
 OF_LMS_USERS = ("section", "joined_at")
+_DEFAULT_POLICY = Policy().model_dump(include=set(POLICY_KEYS))
 
 Key = tuple[Any, ...]
 
@@ -60,7 +63,9 @@ SUBJECTS: dict[type[Base], Subject] = {
         ("member_id",),
         {"name": ""} | _nothing("email", "id_number", "lms_id", "username", "left_at", *OF_LMS_USERS),
     ),
-    Assignment: Subject(("assignment_id",), _nothing("title", "position", "opens_at", "due_at")),
+    Assignment: Subject(
+        ("assignment_id",), _nothing("title", "position", "opens_at", "due_at") | _DEFAULT_POLICY
+    ),
     Exercise: Subject(("exercise_id",), {"title": "", "starter": "", "concepts": []}),
     Attempt: Subject(("attempt_id",), _nothing("known_score", "known_tries", "submitted_at", "received_at")),
     Exam: Subject(
@@ -70,6 +75,10 @@ SUBJECTS: dict[type[Base], Subject] = {
     ExamAbsence: _value(ExamAbsence),
     SectionDates: _value(SectionDates),
     Accommodation: _value(Accommodation),
+    # Without its score, which is worked out from the rest.
+    Mark: Subject(
+        ("assignment_id", "member_id"), {"override": None, "override_reason": "", "zeroed": False}, True
+    ),
 }
 _REFERENCES = _nothing("member_id", "exam_id", "assignment_id", "exercise_id", "attempt_id", "section")
 
@@ -290,7 +299,10 @@ class Statements:
             configure(self.db, row, None, **columns)
             return
         for name, value in _from_json(columns).items():
-            setattr(row, name, value)
+            if isinstance(row, Assignment) and name in POLICY_KEYS:
+                row.policy = row.policy | {name: value}
+            else:
+                setattr(row, name, value)
         if isinstance(row, Member) and "section" in columns:
             row.section = row.section or row.lms_section
         if isinstance(row, Exercise) and "starter" in columns:
@@ -313,7 +325,8 @@ def _read(row: Base | None) -> Json | None:
     columns = SUBJECTS[type(row)].blank
     if isinstance(row, Course):
         return row.settings.model_dump(mode="json", include=set(columns))
-    return _as_json({name: getattr(row, name) for name in columns})
+    policy = _DEFAULT_POLICY | row.policy if isinstance(row, Assignment) else {}
+    return _as_json({name: policy[name] if name in policy else getattr(row, name) for name in columns})
 
 
 def _filled(values: Json) -> Json:
@@ -329,6 +342,6 @@ def _as_json(values: Json) -> Json:
 
 def _from_json(values: Json) -> Json:
     return {
-        name: datetime.fromisoformat(value) if value and name.endswith("_at") else value
+        name: datetime.fromisoformat(value) if isinstance(value, str) and name.endswith("_at") else value
         for name, value in values.items()
     }

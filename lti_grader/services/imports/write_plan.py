@@ -12,10 +12,11 @@ from sqlalchemy.orm import Session, selectinload
 from lti_grader.db.base import Json
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, SectionDates
+from lti_grader.db.tables.attempts import Mark
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.errors import UserError
 from lti_grader.formats.archives import natural_order
-from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan, Dates, ExercisePlan
+from lti_grader.formats.course_plan import POLICY_KEYS, AssignmentPlan, CoursePlan, Dates, ExercisePlan
 from lti_grader.formats.people import ListedPerson
 from lti_grader.services.imports.incoming import Work
 from lti_grader.services.imports.statements import PORTABLE_SETTINGS, Statements
@@ -26,10 +27,14 @@ ExerciseIds = dict[tuple[str, str | None], int]
 
 
 def complete_plan(plan: CoursePlan, work: Sequence[Work], people: Mapping[str, ListedPerson]) -> None:
-    """Add the assignments, exercises and deadlines that only the work itself names."""
+    """Add the assignments, exercises and deadlines that only the work itself names.
+
+    An assignment that never opened is left out, since an imported one counts as set.
+    """
     by_assignment = defaultdict(list)
     for each in work:
         by_assignment[each.assignment].append(each)
+    plan.assignments = [each for each in plan.assignments if each.opened or each.id in by_assignment]
     listed = {assignment.id for assignment in plan.assignments}
     unlisted = sorted(
         by_assignment.keys() - listed, key=lambda key: (_earliest(by_assignment[key]), natural_order(key))
@@ -61,7 +66,12 @@ def _add_deadlines(
     assignment: AssignmentPlan, work: Sequence[Work], people: Mapping[str, ListedPerson]
 ) -> None:
     """The commonest deadline is the class's, or a section's. Any other is that student's own."""
-    deadlines = {person: each.due_at for each in work if each.due_at for person in each.people}
+    deadlines = {
+        person: each.due_at
+        for each in work
+        for person in each.people
+        if each.due_at and person not in assignment.own_due_at
+    }
     by_section: dict[str, Counter[datetime]] = defaultdict(Counter)
     for person, due_at in deadlines.items():
         by_section[people[person].section][due_at] += 1
@@ -90,19 +100,20 @@ def write_assignments(
     stated: list[tuple[Assignment | Exercise, Json, Json]] = []
     for planned in plan.assignments:
         values = {"opens_at": planned.opens_at, "due_at": planned.due_at}
+        policy = planned.model_dump(include=set(POLICY_KEYS), exclude_unset=True)
         defaults = {"title": planned.title or planned.id, "position": next(positions)}
         if planned.id not in existing:
             # Giving section_dates saves a query for each.
             new = Assignment(
                 cohort_id=cohort.id,
                 key=planned.id,
-                policy={"counted": planned.counted},
+                policy=policy,
                 section_dates=[],
                 **values,
                 **defaults,
             )
             statements.add(existing.setdefault(planned.id, new))
-        stated.append((existing[planned.id], values, defaults))
+        stated.append((existing[planned.id], values | policy, defaults))
         stated += _exercises(statements, existing[planned.id], planned)
     db.flush()
     for row, values, defaults in stated:
@@ -112,6 +123,7 @@ def write_assignments(
     for planned in plan.assignments:
         assignment = existing[planned.id]
         _write_dates(db, statements, assignment, planned, members)
+        _write_overrides(db, statements, assignment, planned, members)
         ids |= {(planned.id, exercise.key): exercise.id for exercise in assignment.exercises}
         ids[planned.id, None] = assignment.exercises[0].id
     return ids
@@ -147,15 +159,33 @@ def _write_dates(
         statements.put(SectionDates, (assignment.id, section), sections.get(section), dates.model_dump())
     wanted = {
         member: person
-        for person in (*planned.extensions, *planned.excused)
+        for person in (*planned.extensions, *planned.own_due_at, *planned.excused)
         for member in members.get(person, ())
     }
     query = select(Accommodation).filter_by(assignment_id=assignment.id)
     existing = {row.member_id: row for row in db.scalars(query)} if wanted else {}
     for member, person in wanted.items():
-        stated = {"due_at": planned.extensions.get(person), "excused": person in planned.excused}
+        stated: Json = {"due_at": planned.extensions.get(person), "excused": person in planned.excused}
         values = {name: value for name, value in stated.items() if value}
+        if person in planned.own_due_at:
+            values |= {"has_lms_due_at": True, "lms_due_at": planned.own_due_at[person]}
         statements.put(Accommodation, (assignment.id, member), existing.get(member), values)
+
+
+def _write_overrides(
+    db: Session,
+    statements: Statements,
+    assignment: Assignment,
+    planned: AssignmentPlan,
+    members: Mapping[str, tuple[int, ...]],
+) -> None:
+    query = select(Mark).filter_by(assignment_id=assignment.id)
+    existing = {row.member_id: row for row in db.scalars(query)} if planned.overrides else {}
+    wanted = {
+        member: mark for person, mark in planned.overrides.items() for member in members.get(person, ())
+    }
+    for member, override in wanted.items():
+        statements.put(Mark, (assignment.id, member), existing.get(member), {"override": override})
 
 
 def folder_settings(plan: CoursePlan) -> dict[str, object]:

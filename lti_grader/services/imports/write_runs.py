@@ -10,7 +10,6 @@ from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.imports import Import
 from lti_grader.db.tables.workspace import Run
 from lti_grader.formats.submissions import Submission
-from lti_grader.languages import PYTHON
 from lti_grader.services.imports.write_plan import ExerciseIds
 from lti_grader.services.workspace import runs
 
@@ -28,7 +27,7 @@ def write_runs(
             "member_id": member,
             "exercise_id": exercise,
             "ran_at": line.submitted_at,
-            "files": None if line.source is None else {line.filename or PYTHON.filename: line.source},
+            "files": None if line.source is None else {line.filename: line.source},
             "error": line.error,
             "import_id": record.id,
         }

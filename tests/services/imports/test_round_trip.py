@@ -2,19 +2,28 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from sqlalchemy import select
 
+from lti_grader.assessment.folder import load_course
 from lti_grader.db.tables.assignments import Accommodation, SectionDates
-from lti_grader.db.tables.attempts import Credit
+from lti_grader.db.tables.attempts import Credit, File, Mark, Result
 from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.estimates import StoredAssessment
 from lti_grader.db.tables.exams import Exam, ExamAbsence
+from lti_grader.db.tables.imports import Import
+from lti_grader.db.tables.workspace import Run
 from lti_grader.formats.course_folder import CourseContents, Student, read_course_folder, write_course_folder
+from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan
 from lti_grader.formats.pseudonyms import pseudonymise
+from lti_grader.formats.submissions import Submission
 from lti_grader.jobs.runner import run_owed
+from lti_grader.languages import all_languages
+from lti_grader.metrics import measure_many
 from lti_grader.services import changes
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from lti_grader.services.imports.drafts import import_course
 from lti_grader.services.imports.exporting import course_contents
+from lti_grader.services.imports.undoing import undo
 from tests.support.classroom import Classroom
 from tests.support.term import Term
 from tests.support.uploads import Importer
@@ -144,3 +153,138 @@ def test_a_course_folder_s_cells_tell_an_absence_from_a_mark_not_entered(site, c
     import_course(site, classroom.cohort.id, folder.contents())
     absent = {classroom.rows(Member, id=row.member_id)[0].section for row in classroom.rows(ExamAbsence)}
     assert absent == {"away", "zero"}
+
+
+def what_counts(course):
+    """Each student's dates and excusals, and how each attempt bears on their credit."""
+    work = [
+        (each.student, each.assignment, each.exercise, each.submitted_at, each.score, each.counts)
+        for each in course.work
+    ]
+    return list(course.students), sorted(work, key=repr)
+
+
+def exported(classroom, path, **options):
+    with classroom.site.database.read() as db:
+        write_course_folder(path, course_contents(db, db.get_one(Cohort, classroom.cohort.id), **options))
+    return read_course_folder(path)
+
+
+@pytest.fixture
+def late_lab(classroom):
+    """Everyone earns 0.7, and then 0.8 two days after the class's deadline."""
+    policy = {"penalty_per_day": 10, "max_penalty": 50, "grace_minutes": 5}
+    lab = classroom.assignment("lab", exercises=({}, {}), due_at=DAY[3], policy=policy)
+    names = ("late", "later", "earlier", "undated", "lowered", "idle", "zero")
+    students = {name: classroom.member(f"real-{name}") for name in names}
+    for student in list(students.values())[:5]:
+        for day, score in ((1, 0.7), (5, 0.8)):
+            classroom.hand_in(student, lab.exercises[0], submitted_at=DAY[day], known_score=score)
+    own = {"assignment_id": lab.id, "has_lms_due_at": True}
+    for name, due_at in (("later", DAY[6]), ("earlier", DAY[0]), ("undated", None)):
+        classroom.add(Accommodation(member_id=students[name].id, lms_due_at=due_at, **own))
+    for name, override in (("lowered", 0.2), ("idle", 0.9), ("zero", 0)):
+        classroom.add(Mark(assignment_id=lab.id, member_id=students[name].id, override=override))
+    optional = classroom.assignment("optional", position=1)
+    own["assignment_id"] = optional.id
+    classroom.add(Accommodation(member_id=students["late"].id, lms_due_at=DAY[2], **own))
+    for name in ("late", "later"):
+        classroom.hand_in(students[name], optional.exercises[0], submitted_at=DAY[4])
+    return lab
+
+
+def test_penalties_own_dates_and_overrides_reach_the_commands_and_another_course(
+    site, classroom, late_lab, tmp_path
+):
+    original, folder = evidence(classroom), exported(classroom, tmp_path)
+    counted = {each.student for each in original.work if each.score == 0.8 and each.counts}
+    assert counted == {"real-later", "real-undated"}
+    assert what_counts(load_course(folder)) == what_counts(original)
+    assert not any(each.due_at for each in load_course(folder).work if each.assignment == "optional")
+
+    copy = Classroom(site)
+    record = import_course(site, copy.cohort.id, folder.contents())
+    assert evidence(copy) == original
+    assert exported(copy, tmp_path / "again").plan == folder.plan
+    assert import_course(site, copy.cohort.id, folder.contents()).counts["changes"] == 0
+    assert "real-" not in exported(copy, tmp_path / "masked", pseudonymous=True).plan.model_dump_json()
+
+    corrected = folder.contents()
+    corrected.plan = corrected.plan.model_copy(deep=True)
+    corrected.plan.assignments[0].penalty_per_day = 0
+    corrected.plan.assignments[0].overrides["real-idle"] = 0.1
+    correction = import_course(site, copy.cohort.id, corrected)
+    assert exported(copy, tmp_path / "corrected").plan == corrected.plan
+    for undone in (correction, record):
+        with site.database.write() as db:
+            undo(db, db.get_one(Import, undone.id), None)
+        assert evidence(copy) == original
+
+
+def test_a_folder_changes_no_mark_of_an_assignment_that_is_marked_here(site, classroom, late_lab, tmp_path):
+    original, contents = evidence(classroom), exported(classroom, tmp_path).contents()
+    contents.plan.assignments[0].penalty_per_day = 0
+    contents.plan.assignments[0].overrides = {"real-idle": 0.1, "real-late": 1}
+    import_course(site, classroom.cohort.id, contents)
+    assert evidence(classroom) == original
+
+
+def test_the_commands_know_what_is_solved_what_awaits_a_marker_and_what_crashed(classroom, tmp_path):
+    ana = classroom.member("ana")
+    [exercise] = classroom.assignment("lab").exercises
+    results = [
+        {"test_score": 0, "score": 0.1, "error": "NameError"},
+        {"test_score": 1, "score": 0.9},
+        {"test_score": 1, "score": None},
+    ]
+    for day, result in zip(DAY, results, strict=False):
+        classroom.add(Result(attempt_id=classroom.hand_in(ana, exercise, submitted_at=day).id, **result))
+    for course in (evidence(classroom), load_course(exported(classroom, tmp_path))):
+        work = sorted(course.work, key=lambda each: each.submitted_at)
+        assert [(each.score, each.counts, each.error) for each in work] == [
+            (0.1, True, "NameError"),
+            (0.9, True, None),
+            (1, False, None),
+        ]
+        assert work[1].solved
+
+
+def test_nobody_misses_an_exported_assignment_that_never_opened(site, classroom, tmp_path):
+    classroom.member("ana")
+    classroom.assignment("draft", due_at=DAY[1], published=False)
+    folder = exported(classroom, tmp_path)
+    assert load_course(folder).students == evidence(classroom).students
+    copy = Classroom(site)
+    import_course(site, copy.cohort.id, folder.contents())
+    assert not evidence(copy).exercises
+
+
+@pytest.mark.parametrize(
+    ("language", "stated", "source"),
+    [
+        *((key, None, language.example) for key, language in all_languages().items()),
+        ("c", None, "int twice(int n)\n{\n    return 2 * n;\n}\n"),
+        ("python", None, '#include <stdio.h>\nprint("int main() { return 0; }");\n'),
+        ("java", "java", "int twice(int n) { return 2 * n; }\n"),
+    ],
+)
+def test_a_line_with_no_file_name_is_read_in_its_own_language(
+    site, classroom, tmp_path, language, stated, source
+):
+    plan = CoursePlan(assignments=[AssignmentPlan(id="lab", exercises=[{"id": "1", "language": stated}])])
+    lines = [Submission("ana", "lab", source=source, submitted_at=DAY[0])]
+    write_course_folder(tmp_path, CourseContents([Student("ana")], lines, plan=plan, runs=lines))
+    folder, language = read_course_folder(tmp_path), all_languages()[language]
+    import_course(site, classroom.cohort.id, folder.contents())
+    assert [file.name for file in classroom.rows(File)] == [language.filename]
+    with site.database.read() as db:
+        assert db.scalar(select(Run.files)) == {language.filename: source}
+    course, [expected] = load_course(folder), measure_many([source], [""], languages=[language])
+    assert course.work[0].code.to_bytes() == course.runs[0].code.to_bytes() == expected.to_bytes()
+
+
+def test_a_line_with_no_file_name_takes_the_language_of_the_exercise_that_is_here(site, classroom):
+    classroom.assignment("lab", exercises=[{"criteria": {"language": "cpp", "filename": "main.cpp"}}])
+    lines = [Submission("ana", "lab", "1", source="int twice(int n) { return 2 * n; }\n")]
+    import_course(site, classroom.cohort.id, CourseContents([Student("ana")], lines))
+    assert [file.name for file in classroom.rows(File)] == ["main.cpp"]
