@@ -1,68 +1,33 @@
-"""A course folder: ``grades.csv``, ``submissions.jsonl`` and perhaps ``course.json``, loose or zipped."""
+"""Reading a course folder's plan, marks and work."""
 
-import gzip
 import io
-import unicodedata
-import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import partial
-from itertools import chain
 from math import inf
-from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 from zoneinfo import ZoneInfo
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
-from lti_grader.formats.course_plan import VERSION, CoursePlan, ExamPlan, parse_plan
+from lti_grader.formats.course_folder.contents import (
+    EXAM_DATES,
+    GRADES,
+    PLAN,
+    RUNS,
+    SUBMISSIONS,
+    CourseContents,
+)
+from lti_grader.formats.course_folder.roster import Roster
+from lti_grader.formats.course_plan import CoursePlan, ExamPlan, parse_plan
 from lti_grader.formats.dates import parse_date
 from lti_grader.formats.gradebooks import on_one_scale
-from lti_grader.formats.hand_ins import without_tool_files
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import MarkInterval, parse_number, read_marks, records_absence
-from lti_grader.formats.row_labels import TOTALS
-from lti_grader.formats.sheets import csv_bytes
-from lti_grader.formats.submissions import Submission, read_submissions, run_line, submission_line
-from lti_grader.formats.tables import Row, Sheet, read_table
-from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode
-from lti_grader.formats.zips import zip_entries
-
-GRADES = ("grades.csv", "grades.tsv", "grades.xlsx", "grades.xls", "grades.ods")
-SUBMISSIONS = ("submissions.jsonl", "submissions.jsonl.gz")
-RUNS = ("runs.jsonl", "runs.jsonl.gz")
-PLAN = "course.json"
-EXERCISES = "exercises"
-EXAM_DATES = "exam_dates.csv"
-PERSONAL_COLUMNS = ("section", "name", "email", "number")
+from lti_grader.formats.submissions import Submission, read_submissions
+from lti_grader.formats.tables import Sheet, read_table
+from lti_grader.formats.text import decode
 
 Opener = Callable[[], IO[bytes]]
-
-
-class Student(NamedTuple):
-    id: str
-    section: str | None = None
-    name: str | None = None
-    email: str | None = None
-    number: str | None = None
-    """The institution's own id."""
-
-
-@dataclass
-class CourseContents:
-    """What an export writes."""
-
-    roster: Sequence[Student]
-    submissions: Iterable[Submission]
-    marks: Mapping[str, Mapping[str, MarkInterval | float]] = field(default_factory=dict)
-    """By exam, then by student. An absent student is left out."""
-    plan: CoursePlan | None = None
-    runs: Iterable[Submission] = ()
-    exercises: Mapping[str, bytes] = field(default_factory=dict)
-    """The files of the exercises' own folders, by path."""
-    absent: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """By exam, those whose cell records an absence. The plan may list others."""
 
 
 class CourseFolder:
@@ -80,11 +45,10 @@ class CourseFolder:
             parse_plan(decode(self._read(PLAN), legacy_encoding) or "") if self.has_plan else CoursePlan()
         )
         self._grades = self._table(_only(name, files, GRADES))
-        self._rows: dict[str, Row] = {}
-        self.roster: list[Student] = []
-        self.columns: list[str] = []
+        roster = Roster(self._grades)
+        self._rows, self._spelling, self.roster = roster.rows, roster.spelling, roster.students
+        self.columns = roster.columns
         """The columns of grades.csv that can hold marks."""
-        self._read_roster()
         if EXAM_DATES in files:
             self._add_exam_dates(self._table(EXAM_DATES))
 
@@ -177,7 +141,6 @@ class CourseFolder:
 
     def _lines(self, name: str, progress: Callable[[int, int], None] | None) -> Iterator[Submission]:
         report = progress or (lambda done, total: None)
-        spelling = _Spelling(self._rows)
         with self._files[name]() as file:
             size = file.seek(0, io.SEEK_END)
             file.seek(0)
@@ -191,7 +154,7 @@ class CourseFolder:
                 if submission.student in self._rows:
                     yield submission
                 else:
-                    yield submission._replace(student=spelling.on_roster(submission.student))
+                    yield submission._replace(student=self._spelling(submission.student))
         report(size, size)
 
     def _read(self, name: str) -> bytes:
@@ -200,29 +163,6 @@ class CourseFolder:
 
     def _table(self, name: str) -> Sheet:
         return read_table(name, self._read(name), self._legacy_encoding)
-
-    def _read_roster(self) -> None:
-        table = self._grades
-        key = table.column("student")
-        personal = [table.find(column) for column in PERSONAL_COLUMNS]
-        self.columns = [title for index, title in enumerate(table.header) if index not in (key, *personal)]
-        for row in table.rows:
-            student = row.text(key)
-            if fold(student) in TOTALS or (not student and row is table.rows[-1]):
-                continue
-            if not student:
-                raise UserError("%(file)s, line %(line)s names no student.", file=table.name, line=row.line)
-            if (first := self._rows.setdefault(student, row)) is row:
-                details = (None if index is None else row.text(index) or None for index in personal)
-                self.roster.append(Student(student, *details))
-            elif first.cells != row.cells:
-                raise UserError(
-                    "%(file)s lists %(student)s twice, on lines %(first)s and %(second)s.",
-                    file=table.name,
-                    student=student,
-                    first=first.line,
-                    second=row.line,
-                )
 
     def _add_exam_dates(self, table: Sheet) -> None:
         exam_at, held_at, section_at = table.column("exam"), table.column("held_at"), table.find("section")
@@ -241,63 +181,6 @@ class CourseFolder:
                 exam.held_at = exam.held_at or held
 
 
-class _Spelling:
-    """A spreadsheet that saved grades.csv may have turned 007 into 7, and a typist s01 into S01.
-
-    An id that was taken from a folder's name on macOS has its accents as characters of their own.
-    """
-
-    def __init__(self, roster: Iterable[str]) -> None:
-        self.alike: dict[str, list[str]] = {}
-        for student in roster:
-            self.alike.setdefault(self._key(student), []).append(student)
-
-    def on_roster(self, student: str) -> str:
-        alike = self.alike.get(self._key(student), [])
-        return alike[0] if len(alike) == 1 else student
-
-    @staticmethod
-    def _key(student: str) -> str:
-        return unicodedata.normalize("NFC", student).casefold().lstrip("0")
-
-
-def read_course_folder(path: Path | str, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> CourseFolder:
-    path = Path(path)
-    if path.is_file() and zipfile.is_zipfile(path):
-        return read_course_zip(path.name, path.read_bytes(), legacy_encoding)
-    if not path.is_dir():
-        raise UserError("%(folder)s is not a folder.", folder=str(path))
-    files = {file.name.lower(): partial(_open, file) for file in path.iterdir()}
-    return CourseFolder(str(path), files, legacy_encoding)
-
-
-def read_course_zip(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> CourseFolder:
-    files: dict[str, Opener] = {}
-    for entry in without_tool_files(zip_entries(data)):
-        base = entry.path.rpartition("/")[2].lower()
-        # An exercise may have a data file called grades.csv.
-        if f"/{EXERCISES}/" in f"/{entry.path}".rpartition("/")[0] or base not in (
-            *GRADES,
-            *SUBMISSIONS,
-            *RUNS,
-            PLAN,
-            EXAM_DATES,
-        ):
-            continue
-        if base in files:
-            raise UserError("%(file)s holds more than one course. Zip one folder at a time.", file=name)
-        if entry.size > limits.ARCHIVE_BYTES:
-            raise UserError(
-                "This unpacks to more than %(limit)s MB.", limit=limits.ARCHIVE_BYTES // limits.MB
-            )
-        files[base] = partial(lambda read: io.BytesIO(read()), entry.read)
-    return CourseFolder(name, files, legacy_encoding)
-
-
-def _open(file: Path) -> IO[bytes]:
-    return file.open("rb")
-
-
 def _only(folder: str, files: Mapping[str, Opener], names: Sequence[str]) -> str:
     found = [name for name in names if name in files]
     if not found:
@@ -312,54 +195,3 @@ def _only(folder: str, files: Mapping[str, Opener], names: Sequence[str]) -> str
             second=found[1],
         )
     return found[0]
-
-
-def write_course_folder(path: Path, contents: CourseContents) -> None:
-    def create(name: str) -> IO[bytes]:
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        return (path / name).open("wb")
-
-    _write(create, contents)
-
-
-def write_course_zip(file: IO[bytes], contents: CourseContents) -> None:
-    with zipfile.ZipFile(file, "w") as archive:
-        _write(lambda name: archive.open(name, "w", force_zip64=True), contents)
-
-
-def _write(create: Callable[[str], IO[bytes]], contents: CourseContents) -> None:
-    personal = [name for name in PERSONAL_COLUMNS if any(getattr(each, name) for each in contents.roster)]
-    rows = [
-        [
-            student.id,
-            *(getattr(student, name) for name in personal),
-            *(
-                "absent" if student.id in contents.absent.get(exam, ()) else _mark_cell(marks.get(student.id))
-                for exam, marks in contents.marks.items()
-            ),
-        ]
-        for student in contents.roster
-    ]
-    with create(GRADES[0]) as file:
-        # Without a byte-order mark, so that any script finds the column "student".
-        file.write(csv_bytes(["student", *personal, *contents.marks], rows).removeprefix(b"\xef\xbb\xbf"))
-    with create(SUBMISSIONS[1]) as file, gzip.GzipFile("", "wb", 5, file, mtime=0) as lines:
-        lines.writelines(map(submission_line, contents.submissions))
-    if first := next(runs := iter(contents.runs), None):
-        with create(RUNS[1]) as file, gzip.GzipFile("", "wb", 5, file, mtime=0) as lines:
-            lines.writelines(map(run_line, chain([first], runs)))
-    for name, data in contents.exercises.items():
-        with create(f"{EXERCISES}/{name}") as file:
-            file.write(data)
-    if contents.plan is not None:
-        plan = contents.plan.model_copy(update={"version": VERSION}).model_dump_json(
-            indent=2, exclude_none=True
-        )
-        with create(PLAN) as file:
-            file.write(plan.encode() + b"\n")
-
-
-def _mark_cell(mark: MarkInterval | float | None) -> float | str | None:
-    if not isinstance(mark, MarkInterval):
-        return mark
-    return mark.low if mark.low == mark.high else f"{mark.low!r} to {mark.high!r}"
