@@ -32,7 +32,8 @@ def evaluate(
     parts = {} if test_score is None else {"tests": test_score}
     if not files:
         return Evaluation(parts=parts)
-    sources = program.in_use(case.code for case in criteria.cases)
+    data_files = {name: data for case in criteria.cases for name, data in case.files.items()}
+    sources = program.in_use((case.code for case in criteria.cases), criteria.data_files | data_files)
     source = "\n".join(sources.values())
     language = language_named(criteria.language)
     advice = []

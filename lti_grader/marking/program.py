@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
+from posixpath import basename, dirname
 from typing import NamedTuple
 
 from lti_grader.languages import PYTHON, Language, language_of_file
 from lti_grader.marking.criteria import is_plain_path
+from lti_grader.marking.linking import linked, symbols_of
 from lti_grader.metrics.trees.program import has_entry_point
 
 _CODING_LINE = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
-_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import)\b(.*)", re.MULTILINE)
+_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import)\b([^#\n]*)", re.MULTILINE)
 
 
 class Program(NamedTuple):
@@ -32,20 +34,50 @@ class Program(NamedTuple):
         """What the student called this file."""
         return self.root + (self.handed_in_as if name == self.main else name)
 
-    def in_use(self, tests: Iterable[str]) -> dict[str, str]:
-        """What the main file and the tests import, then the main file. Spare files count for nothing."""
-        if self.language.grammar:
-            # All of them are compiled together.
-            return {name: self.files[name] for name in sorted(self.files, key=self.main.__eq__)}
+    def in_use(self, tests: Iterable[str], data_files: Mapping[str, bytes] = {}) -> dict[str, str]:
+        """What the main file, the tests and the teacher's files lead to, then the main file.
+
+        Spare files count for nothing.
+        """
+        tests = list(filter(None, tests))
+        if not self.language.grammar:
+            return self._imported([*tests, *self.given(data_files).values()])
+        started, called = self.joined(data_files), self.joined(data_files, is_called=True)
+        used = linked(called.files, called.main, tests, self.language) if tests else {}
+        if not tests or started.main != called.main:
+            used |= linked(started.files, started.main, (), self.language)
+        return {name: self.files[name] for name in sorted(self.files, key=self.main.__eq__) if name in used}
+
+    def _imported(self, callers: list[str]) -> dict[str, str]:
         found = {self.files[self.main]: self.main}
-        pending = [self.files[self.main], *tests]
+        pending = [(self.main, self.files[self.main]), *(("", code) for code in callers)]
         while pending:
-            words = _imported_words(pending.pop())
-            for name, text in self.files.items():
-                if text not in found and name.endswith(".py") and _module_name(name) in words:
-                    found[text] = name
-                    pending.append(text)
+            importer, source = pending.pop()
+            for name in _modules_among(self.files, _imported_words(source), importer):
+                if self.files[name] not in found:
+                    found[self.files[name]] = name
+                    pending.append((name, self.files[name]))
         return {self.own_name(name): text for text, name in reversed(found.items())}
+
+    def given(self, data_files: Mapping[str, bytes]) -> dict[str, str]:
+        """The source files among the teacher's data that the student has none of."""
+        own_names = set(map(basename, self.files))
+        return {
+            name: content.decode("utf-8-sig", errors="replace")
+            for name, content in data_files.items()
+            if language_of_file(name, self.language) is self.language and basename(name) not in own_names
+        }
+
+    def joined(self, data_files: Mapping[str, bytes], *, is_called: bool = False) -> "Program":
+        """With the teacher's compiled files. One with a `main` drives a program that has none."""
+        main, files = self.main, dict(self.files)
+        for name, text in self.given(data_files).items():
+            if has_entry_point(text, self.language):
+                if is_called or has_entry_point(files[main], self.language):
+                    continue
+                main = name
+            files[name] = text
+        return self._replace(files=files, main=main)
 
     def encoded(self) -> dict[str, bytes]:
         """The files in UTF-8, whatever encoding their first lines declare."""
@@ -55,6 +87,18 @@ class Program(NamedTuple):
 
 def _imported_words(source: str) -> set[str]:
     return set(re.findall(r"\w+", " ".join(_IMPORT_LINE.findall(source))))
+
+
+def _modules_among(files: Iterable[str], words: set[str], importer: str) -> list[str]:
+    """The files that imports with these words can mean. A namesake in another folder is a last resort."""
+    named = [name for name in files if name.endswith(".py") and _module_name(name) in words]
+    folders = {name: dirname(name.removesuffix("/__init__.py")) for name in named}
+    near = [
+        name
+        for name, folder in folders.items()
+        if folder in ("", dirname(importer)) or basename(folder) in words
+    ]
+    return near + [name for name in named if _module_name(name) not in map(_module_name, near)]
 
 
 def _module_name(path: str) -> str:
@@ -106,7 +150,7 @@ def arrange(
 def _compiled_together(
     files: dict[str, str], filename: str, language: Language
 ) -> tuple[str, dict[str, str]]:
-    """The main file, and all that goes with it: not other programs, nor spare copies, which would clash."""
+    """The main file, and all that could go with it, which other programs cannot in most languages."""
     files = {name: text for name, text in files.items() if language_of_file(name, language) is language}
     units = [name for name in files if not name.endswith(language.header_suffixes)]
     programs = {name for name in units if has_entry_point(files[name], language)}
@@ -118,13 +162,12 @@ def _compiled_together(
     def unlikeliness(name: str) -> tuple[bool, ...]:
         base = PurePosixPath(name).name.lower()
         named = (name != filename, base != filename.lower(), base != language.filename.lower())
-        return (name not in programs, *named, "test" in name.lower(), name in used, "/" in name)
+        is_broken = len(programs or units) > 1 and symbols_of(files[name], language).is_broken
+        return (name not in programs, *named, "test" in name.lower(), name in used, "/" in name, is_broken)
 
     main = min(units, key=unlikeliness, default=filename)
     kept = {main: files.get(main, "")}
-    for name, text in files.items():
-        if name not in units or (text not in kept.values() and (name not in programs or name in used)):
-            kept[name] = text
+    kept |= {name: text for name, text in files.items() if language.has_many_mains or name not in programs}
     folders = {folder for name in kept for folder in _folders(name)}
     return main, {name: text for name, text in kept.items() if name == main or name not in folders}
 

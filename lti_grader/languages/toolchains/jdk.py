@@ -123,26 +123,9 @@ def _method(number: int, call: Call) -> str:
     return f"{head} {{ {call.statements}\n{value} }}"
 
 
-def _needed(project: Project) -> dict[str, str]:
-    """The files whose classes the main file or a call leads to. As in an IDE, the rest need not compile."""
-    spare = {
-        name: {basename(name).removesuffix(".java"), *(one.name for one in _types(text))}
-        for name, text in project.files.items()
-        if name != project.main and "import org.junit" not in text
-    }
-    needed, pending = {project.main}, [project.files[project.main], *map(" ".join, project.calls)]
-    while pending:
-        words = set(re.findall(r"\w+", pending.pop()))
-        for name in [name for name, classes in spare.items() if classes & words]:
-            del spare[name]
-            needed.add(name)
-            pending.append(project.files[name])
-    return {name: text for name, text in project.files.items() if name in needed}
-
-
 def _buildable(project: Project) -> dict[str, str]:
-    """The files that are needed, with chance drawn from the run's seed. No line moves."""
-    files = _needed(project)
+    """The files, with chance drawn from the run's seed. No line moves."""
+    files = dict(project.files)
     if not any(one.name in ("Random", "Math") for text in files.values() for one in _types(text)):
         files = {name: _replaced(_CHANCE, text, _SEEDED) for name, text in files.items()}
     packages = {found[1] if (found := _PACKAGE.search(_code(text))) else "" for text in files.values()}

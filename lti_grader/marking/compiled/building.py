@@ -11,6 +11,7 @@ from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Call, Project,
 from lti_grader.marking.compiled.calls import without_value
 from lti_grader.marking.compiled.tools import execute
 from lti_grader.marking.criteria import Criteria, Limits
+from lti_grader.marking.linking import linked
 from lti_grader.marking.sandbox import RunResult, Sandbox, SandboxUnavailable
 from lti_grader.marking.sandbox.inside.channel import WORK
 
@@ -79,7 +80,9 @@ def validate_build(criteria: Criteria) -> None:
 @lru_cache(maxsize=32)
 def build(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...] = ()) -> Build:
     """Kept, so that each test, and each line that is typed in a trial, finds the program ready."""
-    language, files = sources.language, dict(sources.files)
+    language = sources.language
+    tests = [f"{call.imports}\n{call.statements}{call.expression}" for call in calls]
+    files = linked(dict(sources.files), sources.main, tests, language)
     toolchain = language.toolchain
     assert toolchain
     standard = sources.standard or next(iter(toolchain.standards), "")

@@ -3,9 +3,8 @@
 import glob
 import re
 from collections.abc import Mapping
-from posixpath import basename
 
-from lti_grader.languages import Language, language_of_file
+from lti_grader.languages import Language
 from lti_grader.languages.toolchain import OWN_FOLDER
 from lti_grader.marking.compiled.building import Build, Sources, build, build_calls, validate_build
 from lti_grader.marking.compiled.calls import call_of
@@ -17,7 +16,6 @@ from lti_grader.marking.prompts import with_printed_prompts_marked
 from lti_grader.marking.sandbox import PythonJob, RunResult, Sandbox, SandboxBusy, SandboxUnavailable
 from lti_grader.marking.sandbox.jail import as_lines
 from lti_grader.messages import Message, msg
-from lti_grader.metrics.trees.program import has_entry_point
 
 
 def run_compiled(
@@ -74,19 +72,9 @@ def _start(
 
 
 def _sources(program: Program, case: Case, criteria: Criteria, kind: str) -> Sources:
-    """The student's files, and the source files among the teacher's data that the student has none of."""
-    language, main, files = program.language, program.main, dict(program.files)
-    own_names = set(map(basename, files))
-    for name, content in (criteria.data_files | case.files).items():
-        if language_of_file(name, language) is not language or basename(name) in own_names:
-            continue
-        text = content.decode("utf-8-sig", errors="replace")
-        if has_entry_point(text, language):
-            if has_entry_point(files[main], language) or kind == "call":
-                continue
-            main = name
-        files[name] = text
-    return Sources(language, tuple(files.items()), main, criteria.standard, tuple(criteria.flags))
+    whole = program.joined(criteria.data_files | case.files, is_called=kind == "call")
+    files = tuple(whole.files.items())
+    return Sources(program.language, files, whole.main, criteria.standard, tuple(criteria.flags))
 
 
 def is_pause(language: Language, source: str, line: int) -> bool:
