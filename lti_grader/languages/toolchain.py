@@ -23,6 +23,25 @@ class Call(NamedTuple):
     statements: str
     expression: str
     """What gives its value, if it has one."""
+    declares: frozenset[str] = frozenset()
+    """The names of its own variables."""
+
+    @property
+    def code(self) -> str:
+        return f"{self.statements} {self.expression}"
+
+
+class Names(NamedTuple):
+    """What some code defines, outside its functions."""
+
+    functions: frozenset[str] = frozenset()
+    """Without methods."""
+    classes: frozenset[str] = frozenset()
+    others: frozenset[str] = frozenset()
+
+    @property
+    def all(self) -> frozenset[str]:
+        return self.functions | self.classes | self.others
 
 
 class Project(NamedTuple):
@@ -33,6 +52,10 @@ class Project(NamedTuple):
     calls: Sequence[Call]
     standard: str
     flags: Sequence[str]
+    defined: Names = Names()
+    """By the files, if there are calls."""
+    asked: Names = Names()
+    """Those that the exercise asks for. In a call, any other name that the library has is the library's."""
 
 
 class Recipe(NamedTuple):
@@ -71,6 +94,8 @@ class Toolchain:
     """The pattern of a compiler's message. One whose text starts with `warning` stops nothing."""
     import_line: str = "(?!)"
     """The pattern of a line in a call that belongs at the top of a file."""
+    library_names: frozenset[str] = frozenset()
+    """Those by which calls show and compare answers. Only a reference can say that one is asked for."""
     no_value: str = "(?!)"
     """The pattern of what the compiler says of a call that ends in an expression with no value."""
     pause: str = "(?!)"

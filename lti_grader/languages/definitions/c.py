@@ -3,7 +3,8 @@
 from lti_grader.languages.grammar import Grammar, table
 from lti_grader.languages.lexicon import Lexicon, words
 from lti_grader.languages.record import Language
-from lti_grader.languages.toolchains.gcc import Dialect, gcc_toolchain
+from lti_grader.languages.toolchains.gcc import gcc_toolchain
+from lti_grader.languages.toolchains.gcc_calls import Dialect
 
 GRAMMAR = Grammar(
     module="tree_sitter_c",
@@ -78,9 +79,16 @@ GRAMMAR = Grammar(
     repairs={r"(?m)^(?=[ \t]*main[ \t]*\()(?<!int\n)(?<!void\n)": "int ", r"(?m)(?<=\S)[ \t]+$": ""},
 )
 
+_KEYWORDS = words(
+    "_Bool auto bool break case char const continue default do double else enum extern false float "
+    "for goto if inline int long register restrict return short signed sizeof static struct switch "
+    "true typedef union unsigned void volatile while"
+)
+
 DIALECT = Dialect(
     compiler="gcc",
     standards=("gnu17", "c89", "c99", "c11", "c17", "c2x", "gnu89", "gnu99", "gnu11", "gnu2x"),
+    keywords=_KEYWORDS,
     headers=table(
         {
             "stdio.h": "printf puts putchar scanf getchar fgets fopen sprintf snprintf stdin stdout",
@@ -92,6 +100,16 @@ DIALECT = Dialect(
             "assert.h": "assert",
         }
     ),
+    constants={
+        "NULL": "((void *) 0)",
+        "INT_MAX": "__INT_MAX__",
+        "INT_MIN": "(-__INT_MAX__ - 1)",
+        "LONG_MAX": "__LONG_MAX__",
+        "LONG_MIN": "(-__LONG_MAX__ - 1)",
+        "UINT_MAX": "(__INT_MAX__ * 2U + 1)",
+        "true": "1",
+        "false": "0",
+    },
 )
 
 _EXAMPLE = """\
@@ -115,13 +133,7 @@ LANGUAGE = Language(
     example=_EXAMPLE,
     editor_mode="cpp",
     aliases=("c",),
-    lexicon=Lexicon(
-        keywords=words(
-            "_Bool auto bool break case char const continue default do double else enum extern false float "
-            "for goto if inline int long register restrict return short signed sizeof static struct switch "
-            "true typedef union unsigned void volatile while"
-        )
-    ),
+    lexicon=Lexicon(keywords=_KEYWORDS),
     grammar=GRAMMAR,
     generated_folders=words("cmakefiles cmake-build-debug cmake-build-release"),
     build_output=words(

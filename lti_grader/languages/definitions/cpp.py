@@ -6,7 +6,8 @@ from lti_grader.languages.definitions.c import LANGUAGE as C
 from lti_grader.languages.grammar import Grammar, table
 from lti_grader.languages.lexicon import QUOTED, Lexicon, words
 from lti_grader.languages.record import Language
-from lti_grader.languages.toolchains.gcc import Dialect, gcc_toolchain
+from lti_grader.languages.toolchains.gcc import gcc_toolchain
+from lti_grader.languages.toolchains.gcc_calls import Dialect
 
 GRAMMAR = Grammar(
     module="tree_sitter_cpp",
@@ -81,6 +82,12 @@ GRAMMAR = Grammar(
 DIALECT = Dialect(
     compiler="g++",
     standards=("gnu++17", "c++11", "c++14", "c++17", "c++20", "gnu++11", "gnu++14", "gnu++20"),
+    keywords=C_DIALECT.keywords
+    | words(
+        "and catch class const_cast constexpr decltype delete dynamic_cast explicit friend mutable "
+        "namespace new noexcept not nullptr operator or private protected public reinterpret_cast "
+        "static_assert static_cast template this throw try typeid typename using virtual xor"
+    ),
     headers={
         **C_DIALECT.headers,
         **table(
@@ -95,6 +102,7 @@ DIALECT = Dialect(
             }
         ),
     },
+    constants={**C_DIALECT.constants, "NULL": "__null", "true": "true", "false": "false"},
     namespace="std",
 )
 
@@ -118,12 +126,7 @@ LANGUAGE = Language(
     editor_mode="cpp",
     aliases=("cpp", "c++"),
     lexicon=Lexicon(
-        keywords=C.lexicon.keywords
-        | words(
-            "and catch class const_cast constexpr decltype delete dynamic_cast explicit friend mutable "
-            "namespace new noexcept not nullptr operator or private protected public reinterpret_cast "
-            "static_assert static_cast template this throw try typeid typename using virtual xor"
-        ),
+        keywords=DIALECT.keywords,
         string=rf"""R"\( .*? (?: \)" | \Z ) | {QUOTED}""",
     ),
     grammar=GRAMMAR,

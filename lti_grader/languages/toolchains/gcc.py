@@ -1,14 +1,15 @@
 """Builds C and C++ with GCC."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from posixpath import basename, dirname, join, normpath
-from typing import NamedTuple
 
+from lti_grader.languages.lexicon import words
 from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Place, Project, Recipe, Toolchain
 from lti_grader.languages.toolchains import advice, support_files
+from lti_grader.languages.toolchains.gcc_calls import Dialect, calls_header
 
 _PROGRAM, _LIBRARY, _CALLS = (f"{OWN_FOLDER}/{name}" for name in ("program", "runtime.o", "calls.h"))
 _WRAPPED = ("main", "fflush", "freopen", "srand", "_ZNSt13random_device9_M_getvalEv")
@@ -33,20 +34,10 @@ _FLAG = (
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)"([^"\n]+)"', re.MULTILINE)
 # Visual Studio starts each file with one of these, which is seldom handed in.
 _PRECOMPILED = dict.fromkeys(("stdafx.h", "pch.h"), "stdio.h")
-_GUARDED = re.compile(r"^[ \t]*#[ \t]*(?:ifndef|pragma[ \t]+once)", re.MULTILINE)
 _KEY_PAUSE = re.compile(r"(^|[;{}])([ \t]*)_?getche?[ \t]*\([ \t]*\)(?=[ \t]*;)", re.MULTILINE)
 _WIDE_INPUT = re.compile(r"\b(?:wcin|f?wscanf|f?getw(?:c|s|char))\b")
 _VOID_MAIN = re.compile(r"\bvoid\s+main\s*\(")
 _C89 = re.compile(r"-ansi|-std=\w+(?:89|90)")
-
-
-class Dialect(NamedTuple):
-    compiler: str
-    standards: tuple[str, ...]
-    headers: Mapping[str, str]
-    """Those that a call need not include, by a name that they declare."""
-    namespace: str = ""
-    """That of those names."""
 
 
 def gcc_toolchain(dialect: Dialect) -> Toolchain:
@@ -62,6 +53,7 @@ def gcc_toolchain(dialect: Dialect) -> Toolchain:
         diagnostic=r"^(?:/\S+/ld: )?(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)? "
         r"(?!note:|  )(?:(?:fatal )?error: )?(?P<text>.+)",
         import_line=r"[ \t]*#[ \t]*include\b.*",
+        library_names=words("assert fabs printf putchar puts"),
         no_value=r"invalid use of void expression",
         compiler_advice=advice.GCC_ERRORS,
         crash_advice=advice.GCC_CRASHES,
@@ -85,8 +77,7 @@ def _recipe(dialect: Dialect, project: Project) -> Recipe:
     if _VOID_MAIN.search(whole) or (any(map(_C89.fullmatch, options)) and not _main_returns(whole)):
         environment["LTI_NO_STATUS"] = "1"
     if project.calls:
-        guarded = [name for name in headers if _GUARDED.search(files[name]) and '"' not in name]
-        files[_CALLS] = "\n".join(_calls(dialect, project, guarded, whole))
+        files[_CALLS] = calls_header(dialect, project, {name: files[name] for name in headers})
         files[project.main] += f'\n\n#include "{_CALLS}"\n'
     folders = dict.fromkeys([".", *(f"./{dirname(name)}" for name in headers)])
     command = [
@@ -117,30 +108,6 @@ def _portable(name: str, files: Mapping[str, str]) -> str:
     text = _INCLUDE.sub(found, files[name]).replace("<Windows.h>", "<windows.h>")
     # A key that nothing uses only holds the window open, and must not take a test's input.
     return _KEY_PAUSE.sub(r"\1\2(void) 0", text) if "conio.h" in text else text
-
-
-def _calls(dialect: Dialect, project: Project, headers: list[str], source: str) -> Iterator[str]:
-    """The lines of a header that ends the main file, where even its static functions are in reach."""
-    # The teacher's warnings are for the student's code.
-    yield "#pragma GCC system_header"
-    yield from (f'#include "{name}"' for name in headers)
-    yield from (call.imports for call in project.calls)
-    named = set(
-        re.findall(r"\w+", " ".join(call.statements + " " + call.expression for call in project.calls))
-    )
-    defined = re.findall(r"\b(?:class|struct)\s+(\w+)|\b(\w+)\s*\([^;{}()]*\)\s*\{", source)
-    borrowed = sorted(named.intersection(dialect.headers).difference(*defined))
-    yield from (f"#include <{dialect.headers[name]}>" for name in borrowed)
-    if any(call.expression for call in project.calls):
-        yield '#include "values.h"'
-    using = [f"using {dialect.namespace}::{name};" for name in borrowed if "." not in dialect.headers[name]]
-    for number, call in enumerate(project.calls, 1):
-        value = f"LTI_SHOW(({call.expression}\n));" if call.expression else ""
-        body = f"static void lti_call_{number}(void) {{ {' '.join(using)} {{ {call.statements}\n{value} }} }}"
-        yield f'#line 1 "lti-call-{number}"\n{body}'
-    yield '#line 1 "lti-calls"\n#ifdef __cplusplus\nextern "C"\n#endif\nvoid lti_call(int lti_number) {'
-    yield from (f"if (lti_number == {n}) lti_call_{n}();" for n in range(1, len(project.calls) + 1))
-    yield "}\n"
 
 
 def _origin(name: str, line: int) -> Place:

@@ -1,12 +1,13 @@
 """Builds and runs Java with a JDK."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
 from posixpath import basename
 from typing import NamedTuple
 
-from lti_grader.languages.lexicon import QUOTED, TRIPLE_QUOTED
+from lti_grader.languages.grammar import table
+from lti_grader.languages.lexicon import QUOTED, TRIPLE_QUOTED, words
 from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Call, Place, Project, Recipe, Toolchain
 from lti_grader.languages.toolchains import advice, support_files
 
@@ -28,6 +29,21 @@ _PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
 _OUTLINE = re.compile(r"[{};]|\bpublic\b|\b(?:class|interface|enum|record)\s+(\w+)|\bvoid\s+main\s*\(")
 _CHANCE = re.compile(r"(?<![\w.])(?:Math\.random\(\)|new (?:java\.util\.)?Random\(\))")
 _READS_IN_BULK = re.compile(r"\.(?:ready|available)\(\)|System\.in\.read\(\w")
+_CLASS_NAME = re.compile(r"(?<![\w.])[A-Z]\w*")
+_JUDGING = "Boolean Character Double Float Integer Long Math String StringBuilder System"
+_PACKAGES = table(
+    {
+        "lang": f"{_JUDGING} AssertionError Exception Object RuntimeException SuppressWarnings Throwable",
+        "util": "AbstractList AbstractMap ArrayDeque ArrayList Arrays Base64 BitSet Calendar Collection "
+        "Collections Comparator ConcurrentModificationException Currency Date Deque DoubleSummaryStatistics "
+        "EmptyStackException EnumMap EnumSet Enumeration Formatter GregorianCalendar HashMap HashSet "
+        "Hashtable IdentityHashMap InputMismatchException IntSummaryStatistics Iterator LinkedHashMap "
+        "LinkedHashSet LinkedList List ListIterator Locale Map NavigableMap NavigableSet "
+        "NoSuchElementException Objects Optional OptionalDouble OptionalInt OptionalLong PriorityQueue "
+        "Properties Queue Random Scanner Set SortedMap SortedSet Stack StringJoiner StringTokenizer TimeZone "
+        "Timer TreeMap TreeSet UUID Vector WeakHashMap",
+    }
+)
 
 
 class _Type(NamedTuple):
@@ -69,11 +85,14 @@ def _recipe(project: Project) -> Recipe:
     first_added, added = files[project.main].count("\n", 0, host.end) + 2, []
     if project.calls:
         has_usual_name = any(one.name == "Main" for text in files.values() for one in _types(text))
-        methods = [_method(number, call) for number, call in enumerate(project.calls, 1)]
+        methods = [_method(number, call, project) for number, call in enumerate(project.calls, 1)]
         if not has_usual_name:
             methods = [re.sub(r"\bMain(?=[.( ])", host.name, method) for method in methods]
         added = [number for number, method in enumerate(methods, 1) for _ in method.split("\n")]
-        imports = " ".join(["import java.util.*;", *(call.imports for call in project.calls)])
+        imports = " ".join(call.imports for call in project.calls)
+        if "java" in project.defined.all:
+            # It hides the packages, which only an import then reaches.
+            imports += " import java.util.*;"
         text, top = files[project.main], package.end() if package else 0
         # Inside the class, a call reaches private methods and needs no class name.
         files[project.main] = "".join(
@@ -99,7 +118,7 @@ def _recipe(project: Project) -> Recipe:
     release = [] if project.standard == _DEFAULT else ["--release", project.standard, "-Xlint:-options"]
     flags = [flag for flag in project.flags if flag != "-ea"]
     start = [
-        *("java", *_MACHINE, "-Xmx{memory_mb}m", *["-ea"] * bool(project.calls or "-ea" in project.flags)),
+        *("java", *_MACHINE, "-Xmx{memory_mb}m", *["-ea"] * ("-ea" in project.flags)),
         *(
             "-cp",
             f"{_LIBRARY}:{_CLASSES}",
@@ -117,17 +136,25 @@ def _recipe(project: Project) -> Recipe:
     )
 
 
-def _method(number: int, call: Call) -> str:
+def _method(number: int, call: Call, project: Project) -> str:
     value = f"lti.Launcher.show({call.expression}\n);" if call.expression else ""
     head = f'@SuppressWarnings("all") static void ltiCall{number}() throws Throwable'
-    return f"{head} {{ {call.statements}\n{value} }}"
+    return _with_full_names(f"{head} {{ {call.statements}\n{value} }}", call, project)
+
+
+def _with_full_names(code: str, call: Call, project: Project) -> str:
+    """No class or field of the student's can then stand in for the library's, and no import need be added."""
+    defined = project.defined.all
+    own = {*(project.asked.all & defined), *call.declares, *re.findall(r"\w+", call.imports)}
+    names = {name: f"java.{package}.{name}" for name, package in _PACKAGES.items() if name not in own}
+    return code if "java" in defined else _replaced(_CLASS_NAME, code, lambda name: names.get(name, name))
 
 
 def _buildable(project: Project) -> dict[str, str]:
     """The files, with chance drawn from the run's seed. No line moves."""
     files = dict(project.files)
     if not any(one.name in ("Random", "Math") for text in files.values() for one in _types(text)):
-        files = {name: _replaced(_CHANCE, text, _SEEDED) for name, text in files.items()}
+        files = {name: _replaced(_CHANCE, text, _SEEDED.__getitem__) for name, text in files.items()}
     packages = {found[1] if (found := _PACKAGE.search(_code(text))) else "" for text in files.values()}
     # A class in a package cannot use one in none, such as the teacher's.
     if (
@@ -135,7 +162,10 @@ def _buildable(project: Project) -> dict[str, str]:
         and len(packages) == 2
         and not any(f"{max(packages)}." in text for text in files.values())
     ):
-        files = {name: _replaced(_PACKAGE, text, {}) for name, text in files.items()}
+        files = {
+            name: _replaced(_PACKAGE, text, lambda line: "\n" * line.count("\n"))
+            for name, text in files.items()
+        }
     return files
 
 
@@ -146,11 +176,11 @@ _SEEDED = {
 }
 
 
-def _replaced(pattern: re.Pattern[str], source: str, replacements: Mapping[str, str]) -> str:
-    """Outside comments and strings. What has no replacement is dropped."""
+def _replaced(pattern: re.Pattern[str], source: str, replace: Callable[[str], str]) -> str:
+    """Outside comments and strings."""
     pieces, at = [], 0
     for found in pattern.finditer(_code(source)):
-        pieces += [source[at : found.start()], replacements.get(found[0], "\n" * found[0].count("\n"))]
+        pieces += [source[at : found.start()], replace(found[0])]
         at = found.end()
     return "".join([*pieces, source[at:]])
 
@@ -179,6 +209,7 @@ TOOLCHAIN = Toolchain(
     diagnostic=r"^(?P<file>[^:\n]+):(?P<line>\d+): (?:error: )?(?P<text>.+)"
     r"(?:\n.*\n *\^(?P<more>(?:\n  .+)*))?",
     import_line=r"[ \t]*import\s[\w.* ]+;[ \t]*",
+    library_names=words(f"{_JUDGING} Arrays Collections Objects"),
     no_value=r"'void' type not allowed here",
     pause=r"(?:\w+|new Scanner\(System\.in\))\.nextLine\(\);\s*(?://.*)?",
     compiler_advice=advice.JAVA_ERRORS,

@@ -9,6 +9,7 @@ from lti_grader.errors import UserError
 from lti_grader.languages import Language, language_named
 from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Call, Project, Recipe
 from lti_grader.marking.compiled.calls import without_value
+from lti_grader.marking.compiled.names import asked_for, defined_in
 from lti_grader.marking.compiled.tools import execute
 from lti_grader.marking.criteria import Criteria, Limits
 from lti_grader.marking.linking import linked
@@ -29,6 +30,9 @@ class Sources(NamedTuple):
     main: str
     standard: str
     flags: tuple[str, ...]
+    references: tuple[str, ...]
+    given: tuple[str, ...]
+    """The texts of the teacher's own among the files."""
 
 
 class Diagnostic(NamedTuple):
@@ -81,12 +85,17 @@ def validate_build(criteria: Criteria) -> None:
 def build(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...] = ()) -> Build:
     """Kept, so that each test, and each line that is typed in a trial, finds the program ready."""
     language = sources.language
-    tests = [f"{call.imports}\n{call.statements}{call.expression}" for call in calls]
+    tests = [f"{call.imports}\n{call.code}" for call in calls]
     files = linked(dict(sources.files), sources.main, tests, language)
     toolchain = language.toolchain
     assert toolchain
     standard = sources.standard or next(iter(toolchain.standards), "")
-    recipe = toolchain.recipe(Project(files, sources.main, calls, standard, sources.flags))
+    project = Project(files, sources.main, calls, standard, sources.flags)
+    if calls:
+        defined = defined_in(files.values(), language)
+        asked = asked_for(defined, sources.references, sources.given, language)
+        project = project._replace(defined=defined, asked=asked)
+    recipe = toolchain.recipe(project)
     library = _support(sandbox, language)
     run = _compile(sandbox, language, recipe, library)
     said = (run.stderr + run.stdout).replace(WORK, "").replace("‘", "'").replace("’", "'")

@@ -72,9 +72,17 @@ def _start(
 
 
 def _sources(program: Program, case: Case, criteria: Criteria, kind: str) -> Sources:
-    whole = program.joined(criteria.data_files | case.files, is_called=kind == "call")
-    files = tuple(whole.files.items())
-    return Sources(program.language, files, whole.main, criteria.standard, tuple(criteria.flags))
+    data_files = criteria.data_files | case.files
+    whole = program.joined(data_files, is_called=kind == "call")
+    return Sources(
+        program.language,
+        tuple(whole.files.items()),
+        whole.main,
+        criteria.standard,
+        tuple(criteria.flags),
+        tuple(one.text for one in criteria.references),
+        tuple(text for name, text in whole.files.items() if name not in program.files),
+    )
 
 
 def is_pause(language: Language, source: str, line: int) -> bool:

@@ -28,6 +28,7 @@ public final class Launcher {
     public static void main(String[] arguments) throws IOException {
         connect();
         String call = System.getenv("LTI_CALL");
+        if (call != null) ClassLoader.getSystemClassLoader().setDefaultAssertionStatus(true);
         try {
             Class<?> program = Class.forName(arguments[0]);
             if (call == null) {

@@ -4,9 +4,11 @@
  * So those with everyday names, such as read and write, are reached as system calls.
  */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdio_ext.h>
@@ -184,7 +186,12 @@ static void crashed(int number, siginfo_t *details, void *context) {
     _exit(128 + number);
 }
 
-/* Calls. values.h chooses among these. */
+/* Calls */
+
+/* The library's function, though the student has one of its name. The maths library leads on to the rest. */
+void *lti_library(const char *name) { return dlsym(dlopen(LIBM_SO, RTLD_LAZY), name); }
+
+/* values.h chooses among these. */
 
 void lti_value_start(void) {
     has_value = 1;

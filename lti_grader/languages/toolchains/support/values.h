@@ -20,18 +20,26 @@ void lti_show_pointer(const void *);
 
 static void lti_take(int unused, ...) {}
 
+/* LTI_SHOW is used where a student's `#define int long long` may hold, so it names no type by a keyword. */
+typedef char lti_char;
+typedef signed char lti_signed_char;
+typedef unsigned char lti_unsigned_char;
+typedef short lti_short;
+typedef unsigned short lti_unsigned_short;
+
 /* Passing the value to a function first gives the error by which one of type void is known. */
 #define LTI_SHOW(expression) __extension__ ({ \
     if (0) lti_take(0, expression); \
     __auto_type lti_value = expression; \
     lti_value_start(); \
     _Generic(lti_value, \
-        char: lti_show_char, float: lti_show_float, double: lti_show_double, long double: lti_show_double, \
-        _Bool: lti_show_signed, signed char: lti_show_signed, short: lti_show_signed, int: lti_show_signed, \
-        long: lti_show_signed, long long: lti_show_signed, unsigned char: lti_show_unsigned, \
-        unsigned short: lti_show_unsigned, unsigned: lti_show_unsigned, unsigned long: lti_show_unsigned, \
-        unsigned long long: lti_show_unsigned, char *: lti_show_text, const char *: lti_show_text, \
-        default: lti_show_pointer)(lti_value); \
+        lti_char: lti_show_char, lti_char *: lti_show_text, const lti_char *: lti_show_text, \
+        __typeof__(0.f): lti_show_float, __typeof__(0.): lti_show_double, __typeof__(0.L): lti_show_double, \
+        _Bool: lti_show_signed, lti_signed_char: lti_show_signed, lti_short: lti_show_signed, \
+        __typeof__(0): lti_show_signed, __typeof__(0L): lti_show_signed, __typeof__(0LL): lti_show_signed, \
+        lti_unsigned_char: lti_show_unsigned, lti_unsigned_short: lti_show_unsigned, \
+        __typeof__(0U): lti_show_unsigned, __typeof__(0UL): lti_show_unsigned, \
+        __typeof__(0ULL): lti_show_unsigned, default: lti_show_pointer)(lti_value); \
     lti_value_end(); })
 
 #else
@@ -106,14 +114,14 @@ template <class T> void put(const T &object, rank<0>) { lti_show_pointer(&object
 
 template <class T> void show(const T &value) { lti::put(value, rank<5>()); }
 
-template <class T> void report(const T &value) {
+}
+
+template <class T> void lti_report(const T &value) {
     lti_value_start();
     lti::show(value);
     lti_value_end();
 }
 
-}
-
-#define LTI_SHOW(expression) lti::report(expression)
+#define LTI_SHOW(expression) lti_report(expression)
 
 #endif
