@@ -254,3 +254,29 @@ def test_errors_inside_the_library_are_not_shown_beside_the_students_own(sandbox
 def test_an_error_in_a_project_names_its_file_as_the_editor_does(sandbox, key, name):
     problem = run_trial(sandbox, *prepared(key, {name: "\nint a = ;"})).problem
     assert (problem.filename, problem.line) == (name, 2)
+
+
+ONE_BUILD = {
+    "c": '#include <stdio.h>\nvoid hi(void) { puts("hi"); }\nint main(void) { puts("3"); }',
+    "cpp": '#include <cstdio>\nvoid hi() { puts("hi"); }\nint main() { puts("3"); }',
+    "java": 'public class Main { static void hi() { System.out.print("hi"); } }\n'
+    "class Start { public static void main(String[] a) { assert false; System.out.print(3); } }",
+}
+
+
+@pytest.mark.parametrize("key", ["c", "cpp", pytest.param("java", marks=pytest.mark.slow)])
+def test_an_attempt_is_compiled_once_and_once_more_for_its_hidden_calls(sandbox, key):
+    shown = [SUM, call("hi();" if key == "java" else "hi()", stdout="hi")]
+    shown.append(call("1 + 1", returns="2", files={"data.txt": b"1"}))
+    builds = build.cache_info().misses
+    assert failures(run_cases(sandbox, *prepared(key, ONE_BUILD[key], shown))) == []
+    assert build.cache_info().misses == builds + 1
+    cases = [*shown, call("2 + 2", returns="4", hidden=True), Case(name="unseen", stdout="3", hidden=True)]
+    assert failures(run_cases(sandbox, *prepared(key, ONE_BUILD[key], cases))) == []
+    assert build.cache_info().misses == builds + 2
+
+
+def test_a_file_that_only_a_call_needs_costs_the_other_tests_nothing(sandbox):
+    files = {"main.c": ONE_BUILD["c"], "extra.c": "int extra(void) { return oops; }"}
+    run, called = run_cases(sandbox, *prepared("c", files, [SUM, call("extra()", returns="1")]))
+    assert (run.passed, called.problem.filename) == (True, "extra.c")

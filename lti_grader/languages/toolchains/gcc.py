@@ -54,7 +54,6 @@ def gcc_toolchain(dialect: Dialect) -> Toolchain:
         r"(?!note:|  )(?:(?:fatal )?error: )?(?P<text>.+)",
         import_line=r"[ \t]*#[ \t]*include\b.*",
         library_names=words("assert fabs printf putchar puts"),
-        no_value=r"invalid use of void expression",
         compiler_advice=advice.GCC_ERRORS,
         crash_advice=advice.GCC_CRASHES,
     )

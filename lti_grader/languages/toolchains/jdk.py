@@ -80,7 +80,7 @@ def _recipe(project: Project) -> Recipe:
     files = _buildable(project)
     own = _types(files[project.main]) or [_Type("Main", False, False, len(files[project.main]))]
     host = min(own, key=lambda one: (not one.is_public, not one.has_main))
-    entry = host if project.calls else next((one for one in own if one.has_main), host)
+    entry = next((one for one in own if one.has_main), host)
     package = _PACKAGE.search(_code(files[project.main]))
     first_added, added = files[project.main].count("\n", 0, host.end) + 2, []
     if project.calls:
@@ -119,12 +119,8 @@ def _recipe(project: Project) -> Recipe:
     flags = [flag for flag in project.flags if flag != "-ea"]
     start = [
         *("java", *_MACHINE, "-Xmx{memory_mb}m", *["-ea"] * ("-ea" in project.flags)),
-        *(
-            "-cp",
-            f"{_LIBRARY}:{_CLASSES}",
-            "lti.Launcher",
-            f"{package[1]}.{entry.name}" if package else entry.name,
-        ),
+        *("-cp", f"{_LIBRARY}:{_CLASSES}", "lti.Launcher"),
+        *(f"{package[1]}.{one.name}" if package else one.name for one in (entry, host)),
     ]
     return Recipe(
         {path: files[name] for path, name in names.items()},

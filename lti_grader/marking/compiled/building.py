@@ -148,6 +148,12 @@ def build_calls(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> 
     return settled
 
 
+def build_main(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> Build:
+    """The program for input and output tests: the one that has these calls too, if any of them compiles."""
+    working = (built for built, _ in build_calls(sandbox, sources, calls).values() if not built.error)
+    return next(working, None) or build(sandbox, sources)
+
+
 @lru_cache(maxsize=16)
 def _support(sandbox: Sandbox, language: Language) -> Mapping[str, bytes]:
     assert language.toolchain

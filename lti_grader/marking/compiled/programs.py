@@ -5,8 +5,15 @@ import re
 from collections.abc import Mapping
 
 from lti_grader.languages import Language
-from lti_grader.languages.toolchain import OWN_FOLDER
-from lti_grader.marking.compiled.building import Build, Sources, build, build_calls, validate_build
+from lti_grader.languages.toolchain import OWN_FOLDER, Call
+from lti_grader.marking.compiled.building import (
+    Build,
+    Sources,
+    build,
+    build_calls,
+    build_main,
+    validate_build,
+)
 from lti_grader.marking.compiled.calls import call_of
 from lti_grader.marking.compiled.protocol import MARKS_KB, with_records
 from lti_grader.marking.compiled.tools import execute
@@ -26,11 +33,11 @@ def run_compiled(
     validate_build(criteria)
     environment = {} if job.seed is None else {"LTI_SEED": str(job.seed)}
     if job.kind == "call":
-        # A program can read itself, so no hidden call is built into one whose output a student sees.
-        alike = [one for one in [*criteria.cases, case] if one.kind == "call" and one.hidden == case.hidden]
-        calls = tuple(dict.fromkeys(call_of(one, language) for one in alike if one.files == case.files))
+        calls = _calls_beside(case, program, criteria, hidden=case.hidden)
         built, number = build_calls(sandbox, sources, calls)[call_of(case, language)]
         environment["LTI_CALL"] = str(number)
+    elif job.kind == "io" and sources == _sources(program, case, criteria, "call"):
+        built = build_main(sandbox, sources, _calls_beside(case, program, criteria, hidden=False))
     else:
         built = build(sandbox, sources)
     if built.error:
@@ -47,6 +54,14 @@ def run_compiled(
     written = [["file", name, content.decode(errors="replace")] for name, content in run.attachments.items()]
     stdout = with_printed_prompts_marked(run.stdout, "\n".join(text for _, text in sources.files))
     return run._replace(stdout=stdout, report=run.report + written, attachments={})
+
+
+def _calls_beside(case: Case, program: Program, criteria: Criteria, *, hidden: bool) -> tuple[Call, ...]:
+    """A program can read itself, so no hidden call is built into one whose output a student sees."""
+    given = program.given(case.files)
+    alike = [one for one in [*criteria.cases, case] if one.kind == "call" and one.hidden == hidden]
+    calls = (call_of(one, program.language) for one in alike if program.given(one.files) == given)
+    return tuple(dict.fromkeys(calls))
 
 
 def _start(

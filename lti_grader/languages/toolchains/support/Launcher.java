@@ -25,12 +25,13 @@ public final class Launcher {
     private static PrintStream screen;
     private static boolean hasValue, isSeedUsed;
 
+    /** Its arguments are the class that has main, and the one that has the calls. */
     public static void main(String[] arguments) throws IOException {
         connect();
         String call = System.getenv("LTI_CALL");
         if (call != null) ClassLoader.getSystemClassLoader().setDefaultAssertionStatus(true);
         try {
-            Class<?> program = Class.forName(arguments[0]);
+            Class<?> program = Class.forName(arguments[call == null ? 0 : 1]);
             if (call == null) {
                 start(program);
                 return;

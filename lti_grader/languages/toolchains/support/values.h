@@ -18,8 +18,6 @@ void lti_show_pointer(const void *);
 
 #ifndef __cplusplus
 
-static void lti_take(int unused, ...) {}
-
 /* LTI_SHOW is used where a student's `#define int long long` may hold, so it names no type by a keyword. */
 typedef char lti_char;
 typedef signed char lti_signed_char;
@@ -27,12 +25,17 @@ typedef unsigned char lti_unsigned_char;
 typedef short lti_short;
 typedef unsigned short lti_unsigned_short;
 
-/* Passing the value to a function first gives the error by which one of type void is known. */
+/* An expression of type void gives one of these. */
+typedef struct { char unused; } lti_nothing;
+static const lti_nothing lti_no_value;
+static void lti_show_nothing(lti_nothing unused) { lti_show_word("None"); }
+
 #define LTI_SHOW(expression) __extension__ ({ \
-    if (0) lti_take(0, expression); \
-    __auto_type lti_value = expression; \
+    __auto_type lti_value = __builtin_choose_expr( \
+        __builtin_types_compatible_p(__typeof__(((void) 0, expression)), void), \
+        (expression, lti_no_value), expression); \
     lti_value_start(); \
-    _Generic(lti_value, \
+    _Generic(lti_value, lti_nothing: lti_show_nothing, \
         lti_char: lti_show_char, lti_char *: lti_show_text, const lti_char *: lti_show_text, \
         __typeof__(0.f): lti_show_float, __typeof__(0.): lti_show_double, __typeof__(0.L): lti_show_double, \
         _Bool: lti_show_signed, lti_signed_char: lti_show_signed, lti_short: lti_show_signed, \
@@ -116,12 +119,15 @@ template <class T> void show(const T &value) { lti::put(value, rank<5>()); }
 
 }
 
-template <class T> void lti_report(const T &value) {
+/* An expression of type void cannot be an argument, so it takes the built-in comma and reports nothing. */
+struct lti_report {};
+
+template <class T> void operator,(const T &value, lti_report) {
     lti_value_start();
     lti::show(value);
     lti_value_end();
 }
 
-#define LTI_SHOW(expression) lti_report(expression)
+#define LTI_SHOW(expression) (expression, lti_report())
 
 #endif
