@@ -44,7 +44,8 @@ def let_pass(site, assignment_id, minutes):
                 setattr(row, name, moment - timedelta(minutes=minutes))
 
     with site.database.write() as db:
-        move(db.get_one(Assignment, assignment_id), "opens_at", "due_at", "closes_at", "timers_end_at")
+        assignment = db.get_one(Assignment, assignment_id)
+        move(assignment, "opens_at", "due_at", "closes_at", "timers_end_at", "make_ups_end_at")
         for timer in db.scalars(select(Timer).filter_by(assignment_id=assignment_id)):
             move(timer, "started_at", "seen_at", "stopped_at")
         for own in db.scalars(select(Accommodation).filter_by(assignment_id=assignment_id)):

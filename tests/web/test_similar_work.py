@@ -21,8 +21,10 @@ from lti_grader.jobs.runner import run_owed
 from lti_grader.messages import msg
 from lti_grader.services import changes
 from lti_grader.services.similarity import comparing, pairs
+from tests.services.cohorts.test_past_terms import start_new_term
 from tests.support.browser import PHONE, accessibility_faults
 from tests.support.copying import DISGUISED, HONEST, ORIGINAL
+from tests.support.forms import form_in
 from tests.support.marking import text_of
 from tests.support.site import on_each_database
 
@@ -147,16 +149,49 @@ def test_a_new_upload_is_the_only_one_read_and_scored(lab, monkeypatch):
     assert (list(filter(None, read)), len(scored)) == ([DISGUISED], 1)
 
 
-def test_a_dismissal_outlasts_new_attempts_and_can_be_undone(lab, visit):
-    bo = lab.hand_in("Bo", DISGUISED)
+PADDED = ORIGINAL + "import os\nprint(sorted({width, noise}, key=abs)[::-1], sep=os.linesep)\n"
+
+
+def test_a_dismissal_outlasts_work_that_is_no_closer_and_can_be_undone(lab, visit):
+    bo = lab.hand_in("Bo", PADDED)
     (pair,) = lab.compare()
     teacher, url = visit(lab.room.teacher), f"{lab.url}/pairs/{pair.id}/dismissal"
     teacher.post(url)
-    lab.hand_in(bo, ORIGINAL)
-    assert [(one.id, one.score) for one in lab.compare()] == [(pair.id, 1)]
-    assert "Ada" not in text_of(teacher.get(lab.url))
+    for newcomers in (0, 1, 3):
+        lab.hand_in(bo, PADDED + f"# Version {newcomers}\n")
+        for number in range(newcomers):
+            # The padding becomes common, so the very same programs score higher than they did.
+            lab.hand_in(f"Late {number}", HONEST[0][:17] + PADDED.removeprefix(ORIGINAL))
+        lab.compare()
+        assert "Ada" not in text_of(teacher.get(lab.url))
     teacher.post(url, data={"restore": "yes"})
     assert "Ada and Bo" in text_of(teacher.get(lab.url))
+
+
+@pytest.mark.parametrize("newcomers", [0, 3])
+def test_a_dismissed_pair_returns_with_a_closer_copy(lab, visit, newcomers):
+    bo = lab.hand_in("Bo", PADDED)
+    (pair,) = lab.compare()
+    teacher, url = visit(lab.room.teacher), f"{lab.url}/pairs/{pair.id}"
+    old_page = form_in(teacher, url, "Dismiss the pair")
+    form_in(teacher, url, "Dismiss the pair").send()
+    lab.hand_in(bo, ORIGINAL)
+    for number in range(newcomers):
+        lab.hand_in(f"Late {number}", f"print({number})\n")
+    assert [(one.id, one.score) for one in lab.compare()] == [(pair.id, 1)]
+    assert "later work is more alike" in text_of(teacher.get(url))
+    old_page.send()
+    assert "Ada and Bo" in text_of(teacher.get(lab.url))
+
+
+def test_last_terms_pair_can_be_read_and_exported(lab, visit):
+    bo = lab.hand_in("Bo", DISGUISED)
+    (pair,) = lab.compare()
+    teacher, url = visit(lab.room.teacher), f"{lab.url}/pairs/{pair.id}"
+    start_new_term(lab.room, teacher, "Spring")
+    assert url in teacher.get(f"{lab.room.url}/students/{bo.id}").text
+    assert "Handed in first by Ada" in form_in(teacher, url, "Export as one file").send().text
+    assert teacher.post(f"{url}/dismissal").status_code == 404
 
 
 def test_a_student_with_a_pair_is_not_said_to_resemble_others_less_than_is_usual():

@@ -32,6 +32,8 @@ class Assignment(Numbered):
     """Set where it is an exam."""
     timers_end_at: Mapped[datetime | None]
     """When the exam's last timer runs out, or ran out."""
+    make_ups_end_at: Mapped[datetime | None]
+    """When the last make-up ends for which the exam's marks are held."""
     published: Mapped[bool] = mapped_column(default=False)
     """Whether the whole class may open it while it has no activity."""
     opens_untested: Mapped[bool] = mapped_column(default=False)
@@ -66,11 +68,21 @@ class Assignment(Numbered):
         return max((deadline(end) for end in ends if end), default=None)
 
     @property
-    def held_until(self) -> datetime | None:
-        """When students get their marks: the teacher's date, but never before an exam's hold ends."""
-        wait = timedelta(minutes=(self.exam_rules or {}).get("minutes_held", 0))
-        after_exam = self.exam_ends_at and self.exam_ends_at + wait
+    def held_for_class_until(self) -> datetime | None:
+        """The teacher's date, but never before the hold that follows the class's sitting ends."""
+        after_exam = self.exam_ends_at and self.exam_ends_at + self._hold_after_exam
         return max(filter(None, (self.marks_held_until, after_exam)), default=None)
+
+    @property
+    def held_until(self) -> datetime | None:
+        """When students get their marks."""
+        last_make_up = self.make_ups_end_at if self.is_exam else None
+        after_make_ups = last_make_up and deadline(last_make_up) + self._hold_after_exam
+        return max(filter(None, (self.held_for_class_until, after_make_ups)), default=None)
+
+    @property
+    def _hold_after_exam(self) -> timedelta:
+        return timedelta(minutes=(self.exam_rules or {}).get("minutes_held", 0))
 
 
 class Exercise(Numbered):

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from lti_grader.db.base import Base, Json, Numbered, owned_by, refers_to
@@ -50,3 +50,5 @@ class ExamAbsence(Base):
 
     exam_id: Mapped[int] = owned_by("exams", primary_key=True)
     member_id: Mapped[int] = owned_by("members", primary_key=True, index=True)
+    follows_zero: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It stands for a zero in the exam's assignment, and ends with it. Otherwise staff recorded it."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index, text
+from sqlalchemy import Index, false, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from lti_grader.db.base import Numbered, now, owned_by, refers_to
@@ -26,6 +26,8 @@ class FollowUp(Numbered):
     at: Mapped[datetime] = mapped_column(default=now)
     step: Mapped[str]
     note: Mapped[str] = mapped_column(default="")
+    by_mailing: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It came of writing to everyone. The steps of one message share their author and time."""
     # How the student stood at the time, to tell later whether things got worse.
     fail_chance: Mapped[float | None]
     progress: Mapped[float | None]

@@ -44,3 +44,5 @@ class SimilarPair(Numbered):
     score: Mapped[float]
     dismissed_at: Mapped[datetime | None]
     dismissed_by_id: Mapped[int | None] = refers_to("members")
+    returned_at: Mapped[datetime | None]
+    """When later work, more alike than what was dismissed, last put it back in the list."""

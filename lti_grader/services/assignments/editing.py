@@ -17,7 +17,7 @@ from lti_grader.deadlines import Dates
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
-from lti_grader.services.assignments import deletion, marks
+from lti_grader.services.assignments import deletion, make_ups, marks
 from lti_grader.services.assignments.rules import dates_for
 
 
@@ -151,6 +151,7 @@ def accommodate_all(
             audit.record(db, assignment.cohort.course_id, actor, event, member_id=member_id, **changed)
             moved.append(member_id)
     if moved:
+        make_ups.update_hold(db, assignment)
         marks.refresh(db, assignment, moved)
         changes.students_changed(db, assignment.cohort, moved)
     return len(moved)

@@ -12,7 +12,7 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.deadlines import Dates
-from lti_grader.services.assignments import timers
+from lti_grader.services.assignments import anonymity, timers
 from lti_grader.services.assignments.availability import Unavailability, unavailable_assignments
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.rules import dates_for, is_held
@@ -112,7 +112,7 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
     people = select(Member.id, Member.name, Member.key, Member.section).where(
         Member.studies_in(assignment.cohort_id)
     )
-    rows = []
+    rows, hidden = [], anonymity.hides_names(db, assignment)
     for member_id, name, key, section in db.execute(people):
         # Someone who enrolled between the two queries is in the next view.
         if mark := marks.get(member_id):
@@ -120,7 +120,7 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
             rows.append(
                 SubmissionRow(
                     member_id,
-                    name or key,
+                    anonymity.code_for(assignment, member_id) if hidden else name or key,
                     section,
                     mark.status,
                     len(mark.to_review),
@@ -147,10 +147,11 @@ def attempts_of(db: Session, assignment: Assignment, member: Member) -> Sequence
     return db.scalars(query.order_by(Attempt.submitted_at.desc().nulls_last(), Attempt.id.desc())).all()
 
 
-def students(db: Session, cohort: Cohort) -> list[tuple[int, str]]:
-    """The students' ids and names, for choosing one."""
-    query = select(Member.id, Member.name, Member.key).where(Member.studies_in(cohort.id))
-    return [(member_id, name or key) for member_id, name, key in db.execute(query.order_by(Member.name))]
+def students(db: Session, assignment: Assignment) -> list[tuple[int, str]]:
+    """The students' ids and what they are called in this assignment, for choosing one."""
+    naming = anonymity.naming(db, assignment)
+    found = db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id)))
+    return sorted(((one.id, naming(one)) for one in found), key=lambda one: one[1].casefold())
 
 
 def sections(db: Session, assignment: Assignment) -> list[str]:

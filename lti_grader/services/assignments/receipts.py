@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -17,7 +18,8 @@ from lti_grader.marking.manual import predates_rubric
 from lti_grader.marking.results import Evaluation
 from lti_grader.messages import Message, msg
 from lti_grader.metrics import Measurement, combine
-from lti_grader.services.assignments import evaluating, handing_in, timers
+from lti_grader.services.assignments import anonymity, evaluating, handing_in, timers
+from lti_grader.services.assignments.anonymity import FileAliases
 from lti_grader.services.assignments.measurements import measurement_of
 from lti_grader.services.assignments.rules import criteria_of, zone_of
 
@@ -44,6 +46,8 @@ class Receipt(NamedTuple):
     While marks are ``held``, a student's receipt has no evaluation, score or comment.
     """
 
+    authors: list[str]
+    aliases: FileAliases
     listings: list[Listing]
     measurement: Measurement | None
     is_measuring: bool
@@ -76,14 +80,18 @@ def receipt(db: Session, attempt: Attempt, viewer: Member, *, is_staff: bool) ->
     criteria = criteria_of(attempt.exercise)
     # Points that were given under another rubric would be shown out of the wrong totals.
     is_itemised = review and not predates_rubric(criteria.manual_rubric, review.points, review.score)
+    naming = anonymity.naming(db, assignment) if is_staff else attrgetter("label")
+    aliases = anonymity.file_aliases(db, attempt) if is_staff else FileAliases()
     return Receipt(
-        listings=_listings(files, review.line_comments if review else {}),
+        authors=list(map(naming, attempt.members)),
+        aliases=aliases,
+        listings=_listings(files, review.line_comments if review else {}, aliases),
         measurement=combine(measured) if measured and len(measured) == len(files) else None,
         is_measuring=len(measured) < len(files),
         backlog=evaluating.backlog(db, attempt),
         criteria=criteria,
         held=held,
-        evaluation=evaluation if is_staff or evaluation is None else evaluation.for_student(),
+        evaluation=evaluation and (aliases.evaluation(evaluation) if is_staff else evaluation.for_student()),
         score=result.score if result else None,
         days_late=days_late,
         penalty=window.policy.penalty(days_late),
@@ -109,18 +117,20 @@ def notebooks(files: Sequence[File]) -> dict[int, list[NotebookPart]]:
     return {file.id: notebook_parts(file.original or b"") for file in found}
 
 
-def _listings(files: Sequence[File], comments: dict[str, dict[str, str]]) -> list[Listing]:
+def _listings(
+    files: Sequence[File], comments: dict[str, dict[str, str]], aliases: FileAliases
+) -> list[Listing]:
     listings, shown = [], shown_texts(files)
     for file in files:
         if file.id not in shown:
-            listings.append(Listing(file.id, file.name, None, {}))
+            listings.append(Listing(file.id, aliases.path(file.name), None, {}))
             continue
         notes = defaultdict(list)
         for line, text in comments.get(file.name, {}).items():
             notes[int(line)].append(msg("Your teacher: %(comment)s", comment=text))
         for hint in hints(file.text, file.name):
             notes[hint.line].append(hint.message)
-        listings.append(Listing(file.id, file.name, file.text, dict(notes)))
+        listings.append(Listing(file.id, aliases.path(file.name), file.text, dict(notes)))
     return listings
 
 

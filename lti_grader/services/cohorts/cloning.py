@@ -1,5 +1,6 @@
 """Copying what a teacher set up, without anything that students did."""
 
+import secrets
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -13,6 +14,7 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import BankComment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.exams import Exam
+from lti_grader.db.tables.markers import MarkingPlan
 from lti_grader.services import changes
 from lti_grader.services.assignments import authoring
 
@@ -26,6 +28,7 @@ _NOT_COPIED = {
     "assignment_id",
     "published",
     "timers_end_at",
+    "make_ups_end_at",
     "assignees_read_at",
 }
 
@@ -55,8 +58,13 @@ def clone_assignment(
     copy.exercises = [clone(exercise) for exercise in original.exercises]
     copy.section_dates = [clone(dates) for dates in original.section_dates]
     _shift_assignment(copy, shift, _zone(cohort))
+    if original.exam_rules and original.exam_rules.get("access_code"):
+        # Whoever sat the original knows its code.
+        copy.exam_rules = original.exam_rules | {"access_code": _new_access_code()}
     db.add(copy)
     db.flush()
+    if (plan := db.get(MarkingPlan, original.id)) and plan.hides_names:
+        db.add(MarkingPlan(assignment_id=copy.id, hides_names=True))
     for source, target in zip(original.exercises, copy.exercises, strict=True):
         bank = db.scalars(select(BankComment).filter_by(exercise_id=source.id).order_by(BankComment.id))
         db.add_all([clone(comment, exercise_id=target.id) for comment in bank])
@@ -67,6 +75,11 @@ def clone_assignment(
         if exercise.draft is not None:
             outbox.owe(db, authoring.CHECK, exercise.id)
     return copy
+
+
+def _new_access_code() -> str:
+    """Of characters that nobody mistakes for each other on a board."""
+    return "".join(secrets.choice("acdefhjkmnprtwxy347") for _ in range(8))
 
 
 def shift_dates(db: Session, cohort: Cohort, shift: timedelta) -> None:

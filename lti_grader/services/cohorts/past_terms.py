@@ -10,14 +10,17 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamMark
+from lti_grader.db.tables.similarity import SimilarPair
 from lti_grader.errors import NotFound
 from lti_grader.services.assignments.grading import marks_of
 
+TermTable = type[Member | Assignment | Exercise | Attempt | SimilarPair]
 _COHORT_IDS = {
     Member: select(Member.cohort_id),
     Assignment: select(Assignment.cohort_id),
     Exercise: select(Assignment.cohort_id).join(Exercise),
     Attempt: select(Assignment.cohort_id).join(Exercise).join(Attempt),
+    SimilarPair: select(Assignment.cohort_id).join(Exercise).join(SimilarPair),
 }
 
 
@@ -38,9 +41,7 @@ def get(db: Session, course: Course, cohort_id: int) -> Cohort:
     return cohort
 
 
-def holding(
-    db: Session, course: Course, table: type[Member | Assignment | Exercise | Attempt], row_id: int
-) -> Cohort | None:
+def holding(db: Session, course: Course, table: TermTable, row_id: int) -> Cohort | None:
     """The course's archived term that has this row, if any."""
     archived = select(Cohort).filter_by(course_id=course.id).where(Cohort.archived_at.is_not(None))
     return db.scalar(archived.where(Cohort.id.in_(_COHORT_IDS[table].where(table.id == row_id))))

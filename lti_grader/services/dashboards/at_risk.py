@@ -6,10 +6,11 @@ from enum import StrEnum
 from statistics import median
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from lti_grader.assessment.results import Flag
+from lti_grader.db.base import now
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.estimates import Purpose, StoredAssessment, TrendPoint
 from lti_grader.db.tables.follow_ups import FollowUp, ReviewRequest, Step
@@ -50,6 +51,13 @@ class LastStep(NamedTuple):
     best_progress_since: float | None
 
 
+class Mailing(NamedTuple):
+    """One message to everyone on the list."""
+
+    at: datetime
+    students: int
+
+
 class AtRiskStudent(NamedTuple):
     student: StudentForecast
     last: LastStep | None
@@ -64,17 +72,17 @@ class AtRiskStudent(NamedTuple):
     @property
     def returned(self) -> bool:
         """Whether things have got worse since staff last dealt with it."""
-        now, then = self.student, self.last
+        today, then = self.student, self.last
         if then is None or then.step == Step.REOPENED or self.level == Level.FINE:
             return False
         # A note from week one, or from before the model, holds no figure that today's can be compared with.
-        first_figure = then.fail_chance is None and (then.progress is None or now.fail_chance is not None)
+        first_figure = then.fail_chance is None and (then.progress is None or today.fail_chance is not None)
         return (
-            _rise(then.fail_chance, now.fail_chance) >= WORSE_FAIL_CHANCE
-            or _rise(now.progress, then.progress) >= WORSE_PROGRESS
-            or _rise(now.progress, then.best_progress_since) >= WORSE_PROGRESS
+            _rise(then.fail_chance, today.fail_chance) >= WORSE_FAIL_CHANCE
+            or _rise(today.progress, then.progress) >= WORSE_PROGRESS
+            or _rise(today.progress, then.best_progress_since) >= WORSE_PROGRESS
             or (first_figure and self.level == Level.HIGH and _level(None, then.progress) != Level.HIGH)
-            or not set(now.flags or ()) <= set(then.flags)
+            or not set(today.flags or ()) <= set(then.flags)
         )
 
     @property
@@ -208,20 +216,44 @@ def follow_ups(db: Session, student: Member) -> Sequence[FollowUp]:
 
 def record(db: Session, cohort: Cohort, author: Member, student: Member, step: Step, note: str) -> None:
     """Record a follow-up step, with the student's present risk, progress and flags."""
-    record_all(db, author, class_list.students(db, cohort, only=student.id), step, note)
+    _record_all(db, author, class_list.students(db, cohort, only=student.id), step, note, by_mailing=False)
 
 
-def record_all(
-    db: Session, author: Member, students: Sequence[StudentForecast], step: Step, note: str
+def record_mailing(db: Session, author: Member, students: Sequence[StudentForecast], note: str) -> None:
+    """Record that one message contacts all of these students."""
+    _record_all(db, author, students, Step.CONTACTED, note, by_mailing=True)
+
+
+def last_mailing(db: Session, author: Member) -> Mailing | None:
+    query = select(FollowUp.at, func.count()).filter_by(author_id=author.id, by_mailing=True)
+    row = db.execute(query.group_by(FollowUp.at).order_by(FollowUp.at.desc())).first()
+    return Mailing(*row) if row else None
+
+
+def take_back_mailing(db: Session, author: Member, at: datetime) -> int:
+    """Leave its students as if the message had never been begun, and return how many they are."""
+    steps = delete(FollowUp).filter_by(author_id=author.id, by_mailing=True, at=at)
+    return len(db.scalars(steps.returning(FollowUp.id)).all())
+
+
+def _record_all(
+    db: Session,
+    author: Member,
+    students: Sequence[StudentForecast],
+    step: Step,
+    note: str,
+    *,
+    by_mailing: bool,
 ) -> None:
-    """Record the same step for several students."""
-    note = review_requests.clean_note(note)
+    note, at = review_requests.clean_note(note), now()
     db.add_all(
         FollowUp(
             member_id=one.id,
             author_id=author.id,
+            at=at,
             step=step,
             note=note,
+            by_mailing=by_mailing,
             fail_chance=one.fail_chance,
             progress=one.progress,
             flags=one.flags or [],

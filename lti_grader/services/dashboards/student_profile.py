@@ -17,6 +17,7 @@ from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.releases import Override
 from lti_grader.errors import NotFound
 from lti_grader.messages import msg
+from lti_grader.services.assignments import anonymity
 from lti_grader.services.assignments.availability import unavailable_assignments
 from lti_grader.services.assignments.exercise_scores import exercise_scores, homework_of
 from lti_grader.services.assignments.rules import dates_for, is_held
@@ -82,14 +83,15 @@ def exam_marks(db: Session, student: Member) -> list[tuple[Exam, ExamMark]]:
 
 
 def hand_ins(db: Session, cohort: Cohort, student: Member) -> list[AttemptRow]:
-    """A student's attempts, oldest first."""
+    """A student's attempts, oldest first, but for those at assignments that hide names."""
     names = exercise_names(db, cohort)
     query = (
         select(Attempt.id, Attempt.exercise_id, Attempt.submitted_at, TEST_SCORE)
         .join(Credit)
         .outerjoin(Result)
     )
-    query = query.where(Credit.member_id == student.id).order_by(
+    hidden = select(Exercise.id).where(Exercise.assignment_id.in_(anonymity.HIDING))
+    query = query.where(Credit.member_id == student.id, Attempt.exercise_id.not_in(hidden)).order_by(
         Attempt.submitted_at.nulls_first(), Attempt.id
     )
     numbers: dict[int, int] = {}

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Collection
 from enum import StrEnum
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
+from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.courses import lookup
@@ -66,13 +67,26 @@ def record(db: Session, exam: Exam, actor: Member, member_ids: Collection[int]) 
     return len(new)
 
 
+def follow_zeros(db: Session, exam: Exam, member_ids: set[int]) -> bool:
+    """Have these be the absences that stand for zeros, and say whether that is a change."""
+    stored = {row.member_id: row for row in db.scalars(select(ExamAbsence).filter_by(exam_id=exam.id))}
+    ended = [row for member_id, row in stored.items() if row.follows_zero and member_id not in member_ids]
+    for row in ended:
+        db.delete(row)
+    new = sorted(member_ids - stored.keys())
+    db.add_all(ExamAbsence(exam_id=exam.id, member_id=member_id, follows_zero=True) for member_id in new)
+    return bool(ended or new)
+
+
 def remove(db: Session, exam: Exam, actor: Member, member_id: int) -> bool:
     """Take back a recorded absence. False if there was none."""
     cohort = db.get_one(Cohort, exam.cohort_id)
     student = lookup.get(db, cohort, Member, member_id)
-    removed = delete(ExamAbsence).filter_by(exam_id=exam.id, member_id=student.id)
-    if not db.scalar(removed.returning(ExamAbsence.member_id)):
+    if (absence := db.get(ExamAbsence, (exam.id, student.id))) is None:
         return False
+    if absence.follows_zero and exam.assignment_id:
+        raise UserError("This absence stands for a zero in the exam's assignment. Take the zero back there.")
+    db.delete(absence)
     event = msg("Removed an absence from %(exam)s", exam=exam.title)
     audit.record(db, cohort.course_id, actor, event, member_id=member_id)
     changes.marks_changed(db, cohort, after=RETRAIN_AFTER_SECONDS)

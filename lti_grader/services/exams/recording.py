@@ -7,12 +7,12 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.base import now
-from lti_grader.db.database import upsert
 from lti_grader.db.tables.assignments import Assignment
+from lti_grader.db.tables.attempts import Mark
 from lti_grader.db.tables.courses import Member, Role
-from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
+from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.services import changes
-from lti_grader.services.assignments import timers
+from lti_grader.services.assignments import make_ups, timers
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.rules import is_held
 from lti_grader.services.exams import absences, sittings
@@ -26,6 +26,8 @@ def record(site: Site, assignment_id: int, progress: Callable[[int, int], None])
             return
         exam = db.scalar(select(Exam).filter_by(assignment_id=assignment.id))
         if assignment.is_exam:
+            # Starting, finishing, and changes to dates or sections all come by here.
+            make_ups.update_hold(db, assignment)
             exam = exam or _new_exam(db, assignment)
             if _copy_terms(assignment, exam) | _copy_marks(db, assignment, exam):
                 changes.marks_changed(db, assignment.cohort, after=absences.RETRAIN_AFTER_SECONDS)
@@ -34,6 +36,7 @@ def record(site: Site, assignment_id: int, progress: Callable[[int, int], None])
                     changes.exam_changed(db, assignment.id, after=(moment - now()).total_seconds())
         elif exam:
             exam.assignment_id = None
+            absences.follow_zeros(db, exam, set())
             if not _has_marks(db, exam):
                 sittings.remove(db, exam, None)
 
@@ -76,24 +79,29 @@ def _copy_terms(assignment: Assignment, exam: Exam) -> bool:
 
 
 def _copy_marks(db: Session, assignment: Assignment, exam: Exam) -> bool:
-    """Not while the class is sitting: the first to finish are no sample of it."""
-    if assignment.exam_ends_at and now() < assignment.exam_ends_at:
-        return False
     students = db.scalars(
         select(Member.id).filter_by(cohort_id=assignment.cohort_id, role=Role.STUDENT)
     ).all()
+    # While the class is sitting, the first to finish are no sample of it.
+    is_under_way = bool(assignment.exam_ends_at and now() < assignment.exam_ends_at)
+    zeroed = db.scalars(select(Mark.member_id).filter_by(assignment_id=assignment.id, zeroed=True)).all()
+    found = marks_of(db, assignment, {*zeroed}.intersection(students) if is_under_way else students)
+    started = timers.of(db, assignment, found)
+    # The zero of someone who never came says nothing of what they know.
+    absent = {
+        member_id
+        for member_id, mark in found.items()
+        if mark.is_zeroed and mark.override is None and not mark.excused and member_id not in started
+    }
+    changed = absences.follow_zeros(db, exam, absent)
+    if is_under_way:
+        return changed
     stored = {row.member_id: row for row in db.scalars(select(ExamMark).filter_by(exam_id=exam.id))}
-    started, changed = timers.of(db, assignment), False
-    for member_id, mark in marks_of(db, assignment, students).items():
+    for member_id, mark in found.items():
         row, timer = stored.get(member_id), started.get(member_id)
         if timer and not timer.stopped_at:
             continue
-        # The zero of someone who never came says nothing of what they know.
-        is_absent = mark.is_zeroed and mark.override is None and not mark.excused and timer is None
-        if is_absent:
-            absence = upsert(db, ExamAbsence).values(exam_id=exam.id, member_id=member_id)
-            changed |= bool(db.scalar(absence.on_conflict_do_nothing().returning(ExamAbsence.member_id)))
-        if mark.score is not None and not is_absent:
+        if mark.score is not None and member_id not in absent:
             points = round(mark.score * assignment.maximum, 4)
             if row is None or (row.low, row.high) != (points, points):
                 db.add(row := row or ExamMark(exam_id=exam.id, member_id=member_id))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -111,6 +112,7 @@ def _compare(site: Site, course_id: int, exercise_id: int, stamp: _Stamp) -> Non
         names = db.scalars(select(File.name).where(File.attempt_id.in_(attempt_ids))).all()
         starter = fingerprint(starter_of(exercise, names))
         last = db.get(ExerciseComparison, exercise_id)
+        compared_before = last.last_attempt if last else 0
 
     authors = len(set(author_of.values()))
     since = 0
@@ -135,7 +137,8 @@ def _compare(site: Site, course_id: int, exercise_id: int, stamp: _Stamp) -> Non
             StoredFingerprint(attempt_id=key, version=FINGERPRINT_VERSION, hashes=one.to_bytes())
             for key, one in made.items()
         )
-        _store_pairs(db, exercise_id, matches, author_of, afresh=not since)
+        is_closer = partial(_is_closer, index, attempt_ids, compared_before)
+        _store_pairs(db, exercise_id, matches, author_of, is_closer, afresh=not since)
         progress = {"authors": authors, "too_short": too_short, "compared_at": now()}
         db.merge(ExerciseComparison(exercise_id=exercise_id, **stamp._asdict(), **progress))
 
@@ -190,21 +193,39 @@ def _matches(
     return best
 
 
+def _is_closer(index: Index, ids: list[int], compared_before: int, match: _Match, pair: SimilarPair) -> bool:
+    """Whether a match has new work, and a higher score than the pair's own attempts.
+
+    Those are scored again, since every score drifts as the class hands in.
+    """
+    if match.attempt_b_id <= compared_before:
+        return False
+    score = pair.score
+    if pair.attempt_a_id in ids and pair.attempt_b_id in ids:
+        score = round(float(index.scores([ids.index(pair.attempt_a_id)])[0, ids.index(pair.attempt_b_id)]), 3)
+    return match.score > score
+
+
 def _store_pairs(
     db: Session,
     exercise_id: int,
     matches: dict[frozenset[int], _Match],
     author_of: dict[int, int],
+    is_closer: Callable[[_Match, SimilarPair], bool],
     *,
     afresh: bool,
 ) -> None:
-    """Two authors keep their row, and so its address and its dismissal, while their attempts change."""
+    """Two authors keep their row, and so its address. A dismissed one keeps the attempts that staff read."""
     for pair in db.scalars(select(SimilarPair).filter_by(exercise_id=exercise_id).order_by(SimilarPair.id)):
         attempts = (pair.attempt_a_id, pair.attempt_b_id)
         authors = frozenset(author_of[one] for one in attempts if one in author_of)
         match = matches.pop(authors, None)
-        if match and (afresh or match.score > pair.score):
+        if pair.dismissed_at and len(authors) == 2:
+            if match and is_closer(match, pair):
+                pair.score, pair.attempt_a_id, pair.attempt_b_id = match
+                pair.dismissed_at, pair.dismissed_by_id, pair.returned_at = None, None, now()
+        elif match and (afresh or match.score > pair.score):
             pair.score, pair.attempt_a_id, pair.attempt_b_id = match
-        elif len(authors) < 2 or (afresh and not pair.dismissed_at):
+        elif len(authors) < 2 or afresh:
             db.delete(pair)
     db.add_all(SimilarPair(exercise_id=exercise_id, **match._asdict()) for match in matches.values())

@@ -18,6 +18,7 @@ from lti_grader.db.tables.similarity import ExerciseComparison, SimilarPair
 from lti_grader.errors import NotFound
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit, visibility
+from lti_grader.services.assignments import anonymity
 from lti_grader.services.dashboards.difficulties import ExerciseName, exercise_names
 from lti_grader.similarity import clusters
 
@@ -98,19 +99,25 @@ def ranked(
 
 
 def authors_of(db: Session, attempt_ids: Sequence[int] | CompoundSelect[int]) -> dict[int, list[Student]]:
+    """Where the assignment hides names, each has their code for a name."""
     query = select(Credit.attempt_id, Member.id, MEMBER_LABEL, Cohort.name, Cohort.archived_at)
     query = query.select_from(Credit).join(Member).join(Member.cohort)
-    authors = defaultdict(list)
+    hiding = select(Attempt.id, Assignment).select_from(Attempt).join(Exercise).join(Assignment)
+    hiding = hiding.where(Attempt.id.in_(attempt_ids), Assignment.id.in_(anonymity.HIDING.correlate(None)))
+    authors, hidden_by = defaultdict(list), dict(db.execute(hiding).all())
     for attempt_id, member_id, name, term, ended in db.execute(
         query.where(Credit.attempt_id.in_(attempt_ids)).order_by(Member.id)
     ):
-        authors[attempt_id].append(Student(member_id, name, term if ended else None))
+        shown = anonymity.code_for(hidden_by[attempt_id], member_id) if attempt_id in hidden_by else name
+        authors[attempt_id].append(Student(member_id, shown, term if ended else None))
     return authors
 
 
 def of_student(db: Session, cohort: Cohort, student: Member) -> list[Pair]:
-    """A student's pairs that nobody has dismissed."""
-    return [pair for pair in ranked(db, cohort, member_id=student.id) if not pair.dismissed]
+    """A student's pairs that nobody has dismissed, but for those in assignments that hide names."""
+    hidden = {exercise.id for one in anonymity.hiding_in(db, cohort) for exercise in one.exercises}
+    found = ranked(db, cohort, member_id=student.id)
+    return [pair for pair in found if not pair.dismissed and pair.exercise.id not in hidden]
 
 
 def without_praise_for_unlikeness(estimate: Estimate) -> Estimate:

@@ -10,6 +10,7 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.similarity import SimilarPair
+from lti_grader.services.assignments import anonymity
 from lti_grader.services.dashboards.difficulties import ExerciseName, exercise_names
 from lti_grader.services.similarity.comparing import starter_of
 from lti_grader.services.similarity.pairs import Student, authors_of
@@ -23,6 +24,7 @@ EARLIEST_ATTEMPTS = 50
 class Side(NamedTuple):
     students: list[Student]
     attempt: Attempt
+    aliases: anonymity.FileAliases
 
 
 class Excerpt(NamedTuple):
@@ -49,18 +51,23 @@ class SideBySide(NamedTuple):
     exercise: ExerciseName
     sides: list[Side]
     passages: list[SharedPassage]
+    hides_names: bool
 
 
 def side_by_side(db: Session, cohort: Cohort, pair: SimilarPair) -> SideBySide:
     ids = [pair.attempt_a_id, pair.attempt_b_id]
     authors = authors_of(db, ids)
-    a, b = sides = [Side(authors[one], db.get_one(Attempt, one)) for one in ids]
-    starter = starter_of(db.get_one(Exercise, pair.exercise_id), [file.name for file in a.attempt.files])
+    exercise, attempts = db.get_one(Exercise, pair.exercise_id), [db.get_one(Attempt, one) for one in ids]
+    a, b = sides = [Side(authors[one.id], one, anonymity.file_aliases(db, one)) for one in attempts]
+    starter = starter_of(exercise, [file.name for file in a.attempt.files])
     found = matching_passages(_program(a.attempt), _program(b.attempt), starter)[:MOST_PASSAGES]
     of_a = _excerpts(db, a, [one.a for one in found], starter)
     of_b = _excerpts(db, b, [one.b for one in found], starter)
     return SideBySide(
-        exercise_names(db, cohort)[pair.exercise_id], sides, list(map(SharedPassage, of_a, of_b))
+        exercise_names(db, cohort)[pair.exercise_id],
+        sides,
+        list(map(SharedPassage, of_a, of_b)),
+        anonymity.hides_names(db, exercise.assignment),
     )
 
 

@@ -17,6 +17,7 @@ from lti_grader.marking.criteria import RubricItem
 from lti_grader.marking.grading import AssignmentMark
 from lti_grader.marking.manual import full_points, predates_rubric, rubric_score
 from lti_grader.marking.results import Evaluation, finding_key
+from lti_grader.services.assignments.anonymity import FileAliases
 from lti_grader.services.assignments.reviewing import reviews
 from lti_grader.web.forms.editing import EditForm
 from lti_grader.web.forms.fields import CheckList, NumberField
@@ -73,13 +74,18 @@ class LineCommentsField(Field):
                     lines[str(line)] = typed(text)[:LONGEST_COMMENT]
 
     def parts(self) -> dict[str, Any]:
-        return {f"{line}:{name}": text for name, lines in self.data.items() for line, text in lines.items()}
+        """By the file's id, since the page carries these keys and may be hiding its name."""
+        return {
+            f"{line}:{file.id}": text
+            for file in self.files.values()
+            for line, text in self.data.get(file.name, {}).items()
+        }
 
     def set_parts(self, parts: Mapping[str, Any]) -> None:
         self.data = {}
         for key, text in parts.items():
-            line, name = key.split(":", 1)
-            self.data.setdefault(name, {})[line] = text
+            line, file_id = key.split(":")
+            self.data.setdefault(self.files[int(file_id)].name, {})[line] = text
 
 
 def typed(text: str | None) -> str:
@@ -173,7 +179,9 @@ def _line_count(file: File) -> int:
     return file.text.removesuffix("\n").count("\n") + 1
 
 
-def _ruling_fields(attempt: Attempt, rulings: Mapping[str, bool]) -> dict[str, SelectField]:
+def _ruling_fields(
+    attempt: Attempt, rulings: Mapping[str, bool], aliases: FileAliases
+) -> dict[str, SelectField]:
     """One for each rule on constructs that the automatic check found broken, or could not decide."""
     evaluation = Evaluation.model_validate(attempt.result.report) if attempt.result else Evaluation()
     to_answer = [("", _("Not decided")), ("kept", _("Yes")), ("broken", _("No"))]
@@ -184,7 +192,7 @@ def _ruling_fields(attempt: Attempt, rulings: Mapping[str, bool]) -> dict[str, S
             key = finding_key(finding)
             stored = "" if key not in rulings else "kept" if rulings[key] else "broken"
             fields[f"rule_{key}"] = SelectField(
-                translate(finding),
+                aliases.text(translate(finding)),
                 [Optional()],
                 choices=[SelectChoice(*one) for one in choices],
                 default=stored,
@@ -228,7 +236,11 @@ def _bank_label(comment: BankComment) -> str:
 
 
 def review_form(
-    attempt: Attempt, rubric: list[RubricItem], marks: Collection[AssignmentMark], bank: Sequence[BankComment]
+    attempt: Attempt,
+    rubric: list[RubricItem],
+    marks: Collection[AssignmentMark],
+    bank: Sequence[BankComment],
+    aliases: FileAliases,
 ) -> ReviewForm:
     """Build the form for one attempt. ``marks`` are those of the attempt's students."""
     remarks, maximum = reviews.Remarks.on(attempt), attempt.exercise.assignment.maximum
@@ -253,7 +265,7 @@ def review_form(
         ),
         **bank_fields(full_points(rubric)),
         **override_fields,
-        **_ruling_fields(attempt, remarks.rulings),
+        **_ruling_fields(attempt, remarks.rulings, aliases),
     }
     for index, item in enumerate(rubric):
         label = _("%(title)s, out of %(maximum)s", title=item.title, maximum=number(item.points, 2))

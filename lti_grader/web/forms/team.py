@@ -55,7 +55,10 @@ def sharing_form(
         "hides_names": BooleanField(
             _("Hide students' names while marking"),
             default=plan.hides_names,
-            description=_("Markers see a code instead. A name in the work itself is not hidden."),
+            description=_(
+                "All staff see a code wherever they meet this work, until you untick this. "
+                "A name in the work itself is not hidden."
+            ),
         ),
     }
     for index, section in enumerate(sections):

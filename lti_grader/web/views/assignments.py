@@ -12,18 +12,20 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.services.assignments import (
+    anonymity,
     authoring,
     availability,
     editing,
     evaluating,
     groups,
     handing_in,
+    make_ups,
     marks,
     overview,
     timers,
 )
 from lti_grader.services.assignments.grading import mark_of
-from lti_grader.services.assignments.rules import is_held, language_of, policy_of
+from lti_grader.services.assignments.rules import language_of, policy_of
 from lti_grader.services.courses import lookup
 from lti_grader.web.access import as_seen_by_viewer, course_blueprint, requires
 from lti_grader.web.forms.assignments import AccommodationForm, GroupForm, MarkOverrideForm, UploadForm
@@ -93,7 +95,7 @@ def show(assignment_id: int) -> str:
 
 def _class_page(assignment: Assignment) -> str:
     labels = _state_labels() | {"late": _("Handed in late")}
-    rows = overview.submissions(g.db, assignment)
+    rows, hides_names = overview.submissions(g.db, assignment), anonymity.hides_names(g.db, assignment)
     columns = [
         Column("name", _("Student")),
         Column("section", _("Section"), hidden=not any(row.section for row in rows)),
@@ -119,7 +121,8 @@ def _class_page(assignment: Assignment) -> str:
         exercises_each=len(timers.drawn(assignment, None)),
         policy=policy_of(assignment),
         backlog=evaluating.backlog(g.db, assignment),
-        held=is_held(assignment),
+        hold=make_ups.hold_of(g.db, assignment),
+        hides_names=hides_names,
         unavailable=availability.why_unavailable(g.db, assignment),
         has_activity=availability.has_activity(g.db, assignment),
     )
@@ -144,7 +147,7 @@ def student(assignment_id: int, member_id: int, _refused: str = "") -> str:
 
 @as_seen_by_viewer
 def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) -> str:
-    mark = mark_of(g.db, assignment, member)
+    mark, naming = mark_of(g.db, assignment, member), anonymity.naming(g.db, assignment)
     window = handing_in.window(g.db, assignment, member)
     forms: dict[str, FlaskForm] = {
         "accommodation": AccommodationForm(
@@ -159,12 +162,14 @@ def _student_page(assignment: Assignment, member: Member, **refused: FlaskForm) 
         "assignments/student.html",
         assignment=assignment,
         member=member,
+        naming=naming,
+        hides_names=anonymity.hides_names(g.db, assignment),
         mark=mark,
         window=window,
         attempts=attempts_table(
             overview.attempts_of(g.db, assignment, member), with_exercise=len(assignment.exercises) > 1
         ),
-        partners=_partners(assignment, member),
+        partners=list(map(naming, _partners(assignment, member))),
         **forms | refused,
     )
 
@@ -174,7 +179,7 @@ def _partners(assignment: Assignment, member: Member) -> list[Member]:
 
 
 def _group_form(assignment: Assignment, member: Member, **options: Any) -> GroupForm:
-    classmates = {key: name for key, name in overview.students(g.db, g.cohort) if key != member.id}
+    classmates = {key: name for key, name in overview.students(g.db, assignment) if key != member.id}
     return GroupForm(_partners(assignment, member), classmates, **options)
 
 
@@ -196,8 +201,13 @@ def accommodate(assignment_id: int, member_id: int) -> ResponseReturnValue:
         return _student_page(assignment, member, accommodation=form), 400
     if not form.touched:
         return _unchanged(back)
+    naming = anonymity.naming(g.db, assignment)
     try:
-        with previewed(assignment, _("Save the exceptions"), back=back, member_ids=[member.id]) as changes:
+        # A make-up holds the whole class's marks, and its end lets them out.
+        whose = None if assignment.is_exam else [member.id]
+        with previewed(
+            assignment, _("Save the exceptions"), back=back, member_ids=whose, naming=naming
+        ) as changes:
             editing.accommodate(g.db, assignment, member, g.member, **form.columns())
             if "due_at" in form.touched:
                 editing.check_extension(g.db, assignment, member)
@@ -219,7 +229,10 @@ def override(assignment_id: int, member_id: int) -> ResponseReturnValue:
     if not form.touched:
         return _unchanged(back)
     score = None if form.points.data is None else form.points.data / assignment.maximum
-    with previewed(assignment, _("Save the mark"), back=back, member_ids=[member.id]) as changes:
+    naming = anonymity.naming(g.db, assignment)
+    with previewed(
+        assignment, _("Save the mark"), back=back, member_ids=[member.id], naming=naming
+    ) as changes:
         marks.set_override(g.db, assignment, member, g.member, score, form.reason.data or "")
     announce(_("The earned mark counts.") if score is None else _("Your mark is saved."), changes)
     return redirect(back, 303)
@@ -235,7 +248,8 @@ def group(assignment_id: int, member_id: int) -> ResponseReturnValue:
     if not form.touched:
         return _unchanged(back)
     partner = lookup.get(g.db, g.cohort, Member, form.partner.data) if form.partner.data else None
-    with previewed(assignment, _("Save the group"), back=back) as changes:
+    naming = anonymity.naming(g.db, assignment)
+    with previewed(assignment, _("Save the group"), back=back, naming=naming) as changes:
         groups.assign(g.db, assignment, member, partner, g.member)
     announce(_("The group is saved."), changes)
     return redirect(back, 303)

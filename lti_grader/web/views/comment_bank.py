@@ -6,7 +6,8 @@ from flask_babel import gettext as _
 
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.marking.manual import full_points
-from lti_grader.services.assignments.reviewing import comment_bank, sharing
+from lti_grader.services.assignments import anonymity
+from lti_grader.services.assignments.reviewing import comment_bank
 from lti_grader.services.assignments.rules import criteria_of
 from lti_grader.services.courses import lookup
 from lti_grader.web.access import as_seen_by_viewer, course_blueprint, requires
@@ -43,7 +44,7 @@ def edit(exercise_id: int, comment_id: int) -> ResponseReturnValue:
     if not form.validate_on_submit():
         page = render_template("reviewing/bank_comment.html", exercise=exercise, form=form, comment=comment)
         return page, 400 if form.errors else 200
-    naming = sharing.naming(g.db, exercise.assignment)
+    naming = anonymity.naming(g.db, exercise.assignment)
     with previewed(exercise.assignment, _("Save the comment"), back=back, naming=naming) as changes:
         comment_bank.change(g.db, comment, g.member, *form.values())
     announce(_("The comment is changed on every attempt that has it."), changes)
@@ -55,7 +56,7 @@ def edit(exercise_id: int, comment_id: int) -> ResponseReturnValue:
 def delete(exercise_id: int, comment_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     comment, back = comment_bank.find(g.db, exercise, comment_id), url_for(".index", exercise_id=exercise.id)
-    naming = sharing.naming(g.db, exercise.assignment)
+    naming = anonymity.naming(g.db, exercise.assignment)
     with previewed(exercise.assignment, _("Delete the comment"), back=back, naming=naming) as changes:
         comment_bank.remove(g.db, comment, g.member)
     announce(_("The comment is deleted."), changes)

@@ -1,11 +1,13 @@
 """Who needs help."""
 
 from collections import Counter
+from datetime import datetime
 from urllib.parse import parse_qsl, urlencode
 
 from flask import abort, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
+from flask_babel import ngettext
 from wtforms import SelectChoice
 
 from lti_grader.db.tables.follow_ups import Step
@@ -24,6 +26,7 @@ from lti_grader.web.class_tables import (
     student_columns,
     unsure_table,
 )
+from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.forms.messages import MessageForm
 from lti_grader.web.tables import Column, Table
 
@@ -55,6 +58,7 @@ def index() -> ResponseReturnValue:
         table=Table("help", [need for need in listed if need.state == shown], columns, size=25),
         unsure=unsure_table(people.who_may_be_staff(g.db, g.cohort)),
         shown=shown,
+        mailing=at_risk.last_mailing(g.db, g.member) if shown == State.CONTACTED else None,
         counts=Counter(need.state for need in listed),
         class_size=len(students),
         estimated=estimated,
@@ -119,7 +123,7 @@ def write() -> ResponseReturnValue:
     chosen, subject, body = set(form.students.data or ()), form.subject.data or "", form.body.data or ""
     # Sent twice, the form gives the links again and records nothing more.
     note = _("Email: %(subject)s", subject=subject)
-    at_risk.record_all(g.db, g.member, [one for one in reachable if one.id in chosen], Step.CONTACTED, note)
+    at_risk.record_mailing(g.db, g.member, [one for one in reachable if one.id in chosen], note)
     addresses = [one.email for one in students if one.id in chosen and one.email]
     return render_template(
         "help/send.html",
@@ -127,7 +131,26 @@ def write() -> ResponseReturnValue:
         has_body=mailto.fits(subject, body),
         addresses=addresses,
         body=body,
+        mailing=at_risk.last_mailing(g.db, g.member),
     )
+
+
+@blueprint.post("/write/take-back")
+@requires("mark")
+def take_back() -> ResponseReturnValue:
+    at = request.form.get("at", type=datetime.fromisoformat)
+    if at is None or at.tzinfo is None:
+        abort(400)
+    if count := at_risk.take_back_mailing(g.db, g.member, at):
+        done = ngettext(
+            "The message is off the record of %(num)d student.",
+            "The message is off the records of %(num)d students.",
+            count,
+        )
+        flash(done, "success")
+    else:
+        announce_no_change()
+    return redirect(url_for(".index", section=request.args.get("section") or None), 303)
 
 
 def _template() -> dict[str, object]:

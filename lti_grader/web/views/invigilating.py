@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import timedelta
 
-from flask import g, redirect, render_template, request, url_for
+from flask import flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import ngettext
@@ -13,7 +13,7 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import NotFound, UserError
 from lti_grader.services import visibility
-from lti_grader.services.assignments import editing, exam_setting, timers
+from lti_grader.services.assignments import anonymity, editing, exam_setting, make_ups, timers
 from lti_grader.services.assignments.rules import exam_rules_of
 from lti_grader.services.courses import lookup
 from lti_grader.services.exams import taking, watching
@@ -101,8 +101,18 @@ def watch(assignment_id: int) -> str:
         table=Table("candidates", rows, columns),
         counts=Counter(row.presence.value for row in rows),
         labels=labels,
+        hold=make_ups.hold_of(g.db, assignment),
         give=GiveTimeForm(formdata=None),
     )
+
+
+@blueprint.post("/release")
+@requires("release")
+def release(assignment_id: int) -> ResponseReturnValue:
+    assignment = _exam(assignment_id)
+    make_ups.release_marks(g.db, assignment, g.member)
+    flash(_("The marks are out, and are on their way to the gradebook."), "success")
+    return redirect(url_for("assignments.show", assignment_id=assignment.id), 303)
 
 
 @blueprint.post("/time")
@@ -152,6 +162,7 @@ def student(assignment_id: int, member_id: int) -> ResponseReturnValue:
         "invigilating/student.html",
         assignment=assignment,
         member=member,
+        hides_names=anonymity.hides_names(g.db, assignment),
         timer=timer,
         ends_at=timer and (timer.stopped_at or taking.ends_at(g.db, timer)),
         exercises=timers.drawn(assignment, timer) if timer else [],

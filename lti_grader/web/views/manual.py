@@ -11,7 +11,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.marking.hints import hints
 from lti_grader.marking.results import Evaluation
 from lti_grader.services import visibility
-from lti_grader.services.assignments import marks, overview, receipts
+from lti_grader.services.assignments import anonymity, marks, overview, receipts
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.reviewing import (
     comment_bank,
@@ -74,7 +74,8 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         everyones = marking_queue.entries(g.db, exercise)
     queue, visible = _narrowed(everyones), [one.attempt_id for one in everyones]
     is_for_all = request.form.get("go") == "all"
-    form = review_form(attempt, criteria.manual_rubric, found.values(), comment_bank.comments(g.db, exercise))
+    aliases, bank = anonymity.file_aliases(g.db, attempt), comment_bank.comments(g.db, exercise)
+    form = review_form(attempt, criteria.manual_rubric, found.values(), bank, aliases)
     # Paging past an attempt sends its form too, and must go on even if a colleague has marked it meanwhile.
     if form.is_as_opened and not is_for_all:
         return _move_on(attempt, queue, is_saved=False)
@@ -91,14 +92,14 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
         criteria=criteria,
         form=form,
         marks=found,
-        evaluation=Evaluation.model_validate(attempt.result.report) if attempt.result else None,
+        evaluation=attempt.result and aliases.evaluation(Evaluation.model_validate(attempt.result.report)),
         shown=shown,
         notebooks=receipts.notebooks(attempt.files),
         hints={one.id: _hints_by_line(shown[one.id], one.name) for one in attempt.files if one.id in shown},
         others=marking_queue.attempts_beside(g.db, attempt),
         followers=len(same_programs.followers(g.db, attempt, visible)),
-        naming=sharing.naming(g.db, exercise.assignment),
-        hides_names=sharing.plan_of(g.db, exercise.assignment).hides_names,
+        naming=anonymity.naming(g.db, exercise.assignment),
+        aliases=aliases,
         place=marking_queue.place_in(queue, attempt),
         total=len(queue),
         filters=_filters(),
@@ -130,7 +131,7 @@ def _save(form: ReviewForm, attempt: Attempt, followers: list[Attempt]) -> None:
         _("Save the marks") if followers else _("Save the mark"),
         back=request.full_path,
         member_ids={member.id for one in (attempt, *followers) for member in one.members},
-        naming=sharing.naming(g.db, assignment),
+        naming=anonymity.naming(g.db, assignment),
     ):
         same_programs.save(g.db, attempt, followers, g.member, remarks)
         if form.changes_override:

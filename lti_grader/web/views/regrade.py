@@ -6,7 +6,7 @@ from flask_babel import gettext as _
 from flask_babel import ngettext
 
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.services.assignments import authoring
+from lti_grader.services.assignments import anonymity, authoring
 from lti_grader.services.assignments.reviewing import regrades
 from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires
@@ -22,13 +22,13 @@ def index(exercise_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     check, progress = authoring.check_of(exercise), regrades.preview_progress(g.db, exercise)
     changes = regrades.preview(g.db, exercise) if check and check.passed and progress.is_ready else []
-    maximum = exercise.assignment.maximum
+    maximum, naming = exercise.assignment.maximum, anonymity.naming(g.db, exercise.assignment)
 
     def points(share: float | None) -> float | None:
         return None if share is None else round(share * maximum, 4)
 
     columns = [
-        Column("student", _("Student"), value=lambda change: change.member.label),
+        Column("student", _("Student"), value=lambda change: naming(change.member)),
         Column("before", _("Now"), value=lambda change: points(change.before.score), numeric=True),
         Column(
             "after", _("After the regrade"), value=lambda change: points(change.after.score), numeric=True
@@ -36,7 +36,7 @@ def index(exercise_id: int) -> ResponseReturnValue:
         Column("change", _("Change"), value=lambda change: points(change.difference), numeric=True),
         Column("note", _("Note"), plain=True),
     ]
-    changes.sort(key=lambda change: (change.difference == 0, change.difference or 0, change.member.label))
+    changes.sort(key=lambda change: (change.difference == 0, change.difference or 0, naming(change.member)))
     return render_template(
         "reviewing/regrade.html",
         exercise=exercise,
@@ -49,6 +49,7 @@ def index(exercise_id: int) -> ResponseReturnValue:
         differences=[change.difference for change in changes],
         table=Table("changes", changes, columns),
         points=points,
+        naming=naming,
     )
 
 
@@ -64,7 +65,8 @@ def preview(exercise_id: int) -> ResponseReturnValue:
 def apply(exercise_id: int) -> ResponseReturnValue:
     exercise = lookup.get(g.db, g.cohort, Exercise, exercise_id)
     progress, back = regrades.preview_progress(g.db, exercise), url_for(".index", exercise_id=exercise_id)
-    with previewed(exercise.assignment, _("Apply the regrade"), back=back) as changes:
+    naming = anonymity.naming(g.db, exercise.assignment)
+    with previewed(exercise.assignment, _("Apply the regrade"), back=back, naming=naming) as changes:
         regrades.apply(g.db, exercise, g.member, request.form.get("digest", ""))
     announce(_("The new criteria are in effect."), changes)
     if later := progress.total - progress.judged:

@@ -8,6 +8,7 @@ from flask_babel import gettext as _
 
 from lti_grader.db import outbox
 from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.similarity import SimilarPair
 from lti_grader.services import changes
 from lti_grader.services.courses import lookup
 from lti_grader.services.dashboards.difficulties import exercise_names
@@ -74,9 +75,12 @@ def exercise(exercise_id: int) -> ResponseReturnValue:
 @requires("view_class")
 def show(pair_id: int) -> ResponseReturnValue:
     pair = pairs.get(g.db, g.cohort, pair_id)
-    return render_template(
-        "similarity/pair.html", pair=pair, shown=side_by_side(g.db, g.cohort, pair), names=names
-    )
+    shown = side_by_side(g.db, g.cohort, pair)
+    return render_template("similarity/pair.html", pair=pair, shown=shown, names=names, read=_attempts(pair))
+
+
+def _attempts(pair: SimilarPair) -> str:
+    return f"{pair.attempt_a_id} {pair.attempt_b_id}"
 
 
 @blueprint.post("/pairs/<int:pair_id>/dismissal")
@@ -84,6 +88,9 @@ def show(pair_id: int) -> ResponseReturnValue:
 def dismiss(pair_id: int) -> ResponseReturnValue:
     require("view_class")
     pair, dismissed = pairs.get(g.db, g.cohort, pair_id), "restore" not in request.form
+    if dismissed and request.form.get("read", _attempts(pair)) != _attempts(pair):
+        flash(_("This pair has other attempts than when you opened it, so it was not dismissed."), "warning")
+        return redirect(url_for(".show", pair_id=pair.id))
     pairs.set_dismissed(g.db, g.cohort, pair, g.member, dismissed)
     flash(_("The pair is dismissed.") if dismissed else _("The pair is back in the list."), "success")
     return redirect(url_for(".exercise", exercise_id=pair.exercise_id))

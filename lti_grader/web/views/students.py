@@ -8,6 +8,7 @@ from lti_grader.assessment.results import FLAG_LABELS
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.estimates import Purpose
 from lti_grader.errors import UserError
+from lti_grader.services.assignments import anonymity
 from lti_grader.services.assignments.measurements import measurement_of
 from lti_grader.services.assignments.receipts import shown_texts
 from lti_grader.services.courses import concepts
@@ -110,6 +111,7 @@ def _page(student: Member, override_form: EstimateOverrideForm | None = None) ->
         exams=student_profile.exam_marks(g.db, student),
         follow_ups=at_risk.follow_ups(g.db, student),
         work=Table("work", work, columns, sort="-submitted_at", size=15),
+        hiding=[one.title for one in anonymity.hiding_in(g.db, g.cohort)],
         concept_name=concept_names(),
     )
 

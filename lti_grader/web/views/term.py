@@ -11,6 +11,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.similarity import SimilarPair
 from lti_grader.errors import UserError
 from lti_grader.services.cohorts import copies, exclusions, past_terms, terms
 from lti_grader.services.gradebook.delivery import status
@@ -24,12 +25,15 @@ from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("term", "/term")
 
-_AREAS_WITH_A_PAST = ("students", "assignments", "work")
-_ROW_ARGUMENTS: dict[str, type[Member | Assignment | Exercise | Attempt]] = {
+_AREAS_WITH_A_PAST = ("students", "assignments", "work", "similarity")
+#: These are posted only so that the audit trail has them.
+_DOWNLOADS = ("class_work.download", "similarity.export")
+_ROW_ARGUMENTS: dict[str, past_terms.TermTable] = {
     "member_id": Member,
     "assignment_id": Assignment,
     "exercise_id": Exercise,
     "attempt_id": Attempt,
+    "pair_id": SimilarPair,
 }
 
 
@@ -37,9 +41,10 @@ _ROW_ARGUMENTS: dict[str, type[Member | Assignment | Exercise | Attempt]] = {
 def enter_past_term() -> None:
     """Switch the request to an earlier term.
 
-    The pages of an earlier term's students, assignments and work keep their addresses, read-only.
+    The pages of an earlier term's students, assignments, work and pairs keep their addresses, read-only.
     """
-    if request.method != "GET" or request.blueprint not in _AREAS_WITH_A_PAST or not can("configure"):
+    is_page = request.method == "GET" and request.blueprint in _AREAS_WITH_A_PAST
+    if not ((is_page or request.endpoint in _DOWNLOADS) and can("configure")):
         return
     arguments = request.view_args or {}
     name = next((name for name in _ROW_ARGUMENTS if name in arguments), None)

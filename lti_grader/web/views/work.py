@@ -13,7 +13,7 @@ from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.text import normalise
 from lti_grader.formats.zips import ZipEntry
 from lti_grader.metrics import METRIC_LABELS
-from lti_grader.services.assignments import groups, handing_in, receipts
+from lti_grader.services.assignments import anonymity, groups, handing_in, receipts
 from lti_grader.services.assignments.rules import criteria_of, language_of, starter_files
 from lti_grader.services.courses import lookup
 from lti_grader.services.workspace import drafts
@@ -89,13 +89,19 @@ def attempt(attempt_id: int) -> str:
 @blueprint.get("/attempts/<int:attempt_id>/files/<int:file_id>")
 @requires("submit", "view_class")
 def file(attempt_id: int, file_id: int) -> Response:
-    return _download(*receipts.as_handed_in(_own_attempt(attempt_id), file_id))
+    found = _own_attempt(attempt_id)
+    return _download_from(found, *receipts.as_handed_in(found, file_id))
 
 
 @blueprint.get("/attempts/<int:attempt_id>/attachments/<int:attachment_id>")
 @requires("submit", "view_class")
 def attachment(attempt_id: int, attachment_id: int) -> Response:
-    return _download(*receipts.attachment(_own_attempt(attempt_id), attachment_id))
+    found = _own_attempt(attempt_id)
+    return _download_from(found, *receipts.attachment(found, attachment_id))
+
+
+def _download_from(attempt: Attempt, name: str, content: bytes) -> Response:
+    return _download(anonymity.file_aliases(g.db, attempt).path(name) if can("view_class") else name, content)
 
 
 @blueprint.get("/exercises/<int:exercise_id>/files/<path:name>")

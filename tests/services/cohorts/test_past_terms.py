@@ -1,17 +1,19 @@
 import csv
 import gzip
+import re
 from datetime import UTC, datetime
 from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
 from alembic import command
-from sqlalchemy import MetaData, select
+from sqlalchemy import MetaData, select, update
 
 from lti_grader.db.database import Database
 from lti_grader.db.migrate import alembic_config, migrate
 from lti_grader.db.tables.courses import Cohort, Member, RosterExclusion
 from lti_grader.marking.criteria import Case
+from tests.support.forms import form_in
 from tests.support.marking import text_of
 from tests.support.site import on_each_database
 
@@ -49,7 +51,8 @@ def test_last_terms_students_work_and_marks_can_be_read_but_not_changed(classroo
     for url in last_term.pages:
         page = teacher.get(url)
         assert "This page is from an earlier term" in page.text, url
-        assert 'method="post"' not in page.text or "<fieldset disabled>" in page.text, url
+        posts = set(re.findall(r'method="post"(?: action="([^"]*)")?', page.text))
+        assert posts <= {f"{last_term.pages[1]}/work"} or "<fieldset disabled>" in page.text, url
     assert "her work" in page.text
     assert teacher.post(f"{last_term.pages[3]}/override", data={"points": 1}).status_code == 404
 
@@ -64,11 +67,19 @@ def test_last_terms_marks_and_work_can_be_exported(classroom, last_term):
     assert b"her work" in gzip.decompress(archive.read(work))
 
 
+def test_last_terms_work_can_be_downloaded_with_that_of_those_who_left(last_term, site):
+    with site.database.write() as db:
+        db.execute(update(Member).filter_by(id=last_term.student.id).values(left_at=datetime.now(UTC)))
+    with form_in(last_term.teacher, last_term.pages[1], "Download the work").send() as reply:
+        assert b"her work" in ZipFile(BytesIO(reply.data)).read("Ada/1/attempt-1/main.py")
+
+
 @pytest.mark.parametrize("role", ["student", "assistant"])
 def test_only_teachers_read_last_term(classroom, last_term, visit, role):
     (this_term,) = classroom.rows(Cohort, archived_at=None)
     visitor = visit(classroom.member(last_term.student.key, cohort_id=this_term.id, role=role))
     assert {visitor.get(url).status_code for url in [last_term.page, *last_term.pages]} <= {403, 404}
+    assert visitor.post(f"{last_term.pages[1]}/work").status_code in (403, 404)
 
 
 def test_two_terms_cannot_share_a_name(classroom, visit):

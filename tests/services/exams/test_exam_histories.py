@@ -1,14 +1,16 @@
 """Random histories of an exam, checked after every step against the rules in docs/exams.md."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import pytest
 from hypothesis import assume
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation
-from lti_grader.db.tables.exams import ExamMark
+from lti_grader.db.tables.exams import ExamAbsence, ExamMark
 from lti_grader.db.tables.gradebook import Grade
 from tests.support.classroom import Classroom
 from tests.support.exams import ANSWER, ExamRoom
@@ -31,6 +33,11 @@ class Candidate:
     drafts: set = field(default_factory=set)
     handed_in: set = field(default_factory=set)
     override: int | None = None
+    is_zeroed: bool = False
+
+    @property
+    def last_start(self):
+        return self.closes + self.extra
 
     @property
     def is_sitting(self):
@@ -42,7 +49,11 @@ class Candidate:
 
     @property
     def points(self):
-        return self.override or (5 * len(self.handed_in) or None)
+        return self.override or (5 * len(self.handed_in) or (0 if self.is_zeroed else None))
+
+    @property
+    def is_absent(self):
+        return self.is_zeroed and self.started is None and self.override is None
 
     def stop(self):
         self.is_over, self.handed_in = True, self.handed_in | self.drafts
@@ -76,7 +87,7 @@ class ExamHistory(RuleBasedStateMachine):
     def start(self, who):
         self.exam.start(self.clients[who])
         own = self.expected[who]
-        if own.started is None and self.clock < own.closes + own.extra:
+        if own.started is None and self.clock < own.last_start:
             own.started = self.clock
 
     @rule(who=STUDENTS, place=PLACES)
@@ -113,8 +124,9 @@ class ExamHistory(RuleBasedStateMachine):
     @rule(who=STUDENTS)
     def give_time(self, who):
         own, url = self.expected[who], f"{self.exam.url}/exam/students/{self.members[who].id}/time"
-        end = own.closes + own.extra if own.started is None else own.end
+        end = own.last_start if own.started is None else own.end
         post_and_confirm(self.exam.teacher, url, minutes=20)
+        own.is_zeroed = False
         if own.started is None and end < self.clock:
             own.closes = self.clock + 20
             return
@@ -128,23 +140,51 @@ class ExamHistory(RuleBasedStateMachine):
         url = f"{self.exam.url}/students/{self.members[who].id}/override"
         post_and_confirm(self.exam.teacher, url, points=points or "")
 
+    @precondition(lambda self: self.expected[1].started is None)
+    @rule()
+    def grant_a_make_up(self):
+        own, until = self.expected[1], now().replace(second=0, microsecond=0) + timedelta(minutes=200)
+        url = f"{self.exam.url}/students/{self.members[1].id}/terms"
+        post_and_confirm(self.exam.teacher, url, due_at=until.strftime("%Y-%m-%dT%H:%M"))
+        own.closes, own.is_zeroed = self.clock + 200, False
+
+    @rule()
+    def let_the_marks_out(self):
+        self.is_out |= self.is_over_for_class
+        reply = self.exam.teacher.post(f"{self.exam.url}/exam/release")
+        assert reply.status_code == (303 if self.is_out else 400)
+
+    @rule(zeroed=st.booleans())
+    def post_or_take_back_a_zero(self, zeroed):
+        own, url = self.expected[1], f"{self.room.url}/marking/assignments/{self.exam.assignment.id}/zeros"
+        post_and_confirm(self.exam.teacher, url if zeroed else f"{url}/take-back", members=self.members[1].id)
+        has_time = self.clock < own.last_start if own.started is None else own.is_sitting
+        if not (has_time or own.handed_in or own.override):
+            own.is_zeroed = zeroed
+
+    @property
+    def is_over_for_class(self):
+        return self.clock > CLOSES and not any(own.is_sitting for own in self.expected)
+
     @invariant()
     def marks_agree_everywhere(self):
         self.exam.wait(0)
         for own in self.expected:
             assume(not own.is_sitting or abs(own.end - self.clock) > 1.5)
+            assume(own.started is not None or abs(own.last_start - self.clock) > 1.5)
             if own.is_sitting and own.end < self.clock:
                 own.stop()
-        self.is_out |= self.clock > CLOSES and not any(own.is_sitting for own in self.expected)
+        make_up_is_to_come = any(own.started is None and self.clock < own.last_start for own in self.expected)
+        self.is_out |= self.is_over_for_class and not make_up_is_to_come
         for member, own in zip(self.members, self.expected, strict=True):
             posted = next((one.score for one in self.room.rows(Grade, member_id=member.id)), None)
             recorded = next((one.low for one in self.room.rows(ExamMark, member_id=member.id)), None)
-            if own.is_sitting:
-                assert posted is None
-            elif self.is_out:
-                assert posted == recorded == own.points
-            elif self.clock < CLOSES:
-                assert posted is recorded is None
+            assert bool(self.room.rows(ExamAbsence, member_id=member.id)) == own.is_absent
+            assert posted == (own.points if self.is_out and not own.is_sitting else None)
+            if self.clock < CLOSES:
+                assert recorded is None
+            elif self.is_over_for_class or (self.is_out and not own.is_sitting):
+                assert recorded == (None if own.is_absent else own.points)
 
 
 @pytest.mark.stateful

@@ -24,6 +24,7 @@ from lti_grader.services.exercises import downloading, updating
 from lti_grader.services.forecasting.cohort_records import CohortRecords
 from lti_grader.services.imports.exporting import course_contents
 from lti_grader.services.workspace import trials
+from tests.services.cohorts.test_past_terms import start_new_term
 from tests.support.classroom import Classroom
 from tests.support.exams import ANSWER, ExamRoom, let_pass
 from tests.support.forms import form_in, post_and_confirm
@@ -322,6 +323,16 @@ def test_a_copy_for_another_term_is_the_same_exam_to_the_model(exam, site):
     run_owed(site, changes.RECORD_EXAM)
     first, second = exam.classroom.rows(Exam)
     assert (second.key, second.assignment_id) == (first.key, copy.id)
+
+
+@pytest.mark.parametrize("code", ["maple", ""])
+def test_a_copy_gets_an_access_code_that_last_years_students_do_not_know(new_exam, code):
+    exam = new_exam(access_code=code)
+    start_new_term(exam.classroom, exam.teacher, "Spring")
+    old, new = exam.classroom.rows(Assignment)
+    fresh = new.exam_rules["access_code"]
+    assert (old.exam_rules["access_code"], bool(fresh), fresh == "maple") == (code, bool(code), False)
+    assert fresh in page(exam.teacher, f"{exam.classroom.url}/assignments/{new.id}/exam/watch")
 
 
 def test_a_downloaded_exam_is_an_exam_where_it_is_uploaded(new_exam, site):

@@ -15,6 +15,7 @@ from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.manual import predates_rubric
 from lti_grader.marking.policy import needs_ruling
 from lti_grader.marking.results import Evaluation
+from lti_grader.services.assignments import anonymity
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.assignments.reviewing import sharing
 from lti_grader.services.assignments.rules import criteria_of
@@ -48,7 +49,7 @@ def entries(db: Session, exercise: Exercise) -> list[QueueEntry]:
     assignment = exercise.assignment
     members = db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))).all()
     marks = marks_of(db, assignment, [member.id for member in members])
-    naming, markers = sharing.naming(db, assignment), sharing.allocations(db, assignment)
+    naming, markers = anonymity.naming(db, assignment), sharing.allocations(db, assignment)
     authors: dict[int, list[Member]] = defaultdict(list)
     for member in sorted(members, key=lambda member: (naming(member).casefold(), member.id)):
         if attempt_id := marks[member.id].to_review.get(exercise.id):

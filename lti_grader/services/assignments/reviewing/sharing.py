@@ -1,8 +1,7 @@
-"""Sharing an assignment's marking among staff, and hiding from them whose work it is."""
+"""Sharing an assignment's marking among staff."""
 
-import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -35,14 +34,6 @@ def allocations(db: Session, assignment: Assignment) -> dict[int, int]:
     """Each student's marker, as member ids."""
     query = select(Allocation.member_id, Allocation.marker_id).filter_by(assignment_id=assignment.id)
     return {student: marker for student, marker in db.execute(query) if marker}
-
-
-def naming(db: Session, assignment: Assignment) -> Callable[[Member], str]:
-    """What the assignment's markers call a student: their name, or a code that is this assignment's alone."""
-    if not plan_of(db, assignment).hides_names:
-        return lambda student: student.label
-    salt = assignment.created_at.timestamp()
-    return lambda student: "#" + hashlib.sha256(f"{salt} {student.id}".encode()).hexdigest()[:6].upper()
 
 
 def hide_names(db: Session, assignment: Assignment, actor: Member, hidden: bool) -> None:

@@ -8,14 +8,14 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
-from lti_grader.db.tables.courses import Member
+from lti_grader.db.tables.courses import Member, Role
 from lti_grader.exercises.definitions import folder_name
 from lti_grader.formats.sheets import csv_bytes
 from lti_grader.formats.text import clean_path
 from lti_grader.messages import msg
 from lti_grader.services import audit
+from lti_grader.services.assignments import anonymity
 from lti_grader.services.assignments.grading import marks_of
-from lti_grader.services.assignments.reviewing import sharing
 
 INDEX_HEADER = ("student", "exercise", "attempt", "submitted_at", "to_mark", "folder")
 
@@ -31,18 +31,25 @@ def write(db: Session, assignment: Assignment, stream: IO[bytes]) -> None:
     code = select(File.attempt_id, File.name, func.coalesce(File.original, File.source)).join(Attempt)
     attached = select(Attachment.attempt_id, Attachment.name, Attachment.content).join(Attempt)
     is_ours = Attempt.exercise_id.in_([exercise.id for exercise in assignment.exercises])
+    hidden = folders if anonymity.hides_names(db, assignment) else ()
+    aliases = {one: anonymity.file_aliases(db, db.get_one(Attempt, one)) for one in hidden}
     with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
         archive.writestr("attempts.csv", csv_bytes(INDEX_HEADER, index))
         for query in (code, attached):
             for attempt_id, name, content in db.execute(query.where(is_ours).execution_options(yield_per=50)):
+                path = aliases[attempt_id].path(name) if attempt_id in aliases else name
                 for folder in folders.get(attempt_id, ()):
-                    archive.writestr(f"{folder}/{clean_path(name)}", content)
+                    archive.writestr(f"{folder}/{clean_path(path)}", content)
 
 
 def _layout(db: Session, assignment: Assignment) -> tuple[dict[int, list[str]], list[tuple[object, ...]]]:
     """Each attempt's folders, one for each partner, and the rows of the index."""
-    naming, marks = sharing.naming(db, assignment), marks_of(db, assignment)
-    students = sorted(db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))), key=naming)
+    # An earlier term's sheet of marks has those who left, too.
+    of_term = (Member.cohort_id == assignment.cohort_id) & (Member.role == Role.STUDENT)
+    whose = of_term if assignment.cohort.archived_at else Member.studies_in(assignment.cohort_id)
+    naming = anonymity.naming(db, assignment)
+    students = sorted(db.scalars(select(Member).where(whose).order_by(Member.id)), key=naming)
+    marks = marks_of(db, assignment, [student.id for student in students])
     names: dict[Member | Exercise, str] = {}
     for exercise in assignment.exercises:
         names[exercise] = folder_name(exercise.title or exercise.key, names.values())

@@ -84,6 +84,22 @@ def test_everyone_on_the_help_list_is_written_to_in_bcc_and_recorded_once(classr
         assert sorted(one.member_id for one in classroom.rows(FollowUp)) == [one.id for one in reachable[:2]]
 
 
+def test_a_message_that_was_never_sent_is_taken_back_in_one_press(classroom, visit):
+    ana, _bo = (classroom.member(name, email=f"{name}@example.com") for name in ("ana", "bo"))
+    teacher, url = visit(classroom.teacher), f"{classroom.url}/help"
+    sent = form_in(teacher, f"{url}/write", "Record as contacted").send()
+    form_in(teacher, sent, "I sent nothing").send()
+    assert (classroom.rows(FollowUp), "To contact (2)" in teacher.get(url).text) == ([], True)
+
+    form_in(teacher, f"{url}/write", "Record as contacted").send()
+    teacher.post(f"{url}/{ana.id}", data={"step": "contacted", "note": "Met her"})
+    assert (
+        "I sent nothing" not in visit(classroom.member(role=Role.TEACHER)).get(f"{url}?list=contacted").text
+    )
+    form_in(teacher, f"{url}?list=contacted", "I sent nothing").send()
+    assert [one.note for one in classroom.rows(FollowUp)] == ["Met her"]
+
+
 def test_no_mail_link_is_too_long_and_nobody_is_left_out():
     addresses = [f"first.last+{number}@students.example.com" for number in range(300)]
     for body in ("Hola,\n¿qué tal?", "ñ" * 4000):
