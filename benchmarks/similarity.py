@@ -39,12 +39,8 @@ def ours(folder: Path) -> tuple[float, float]:
 
 
 def dolos(project: Path, folders: list[Path]) -> float:
-    """Its CPU seconds. What an earlier run left in the scratch folder is used again."""
-    record = folders[0].with_suffix(".seconds")
-    if not record.exists():
-        seconds, _ = run(["node", Path(__file__).with_name("dolos.mjs"), project, *folders], Path(os.devnull))
-        record.write_text(str(seconds))
-    return float(record.read_text())
+    """Its CPU seconds."""
+    return run(["node", Path(__file__).with_name("dolos.mjs"), project, *folders], Path(os.devnull))[0]
 
 
 def read_scores(path: Path) -> Scores:
@@ -58,7 +54,7 @@ def auc(scores: Scores, copies: set[frozenset[str]], others: set[frozenset[str]]
 
 
 def write(folder: Path, files: dict[str, str]) -> Path:
-    folder.mkdir(exist_ok=True)
+    folder.mkdir()
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
     return folder
@@ -67,9 +63,7 @@ def write(folder: Path, files: dict[str, str]) -> Path:
 def ir_plag(data: Path, scratch: Path, project: Path) -> None:
     cases = sorted((data / "ir-plag").glob("case-*"))
     only_code = shutil.ignore_patterns("*.json")
-    folders = [
-        shutil.copytree(one, scratch / one.name, ignore=only_code, dirs_exist_ok=True) for one in cases
-    ]
+    folders = [shutil.copytree(one, scratch / one.name, ignore=only_code) for one in cases]
     dolos(project, folders)
     results = defaultdict(list)
     for folder in folders:
@@ -123,7 +117,8 @@ def made_copies(name: str, classes: list[list[str]], suffix: str, scratch: Path,
 def speed(name: str, classes: list[list[str]], suffix: str, scratch: Path, project: Path) -> None:
     files = [(f"{at}{suffix}", text) for at, text in enumerate(text for texts in classes for text in texts)]
     folder = write(scratch / f"{name}-500", dict(files[:500]))
-    own, theirs = min(ours(folder)[0] for _ in range(3)), dolos(project, [folder])
+    # They take turns, so that a busy spell on the machine slows them alike.
+    own, theirs = np.min([(ours(folder)[0], dolos(project, [folder])) for _ in range(3)], axis=0)
     print(f"All pairs of 500 files of {name}: {theirs / own:.1f}x ({own:.2f} s, {theirs:.1f} s; target: 10x)")
     seconds, memory = ours(write(scratch / f"{name}-2000", dict(files[:2000])))
     print(f"  Of {len(files[:2000])}: {memory:.0f} MB and {seconds:.1f} s (target: 1 GB)")
@@ -133,13 +128,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder with ir-plag/, codebench/ and c-pack/")
     parser.add_argument("--dolos", type=Path, help="where `npm install @dodona/dolos-lib` ran; DATA/dolos")
-    parser.add_argument("--scratch", type=Path, help="a folder in which to keep Dolos's results between runs")
     options = parser.parse_args()
     if not (data := options.data) or not (project := options.dolos or data / "dolos").is_dir():
         print("This needs --data and --dolos.")
         return
     with tempfile.TemporaryDirectory() as temporary:
-        scratch = options.scratch or Path(temporary)
+        scratch = Path(temporary)
         ir_plag(data, scratch, project)
         for name, file, suffix in (("codebench", "submissions", ".py"), ("c-pack", "programs", ".c")):
             classes = by_exercise(data / name / f"{file}.jsonl.gz")
