@@ -3,17 +3,12 @@
 import argparse
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from sqlalchemy import select
 
-from benchmarks.classroom import new_site, serving
-from lti_grader.db.tables.assignments import Exercise
+from benchmarks.classroom import served_course
 from lti_grader.db.tables.attempts import Attempt, Result
 from lti_grader.demo.browser import Browser
-from lti_grader.demo.lms import running
 from lti_grader.marking.criteria import Case, Criteria
 from tests.support.connection import Connection
 from tests.support.web import wait_until
@@ -88,15 +83,9 @@ def main() -> None:
     parser.add_argument("--students", type=int, default=300)
     parser.add_argument("--seconds", type=float, default=60)
     arguments = parser.parse_args()
-    with TemporaryDirectory() as folder, running("moodle") as lms:
-        site = new_site(Path(folder), None)
-        course = Connection(site, lms)
-        with serving(site):
-            course.launch(course.teacher).page.raise_for_status()
-            with site.database.write() as db:
-                db.scalars(select(Exercise)).one().criteria = CRITERIA.model_dump(mode="json")
-            idle(course)
-            crowd(course, arguments.students, arguments.seconds)
+    with served_course(CRITERIA) as course:
+        idle(course)
+        crowd(course, arguments.students, arguments.seconds)
 
 
 if __name__ == "__main__":

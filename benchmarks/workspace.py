@@ -8,17 +8,12 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from sqlalchemy import select
 
-from benchmarks.classroom import new_site, serving
+from benchmarks.classroom import served_course
 from benchmarks.marking import CRITERIA, RIGHT, hand_in
-from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt, Result
-from lti_grader.demo.lms import running
 from tests.support.connection import Connection
 from tests.support.web import wait_until
 
@@ -107,14 +102,8 @@ def main() -> None:
     parser.add_argument("--students", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=2, help="how many times each student runs")
     arguments = parser.parse_args()
-    with TemporaryDirectory() as folder, running("moodle") as lms:
-        site = new_site(Path(folder), None)
-        course = Connection(site, lms)
-        with serving(site):
-            course.launch(course.teacher).page.raise_for_status()
-            with site.database.write() as db:
-                db.scalars(select(Exercise)).one().criteria = CRITERIA.model_dump(mode="json")
-            measure(course, arguments.students, arguments.rounds)
+    with served_course(CRITERIA) as course:
+        measure(course, arguments.students, arguments.rounds)
 
 
 if __name__ == "__main__":
