@@ -95,6 +95,6 @@ def _ranked(index: "Index", count: int, limit: int, pieces: Sequence[list[str]])
     for start in range(0, len(order), _LINES_AT_ONCE):
         places = order[start : start + _LINES_AT_ONCE]
         first = firsts[places]
-        columns = first, places - row_starts[first] + first + 1, scores[places]
+        columns = np.stack([first, places - row_starts[first] + first + 1, scores[places]])
         lines = np.column_stack([text[column] for text, column in zip(texts, columns, strict=True)])
         yield "".join(lines.ravel().tolist())
