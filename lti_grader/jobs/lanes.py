@@ -1,4 +1,4 @@
-"""The marking queue's lanes, which share the cores between jobs that run programs.
+"""The lanes: the marking queue's, which share the cores between jobs that run programs, and one for grades.
 
 A lane takes a job from the outbox only when it can start it, so nothing waits behind a slow job in another
 worker. A job whose program is asleep uses no core, and so does not count.
@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 
 CORES = os.cpu_count() or 1
 MOST_JOBS = 8 * CORES
-"""In each lane, with those that sleep. It bounds the memory that programs can hold."""
+"""In each marking lane, with those that sleep. It bounds the memory that programs can hold."""
+MOST_COURSES = 256
+"""Being sent their grades. Each only waits for a reply, and delivery itself spares each platform."""
 _AWAKE_AFTER_SECONDS = 4 * watch.POLL_SECONDS
 
 
@@ -33,6 +35,7 @@ class _LaneLimits(NamedTuple):
     """Between two starts of one job."""
     gives_way_to: tuple[Lane, ...] = ()
     """Lanes whose jobs count against its width too."""
+    most_jobs: int = MOST_JOBS
 
 
 _LIMITS = {
@@ -40,6 +43,7 @@ _LIMITS = {
     Lane.TRIALS: _LaneLimits(2 * CORES, 0.02, 0),
     Lane.HAND_INS: _LaneLimits(CORES, 0.1, 1),
     Lane.BULK: _LaneLimits(CORES, 0.1, 1, gives_way_to=(Lane.HAND_INS,)),
+    Lane.DELIVERY: _LaneLimits(MOST_COURSES, 0.1, 1, most_jobs=MOST_COURSES),
 }
 
 
@@ -80,8 +84,8 @@ class Lanes:
         limits, running = _LIMITS[lane], dict(self._running)
         rivals = [job for job in running.values() if job.lane in (lane, *limits.gives_way_to)]
         awake = sum(job.asleep_until < time.monotonic() for job in rivals)
-        room = min(limits.width - awake, MOST_JOBS - sum(job.lane == lane for job in rivals))
-        if room <= 0:
+        room = min(limits.width - awake, limits.most_jobs - sum(job.lane == lane for job in rivals))
+        if room <= 0 or not self._kinds[lane]:
             return
         self._resting = {job_id: until for job_id, until in self._resting.items() if until > time.monotonic()}
         passed_over = running.keys() | self._resting.keys()

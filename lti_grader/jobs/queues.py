@@ -1,6 +1,6 @@
 """The huey queues. They carry only job ids: what one loses, the outbox sends again.
 
-The marking queue has none: see ``lanes``.
+Marking and the delivery of grades use none: see ``lanes``.
 """
 
 from huey import Huey, PostgresHuey, PriorityRedisHuey, SqliteHuey
@@ -13,7 +13,7 @@ from lti_grader.services.site import Site
 
 THREADS = {
     Queue.QUICK: 2,
-    # These mostly wait, and each platform's grades take half of them at most.
+    # These mostly wait.
     Queue.PLATFORM: 8,
     Queue.SLOW: 2,
 }

@@ -24,11 +24,12 @@ class Queue(StrEnum):
 
 
 class Lane(StrEnum):
-    """The parts of the marking queue. See ``lanes``."""
+    """Where jobs get a thread each, without huey: the marking queue, and grades. See ``lanes``."""
 
     TRIALS = "trials"
     HAND_INS = "hand_ins"
     BULK = "bulk"
+    DELIVERY = "delivery"
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,19 @@ def task(
     *,
     about: type[Numbered] | None = None,
     every: timedelta | None = None,
-    lane: Lane = Lane.BULK,
+    lane: Lane | None = None,
 ) -> Callable[[Handler], Handler]:
     """Register ``handler(site, subject, progress)``. It may run twice, so it must be idempotent.
 
     ``about`` is the table whose id the subject is. The handler's writes then lock that row's course, and
-    not the whole installation, and the handler is not called once the row is gone. ``lane`` matters
-    only on the marking queue.
+    not the whole installation, and the handler is not called once the row is gone. On the marking
+    queue, ``lane`` is the bulk one unless it is given.
     """
 
     def register(handler: Handler) -> Handler:
-        _tasks[kind] = Task(handler, queue, every, about, lane if queue == Queue.MARKING else None)
+        _tasks[kind] = Task(
+            handler, queue, every, about, lane or (Lane.BULK if queue == Queue.MARKING else None)
+        )
         return handler
 
     return register

@@ -33,8 +33,8 @@ class Worker:
         self.queues: dict[Queue, Huey] = {
             queue: open_queue(site, queue) for queue in queues if queue != Queue.MARKING
         }
-        self.lanes = Lanes(self.runner) if Queue.MARKING in queues else None
-        self.queued_kinds = [kind for kind, task in self.runner.tasks.items() if task.queue in self.queues]
+        self.lanes = Lanes(self.runner) if any(task.lane for task in self.runner.tasks.values()) else None
+        self.queued_kinds = [kind for kind, task in self.runner.tasks.items() if not task.lane]
         self.enqueue = {queue: huey.task(name="job")(self.runner.run) for queue, huey in self.queues.items()}
         self.resting: dict[tuple[str, int], float] = {}
 

@@ -265,6 +265,25 @@ def test_a_course_whose_grade_service_hangs_delays_no_other(site, any_graded, wo
     delivered(hanging)
 
 
+class AnyOf(list):
+    __eq__ = list.__contains__
+
+
+def test_many_hanging_courses_delay_no_other(site, graded, worker):
+    hanging = [GradedCourse(site, graded.lms, beside=graded) for _ in range(9)]
+    faults = graded.lms.faults
+    faults.hanging_course = AnyOf(each.course.id for each in hanging)
+    for each in hanging:
+        each.owe(3)
+    assert faults.hanging.wait(120)
+    graded.owe(8)
+    delivered(graded)
+    assert [(each.grades, each.tally.cause) for each in hanging] == [([None], None)] * 9
+    faults.hang_over.set()
+    for each in hanging:
+        delivered(each)
+
+
 @on_each_database
 def test_a_killed_workers_post_is_not_mistaken_for_a_teachers_edit(graded, start_worker, monkeypatch):
     reached, release = hold_first_post(graded.lms, monkeypatch, stored=True)

@@ -27,7 +27,7 @@ class ResultsReply(NamedTuple):
 
 
 class GradebookClient:
-    def __init__(self, connector: Connector, course: Course) -> None:
+    def __init__(self, connector: Connector, course: Course, on_reply: Callable[[], None]) -> None:
         self.gradebook = Gradebook(connector, course.lineitems_url, course.grade_scopes or SCOPES)
         self.broken: PlatformError | None = None
         """The failure that any further request would meet."""
@@ -36,7 +36,7 @@ class GradebookClient:
         ten results a page and throttles them, and other platforms are unknown."""
         self.empty_may_be_excused = connector.registration.family == "canvas"
         """Canvas shows an excusal only as a result that has lost its score, and any score ends it."""
-        self._connector = connector
+        self._connector, self._on_reply = connector, on_reply
         self._unanswered = 0
 
     def call(self, request: Callable[[], Value]) -> Value | PlatformError:
@@ -45,6 +45,8 @@ class GradebookClient:
         except PlatformError as error:
             self._note(error)
             return error
+        finally:
+            self._on_reply()
         self._unanswered = 0
         return value
 

@@ -1,7 +1,7 @@
 """The delivery job. There is one for each course, so a grade service that hangs delays no other."""
 
-import threading
 import time
+from collections.abc import Callable
 from datetime import timedelta
 
 from lti_grader.db import outbox
@@ -11,7 +11,7 @@ from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.courses import Course
 from lti_grader.db.tables.gradebook import DeliveryPause, GradeColumn
 from lti_grader.services.gradebook import postings
-from lti_grader.services.gradebook.delivery import columns, owed, retries, sending
+from lti_grader.services.gradebook.delivery import columns, owed, places, retries, sending
 from lti_grader.services.gradebook.delivery.client import GradebookClient
 from lti_grader.services.platforms import registrations
 from lti_grader.services.site import Site
@@ -19,10 +19,6 @@ from lti_grader.services.site import Site
 SWEEP = "sweep_grades"
 #: After this long, a large column makes way for the course's others.
 TURN_SECONDS = 15
-#: Half of a worker's threads, so that a whole platform that hangs leaves the rest to the others.
-COURSES_AT_ONCE = 4
-
-_slots: dict[int, threading.Semaphore] = {}
 
 
 def deliver(site: Site, course_id: int, progress: Progress) -> None:
@@ -32,14 +28,9 @@ def deliver(site: Site, course_id: int, progress: Progress) -> None:
         due = [column_id for moment, column_id in owed.schedule(db, course_id) if moment <= now()]
     if course is None:
         return
-    slots = _slots.setdefault(course.platform_id, threading.Semaphore(COURSES_AT_ONCE))
-    if not slots.acquire(blocking=False):
-        raise outbox.TryLater(1)
-    try:
+    with places.place_for(course) as on_reply:
         for column_id in dict.fromkeys(due):
-            _take_turn(site, course.platform_id, column_id)
-    finally:
-        slots.release()
+            _take_turn(site, course.platform_id, column_id, on_reply)
 
     with site.database.read() as db:
         remaining = owed.schedule(db, course_id)
@@ -47,7 +38,7 @@ def deliver(site: Site, course_id: int, progress: Progress) -> None:
         raise outbox.TryLater(max((remaining[0][0] - now()).total_seconds(), 0))
 
 
-def _take_turn(site: Site, platform_id: int, column_id: int) -> None:
+def _take_turn(site: Site, platform_id: int, column_id: int, on_reply: Callable[[], None]) -> None:
     with site.database.read() as db:
         pause = db.get(DeliveryPause, platform_id)
         if pause and pause.until > now():
@@ -56,7 +47,7 @@ def _take_turn(site: Site, platform_id: int, column_id: int) -> None:
         if column is None:
             return
         course = column.cohort.course
-        client = GradebookClient(registrations.connector(db, site, course.platform), course)
+        client = GradebookClient(registrations.connector(db, site, course.platform), course, on_reply)
         grades = owed.due_grades(db, column_id)
     if column.setup_at and column.setup_at <= now():
         columns.set_up(site, client, column)
