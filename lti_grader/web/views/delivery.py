@@ -12,6 +12,7 @@ from lti_grader.lti.records import moment
 from lti_grader.services import visibility
 from lti_grader.services.gradebook.delivery import actions, status
 from lti_grader.web.access import course_blueprint, requires
+from lti_grader.web.navigation import can
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("delivery", "/delivery")
@@ -51,10 +52,23 @@ def index() -> str:
         ],
         sort="state",
     )
+    earlier = Table(
+        "earlier",
+        status.left_by_past_terms(g.db, g.course) if can("configure") else [],
+        [
+            Column("student", _("Student"), value=lambda grade: grade.member.label),
+            Column("term", _("Term"), value=lambda grade: grade.column.cohort.name),
+            Column("column", _("Column"), value=lambda grade: grade.column.label),
+            Column("score", _("Grade"), numeric=True),
+            Column("state", _("State"), value=lambda grade: labels[grade.state]),
+            Column("cause", _("Details")),
+        ],
+    )
     planned = [at for column in columns for at in (column.setup_at, column.check_at) if at]
     return render_template(
         "delivery/index.html",
         table=table,
+        earlier=earlier,
         tally=status.tally(g.db, g.cohort),
         columns=columns,
         labels=labels,

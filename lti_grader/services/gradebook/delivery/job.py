@@ -49,11 +49,12 @@ def _take_turn(site: Site, platform_id: int, column_id: int, on_reply: Callable[
         course = column.cohort.course
         client = GradebookClient(registrations.connector(db, site, course.platform), course, on_reply)
         grades = owed.due_grades(db, column_id)
-    if column.setup_at and column.setup_at <= now():
+    is_current = column.cohort.archived_at is None
+    if is_current and column.setup_at and column.setup_at <= now():
         columns.set_up(site, client, column)
     elif column.url and grades:
         sending.send(site, client, column_id, column.url, grades, time.monotonic() + TURN_SECONDS)
-    elif column.url and column.check_at and column.check_at <= now():
+    elif is_current and column.url and column.check_at and column.check_at <= now():
         columns.check(site, client, column, column.url)
     if client.broken and (seconds := retries.pause_seconds(client.broken)):
         _pause(site, platform_id, seconds)

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, and_, func, not_, or_, select
-from sqlalchemy.orm import Session, contains_eager
+from sqlalchemy import Select, and_, exists, func, not_, or_, select
+from sqlalchemy.orm import Session, aliased, contains_eager
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment
@@ -15,21 +15,37 @@ from lti_grader.db.tables.platforms import Platform
 _TO_CHECK = and_(GradeColumn.check_at.is_not(None), GradeColumn.url.is_not(None))
 
 
-def _columns(*selected: Any) -> Select[*tuple[Any, ...]]:
-    # A past term's grades must not reach the gradebook of a course that was reset.
+_later_member, _later_cohort = aliased(Member), aliased(Cohort)
+_HAS_RETURNED = exists().where(
+    _later_cohort.course_id == Cohort.course_id,
+    _later_cohort.id > Cohort.id,
+    _later_member.cohort_id == _later_cohort.id,
+    _later_member.user_id == Member.user_id,
+)
+#: A past term's grades must not reach the gradebook of a course that was reset. What it sent can still be
+#: taken back, unless the student has returned and the cell may be the new term's.
+IS_SENDABLE = or_(Cohort.archived_at.is_(None), Grade.score.is_(None) & ~_HAS_RETURNED)
+
+
+def _of_any_term(*selected: Any) -> Select[*tuple[Any, ...]]:
     query = select(*selected).select_from(GradeColumn).join(Cohort).join(Course).join(Platform)
-    return query.where(Cohort.archived_at.is_(None), Platform.enabled)
+    return query.where(Platform.enabled)
+
+
+def _columns(*selected: Any) -> Select[*tuple[Any, ...]]:
+    return _of_any_term(*selected).where(Cohort.archived_at.is_(None))
 
 
 def _grades(*selected: Any) -> Select[*tuple[Any, ...]]:
     clears = Grade.score.is_(None)
     return (
-        _columns(*selected)
+        _of_any_term(*selected)
         .join(Grade, Grade.column_id == GradeColumn.id)
         .join(Member, Member.id == Grade.member_id)
         .where(
             GradeColumn.url.is_not(None),
             Member.user_id.is_not(None),
+            IS_SENDABLE,
             or_(clears, Member.left_at.is_(None)),
             or_(clears, not_(GradeColumn.holds_estimates), GradeColumn.weight_confirmed_at.is_not(None)),
         )

@@ -8,11 +8,12 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, Text, cast, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, contains_eager
 
-from lti_grader.db.tables.courses import MEMBER_LABEL, Cohort, Member
+from lti_grader.db.tables.courses import MEMBER_LABEL, Cohort, Course, Member
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.messages import Message, msg
+from lti_grader.services.gradebook.delivery.owed import IS_SENDABLE
 
 _Outcome = tuple[Delivery, Message | None, datetime | None, float | None]
 _ARRIVED: _Outcome = (Delivery.DELIVERED, None, None, None)
@@ -94,6 +95,29 @@ def _obstacle(column: GradeColumn, unmatched: bool, clears: bool) -> tuple[Deliv
     if not clears and column.holds_estimates and column.weight_confirmed_at is None:
         return Delivery.WAITING, msg("Confirm the column's weight on the Release page.")
     return None
+
+
+def left_by_past_terms(db: Session, course: Course) -> list[GradeStatus]:
+    """The grades that had not arrived when their term was archived, and have not since."""
+    query = select(Grade, MEMBER_LABEL, IS_SENDABLE).select_from(Grade).join(GradeColumn).join(Cohort)
+    query = query.join(Member, Member.id == Grade.member_id).where(
+        Cohort.course_id == course.id,
+        Cohort.archived_at.is_not(None),
+        Member.studies_in(Cohort.id),
+        Grade.state.not_in([Delivery.DELIVERED, Delivery.KEPT]),
+    )
+    query = query.options(contains_eager(Grade.member)).order_by(Cohort.id.desc(), MEMBER_LABEL, Grade.id)
+    stopped = msg("The term was archived before this arrived. If the LMS still needs it, enter it there.")
+    found = []
+    for grade, label, is_sendable in db.execute(query):
+        if grade.score is None and not grade.sent_shares:
+            continue  # There is nothing to clear.
+        member = Recipient(grade.member_id, label, grade.member.user_id)
+        outcome: _Outcome = Delivery.FAILED, stopped, None, None
+        if is_sendable and grade.send_at and grade.column.url and member.user_id:
+            outcome = Delivery(grade.state), grade.cause, grade.send_at if grade.cause else None, None
+        found.append(GradeStatus(grade.id, grade.column, member, grade.score, grade.maximum, *outcome))
+    return found
 
 
 def columns(db: Session, cohort: Cohort) -> list[GradeColumn]:
