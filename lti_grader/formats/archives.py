@@ -10,13 +10,14 @@ from enum import StrEnum
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.canvas_names import original_names
-from lti_grader.formats.downloads import Layout, OwnedFile, layout_of, read_download, stamp_time
+from lti_grader.formats.downloads import Layout, OwnedFile, layout_of, read_download
 from lti_grader.formats.hand_ins import Skipped, is_source_name, without_tool_files
 from lti_grader.formats.headers import EMAIL
 from lti_grader.formats.people import ListedPerson
+from lti_grader.formats.stamps import stamp_time
 from lti_grader.formats.zips import ZipEntry, is_zip, zip_entries
 from lti_grader.languages import clean_name
-from lti_grader.messages import msg
+from lti_grader.messages import Message, msg
 
 # Moodle names its download "short name-assignment-module id", and Brightspace "assignment Download time".
 DOWNLOAD_NAMES = {
@@ -45,12 +46,12 @@ class PackedAttempt:
 
     def submitted_at(self, zone: tzinfo) -> datetime | None:
         """The time in its name or, for a layout that has none, when its files were last changed."""
-        if self.stamp:
-            return (time := stamp_time(self.stamp)) and time.replace(tzinfo=zone)
         try:
+            if self.stamp:
+                return stamp_time(self.stamp).replace(tzinfo=zone)
             latest = max(entry.modified for entry in self.entries if entry.modified)
             return datetime(*latest, tzinfo=zone) if latest[0] > 1980 else None
-        except ValueError:
+        except (UserError, ValueError):
             return None
 
 
@@ -88,6 +89,16 @@ class PackedAssignment:
         if self.layout is Layout.MOODLE:
             return bool(times) and max(times) - min(times) > PACKING_TIME
         return bool(times) and all(attempt.stamp for attempt in attempts)
+
+    def unread_times(self) -> list[Message]:
+        """Why each time in a name that cannot be read was not."""
+        causes = []
+        for attempt in (each for bundle in self.bundles for each in bundle.attempts if each.stamp):
+            try:
+                stamp_time(attempt.stamp)
+            except UserError as error:
+                causes.append(error.message)
+        return causes
 
 
 @dataclass

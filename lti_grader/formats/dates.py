@@ -17,6 +17,10 @@ YEARS = range(1970, 3000)
 TIME = re.compile(r":|\d[Tt]\d|^\d{4}-\d\d-\d\d \d")
 
 
+class AmbiguousDate(UserError):
+    pass
+
+
 def parse_date(text: str, zone: tzinfo = UTC) -> datetime:
     """Read a date, in ``zone`` unless it names its own. 01/02/2024 is refused: it has two meanings."""
     try:
@@ -62,6 +66,6 @@ def _year_month_day(first: str, second: str, third: str, text: str) -> tuple[int
     dotted = f"{first}.{second}." in text  # Nobody writes the month first with dots.
     if not second.isdigit() or int(first) > 12 or int(first) == int(second) or dotted:
         return year, month(second), int(first)
-    raise UserError(
+    raise AmbiguousDate(
         "“%(text)s” could start with the day or the month. Write it as year-month-day.", text=text
     )

@@ -3,13 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from enum import StrEnum
 from itertools import takewhile
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
-from lti_grader.formats.dates import parse_date
+from lti_grader.formats import stamps
 from lti_grader.formats.headers import fold
 from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.row_labels import TEST_STUDENTS
@@ -44,7 +43,7 @@ class OwnedFile(NamedTuple):
 Match = tuple[re.Match[str], ZipEntry]
 
 _FOLDER = r"(?P<folder>(?:[^/]*+/)*?)"
-_STAMP = r"(?P<stamp>\d{4}(?:-\d\d){5})"
+_STAMP = rf"(?P<stamp>{stamps.NUMERIC})"
 PATTERNS = {
     # Moodle's number is neither the user's id nor the same in two assignments. A default group has none.
     Layout.MOODLE: re.compile(
@@ -57,7 +56,7 @@ PATTERNS = {
     # The numbers are the user's and the assignment's. An attempt is a folder, or a prefix of its files.
     Layout.BRIGHTSPACE: re.compile(
         rf"{_FOLDER}(?P<number>\d++)-\d++ - (?P<name>[^/]{{1,200}}?) ?- "
-        r"(?P<stamp>[^/-]{1,30}?\d{4} \d[^/-]{2,15}?)(?: - |/)(?P<path>.+)"
+        rf"(?P<stamp>{stamps.BRIGHTSPACE})(?: - |/)(?P<path>.+)"
     ),
     # A group has no login. The folder that ends in .ceg holds VPL's output and comments.
     Layout.VPL: re.compile(
@@ -73,7 +72,6 @@ PATTERNS = {
 INDEXES = {Layout.BRIGHTSPACE: "index.html", Layout.VPL: "Report.txt"}
 RECEIPT_NAME = re.compile(r"[^:\n]{1,30}: (?P<name>[^\n]{1,200}) \((?P<login>[^()\n]{1,200})\)")
 RECEIPT_BYTES = 100_000
-BRIGHTSPACE_TIME = re.compile(r" (\d{1,2})[:_.]?(\d\d)\b(?=\D*$)")
 
 
 def layout_of(entries: list[ZipEntry]) -> Layout:
@@ -95,15 +93,6 @@ def read_download(entries: list[ZipEntry], layout: Layout) -> tuple[list[OwnedFi
     """The students' files, and those that belong to nobody."""
     matches, others = _sorted_out(entries, layout)
     return list(_READERS[layout](matches)), others
-
-
-def stamp_time(stamp: str) -> datetime | None:
-    """The time in a file's name, which has no zone. None if its spelling is unknown."""
-    iso = re.sub(r"^(\d{4}-\d\d-\d\d)-(\d\d)-(\d\d)-", r"\1T\2:\3:", stamp)
-    try:
-        return parse_date(BRIGHTSPACE_TIME.sub(r" \1:\2", iso)).replace(tzinfo=None)
-    except UserError:
-        return None
 
 
 def _sorted_out(entries: list[ZipEntry], layout: Layout) -> tuple[list[Match], list[ZipEntry]]:

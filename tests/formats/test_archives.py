@@ -118,6 +118,24 @@ DOWNLOADS = {
     "Brightspace": "{id}-5521 - {name} - Feb {day}, 2025 905 PM/{file}",
     "Brightspace, flat": "{id}-5521 - {name} - Feb {day}, 2025 905 PM - {file}",
     "Brightspace, in Britain": "{id}-5521 - {login} - {name}- {day} February 2025 21_05 - {file}",
+    **{
+        f"Brightspace, {stamp}": f"{{id}}-5521 - {{name}} - {stamp}/{{file}}"
+        for stamp in (
+            "{day} de febrero de 2025 905 p. m.",
+            "{day} de fevereiro de 2025 2105",
+            "{day} de febrer del 2025 2105",
+            "{day} févr. 2025 21 h 05",
+            "février {day} 2025 21 h 05",
+            "{day} februari 2025 21_05",
+            "{day}. Februar 2025 2105",
+            "0{day} Şubat 2025 2105",
+            "{day} февр. 2025 г. 2105",
+            "0{day} فبراير, 2025 905 م",
+            "2025年2月{day}日 2105",
+            "2025년 2월 {day}일 오후 905",
+            "2025-02-0{day} 2105",
+        )
+    },
     "VPL": "{name} {id} {login}/2025-02-0{day}-21-05-00/{file}",
 }
 

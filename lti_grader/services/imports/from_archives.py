@@ -16,6 +16,7 @@ from lti_grader.formats.archives import (
 from lti_grader.formats.course_plan import AssignmentPlan
 from lti_grader.formats.hand_ins import SourceFile, read_project
 from lti_grader.formats.people import name_key
+from lti_grader.messages import msg
 from lti_grader.services.imports.existing import ExistingData
 from lti_grader.services.imports.incoming import Incoming, Note, Work, person_key
 from lti_grader.services.imports.options import AssignmentChoice, ImportOptions
@@ -66,6 +67,14 @@ def incoming_archives(
     for packed, choice in chosen:
         key = known.assignment_key(choice.title)
         plan = plans.setdefault(key, AssignmentPlan(id=key, **choice.model_dump(exclude={"use_times"})))
+        if causes := packed.unread_times():
+            note = msg(
+                "%(cause)s Attempts that have no date, and so are not late: %(count)s. To keep their dates, "
+                "switch the LMS to English and download them again.",
+                cause=causes[0],
+                count=len(causes),
+            )
+            incoming.notes.append(Note(choice.title, note))
         for bundle in packed.bundles:
             person, occasion = bundle.person, []
             if name_key(person.name) in shared and not (person.lms_id or person.number or person.email):

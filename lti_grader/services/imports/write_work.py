@@ -30,6 +30,7 @@ def write_work(
     """Insert the attempts that are new.
 
     The same files from the same student are the same attempt. With ``exact_times``, only at the same time.
+    An attempt never changes, so a data file that the stored one lacks makes a new one.
 
     An archive's times are to the nearest two seconds, in a zone that it does not state, so they cannot
     tell two attempts apart.
@@ -42,11 +43,14 @@ def write_work(
     for each in work:
         exercise = exercises[each.assignment, each.exercise]
         content = _content(file.text.encode() for file in each.files)
-        lacking = []
+        data, lacking = frozenset(file.data for file in each.attachments), []
         for member in dict.fromkeys(member for person in each.people for member in members.get(person, ())):
-            same = _same(stored.get((exercise, member, content), []), each.submitted_at, exact_times)
+            with_code = stored.get((exercise, member, content), [])
+            same = _same([one for one in with_code if _holds(db, one, data)], each.submitted_at, exact_times)
+            if same:
+                with_code.remove(same)  # Each stored attempt answers for one incoming attempt.
             # Going back to an earlier version is an attempt. Only saying the same twice running is not.
-            occasion, line = (exercise, member, each.submitted_at), (content, each.score, each.tries)
+            occasion, line = (exercise, member, each.submitted_at), (content, data, each.score, each.tries)
             if same is None and latest.get(occasion) != line:
                 lacking.append(member)
             elif (
@@ -79,14 +83,15 @@ def _content(sources: Iterable[bytes]) -> int:
 
 
 def _same(stored: list[Attempt], submitted_at: datetime | None, exact_times: bool) -> Attempt | None:
-    """Each stored attempt answers for one incoming attempt."""
     alike = [each for each in stored if each.submitted_at == submitted_at] or [
         each for each in reversed(stored) if not exact_times or None in (each.submitted_at, submitted_at)
     ]
-    if not alike:
-        return None
-    stored.remove(alike[0])
-    return alike[0]
+    return next(iter(alike), None)
+
+
+def _holds(db: Session, attempt: Attempt, data: frozenset[bytes]) -> bool:
+    """It may have more, since an archive's reports are left unread."""
+    return not data or data <= set(db.scalars(select(Attachment.content).filter_by(attempt_id=attempt.id)))
 
 
 def _stored(db: Session, exercise_ids: set[int]) -> dict[tuple[int, int, int], list[Attempt]]:

@@ -1,6 +1,7 @@
 import io
 from datetime import UTC, datetime
 
+import pytest
 from sqlalchemy import select
 
 from lti_grader.assessment.attempts import CourseTable
@@ -13,6 +14,7 @@ from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.services.forecasting.background import training
 from lti_grader.services.imports.exporting import course_contents
 from tests.support.classroom import Classroom
+from tests.support.marking import text_of
 from tests.support.site import on_each_database
 from tests.support.uploads import Importer, zip_of
 
@@ -176,3 +178,37 @@ def test_an_ides_project_is_imported_without_a_word_about_its_build_output(class
     importer.archives({"Lab.zip": zip_of(files)}, "2024")
     assert [name for *_, name in work(classroom)] == ["Lab/src/Sum.java", "a.c"]
     assert "Sum.class" not in importer.page.text
+
+
+def test_the_same_code_with_a_new_data_file_is_a_new_attempt_until_it_is_undone(classroom, importer):
+    def archive(**data):
+        files = {"a.py": "print(open('data').read())\n", **data}
+        return importer.archives(
+            {"CS1-Lab-41.zip": zip_of({ANA + name: files[name] for name in files})}, "2024"
+        )
+
+    def stored():
+        with classroom.site.database.read() as db:
+            attempts = db.scalars(select(Attempt).order_by(Attempt.id))
+            return [[each.content for each in attempt.attachments] for attempt in attempts]
+
+    archive()
+    added = archive(data="1")
+    assert stored() == [[], [b"1"]]
+    archive(data="2")
+    assert [archive(**data).counts["changes"] for data in ({}, {"data": "2"})] == [0, 0]
+    importer.undo(added)
+    assert stored() == [[], [b"2"]]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "cause"),
+    [("03-02-2025 2105", "could start with the day or the month"), ("3 helmikuuta 2025 2105", "language")],
+)
+def test_the_preview_says_why_a_time_in_a_name_cannot_be_read(classroom, importer, stamp, cause):
+    archive = zip_of({f"31-55 - Ana Ruiz - {stamp}/a.py": "a = 1\n"})
+    page = text_of(importer.upload("archives", {"Lab.zip": archive}, "2024").details().page)
+    assert all(text in page for text in (stamp, cause, "are not late: 1"))
+    importer.confirm()
+    assert work(classroom) == [("Ana Ruiz", "Lab", "a.py")]
+    assert classroom.rows(Attempt)[0].submitted_at is None
