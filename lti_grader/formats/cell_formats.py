@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import product
 from typing import IO, NamedTuple
@@ -68,7 +68,7 @@ def _xlsx(parts: ZipFile) -> Iterator[DisplayedNumber]:
         name, line, xml = sheet.get("name", ""), 0, part(targets[_attributes(sheet)["id"]])
         if not percent and not FORMULA_TAG.search(xml):
             continue
-        for row in _stream(io.BytesIO(xml), "}row"):
+        for row in _stream(io.BytesIO(_plain_cells(percent).sub(b"", xml)), "}row"):
             line, column = int(row.get("r", line + 1)), 0
             formula_tag, value_tag = (row.tag.removesuffix("row") + tag for tag in "fv")
             for cell in row:
@@ -78,6 +78,17 @@ def _xlsx(parts: ZipFile) -> Iterator[DisplayedNumber]:
                     yield DisplayedNumber(name, line - 1, column - 1, f"={formula}")
                 elif cell.get("s", "0") in percent:
                     yield DisplayedNumber(name, line - 1, column - 1, PERCENT)
+
+
+def _plain_cells(percent: Collection[str]) -> re.Pattern[bytes]:
+    """Runs of cells, as spreadsheets write them, that have a value and no per cent sign.
+
+    Parsing them would take most of the time. Each cell after a run states its own place.
+    """
+    style = rf'(?: s="(?!(?:{"|".join(percent)})")\d++")' + ("" if "0" in percent else "?+")
+    formula = r"(?:<f[^<>/]*+(?:/>|>[^<]*+</f>))?+"
+    rest = rf'[A-Z]++\d++"{style}(?: t="\w++")?+(?:/>|>{formula}<v>[^<]++</v></c>)(?=<c r=|</row>)'
+    return re.compile(rf'<c r="{rest}(?:<c r="{rest})*+'.encode())
 
 
 @cache

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
@@ -16,6 +17,7 @@ from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.row_labels import DATES, FOOTNOTE, SCALES, SHORT_SCALES, TEST_STUDENTS, is_statistic
 from lti_grader.formats.tables import Row, Sheet, read_table
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING
+from lti_grader.formats.workbooks import Cell, Workbook
 from lti_grader.messages import msg
 
 USUAL_SCALES = (1, 5, 10, 20, 30, 50, 100)
@@ -82,7 +84,7 @@ class GradebookExport:
     ) -> list[ParsedMark]:
         """One reading for each of ``people``. Percentages and letters go on the scale, where one is known."""
         index = self.column(column)
-        readings = self._readings(index, letters)
+        readings = _readings(self._cells(index), self._row_scales(index), letters)
         if zero_is_absent:
             readings = [ParsedMark() if each.mark and each.mark.high == 0 else each for each in readings]
         return on_one_scale(readings, maximum or self.stated_maximum(index), minimum)
@@ -98,36 +100,29 @@ class GradebookExport:
 
     def describe(self, index: int) -> MarkColumn | None:
         """Summarise a column. None if the column holds no marks."""
-        readings, stated = self._readings(index), self.stated_maximum(index)
-        marks = [each.mark for each in readings if each.mark]
-        own = {mark.out_of for mark in marks}
-        if own != {None}:
-            marks = [each.mark for each in on_one_scale(readings, stated) if each.mark]
-        highest = max((mark.high for mark in marks), default=0.0)
-        has_problems = any(each.problem for each in readings)
-        is_words = has_problems and len({row.cells[index] for row in self.rows}) <= 12
+        # Marks repeat, so each is read once.
+        counts = Counter(zip_longest(self._cells(index), self._row_scales(index)))
+        cells, stated = [cell for cell, _ in counts], self.stated_maximum(index)
+        readings = _readings(cells, [scale for _, scale in counts])
+        own = {each.mark.out_of for each in readings if each.mark}
+        scaled = zip(on_one_scale(readings, stated), counts.values(), strict=True)
+        marks = [(each.mark.high, count) for each, count in scaled if each.mark]
+        highest, marked = max((high for high, _ in marks), default=0.0), sum(count for _, count in marks)
+        is_words = any(each.problem for each in readings) and len(set(cells)) <= 12
         if not (marks or is_words) or highest >= 1e6:  # Moodle ends each row with a Unix time.
             return None
         out_of = stated or (own.pop() if len(own) == 1 else None)
         header = self.table.header[index]
         heading = read_heading(header)
         title = heading.title if heading.holds is ColumnKind.POINTS else header
-        return MarkColumn(header, title, len(marks), highest, out_of or usual_maximum(highest), out_of)
+        return MarkColumn(header, title, marked, highest, out_of or usual_maximum(highest), out_of)
 
-    def _readings(self, index: int, letters: Mapping[str, float] | None = None) -> list[ParsedMark]:
-        readings = read_marks([row.cells[index] for row in self.rows], letters)
-        scales = self._row_scales(index)
-        if len(set(filter(None, scales))) < 2:
-            return readings
-        # A total leaves out what a student was excused from, so each has a scale of their own.
-        return [
-            ParsedMark(each.mark._replace(out_of=scale)) if each.mark and not each.mark.out_of else each
-            for each, scale in zip(readings, scales, strict=True)
-        ]
+    def _cells(self, index: int) -> list[Cell]:
+        return [row.cells[index] for row in self.rows]
 
     def _row_scales(self, index: int) -> list[float | None]:
         at = self._scale_columns.get(index)
-        readings = [] if at is None else read_marks([row.cells[at] for row in self.rows])
+        readings = [] if at is None else read_marks(self._cells(at))
         return [mark.high if mark and mark.high > 0 else None for mark, _ in readings]
 
     @cached_property
@@ -145,8 +140,24 @@ class GradebookExport:
         }
 
 
+def _readings(
+    cells: Sequence[Cell], scales: Sequence[float | None], letters: Mapping[str, float] | None = None
+) -> list[ParsedMark]:
+    readings = read_marks(cells, letters)
+    if len(set(filter(None, scales))) < 2:
+        return readings
+    # A total leaves out what a student was excused from, so each has a scale of their own.
+    return [
+        ParsedMark(each.mark._replace(out_of=scale)) if each.mark and not each.mark.out_of else each
+        for each, scale in zip(readings, scales, strict=True)
+    ]
+
+
 def read_gradebook(
-    name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING, sheet: str | None = None
+    name: str,
+    data: bytes | Workbook,
+    legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+    sheet: str | None = None,
 ) -> GradebookExport:
     table = read_table(name, data, legacy_encoding, sheet)
     columns = _identity_columns(table)
@@ -306,7 +317,9 @@ def _identity_columns(table: Sheet) -> dict[Field, list[int]]:
 
 def _person(row: Row, columns: dict[Field, list[int]], canvas_id: int | None) -> ListedPerson:
     def texts(field: Field) -> list[str]:
-        own = [row.text(index) for index in columns.get(field, []) if index != canvas_id]
+        if field not in columns:
+            return []
+        own = [row.text(index) for index in columns[field] if index != canvas_id]
         # Brightspace puts # before ids and logins, so that a spreadsheet keeps them as text.
         return [plain for text in own if (plain := text.removeprefix("#"))]
 

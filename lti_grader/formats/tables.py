@@ -15,7 +15,7 @@ from lti_grader.formats import limits
 from lti_grader.formats.headers import EMAIL, Field, field_of, fold
 from lti_grader.formats.marks import read_marks
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, decode, normalise
-from lti_grader.formats.workbooks import Cell, is_workbook, read_workbook
+from lti_grader.formats.workbooks import Cell, Workbook, is_workbook, read_workbook
 
 SEPARATORS = "\t;|,:"
 HEADER_SEARCH_ROWS = 50
@@ -66,20 +66,29 @@ def cell_text(cell: Cell) -> str:
     return cell if isinstance(cell, str) else f"{cell:.15g}"
 
 
-def read_table(
-    name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING, sheet: str | None = None
-) -> Sheet:
-    """Read the sheet of that name, or else the first that lists students."""
+def load_table(name: str, data: bytes) -> bytes | Workbook:
+    """The slow part of reading a table: a workbook's cells. Text stays as it is."""
     if len(data) > limits.TABLE_BYTES:
         raise UserError(
             "%(file)s is larger than %(limit)s MB.", file=name, limit=limits.TABLE_BYTES // limits.MB
         )
-    if not is_workbook(data):
+    return read_workbook(data) if is_workbook(data) else data
+
+
+def read_table(
+    name: str,
+    data: bytes | Workbook,
+    legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+    sheet: str | None = None,
+) -> Sheet:
+    """Read the sheet of that name, or else the first that lists students."""
+    data = load_table(name, data) if isinstance(data, bytes) else data
+    if isinstance(data, bytes):
         return _table(name, _tidy(name, _text_rows(name, data, legacy_encoding)))
 
     sheets = {
         title: rows
-        for title, cells in read_workbook(data).items()
+        for title, cells in data.sheets().items()
         if (rows := _tidy(name, (Row(line, row) for line, row in enumerate(cells, 1))))
     }
     if sheet and sheet not in sheets:

@@ -7,10 +7,11 @@ gigabytes, and a failed allocation aborts the process. A child with a memory lim
 import contextlib
 import gc
 import io
-import json
 import subprocess
 import sys
-from typing import Any
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from lti_grader.errors import UserError
 from lti_grader.formats import limits
@@ -25,8 +26,17 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith(SIGNATURES)
 
 
-def read_workbook(data: bytes) -> dict[str, list[list[Cell]]]:
-    """The cells of each visible sheet, by the sheet's name."""
+class Workbook(NamedTuple):
+    """A workbook that has been read, in a form that can be kept: reading a large one takes seconds."""
+
+    json: bytes
+
+    def sheets(self) -> dict[str, list[list[Cell]]]:
+        """The cells of each visible sheet, by the sheet's name."""
+        return from_json(self.json)
+
+
+def read_workbook(data: bytes) -> Workbook:
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
@@ -39,7 +49,7 @@ def read_workbook(data: bytes) -> dict[str, list[list[Cell]]]:
     except subprocess.TimeoutExpired:
         status = TOO_LARGE
     if status == 0:
-        return json.loads(child.stdout)
+        return Workbook(child.stdout)
     if status == TOO_LARGE or status < 0:
         raise UserError(
             "This workbook is damaged or too large. Copy the marks to a new sheet, or save them as CSV."
@@ -78,13 +88,15 @@ def _values(data: bytes) -> dict[str, list[list[Cell]]]:
     cells = 0
     for about in workbook.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = workbook.get_sheet_by_name(about.name)
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
             last_row, last_column = sheet.end or (0, 0)
             cells += (last_row + 1) * (last_column + 1)
             if cells > limits.TABLE_CELLS:
                 sys.exit(TOO_LARGE)
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            sheets[about.name] = [list(map(_plain, row)) for row in rows]
+            sheets[about.name] = [
+                row if {float, str}.issuperset(map(type, row)) else list(map(_plain, row)) for row in rows
+            ]
     return sheets
 
 
@@ -98,7 +110,7 @@ def _convert() -> None:
     data = sys.stdin.buffer.read()
     sheets = _values(data)
     _show(sheets, data)
-    sys.stdout.write(json.dumps(sheets))
+    sys.stdout.buffer.write(to_json(sheets))
 
 
 if __name__ == "__main__":

@@ -103,6 +103,20 @@ def test_an_xlsx_cell_is_read_as_it_is_shown():
     ]
 
 
+def test_plain_cells_around_a_percentage_or_a_formula_do_not_move_it():
+    rows = (
+        '<row r="2"><c r="A2"><v>101</v></c><c r="B2" s="3"/><c r="C2" s="1"><f>B2</f><v>0.5</v></c></row>'
+        '<row r="3"><c r="A3"><v>102</v></c><c r="B3"><f si="0"/><v>1</v></c><c s="1"><v>0.6</v></c></row>'
+        '<row><c r="A4"><v>103</v></c><c r="C4" s="0" t="n"><f>B4</f><v></v></c><c r="D4"><v>1</v></c></row>'
+    )
+    readings = read(xlsx_of({"A": [["ID", "Lab", "Final", "Quiz"]]}, rows)).marks("Final")
+    assert [mark.value if mark else str(problem) for mark, problem in readings] == [
+        50,
+        60,
+        "“=B4” is not a mark.",
+    ]
+
+
 def test_an_ods_cell_is_read_as_it_is_shown():
     cells = [
         'office:value-type="percentage" office:value="0.85" table:number-columns-repeated="2">',

@@ -17,7 +17,9 @@ from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.archives import Archive
 from lti_grader.formats.course_folder import CourseContents, CourseFolder, read_course_zip
 from lti_grader.formats.gradebooks import GradebookExport, read_gradebook
+from lti_grader.formats.tables import load_table
 from lti_grader.formats.text import clean_path
+from lti_grader.formats.workbooks import Workbook
 from lti_grader.messages import msg
 from lti_grader.metrics.collector import collector_paused
 from lti_grader.services import audit
@@ -36,6 +38,8 @@ from lti_grader.services.site import Site
 IMPORT = "import"
 DROP_DRAFTS = "drop_drafts"
 DRAFTS_LAST = timedelta(days=2)
+CELLS = "/cells.json"
+"""A draft keeps a workbook's cells beside it, under a name that no upload can have."""
 
 
 def _silent(done: int, total: int) -> None:
@@ -53,8 +57,13 @@ class ImportUpload:
     legacy_encoding: str
 
     @cached_property
+    def table(self) -> bytes | Workbook:
+        cells = dict(self.files).get(CELLS)
+        return load_table(*self.files[0]) if cells is None else Workbook(cells)
+
+    @cached_property
     def gradebook(self) -> GradebookExport:
-        return read_gradebook(*self.files[0], self.legacy_encoding, self.options.sheet)
+        return read_gradebook(self.files[0][0], self.table, self.legacy_encoding, self.options.sheet)
 
     @cached_property
     def archive(self) -> Archive:
@@ -132,6 +141,8 @@ def start(
     upload = ImportUpload(kind, files, known, ImportOptions(), site.settings.legacy_encoding)
     upload.check()
     record.options = upload.options.model_dump(mode="json")
+    if kind in (ImportKind.MARKS, ImportKind.SECTIONS) and isinstance(upload.table, Workbook):
+        files.append((CELLS, upload.table.json))
     record.files = [ImportFile(name=name, data=data) for name, data in files]
     with site.database.write(course_id) as db:
         db.add(record)

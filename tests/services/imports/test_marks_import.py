@@ -8,6 +8,7 @@ from lti_grader.db.tables.courses import Cohort, Course, Member
 from lti_grader.db.tables.exams import Exam, ExamMark
 from lti_grader.db.tables.imports import Import, ImportFile, ImportNote
 from lti_grader.db.tables.operations import Job
+from lti_grader.formats import limits
 from lti_grader.services.imports import drafts, writing
 from tests.support.classroom import Classroom
 from tests.support.site import on_each_database
@@ -206,3 +207,15 @@ def test_erasing_a_student_takes_their_rows_drafts_and_file_names_and_nobody_els
         "others.csv",
         "…, ….csv",
     ]
+
+
+def test_a_workbook_is_read_once_for_its_preview_and_its_import(classroom, importer, monkeypatch):
+    classroom.member(name="Ana Ruiz")
+    sheets = {"Labs": [["Name", "Lab"], ["Ana Ruiz", 2]], "Exams": [["Name", "Final"], ["Ana Ruiz", 7.5]]}
+    importer.upload("marks", {"marks.xlsx": xlsx_of(sheets)})
+    monkeypatch.setattr(limits, "WORKBOOK_SECONDS", 0)
+    url = f"{importer.url}/reading"
+    importer.page = importer.client.post(url, data={"sheet": "Exams"}, follow_redirects=True)
+    importer.details({"exams-0-use": "y"}).confirm()
+    assert [mark.low for mark in classroom.rows(ExamMark)] == [7.5]
+    assert not classroom.rows(ImportFile)
