@@ -84,7 +84,7 @@ def _values(data: bytes) -> dict[str, list[list[Cell]]]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = {}
+    sheets: dict[str, list[list[Any]]] = {}
     cells = 0
     for about in workbook.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:

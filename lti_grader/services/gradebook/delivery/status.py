@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, Text, cast, func, select
 from sqlalchemy.orm import Session, contains_eager
 
-from lti_grader.db.tables.courses import MEMBER_LABEL, Cohort, Course, Member
+from lti_grader.db.tables.courses import MEMBER_LABEL, Cohort, Course, Member, Role
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.messages import Message, msg
 from lti_grader.services.gradebook.delivery.owed import IS_SENDABLE
@@ -103,7 +103,8 @@ def left_by_past_terms(db: Session, course: Course) -> list[GradeStatus]:
     query = query.join(Member, Member.id == Grade.member_id).where(
         Cohort.course_id == course.id,
         Cohort.archived_at.is_not(None),
-        Member.studies_in(Cohort.id),
+        Member.role == Role.STUDENT,
+        Member.left_at.is_(None),
         Grade.state.not_in([Delivery.DELIVERED, Delivery.KEPT]),
     )
     query = query.options(contains_eager(Grade.member)).order_by(Cohort.id.desc(), MEMBER_LABEL, Grade.id)
