@@ -14,7 +14,7 @@ from lti_grader.assessment.results import Estimate, Reason
 from lti_grader.db import outbox
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Exercise, GroupMembership
-from lti_grader.db.tables.attempts import Mark
+from lti_grader.db.tables.attempts import Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Role
 from lti_grader.db.tables.similarity import SimilarPair, StoredFingerprint
 from lti_grader.jobs.runner import run_owed
@@ -114,6 +114,18 @@ def test_partners_and_test_students_are_no_pair(lab):
             GroupMembership(assignment_id=lab.exercise.assignment_id, member_id=member.id, code="ours")
         )
     assert lab.compare() == []
+
+
+def test_partners_and_one_other_student_are_a_pair_and_no_cluster(lab, visit):
+    bo = lab.hand_in("Bo", DISGUISED)
+    (credit,) = lab.room.rows(Credit, member_id=bo.id)
+    lab.room.add(Credit(attempt_id=credit.attempt_id, member_id=lab.room.member(name="Cy").id))
+    lab.compare()
+    teacher, url = visit(lab.room.teacher), f"{lab.url}/exercises/{lab.exercise.id}"
+    assert "Clusters" not in teacher.get(url).text
+    lab.hand_in("Di", ORIGINAL)
+    lab.compare()
+    assert "4 students: Ada, Bo, Cy" in text_of(teacher.get(url))
 
 
 def test_starter_code_that_is_added_later_is_discounted(lab, site):

@@ -15,7 +15,7 @@ from lti_grader.deadlines import Dates
 from lti_grader.services.assignments import anonymity, timers
 from lti_grader.services.assignments.availability import Unavailability, unavailable_assignments
 from lti_grader.services.assignments.grading import marks_of
-from lti_grader.services.assignments.rules import dates_for, is_held
+from lti_grader.services.assignments.rules import accommodations, dates_for, is_held
 
 
 class ClassRow(NamedTuple):
@@ -108,7 +108,7 @@ def for_student(db: Session, member: Member) -> list[OwnRow]:
 
 def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
     """The rows of an assignment's table of submissions, one for each student."""
-    marks = marks_of(db, assignment)
+    marks, own = marks_of(db, assignment), accommodations(db, assignment)
     people = select(Member.id, Member.name, Member.key, Member.section).where(
         Member.studies_in(assignment.cohort_id)
     )
@@ -116,7 +116,8 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
     for member_id, name, key, section in db.execute(people):
         # Someone who enrolled between the two queries is in the next view.
         if mark := marks.get(member_id):
-            has_own_date = not assignment.is_exam and mark.dates != dates_for(assignment, section, None)
+            # Not the mark's dates, which in an exam are the timer's.
+            dates = dates_for(assignment, section, own.get(member_id))
             rows.append(
                 SubmissionRow(
                     member_id,
@@ -126,7 +127,7 @@ def submissions(db: Session, assignment: Assignment) -> list[SubmissionRow]:
                     len(mark.to_review),
                     mark.attempts,
                     mark.last_submitted_at,
-                    mark.dates.expected_by if has_own_date else None,
+                    dates.expected_by if dates != dates_for(assignment, section, None) else None,
                     _points(assignment, mark.score),
                     mark.override is not None,
                     mark.waiting,

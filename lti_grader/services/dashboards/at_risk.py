@@ -219,8 +219,16 @@ def record(db: Session, cohort: Cohort, author: Member, student: Member, step: S
     _record_all(db, author, class_list.students(db, cohort, only=student.id), step, note, by_mailing=False)
 
 
-def record_mailing(db: Session, author: Member, students: Sequence[StudentForecast], note: str) -> None:
-    """Record that one message contacts all of these students."""
+def record_mailing(db: Session, author: Member, listed: Sequence[AtRiskStudent], note: str) -> None:
+    """Record that one message contacts those of these students who are still to contact."""
+    # A request for review keeps its student on that list even once they have had this very message.
+    students = [
+        need.student
+        for need in listed
+        if need.state == State.OPEN
+        and need.student.email
+        and (need.returned or not need.last or need.last.note != review_requests.clean_note(note))
+    ]
     _record_all(db, author, students, Step.CONTACTED, note, by_mailing=True)
 
 

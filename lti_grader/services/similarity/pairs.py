@@ -136,8 +136,11 @@ def by_students(pairs: Iterable[Pair]) -> list[StudentPair]:
     return sorted(found, key=lambda one: -sum(pair.score for pair in one.pairs))
 
 
-def clusters_of(linked: Iterable[StudentPair], least_pairs: int = 1) -> list[list[Student]]:
+def clusters_of(linked: Sequence[StudentPair], least_pairs: int = 1) -> list[list[Student]]:
+    """The students of a single pair, who are several where they have partners, are no cluster."""
+    of_one_pair = {frozenset(pair.a + pair.b) for one in linked for pair in one.pairs}
     groups = clusters((one.a, one.b) for one in linked if len(one.pairs) >= least_pairs)
+    groups = [group for group in groups if frozenset(group) not in of_one_pair]
     return [sorted(group, key=lambda student: student.name) for group in groups]
 
 

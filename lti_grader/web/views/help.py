@@ -123,7 +123,7 @@ def write() -> ResponseReturnValue:
     chosen, subject, body = set(form.students.data or ()), form.subject.data or "", form.body.data or ""
     # Sent twice, the form gives the links again and records nothing more.
     note = _("Email: %(subject)s", subject=subject)
-    at_risk.record_mailing(g.db, g.member, [one for one in reachable if one.id in chosen], note)
+    at_risk.record_mailing(g.db, g.member, [need for need in listed if need.student.id in chosen], note)
     addresses = [one.email for one in students if one.id in chosen and one.email]
     return render_template(
         "help/send.html",

@@ -26,7 +26,7 @@ from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.forms.editing import announce_no_change
 from lti_grader.web.forms.review import ReviewForm, review_form, typed
-from lti_grader.web.i18n import translate
+from lti_grader.web.i18n import number, translate
 from lti_grader.web.mark_changes import previewed
 from lti_grader.web.tables import Column, Table
 
@@ -57,6 +57,7 @@ def index(exercise_id: int) -> ResponseReturnValue:
         unmarked=[one for one in queue if one.is_waiting],
         questions=[one for one in queue if one.needs_ruling],
         markers=markers if is_shared else None,
+        strays=sum(one.is_waiting and one.marker_id not in markers for one in everyones),
         has_share=any(one.marker_id == g.member.id for one in everyones),
         filters=_filters(),
         sections=overview.sections(g.db, exercise.assignment),
@@ -82,8 +83,10 @@ def attempt(attempt_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         followers = same_programs.followers(g.db, attempt, visible) if is_for_all else []
         _save(form, attempt, followers)
+        if followers:
+            flash(_("Saved for all %(count)s attempts.", count=number(len(followers) + 1)), "success")
         done = {one.id for one in followers}
-        return _move_on(attempt, [one for one in queue if one.attempt_id not in done], is_saved=True)
+        return _move_on(attempt, [one for one in queue if one.attempt_id not in done], is_saved=not followers)
     shown = receipts.shown_texts(attempt.files)
     return render_template(
         "reviewing/attempt.html",

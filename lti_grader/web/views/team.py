@@ -64,8 +64,8 @@ def _save(form: SharingForm, assignment: Assignment, staff: dict[int, Member]) -
     unshared = sharing.share(g.db, assignment, g.member, evenly, by_section)
     if unshared and form.way.data != "none":
         warning = ngettext(
-            "%(num)d student has no marker. You chose none whom the LMS lets see them.",
-            "%(num)d students have no marker. You chose none whom the LMS lets see them.",
+            "%(num)d student has no marker. You chose none for them, or none whom the LMS lets see them.",
+            "%(num)d students have no marker. You chose none for them, or none whom the LMS lets see them.",
             unshared,
         )
         flash(warning, "warning")

@@ -49,6 +49,7 @@ def test_a_make_up_holds_the_classs_marks_and_exercises_until_it_is_sat(exam):
     assert recorded(exam) == {exam.member.id: 10}, "the model need not wait"
     for url in (exam.url, f"{exam.url}/exam/watch"):
         assert "held for a make-up: Bo" in page(exam.teacher, url)
+    assert "Bo Own deadline" in page(exam.teacher, f"{exam.url}/exceptions")
     exam.start(bo := exam.visit(exam.bo))
     exam.wait(20)
     assert not is_out(exam)

@@ -60,6 +60,9 @@ def remove(db: Session, comment: BankComment, actor: Member) -> None:
     audit.record(db, assignment.cohort.course_id, actor, event)
     if comment.points:
         reviews.follow_bank(db, attempts, actor)
+    for attempt in attempts:
+        if reviews.Remarks.on(attempt) == reviews.NO_REMARKS:
+            attempt.review = None
     db.flush()
     db.delete(comment)
 

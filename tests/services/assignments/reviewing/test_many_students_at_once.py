@@ -9,7 +9,7 @@ from zipfile import ZipFile
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.courses import Role
-from lti_grader.db.tables.follow_ups import FollowUp
+from lti_grader.db.tables.follow_ups import FollowUp, ReviewRequest
 from lti_grader.marking.criteria import Case
 from lti_grader.web import mailto
 from tests.support.forms import confirmed, form_in
@@ -72,6 +72,7 @@ def test_the_download_has_every_attempt_and_keeps_namesakes_apart(classroom, lab
 def test_everyone_on_the_help_list_is_written_to_in_bcc_and_recorded_once(classroom, visit):
     reachable = [classroom.member(email=f"student{number}@example.com") for number in range(3)]
     classroom.member("Nomail")
+    classroom.add(ReviewRequest(member_id=reachable[0].id, message="It keeps me on the list"))
     teacher = visit(classroom.teacher)
     page = teacher.get(f"{classroom.url}/help/write")
     assert "stay on the list: Nomail" in page.text

@@ -56,6 +56,18 @@ def test_nobody_is_given_a_student_whom_the_lms_hides_from_them(classroom, work,
     assert bo.id not in by_section
 
 
+def test_work_in_nobodys_share_is_flagged_to_the_markers(classroom, work, teacher, visit):
+    classroom.configure(ta_rights=["mark"])
+    assistant = classroom.member(role=Role.ASSISTANT)
+    work.hand_in(classroom.member())
+    share(teacher, work, way="evenly", markers=[assistant.id])
+    assert "nobody's share" not in text_of(visit(assistant).get(work.url))
+    work.hand_in(classroom.member())
+    page = visit(assistant).get(work.url)
+    assert "1 attempt waits, and is in nobody's share" in text_of(page)
+    assert f'href="{classroom.url}/marking"' in page.text, "with no other right, a marker still has the tab"
+
+
 def test_hidden_names_are_on_no_page_of_marking(classroom, work, teacher):
     url = work.hand_in(classroom.member("Zebedee"))
     work.hand_in(classroom.member("Zenobia"))
@@ -90,6 +102,7 @@ def test_every_attempt_follows_a_bank_comment_after_a_preview(classroom, work, t
     post_and_confirm(teacher, f"{page}/delete")
     assert [work.grade(one) for one in (ana, bo, cy)] == [10, 2, None]
     assert not classroom.rows(BankComment)
+    assert "Begun" not in teacher.get(work.url).text
 
 
 def test_an_assistant_cannot_move_marks_outside_their_groups_through_the_bank(
@@ -113,6 +126,7 @@ def test_the_same_program_is_marked_once_and_no_other_review_is_replaced(classro
     mark(teacher, urls[2], points_0=3)
     assert "1 other attempt is the same program" in teacher.get(urls[0]).text
     confirmed(teacher, mark(teacher, urls[0], points_0=8, new_line=2, new_comment="Name it", go="all"))
+    assert "Saved for all 2 attempts" in teacher.get(work.url).text
     assert [work.grade(one) for one in students] == [8, 8, 3, None]
     assert "Name it" in visit(students[1]).get(urls[1].replace("/marking", "")).text
     confirmed(teacher, mark(teacher, urls[1], points_0=9, go="all"))
