@@ -13,11 +13,8 @@ import { tags } from "@lezer/highlight";
 
 import { lineNotes, setNotes } from "./notes.js";
 
-const LANGUAGES = [
-  [/\.pyw?$/i, python],
-  [/\.(c|h|cc|cpp|cxx|hh|hpp)$/i, cpp],
-  [/\.java$/i, java],
-];
+// What a language's record can name as its editor_mode.
+const MODES = { cpp, java, python };
 const COMMANDS = { undo, redo, indent: indentMore, dedent: indentLess };
 
 // The colours of listings, in components.css.
@@ -67,15 +64,17 @@ export class Editor {
   #byName = new Compartment();
   #shared;
   #words;
+  #modes;
   #view;
   current;
 
-  /** `keys` maps a shortcut to its action. `onEdit` is called after each change to a file's text. */
-  constructor(host, { words, keys, onEdit }) {
+  /** `modes` maps a suffix to its mode, and `keys` a shortcut to its action. `onEdit` follows each change to a file's text. */
+  constructor(host, { words, modes, keys, onEdit }) {
     // In a shadow root the styles are adopted sheets, which the content security policy allows.
     const root = host.attachShadow({ mode: "open" });
     const shortcuts = Object.entries(keys).map(([key, action]) => ({ key, run: () => (action(), true) }));
     this.#words = words;
+    this.#modes = modes;
     this.#shared = [
       keymap.of([...shortcuts, ...closeBracketsKeymap, ...defaultKeymap, ...searchKeymap, ...historyKeymap]),
       keymap.of([{ key: "Tab", run: tab, shift: indentLess }]),
@@ -165,7 +164,7 @@ export class Editor {
   }
 
   #forName(name) {
-    const language = LANGUAGES.find(([pattern]) => pattern.test(name))?.[1];
+    const language = MODES[this.#modes[name.slice(name.lastIndexOf(".")).toLowerCase()]];
     const label = this.#words.editor.replace("{name}", () => name);
     return [language?.() ?? [], EditorView.contentAttributes.of({ "aria-label": label, "aria-description": this.#words.keys, tabindex: "0" })];
   }

@@ -21,6 +21,7 @@ const onChange = () => draft?.changed();
 root.hidden = false;
 const editor = new Editor(part("editor"), {
   words,
+  modes: setup.modes,
   keys: { "Mod-Enter": () => start("run"), "Mod-Shift-Enter": () => part("check") && start("check"), "Mod-s": () => draft?.save() },
   onEdit: onChange,
 });

@@ -6,6 +6,7 @@ from lti_grader.languages.record import Language
 from lti_grader.languages.registry import (
     all_languages,
     clean_name,
+    editor_modes,
     language_named,
     language_of_file,
     language_of_files,
@@ -18,6 +19,7 @@ __all__ = [
     "Token",
     "all_languages",
     "clean_name",
+    "editor_modes",
     "language_named",
     "language_of_file",
     "language_of_files",

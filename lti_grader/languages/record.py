@@ -22,7 +22,7 @@ class Language:
     example: str
     """A whole program that reads an integer and prints its double."""
     editor_mode: str
-    """CodeMirror's language."""
+    """The nearest of the editor's highlighters: ``cpp``, ``java`` or ``python``."""
     aliases: tuple[str, ...]
     """What may follow the backticks of a Markdown code block. The first names Pygments' lexer."""
     lexicon: Lexicon

@@ -68,6 +68,11 @@ def languages_of(files: Sequence[tuple[Hashable, str]]) -> list[Language]:
     return languages
 
 
+def editor_modes() -> dict[str, str]:
+    """By suffix."""
+    return {suffix: owners[0].editor_mode for suffix, owners in _owners().items()}
+
+
 def clean_name(name: str) -> str:
     """The name to run a file under, without what browsers and editors add. Other files keep theirs.
 

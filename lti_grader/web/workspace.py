@@ -10,7 +10,7 @@ from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import NotFound, UserError
-from lti_grader.languages import language_of_file
+from lti_grader.languages import editor_modes, language_of_file
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.hints import hints
 from lti_grader.services.assignments import handing_in
@@ -93,6 +93,7 @@ def setup(exercise: Exercise, criteria: Criteria) -> dict[str, Any]:
         "starting_points": {name: _listed(files) for name, files in points.items()},
         "carried": drafts.carried_names(g.db, attempt_id),
         "limits": {"files": drafts.MAX_FILES, "bytes": drafts.MAX_BYTES},
+        "modes": editor_modes(),
         "can_check": bool(trials.for_check(criteria, is_staff=is_staff).cases),
     }
 

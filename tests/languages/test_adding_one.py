@@ -8,7 +8,7 @@ from pathlib import Path
 GUIDE = Path(__file__).parents[2] / "docs/contributing.md"
 CHECKS = """
 import sys
-from lti_grader.languages import definitions, language_named
+from lti_grader.languages import definitions, editor_modes, language_named
 definitions.__path__.append(sys.argv[1])
 
 from lti_grader.formats.hand_ins import read_hand_in
@@ -26,6 +26,7 @@ func main() {
     }
 }'''
 assert Criteria(language="go").filename == "main.go"
+assert editor_modes()[".go"] == "cpp"
 assert [file.clean_name for file in read_hand_in("Lab.GO.txt", source.encode()).files] == ["Lab.go"]
 file = measure(source, language=go)
 assert (file.metrics["mccabe"], file.metrics["functions"], file.live["functions"]) == (4, 2, 1)

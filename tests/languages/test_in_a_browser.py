@@ -73,6 +73,7 @@ def test_an_exercise_is_set_tried_and_handed_in(key, solution, in_moodle, sandbo
     expect(summary).to_have_text("The program does not compile.")
     expect(tool.locator(".line-error")).to_contain_text("2 * n")
     expect(tool.get_by_text("A semicolon is missing").first).to_be_visible()
+    expect(code.locator("span").get_by_text("return", exact=True)).to_have_css("font-weight", "600")
     run(CRASHES[key], "21\n")
     expect(summary).to_have_text("The program stopped at line 6.")
     run(solution, "21\n")
