@@ -87,6 +87,10 @@ class Grammar:
     stream_operators: frozenset[str] = frozenset()
     implicit_calls: tuple[str, ...] = ()
     """How the names start of the functions that the language calls by itself."""
+    types: Mapping[str, str] = field(default_factory=dict)
+    """For hints: whether a type is ``whole``, ``real`` or ``text``, by its last word."""
+    string_comparison: str = ""
+    """For hints: what to write, where ``==`` does not compare the text of strings."""
     entry_point: str = "main"
     repairs: Mapping[str, str] = field(default_factory=dict)
     """Patterns of what compilers take and the grammar does not, with replacements on the same line."""

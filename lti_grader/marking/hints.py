@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from pyflakes import messages as flakes
 from pyflakes.checker import Checker
 
-from lti_grader.languages import PYTHON, language_of_file
+from lti_grader.languages import PYTHON, clean_name, language_of_file
+from lti_grader.marking import tree_hints
 from lti_grader.marking.unconverted import unconverted_input
 from lti_grader.messages import Message, msg
 from lti_grader.metrics.outline import Statement
@@ -55,24 +56,30 @@ class Hint(NamedTuple):
 
 
 def hints(source: str, filename: str = PYTHON.filename) -> list[Hint]:
-    """The most useful hints, in the order of their lines. A file that does not parse gets only the reason.
-
-    Only Python has them: in other languages the compiler's warnings serve.
-    """
-    if language_of_file(filename) not in (PYTHON, None):
-        return []
-    program = read_program(source)
-    if program.problem:
-        return [Hint(int(str(program.problem.values["line"])), program.problem)]
-    found = [
-        *_from_pyflakes("\n".join(program.lexed.lines)),
-        *_slips(program.statements, _ends_of_cells(source)),
-    ]
-    found += starmap(Hint, unconverted_input(program.statements))
+    """The most useful hints, in the order of their lines."""
+    language = language_of_file(filename) or PYTHON
+    if not language.grammar:
+        found = _in_python(source)
+    else:
+        # A header does not say which language it is in.
+        is_header = clean_name(filename).endswith(language.header_suffixes)
+        found = [] if is_header else list(starmap(Hint, tree_hints.slips(source, language)))
     distinct: dict[str, Hint] = {}
     for hint in sorted(found, key=lambda hint: (hint.message.template in _MINOR, hint.line)):
         distinct.setdefault(str(hint.message), hint)
     return sorted(list(distinct.values())[:MOST_HINTS], key=lambda hint: hint.line)
+
+
+def _in_python(source: str) -> list[Hint]:
+    """A file that does not parse gets only the reason."""
+    program = read_program(source)
+    if program.problem:
+        return [Hint(int(str(program.problem.values["line"])), program.problem)]
+    return [
+        *_from_pyflakes("\n".join(program.lexed.lines)),
+        *_slips(program.statements, _ends_of_cells(source)),
+        *starmap(Hint, unconverted_input(program.statements)),
+    ]
 
 
 def _ends_of_cells(source: str) -> set[int]:

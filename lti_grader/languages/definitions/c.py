@@ -76,6 +76,8 @@ GRAMMAR = Grammar(
         "isspace isupper labs log log10 malloc pow round sin sqrt strchr strcmp strlen strncmp strstr tan "
         "tolower toupper"
     ),
+    types=table({"whole": "char int long short unsigned", "real": "double float"}),
+    string_comparison="strcmp(a, b) == 0",
     repairs={r"(?m)^(?=[ \t]*main[ \t]*\()(?<!int\n)(?<!void\n)": "int ", r"(?m)(?<=\S)[ \t]+$": ""},
 )
 

@@ -76,6 +76,7 @@ GRAMMAR = Grammar(
     changing_calls=words("append clear emplace_back erase insert pop pop_back push push_back resize"),
     stream_operators=words("<< >>"),
     implicit_calls=("operator", "~"),
+    types=C_GRAMMAR.types,
     repairs=C_GRAMMAR.repairs,
 )
 

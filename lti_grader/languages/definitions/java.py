@@ -81,6 +81,8 @@ GRAMMAR = Grammar(
         "toCharArray toLowerCase toString toUpperCase trim valueOf"
     ),
     changing_calls=words("add addAll clear put push remove set"),
+    types=table({"whole": "int long short", "real": "double float", "text": "String"}),
+    string_comparison="a.equals(b)",
     implicit_calls=("toString", "equals", "hashCode", "compare", "iterator", "hasNext", "next", "run"),
 )
 
