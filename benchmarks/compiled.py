@@ -1,4 +1,4 @@
-"""Compiled languages: marking ten tests beside compiling and running them bare, and C-Pack-IPAs' verdicts."""
+"""Compiled languages: ten tests' result beside compiling and running them bare, and C-Pack-IPAs' verdicts."""
 
 import argparse
 import gzip
@@ -7,15 +7,23 @@ import random
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lti_grader.languages import language_named
+from sqlalchemy import select
+
+from benchmarks.classroom import new_site, serving
+from lti_grader.db.tables.assignments import Exercise
+from lti_grader.demo.lms import running
+from lti_grader.languages import Language, language_named
 from lti_grader.marking.cases import run_cases
 from lti_grader.marking.criteria import Case, Comparison, Criteria
 from lti_grader.marking.evaluation import evaluate
 from lti_grader.marking.program import arrange
 from lti_grader.marking.sandbox import Sandbox
+from tests.support.connection import Connection
+from tests.support.web import wait_until
 
 BARE = {
     "c": (["gcc", "main.c"], ["./a.out"]),
@@ -27,25 +35,49 @@ FLAGS = ["-Wall", "-Wextra", "-Werror", "-ansi", "-pedantic", "-lm"]
 EXACT = Comparison(match="exact", check_prompts=True)
 
 
-def compare_times(sandbox: Sandbox, key: str, runs: int) -> None:
-    language, (compiler, start) = language_named(key), BARE[key]
-    criteria, bare, marked = Criteria(language=key, cases=CASES), [], []
-    # A worker builds its support library once.
-    evaluate(sandbox, {language.filename: language.example}, Criteria(language=key, cases=CASES[:1]))
-    for run in range(runs):
-        source = f"{language.example}// No build is kept for attempt {run}.\n"
-        with TemporaryDirectory() as folder:
-            Path(folder, language.filename).write_text(source)
-            started = time.perf_counter()
-            subprocess.run(compiler, cwd=folder, check=True)
-            for case in CASES:
-                subprocess.check_output(start, cwd=folder, input=case.stdin, text=True)
-            bare.append(time.perf_counter() - started)
+def timed(action: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - started
+
+
+def run_bare(language: Language, source: str) -> float:
+    compiler, start = BARE[language.key]
+    with TemporaryDirectory() as folder:
+        Path(folder, language.filename).write_text(source)
         started = time.perf_counter()
+        subprocess.run(compiler, cwd=folder, check=True)
+        for case in CASES:
+            subprocess.check_output(start, cwd=folder, input=case.stdin, text=True)
+        return time.perf_counter() - started
+
+
+def compare_times(sandbox: Sandbox, course: Connection, key: str, runs: int) -> None:
+    language, criteria = language_named(key), Criteria(language=key, cases=CASES)
+    with course.site.database.write() as db:
+        db.scalars(select(Exercise)).one().criteria = criteria.model_dump(mode="json")
+
+    def mark(source: str) -> None:
         assert evaluate(sandbox, {language.filename: source}, criteria).passed == len(CASES)
-        marked.append(time.perf_counter() - started)
-    theirs, ours = statistics.median(bare), statistics.median(marked)
-    print(f"{language.name:5}bare {theirs:.2f} s, marked {ours:.2f} s: {ours / theirs:.2f}x (target: 1.3x)")
+
+    def upload(source: str) -> None:
+        browser.page = page
+        receipt = browser.submit("files", files={"files": (language.filename, source.encode())}).url
+        wait_until(lambda: "10 of 10" in browser.get(receipt).text)
+
+    with course.launch(course.enrol()) as browser:
+        page, times = browser.page, []
+        for run in range(runs + 1):
+            source = f"{language.example}// No build is kept for attempt {run}.\n"
+            times.append((run_bare(language, source), timed(mark, source), timed(upload, source)))
+            # The worker goes on to measure the file and assess its author.
+            time.sleep(0.5)
+    # The first attempt pays for the support library, which a worker builds once.
+    bare, marked, shown = map(statistics.median, zip(*times[1:], strict=True))
+    print(
+        f"{language.name:5}bare {bare:.2f} s, marking alone {marked:.2f} s ({marked / bare:.2f}x), "
+        f"upload to result {shown:.2f} s: {shown / bare:.2f}x (target: 1.3x)"
+    )
 
 
 def compare_verdicts(sandbox: Sandbox, folder: Path, sample: int | None) -> None:
@@ -81,8 +113,13 @@ def main() -> None:
     parser.add_argument("--sample", type=int, help="run this many programs, drawn with a fixed seed")
     parser.add_argument("--runs", type=int, default=5, help="timings in each language")
     arguments, sandbox = parser.parse_args(), Sandbox()
-    for key in BARE if arguments.runs else ():
-        compare_times(sandbox, key, arguments.runs)
+    if arguments.runs:
+        with TemporaryDirectory() as folder, running("moodle") as lms:
+            course = Connection(new_site(Path(folder), None), lms)
+            with serving(course.site):
+                course.launch(course.teacher).page.raise_for_status()
+                for key in BARE:
+                    compare_times(sandbox, course, key, arguments.runs)
     if arguments.data:
         compare_verdicts(sandbox, arguments.data / "c-pack", arguments.sample)
 

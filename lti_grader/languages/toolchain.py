@@ -64,7 +64,7 @@ class Recipe(NamedTuple):
     files: Mapping[str, str]
     command: Sequence[str]
     products: Sequence[str]
-    """Glob patterns."""
+    """Files, or folders with a slash at their end."""
     start: Sequence[str] = ()
     """The command that runs the program, in which `{memory_mb}` stands for its limit."""
     environment: Mapping[str, str] = {}

@@ -118,5 +118,5 @@ def test_a_job_sees_only_the_packages_chosen_for_it(sandbox):
 def test_a_program_of_the_systems_runs_and_its_files_come_out(sandbox):
     script = 'read line; echo "$line $WORD" > made.txt; echo done; exit 3'
     command = Command(["/bin/sh", "go.sh"], {"go.sh": script.encode()}, Limits(), "typed", ["/bin/sh"])
-    run = sandbox.execute(command._replace(environment={"WORD": "set"}, collect=["*.txt"]))
+    run = sandbox.execute(command._replace(environment={"WORD": "set"}, collect=["made.txt", "absent.txt"]))
     assert (run.exit_status, run.stdout, run.attachments) == (3, "done\n", {"made.txt": b"typed set\n"})

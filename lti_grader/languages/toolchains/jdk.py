@@ -125,7 +125,7 @@ def _recipe(project: Project) -> Recipe:
     return Recipe(
         {path: files[name] for path, name in names.items()},
         [*_JAVAC, *flags, *release, "-cp", _LIBRARY, "-d", _CLASSES, *names],
-        [f"{_CLASSES}/**/*.class"],
+        [f"{_CLASSES}/"],
         start,
         {"LTI_PLAIN_INPUT": "1"} if any(map(_READS_IN_BULK.search, files.values())) else {},
         origin,
@@ -183,7 +183,7 @@ def _replaced(pattern: re.Pattern[str], source: str, replace: Callable[[str], st
 
 def _support() -> Recipe:
     files = support_files("Launcher.java")
-    return Recipe(files, [*_JAVAC, "-d", _LIBRARY, *files], [f"{_LIBRARY}/**/*.class"])
+    return Recipe(files, [*_JAVAC, "-d", _LIBRARY, *files], [f"{_LIBRARY}/"])
 
 
 def _paths(home: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """Runs a compiled program, and tells of it as Python's runner does, so that one judge serves both."""
 
-import glob
 import re
 from collections.abc import Mapping
 
@@ -81,7 +80,7 @@ def _start(
         {**files, **built.products},
         job.limits.model_copy(update=room),
         {**built.recipe.environment, **environment},
-        list(map(glob.escape, job.collect)),
+        job.collect,
         job.stdin,
     )
 

@@ -15,6 +15,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -64,6 +65,7 @@ class Jail:
         if not (bwrap := shutil.which("bwrap")):
             raise SandboxUnavailable("The sandbox needs bubblewrap, which is not installed on the server.")
         self.bwrap, self.interpreter, self.private = bwrap, interpreter, private
+        self._mounts = lru_cache(maxsize=32)(self._find_mounts)
 
     def run(self, job: EntryPoint) -> RunResult:
         try:
@@ -81,8 +83,7 @@ class Jail:
         return run
 
     def _run_once(self, job: EntryPoint) -> RunResult:
-        mounts = self.interpreter.mounts(self.private, job.shown)
-        command, limits = [self.bwrap, *_ISOLATION, *_with_folders(mounts + _DEVICES)], job.limits
+        command, limits = [self.bwrap, *_ISOLATION, *self._mounts(tuple(job.shown.items()))], job.limits
         # Each file takes whole pages.
         disk = (limits.disk_mb << 20) + sum(len(content) + (1 << 16) for content in job.files.values())
         command += ["--perms", "0777", "--size", str(disk), "--tmpfs", WORK, "--chdir", WORK]
@@ -143,6 +144,9 @@ class Jail:
         if run.report[:1] != [["started"]] and limit != "output":
             raise busy() if limit else cannot_start(run.stderr)
         return run
+
+    def _find_mounts(self, shown: tuple[tuple[str, str], ...]) -> list[str]:
+        return _with_folders(self.interpreter.mounts(self.private, dict(shown)) + _DEVICES)
 
     def _payload(self, job: EntryPoint, report_fd: int, secret_fd: int) -> bytes:
         limits = job.limits

@@ -54,7 +54,7 @@ class Command(NamedTuple):
     """Host paths to show read-only, beside the system's libraries."""
     environment: Mapping[str, str] = MappingProxyType({})
     collect: Sequence[str] = ()
-    """Glob patterns of the files to bring out, as the run's ``attachments``."""
+    """The files to bring out, as the run's ``attachments``. A path that ends in a slash is a whole folder."""
 
 
 class RunResult(NamedTuple):

@@ -42,11 +42,10 @@ def confine(as_user: int | None, limits: dict[str, int]) -> None:
 
 
 def write_files(files: dict[str, bytes]) -> None:
+    folders = {name[:at] for name in files for at, letter in enumerate(name) if letter == "/"}
+    for folder in sorted(folders):
+        posix.mkdir(folder)
     for name, content in files.items():
-        if "/" in name:
-            import os
-
-            os.makedirs(name.rpartition("/")[0], exist_ok=True)  # noqa: PTH103
         with open(name, "wb") as file:
             file.write(content)
 
