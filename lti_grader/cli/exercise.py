@@ -10,6 +10,7 @@ from lti_grader.cli.root import cli
 from lti_grader.errors import UserError
 
 if TYPE_CHECKING:
+    from lti_grader.marking.criteria import Criteria
     from lti_grader.marking.soundness import Check
 
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -52,11 +53,14 @@ def check(folder: Path) -> None:
         for one in assignment.exercises:
             name = one.key if assignment.is_implied else f"{assignment.key}/{one.key}"
             criteria, found = check_criteria(sandbox, one.criteria, one.starter_text)
-            faults = faults_in(found) + ["Nothing marks it: it has no tests."] * (not criteria.shares())
+            faults = faults_in(found, criteria) + ["Nothing marks it: it has no tests."] * (
+                not criteria.shares()
+            )
             counts = (len(criteria.cases), len(criteria.references), len(criteria.wrong_answers))
-            summary = "tests {}, solutions {}, wrong answers {}".format(*counts)
+            hidden = sum(case.hidden for case in criteria.cases)
+            summary = "tests {}, solutions {}, wrong answers {}, hidden tests {}".format(*counts, hidden)
             click.echo(f"{'FAIL' if faults else 'ok  '}  {name}: {summary}")
-            for line in faults:
+            for line in (*faults, *one.notes):
                 click.echo(f"      {line}")
             faulty += bool(faults)
     if faulty:
@@ -109,6 +113,10 @@ def upload(path: Path, course_id: int, dry_run: bool, yes: bool) -> None:
                 click.echo(f"{'updated':10}{update.title}: {', '.join(update.columns)}")
             for each in update.exercises:
                 click.echo(f"{each.effect:10}{update.title}: {each.definition.title or each.definition.key}")
+                if each.replaced:
+                    click.echo(f"{'':10}It replaces: {', '.join(map(str, each.replaced))}.")
+                for note in each.definition.notes:
+                    click.echo(f"{'':10}{note}")
     if dry_run or not (yes or click.confirm("Apply?", err=True)):
         return
     with site.database.write(course_id) as db:
@@ -156,12 +164,13 @@ def schema(assignment: bool) -> None:
     click.echo(json.dumps(json_schema(ASSIGNMENT if assignment else EXERCISE), indent=2))
 
 
-def faults_in(found: "Check") -> list[str]:
+def faults_in(found: "Check", criteria: "Criteria") -> list[str]:
     from lti_grader.cli.mark import result_lines
 
     lines = [str(found.refusal)] if found.refusal else []
     for failure in found.failures:
-        lines += [f"Solution {failure.reference}:", *result_lines(failure.result)]
+        name = criteria.references[failure.reference - 1].name
+        lines += [f"Solution {failure.reference}{name and f' ({name})'}:", *result_lines(failure.result)]
     lines += [
         f"The test {name} expects nothing, and no solution gives its answer." for name in found.unanswered
     ]

@@ -9,6 +9,7 @@ from lti_grader.formats.headers import words
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.marking.policy import Policy
+from lti_grader.messages import Message, msg
 
 DATES = ("opens_at", "due_at", "closes_at", "marks_held_until")
 
@@ -25,10 +26,17 @@ class ExerciseDefinition:
     concepts: list[str] = field(default_factory=list)
     weight: float = 1
     criteria: Criteria = field(default_factory=Criteria)
+    unused: list[str] = field(default_factory=list, compare=False)
+    """The files of its folder that play no part, perhaps because they are misnamed."""
 
     @property
     def starter_text(self) -> str:
         return "\n".join(self.starter.values())
+
+    @property
+    def notes(self) -> list[Message]:
+        names = ", ".join(self.unused[:10]) + ", …" * (len(self.unused) > 10)
+        return [msg("These files are not used: %(names)s.", names=names)] if names else []
 
 
 @dataclass(kw_only=True)

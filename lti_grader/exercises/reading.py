@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import unquote
 
 from lti_grader.errors import UserError
+from lti_grader.exercises.cases import read_cases
 from lti_grader.exercises.definitions import AssignmentDefinition, ExerciseDefinition, alone
 from lti_grader.exercises.manifests import (
     ASSIGNMENT,
@@ -14,7 +16,6 @@ from lti_grader.exercises.manifests import (
     EXERCISE,
     AssignmentManifest,
     ExerciseManifest,
-    ListedTest,
     errors_in,
     parse,
 )
@@ -24,18 +25,16 @@ from lti_grader.formats.hand_ins import source_text
 from lti_grader.languages import clean_name, language_named, language_of_file, language_of_files
 from lti_grader.marking.compiled.building import validate_build
 from lti_grader.marking.constructs import CALL, CONSTRUCTS
-from lti_grader.marking.criteria import Case, Criteria, Solution
-from lti_grader.marking.pairs import check_count
+from lti_grader.marking.criteria import Criteria, Solution
 from lti_grader.marking.program import arrange
 from lti_grader.marking.reference import validate_case, validate_comparisons
 from lti_grader.marking.soundness import check_size, size_of
 
 STATEMENT, CHECKER, GENERATOR = "statement.md", "checker.py", "generator.py"
 STARTER, SOLUTIONS, WRONG, TESTS, DATA = "starter", "solutions", "wrong", "tests", "data"
-HIDDEN = "hidden/"
-TEST_FILES = {"stdin": ".in", "stdout": ".out", "code": ".py"}
 UNNAMED = "solution"
-_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+_PARTS = {EXERCISE, ASSIGNMENT, STATEMENT, CHECKER, GENERATOR, STARTER, SOLUTIONS, WRONG, TESTS, DATA}
 
 
 def holds_exercises(tree: Tree) -> bool:
@@ -59,6 +58,7 @@ def read_assignments(tree: Tree, name: str) -> list[AssignmentDefinition]:
 
 
 def read_exercise(tree: Tree, folder: str) -> ExerciseDefinition:
+    tree = _in_small_letters(tree, _PARTS)
     if EXERCISE not in tree:
         raise UserError("%(folder)s holds no exercise.toml.", folder=folder)
     with errors_in(f"{folder}/{EXERCISE}"):
@@ -70,27 +70,30 @@ def read_exercise(tree: Tree, folder: str) -> ExerciseDefinition:
         manifest = ExerciseManifest.model_validate(keys, extra="forbid")
     with errors_in(folder):
         stated = {key: getattr(manifest, key) for key in keys if key in Criteria.model_fields}
-        starter = {name: text_of(tree, f"{STARTER}/{name}") for name in under(tree, STARTER)}
+        starter = _starter(tree)
         stated = _from_the_files(tree, stated, starter)
         filename = stated.get("filename", manifest.filename)
         criteria = Criteria(
             **stated,
             references=_solutions(under(tree, SOLUTIONS), filename, manifest.solutions),
             wrong_answers=_solutions(under(tree, WRONG), filename),
-            cases=_cases(under(tree, TESTS), manifest.tests),
+            cases=read_cases(under(tree, TESTS), manifest.tests),
             data_files=dict(under(tree, DATA)),
             checker=text_of(tree, CHECKER),
         )
         validate_criteria(criteria)
+        statement = text_of(tree, STATEMENT)
+        images = _images(tree, statement)
         return ExerciseDefinition(
             key=_key(manifest.id, folder),
             title=manifest.title,
-            statement=text_of(tree, STATEMENT),
-            images=_images(tree),
+            statement=statement,
+            images=images,
             starter=starter,
             concepts=manifest.concepts,
             weight=manifest.weight,
             criteria=criteria,
+            unused=[path for path in tree if path not in images and not _is_used(path, criteria)],
         )
 
 
@@ -113,6 +116,7 @@ def validate_criteria(criteria: Criteria) -> None:
 
 
 def _assignment(tree: Tree, folder: str) -> tuple[int | None, AssignmentDefinition]:
+    tree = _in_small_letters(tree, {ASSIGNMENT, STATEMENT})
     with errors_in(f"{folder}/{ASSIGNMENT}"):
         manifest = AssignmentManifest.model_validate(parse(text_of(tree, ASSIGNMENT)), extra="forbid")
         names = _in_order(
@@ -144,8 +148,45 @@ def _in_order(names: Iterable[str], first: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*first, *ordered]))
 
 
-def _images(tree: Tree) -> dict[str, bytes]:
-    return {name: data for name, data in tree.items() if "/" not in name and name.lower().endswith(_IMAGES)}
+def _in_small_letters(tree: Tree, names: Collection[str]) -> Tree:
+    """On Windows and macOS, Tests/ is tests/."""
+    parts = ((*path.partition("/"), data) for path, data in tree.items())
+    return {
+        (top.lower() if top.lower() in names else top) + slash + rest: data
+        for top, slash, rest, data in parts
+    }
+
+
+def _images(tree: Tree, statement: str) -> dict[str, bytes]:
+    """Those beside the statement, and those in folders that it names."""
+    named = unquote(statement)
+    return {
+        path: data
+        for path, data in tree.items()
+        if path.lower().endswith(IMAGES) and ("/" not in path or path in named)
+    }
+
+
+def _is_used(path: str, criteria: Criteria) -> bool:
+    top, _, rest = path.partition("/")
+    if top in (SOLUTIONS, WRONG):
+        return "/" in rest or bool(language_of_file(rest))
+    if top == CHECKER:
+        answers = (answer for case in criteria.cases for answer in (case, *case.alternatives))
+        rules = (criteria.comparison, *(answer.comparison for answer in answers))
+        return any(one and one.match == "checker" for one in rules)
+    return top in _PARTS
+
+
+def _starter(tree: Tree) -> dict[str, str]:
+    """The editor holds a notebook as its code."""
+    starter = {}
+    for name, data in under(tree, STARTER).items():
+        if name.lower().endswith(".ipynb"):
+            starter[clean_name(name)] = source_text(name, data)
+        else:
+            starter[name] = text_of(tree, f"{STARTER}/{name}")
+    return starter
 
 
 def _from_the_files(tree: Tree, stated: dict[str, Any], starter: dict[str, str]) -> dict[str, Any]:
@@ -174,33 +215,15 @@ def _solutions(tree: Tree, filename: str, first: Sequence[str] = ()) -> list[Sol
     for name in _in_order(found, first):
         files = found[name]
         program = arrange(files, filename)
-        source = files.pop(filename if filename in files else program.own_name(program.main))
+        main = filename if filename in files else program.own_name(program.main)
+        if main not in files or language_of_file(main) is not program.language:
+            raise UserError(
+                "“%(name)s” holds no program in %(language)s. A solution of several files needs a folder of "
+                "its own.",
+                name=name,
+                language=program.language.name,
+            )
+        source = files.pop(main)
         label = "" if re.fullmatch(rf"{UNNAMED}(-\d+)?", name) else name
         solutions.append(Solution(source=source, other_files=files, name=label))
     return solutions
-
-
-def _cases(tree: Tree, listed: Sequence[ListedTest]) -> list[Case]:
-    """Those that the manifest lists, then one for each other file."""
-    stems = {path.rpartition(".")[0] for path in tree if path.endswith(tuple(TEST_FILES.values()))}
-    known = {test.name if test.file is None else test.file for test in listed}
-    # What lies in a test's own folder is its data.
-    others = [one for one in stems - known if one.partition("/")[0] not in stems | known or "/" not in one]
-    check_count(len(listed) + len(others))
-    unlisted = [
-        ListedTest(
-            name=stem,
-            hidden=stem.startswith(HIDDEN),
-            kind="pytest" if f"{stem}.py" in tree else "io",
-        )
-        for stem in sorted(others, key=lambda stem: (stem.startswith(HIDDEN), natural_order(stem)))
-    ]
-    return [_case(tree, test) for test in (*listed, *unlisted)]
-
-
-def _case(tree: Tree, test: ListedTest) -> Case:
-    stem = test.name if test.file is None else test.file
-    read = {key: text_of(tree, stem + end) for key, end in TEST_FILES.items() if stem + end in tree}
-    stated = {key: getattr(test, key) for key in test.model_fields_set - {"file"}}
-    files = dict(under(tree, stem)) if stem else {}
-    return Case.model_validate({"files": files, **read, **stated})

@@ -1,7 +1,8 @@
 """The folder that a new exercise starts as."""
 
+from lti_grader.exercises.cases import HIDDEN
 from lti_grader.exercises.manifests import EXERCISE, as_toml
-from lti_grader.exercises.reading import HIDDEN, SOLUTIONS, STATEMENT, TESTS, UNNAMED
+from lti_grader.exercises.reading import SOLUTIONS, STATEMENT, TESTS, UNNAMED
 from lti_grader.exercises.trees import Tree
 from lti_grader.languages import language_named
 
@@ -16,5 +17,5 @@ def skeleton(name: str, language_key: str) -> Tree:
         f"{SOLUTIONS}/{UNNAMED}{language.suffixes[0]}": language.example.encode(),
         f"{TESTS}/small.in": b"21\n",
         f"{TESTS}/small.out": b"42\n",
-        f"{TESTS}/{HIDDEN}negative.in": b"-4\n",
+        f"{TESTS}/{HIDDEN}/negative.in": b"-4\n",
     }

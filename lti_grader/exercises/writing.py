@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Sequence
 from typing import Any
 
+from lti_grader.exercises.cases import HIDDEN, TEST_FILES
 from lti_grader.exercises.definitions import AssignmentDefinition, ExerciseDefinition, folder_name
 from lti_grader.exercises.manifests import ASSIGNMENT, ELSEWHERE, EXERCISE, AssignmentManifest, as_toml
 from lti_grader.exercises.reading import (
@@ -15,7 +16,6 @@ from lti_grader.exercises.reading import (
     SOLUTIONS,
     STARTER,
     STATEMENT,
-    TEST_FILES,
     TESTS,
     UNNAMED,
     WRONG,
@@ -64,7 +64,7 @@ def exercise_tree(exercise: ExerciseDefinition, folder: str) -> Tree:
     if criteria.generator:
         files[GENERATOR] = criteria.generator.source.encode()
         keys["generator"] = criteria.generator.model_dump(exclude={"source"})
-    stems: list[str] = []
+    stems = [HIDDEN]
     for case in criteria.cases:
         stems.append(folder_name(case.name, stems, "test"))
         listed, own = _test(case, stems[-1])
@@ -118,6 +118,8 @@ def _solutions(solutions: Sequence[Solution], filename: str) -> tuple[Files, lis
 def _test(case: Case, stem: str) -> tuple[dict[str, Any], Files]:
     """Its entry in the manifest, and its files: the long texts that a file keeps exactly."""
     listed = case.model_dump(exclude={"files"}, exclude_defaults=True)
+    if case.code:
+        listed["kind"] = case.kind
     files = _inside(stem, case.files)
     for key, ending in TEST_FILES.items():
         text = listed.get(key, "")

@@ -115,6 +115,39 @@ def test_a_statement_becomes_markdown_with_its_images_and_maths():
     assert one.exercise.images == {"a.png": b"\0\1"}
 
 
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (r"Print \( a*b \), then \[ x_1 \]", "Print $a*b$, then $$x_1$$"),
+        (r"Match <code>\(a\)</code>", r"Match `\(a\)`"),
+        ("Up to 10<sup>6</sup> or 2<sup>n-1</sup>", "Up to 10^6 or 2^(n-1)"),
+        ("Write __init__ and is_odd", r"Write \_\_init__ and is_odd"),
+    ],
+)
+def test_a_statement_keeps_its_meaning(html, markdown):
+    [one] = quiz(question(*SQUARES, text=f"<text>{escape(html)}</text>"))
+    assert one.exercise.statement == markdown + "\n"
+
+
+def test_a_statement_in_markdown_stays_as_it_is():
+    text = "Is **a** < b?\n\n    print(a)\n"
+    asked = question(*SQUARES, text=f"<text>{escape(text)}</text>")
+    [one] = quiz(asked.replace("<questiontext>", '<questiontext format="markdown">'))
+    assert one.exercise.statement == text
+
+
+def test_what_a_statement_cannot_show_here_is_listed():
+    html = escape('<a href="@@PLUGINFILE@@/a.pdf">Notes</a> <img src="https://example.com/b.png">')
+    [one] = quiz(question(*SQUARES, text=f'<text>{html}</text><file name="a.pdf">AAE=</file>'))
+    assert one.exercise.images == {}
+    assert all(f"{name} was not carried over" in notes(one) for name in ("a.pdf", "b.png"))
+
+
+def test_a_backup_says_how_to_bring_its_coderunner_questions():
+    [one] = converted("a.mbz", zip_of({"questions.xml": "<question><qtype>coderunner</qtype></question>"}))
+    assert "Moodle XML" in notes(one)
+
+
 @pytest.mark.sandbox
 @pytest.mark.parametrize(
     ("output", "right", "wrong"),

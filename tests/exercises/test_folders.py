@@ -55,6 +55,45 @@ def test_a_folder_by_hand_needs_little_in_its_manifest():
 
 
 @pytest.mark.parametrize(
+    "changed",
+    [
+        {"exercise.toml": "[[tests]]\nname = 'hidden/1'\nweight = 2"},
+        {"exercise.toml": "[[tests]]\nname = '1'\nweight = 2"},
+        {"tests/hidden/1.in": None, "Tests/Hidden/1.IN": "-4"},
+        {"tests/hidden.in": "5"},
+        {"tests/hidden/1/more.in": "data"},
+    ],
+)
+def test_what_lies_among_the_hidden_tests_stays_hidden(changed):
+    cases = read_exercise(tree(changed), "doubling").criteria.cases
+    assert [case.stdin for case in cases if case.hidden] == ["-4"]
+    assert not any(case.stdin == "-4" or b"-4" in case.files.values() for case in cases if not case.hidden)
+
+
+def test_a_listed_test_takes_its_kind_from_its_code():
+    manifest = "[[tests]]\nname = 'a'\ncode = 'f(1)'\n[[tests]]\nname = 'b'\nweight = 2"
+    cases = read_exercise(tree({"exercise.toml": manifest, "tests/b.py": "import main"}), "d").criteria.cases
+    assert [case.kind for case in cases[:2]] == ["call", "pytest"]
+
+
+def test_no_file_is_passed_over_in_silence():
+    shown = {"statement.md": "![A](img/a.png)", "img/a.png": "a"}
+    idle = {"solution.py": DOUBLE, "checker.py": "def check(given, expected, output): return True"}
+    exercise = read_exercise(tree(shown | idle), "doubling")
+    assert (list(exercise.images), exercise.unused) == (["img/a.png"], list(idle))
+    with pytest.raises(UserError, match=r"tests/10\.ans belongs to no test"):
+        read_exercise(tree({"tests/10.ans": "4"}), "doubling")
+    with pytest.raises(UserError, match="“list” holds no program in C"):
+        read_exercise({"exercise.toml": b"language = 'c'", "solutions/list.h": b"int f();"}, "doubling")
+
+
+def test_a_starter_notebook_gives_its_code():
+    notebook = json.dumps({"nbformat": 4, "cells": [{"cell_type": "code", "source": "n = 1"}]})
+    exercise = read_exercise(tree({"starter/double.py": None, "starter/lab.ipynb": notebook}), "doubling")
+    assert (exercise.criteria.filename, exercise.starter["lab.py"].strip()) == ("lab.py", "n = 1")
+
+
+@pytest.mark.parametrize(
     ("manifest", "cause"),
     [
         ("title = Doubling", "not valid TOML"),

@@ -16,9 +16,9 @@ from lti_grader.exercises.convert.conversion import (
     number,
     parse_xml,
     require_tests,
-    set_statement,
     within,
 )
+from lti_grader.exercises.convert.statements import set_statement
 from lti_grader.exercises.convert.twig import variant_of
 from lti_grader.exercises.definitions import ExerciseDefinition
 from lti_grader.exercises.trees import Tree
@@ -88,6 +88,14 @@ def sources(tree: Tree, name: str) -> Iterator[Source]:
                 # A prototype defines a kind of question, and is none itself.
                 if question.get("type") != "category" and not number(question.findtext("prototypetype")):
                     yield Source(_text(question, "name/text").strip() or name, partial(_build, question))
+        elif path.endswith("questions.xml") and b"<qtype>coderunner</qtype>" in data:
+            yield Source("CodeRunner", _refuse_backup)
+
+
+def _refuse_backup(_conversion: Conversion, _exercise: ExerciseDefinition) -> None:
+    raise NotConvertible(
+        "The questions in a backup cannot be read. Export the question bank in Moodle XML format instead."
+    )
 
 
 def _build(question: Element, conversion: Conversion, exercise: ExerciseDefinition) -> None:
@@ -128,7 +136,8 @@ def _build(question: Element, conversion: Conversion, exercise: ExerciseDefiniti
     if starter := kind.before + preload + kind.after:
         exercise.starter = {filename: starter}
     exercise.images = _files(question.findall("questiontext/file"))
-    set_statement(conversion, exercise, fill(_text(question, "questiontext/text")))
+    is_markdown = question.find("questiontext[@format='markdown']") is not None
+    set_statement(conversion, exercise, fill(_text(question, "questiontext/text")), is_markdown=is_markdown)
     _note_differences(question, tests, kind, conversion, exercise.criteria)
 
 

@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from urllib.parse import unquote
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
-from markdownify import markdownify
 
 from lti_grader.errors import UserError
 from lti_grader.exercises.definitions import ExerciseDefinition
@@ -17,8 +15,6 @@ from lti_grader.exercises.reading import validate_criteria
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.marking.pairs import check_count
 from lti_grader.messages import Message, msg
-
-_MOODLE_FILE = re.compile(r"@@PLUGINFILE@@/([^\s)\"?]+)(?:\?[^\s)\"]*)?")
 
 
 class NotConvertible(UserError):
@@ -110,16 +106,3 @@ def within(value: float, lowest: float, highest: float, conversion: Conversion) 
     if not lowest <= value <= highest:
         conversion.note(msg("Its limits on time or memory are outside the range here, and were brought in."))
     return min(max(value, lowest), highest)
-
-
-def set_statement(conversion: Conversion, exercise: ExerciseDefinition, html: str) -> None:
-    """Moodle's HTML as Markdown, in which the exercise's images go by their names."""
-    html = re.sub(r"\\[()]", "$", html)
-    try:
-        text = markdownify(html, heading_style="ATX", escape_underscores=False).strip()
-    except RecursionError as error:
-        raise UserError("The statement is nested too deeply.") from error
-    for name in _MOODLE_FILE.findall(text):
-        if unquote(name) not in exercise.images:
-            conversion.note(msg("The statement's file %(name)s was not carried over.", name=unquote(name)))
-    exercise.statement = _MOODLE_FILE.sub(r"\1", text) + "\n"

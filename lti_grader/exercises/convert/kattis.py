@@ -20,8 +20,10 @@ from lti_grader.exercises.convert.conversion import (
     require_tests,
     within,
 )
+from lti_grader.exercises.convert.statements import with_dollar_maths
 from lti_grader.exercises.definitions import ExerciseDefinition
 from lti_grader.exercises.manifests import errors_in
+from lti_grader.exercises.reading import IMAGES
 from lti_grader.exercises.trees import Tree, folders_with, text_of, under
 from lti_grader.formats.archives import natural_order
 from lti_grader.languages import Language, all_languages, language_of_file
@@ -196,7 +198,15 @@ def _set_statement(files: Tree, conversion: Conversion, exercise: ExerciseDefini
     if chosen.endswith(".tex"):
         for pattern, replacement in _LATEX.items():
             text = re.sub(pattern, replacement, text)
-        if re.search(r"\\[a-z]", re.sub(r"\$[^$]*\$", "", text)):
+        text = with_dollar_maths(text)
+        if re.search(r"\\[a-z]", re.sub(r"\$+[^$]*\$+", "", text)):
             conversion.note(msg("Its statement has LaTeX that was not converted."))
+    for name in re.findall(r"!\[[^][]*]\(([^\s()]+)", text):
+        # LaTeX may leave an image's ending out.
+        found = [one for one in (name + end for end in ("", *IMAGES)) if one in files]
+        if found and found[0].lower().endswith(IMAGES):
+            exercise.images[found[0]] = files[found[0]]
+            text = text.replace(f"]({name})", f"]({found[0]})")
+        else:
+            conversion.note(msg("The statement's file %(name)s was not carried over.", name=name))
     exercise.statement = text.strip() + "\n"
-    exercise.images = {name: data for name, data in files.items() if f"({name}" in text and "/" not in name}

@@ -17,8 +17,8 @@ from lti_grader.exercises.convert.conversion import (
     number,
     parse_xml,
     require_tests,
-    set_statement,
 )
+from lti_grader.exercises.convert.statements import set_statement
 from lti_grader.exercises.convert.vpl_cases import VplCase, answers, read_cases
 from lti_grader.exercises.definitions import ExerciseDefinition
 from lti_grader.exercises.manifests import errors_in
@@ -31,6 +31,7 @@ from lti_grader.messages import msg
 CASES = "vpl_evaluate.cases"
 _SCRIPTS = ("vpl_run.sh", "vpl_debug.sh", "vpl_evaluate.sh")
 _DEFAULT_GRADE = 100
+_MARKDOWN_FORMAT = "4"
 
 
 @dataclass
@@ -122,7 +123,8 @@ def _build(
     if activity.settings is None:
         others = _sort_out_folder(others, conversion, exercise)
     else:
-        set_statement(conversion, exercise, activity.setting("intro"))
+        is_markdown = activity.setting("introformat") == _MARKDOWN_FORMAT
+        set_statement(conversion, exercise, activity.setting("intro"), is_markdown=is_markdown)
         exercise.starter = {name: text_of(activity.requested, name) for name in activity.requested}
     stated = {}
     if language := language_of_files([*activity.requested, *activity.files]):
