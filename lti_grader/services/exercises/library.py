@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, false, func, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment, Exercise
@@ -78,7 +78,8 @@ def entries(db: Session, teacher: Member) -> list[LibraryEntry]:
             is_shared=row.shared,
         )
         # A new term or a copied course repeats the keys.
-        by_id[row.id] = found.setdefault((row.assignment_key, row.key, entry.title, row.is_own), entry)
+        same = (row.assignment_key, row.key, entry.title, row.language, row.is_own)
+        by_id[row.id] = found.setdefault(same, entry)
     counted = select(Difficulties.tallies).where(Difficulties.cohort_id.in_({row.cohort_id for row in rows}))
     for tally in (one for tallies in db.scalars(counted) for one in tallies.exercises):
         if tally.exercise_id in by_id:
@@ -140,6 +141,9 @@ def _offered_to(teacher: Member, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Whoever teaches one course may be a student of another, and sees nothing that it shares."""
     on_platform = Course.platform_id == teacher.cohort.course.platform_id
     shared = Exercise.shared & ~_is_in(teacher, Member.role == Role.STUDENT)
+    if teacher.role != Role.TEACHER:
+        # An assistant who may change this course's assignments is not one of the colleagues.
+        shared = false()
     query = select(*columns).select_from(Exercise).join(Assignment).join(Cohort)
     query = query.join(Course, Course.id == Cohort.course_id)
     return query.where(on_platform, Exercise.criteria.is_not(None), _teaches(teacher) | shared)

@@ -1,7 +1,10 @@
 """Adds definitions to a course, or updates what it has of them. Nothing is ever deleted this way."""
 
+import hashlib
+import re
 import secrets
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
@@ -12,15 +15,32 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.deadlines import Dates
 from lti_grader.errors import UserError
-from lti_grader.exercises.definitions import DATES, AssignmentDefinition, ExerciseDefinition
+from lti_grader.exercises.definitions import DATES, AssignmentDefinition, ExerciseDefinition, alone
 from lti_grader.exercises.manifests import errors_in
 from lti_grader.formats.text import normalise
+from lti_grader.marking.criteria import Case, Criteria
+from lti_grader.marking.reference import lacks_expectation
+from lti_grader.messages import Message, msg
 from lti_grader.services.assignments import authoring, editing, exam_setting
 from lti_grader.services.assignments.images import image_files, image_name, with_images
 from lti_grader.services.assignments.rules import draft_of, policy_of
+from lti_grader.services.courses import concepts
 from lti_grader.services.exercises.downloading import whole_assignments
 
 Effect = Literal["added", "updated", "unchanged"]
+
+
+_PARTS = {
+    "title": msg("Title"),
+    **dict.fromkeys(("statement", "images"), msg("Statement")),
+    **dict.fromkeys(("starter", "other_starter_files"), msg("Starter code")),
+    "concepts": msg("Concepts"),
+    "weight": msg("Weight"),
+    **dict.fromkeys(("cases", "data_files", "generator"), msg("Tests")),
+    "references": msg("Reference solutions"),
+    "wrong_answers": msg("Known wrong answers"),
+    **dict.fromkeys(("language", "filename"), msg("Language and file name")),
+}
 
 
 class ExerciseUpdate(NamedTuple):
@@ -28,13 +48,19 @@ class ExerciseUpdate(NamedTuple):
     row: Exercise | None
     columns: dict[str, Any]
     """Those that change."""
+    criteria: dict[str, Any]
+    """The fields that change, with the values that they lose."""
 
     @property
     def effect(self) -> Effect:
-        if self.row is None:
-            return "added"
-        is_same = dict(draft_of(self.row)) == dict(self.definition.criteria)
-        return "unchanged" if is_same and not self.columns else "updated"
+        return "added" if self.row is None else "updated" if self.columns or self.criteria else "unchanged"
+
+    @property
+    def replaced(self) -> list[Message]:
+        """The parts of an existing exercise that it replaces."""
+        changed = [*self.columns, *self.criteria] if self.row else []
+        parts = [_PARTS.get(name, msg("Rules of marking")) for name in changed]
+        return [part for at, part in enumerate(parts) if part not in parts[:at]]
 
 
 class AssignmentUpdate(NamedTuple):
@@ -47,6 +73,11 @@ class AssignmentUpdate(NamedTuple):
     def title(self) -> str:
         return self.row.title if self.row else self.definition.title
 
+    @property
+    def is_namesake(self) -> bool:
+        """It would replace an exercise with which it may have only a name in common."""
+        return self.definition.is_implied and self.exercises[0].effect == "updated"
+
 
 def plan(db: Session, cohort: Cohort, definitions: Sequence[AssignmentDefinition]) -> list[AssignmentUpdate]:
     """What applying them would do. It writes nothing."""
@@ -56,7 +87,7 @@ def plan(db: Session, cohort: Cohort, definitions: Sequence[AssignmentDefinition
         with errors_in(definition.title):
             row = _same_assignment(definition, existing)
             own = {one.key: one for one in row.exercises} if row else {}
-            exercises = [_exercise_update(one, own.get(one.key)) for one in definition.exercises]
+            exercises = [_exercise_update(one, own.get(one.key), cohort) for one in definition.exercises]
             updates.append(
                 AssignmentUpdate(definition, row, _columns(db, definition, row, cohort), exercises)
             )
@@ -68,6 +99,27 @@ def apply(
 ) -> list[Assignment]:
     """New criteria go to each exercise's draft, and wait for its solutions and any regrade preview."""
     return [_apply(db, cohort, actor, update) for update in updates]
+
+
+def digest(updates: Sequence[AssignmentUpdate]) -> str:
+    """A hash of what they replace, so that applying a preview never undoes a later edit."""
+    lost = [
+        (one.row and one.row.id, [getattr(one.row, name, None) for name in one.columns])
+        for update in updates
+        for one in (update, *update.exercises)
+    ]
+    criteria = [one.criteria for update in updates for one in update.exercises]
+    return hashlib.sha256(repr([lost, criteria]).encode()).hexdigest()
+
+
+def beside_namesakes(updates: Sequence[AssignmentUpdate]) -> list[AssignmentDefinition]:
+    """The definitions, with keys of their own for those that would replace a namesake."""
+    return [
+        alone(replace(one.exercises[0].definition, key=secrets.token_hex(6)))
+        if one.is_namesake
+        else one.definition
+        for one in updates
+    ]
 
 
 def gathered(updates: Sequence[AssignmentUpdate], title: str) -> list[AssignmentDefinition]:
@@ -126,27 +178,54 @@ def _columns(
     return dict(_differing(row, {name: value for name, value in stated.items() if value is not None}))
 
 
-def _exercise_update(definition: ExerciseDefinition, row: Exercise | None) -> ExerciseUpdate:
+def _exercise_update(definition: ExerciseDefinition, row: Exercise | None, cohort: Cohort) -> ExerciseUpdate:
     statement, stored = definition.statement, row.images if row else {}
     uploads = []
     for name, data in definition.images.items():
         safe = image_name(name)
-        statement = statement.replace(f"({quote(name)}", f"({safe}").replace(f"({name}", f"({safe}")
+        statement = re.sub(
+            rf"\((?:\./)?(?:{re.escape(quote(name))}|{re.escape(name)})", f"({safe}", statement
+        )
         # A stored image is not packed a second time.
         if safe in statement and image_files(stored).get(safe) != data:
             uploads.append((name, data))
     statement, images = with_images(statement, stored, uploads)
-    others = dict(definition.starter)
+    others, settings = dict(definition.starter), cohort.course.settings
+    keys = {*concepts.labels(settings), *(row.concepts if row else ())}
     columns = {
         "title": definition.title,
         "statement": statement,
         "images": images,
         "starter": others.pop(definition.criteria.filename, ""),
         "other_starter_files": others,
-        "concepts": definition.concepts,
+        "concepts": [one if one in keys else concepts.key_for(settings, one) for one in definition.concepts],
         "weight": definition.weight,
     }
-    return ExerciseUpdate(definition, row, dict(_differing(row, columns)))
+    criteria = _replaced_criteria(definition.criteria, row) if row else {}
+    return ExerciseUpdate(definition, row, dict(_differing(row, columns)), criteria)
+
+
+def _replaced_criteria(stated: Criteria, row: Exercise) -> dict[str, Any]:
+    """What a sound exercise's solution and generator have filled in is no difference."""
+    stored, check = draft_of(row), authoring.check_of(row)
+    replaced = {name: value for name, value in stored if value != getattr(stated, name)}
+    if row.draft is None or (check and check.passed):
+        written = [[case for case in one.cases if not case.generated] for one in (stated, stored)]
+        if len(written[0]) == len(written[1]) and all(map(_became, *written)):
+            replaced.pop("cases", None)
+    return replaced
+
+
+def _became(stated: Case, stored: Case) -> bool:
+    if lacks_expectation(stated):
+        return stated.unanswered() == stored.unanswered()
+    writes = {name: text or stored.writes.get(name) for name, text in stated.writes.items()}
+    filled = {
+        "writes": writes,
+        "plots": stated.plots or stored.plots,
+        "exit_status": stated.exit_status or stored.exit_status,
+    }
+    return stated.as_given().model_copy(update=filled) == stored.as_given()
 
 
 def _differing(row: Assignment | Exercise | None, columns: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -188,5 +267,6 @@ def _apply_exercise(
         exercise = editing.add_exercise(db, assignment)
         exercise.key = update.definition.key
     editing.change_exercise(db, exercise, actor, **update.columns)
-    authoring.edit(db, exercise, actor, **dict(update.definition.criteria))
+    if update.row is None or update.criteria:
+        authoring.edit(db, exercise, actor, **dict(update.definition.criteria))
     return exercise

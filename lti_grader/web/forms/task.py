@@ -1,5 +1,6 @@
 """An exercise on one screen: its statement, its solutions, its starter code and the inputs of new tests."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,7 +18,7 @@ from wtforms import (
     SelectField,
     StringField,
 )
-from wtforms.validators import InputRequired, Length, NumberRange, Optional, Regexp, ValidationError
+from wtforms.validators import InputRequired, Length, NumberRange, Optional, ValidationError
 
 from lti_grader.db.course_settings import CourseSettings
 from lti_grader.db.tables.assignments import Exercise
@@ -86,7 +87,7 @@ class TaskForm(EditForm):
     statement = SourceField(
         _l("Statement"), _SIZE, description=_l("In Markdown, with maths between $ signs.")
     )
-    language = SelectField(_l("Language"))
+    language = SelectField(_l("Programming language"))
     references = FieldList(FormField(SolutionForm), _l("Reference solutions"))
     inputs = SourceField(
         _l("Inputs of new tests, a line each"),
@@ -104,7 +105,6 @@ class TaskForm(EditForm):
     other_starter_files = FieldList(FormField(FileForm), _l("Other starter files"), [_own_names])
     filename = StringField(
         _l("The main file's name"),
-        [Regexp(r"^\w{1,60}\.\w{1,10}\Z", message=_l("Use one word and its ending, such as main.py."))],
         description=_l("Tests import the program by this name, whatever the student called it."),
     )
     wrong_answers = FieldList(FormField(SolutionForm), _l("Known wrong answers"))
@@ -166,12 +166,13 @@ class TaskForm(EditForm):
             raise ValidationError(_("Put the main file's code in the first box, and only there."))
 
     def validate_filename(self, field: Field) -> None:
+        # An uploaded exercise may have another kind of name, which must not stop other edits.
+        if "filename" not in self.touched:
+            return
+        if not re.fullmatch(r"\w{1,60}\.\w{1,10}", field.data or ""):
+            raise ValidationError(_("Use one word and its ending, such as main.py."))
         language = all_languages().get(self.language.data)
-        if (
-            language
-            and "filename" in self.touched
-            and PurePosixPath(field.data).suffix not in language.suffixes
-        ):
+        if language and PurePosixPath(field.data).suffix not in language.suffixes:
             raise ValidationError(_("Use one word and its ending, such as %(name)s.", name=language.filename))
 
     def columns(self) -> dict[str, Any]:

@@ -48,11 +48,22 @@ def preview(upload_id: int) -> ResponseReturnValue:
     kept = uploading.find(g.db, g.cohort, upload_id)
     contents = uploading.read_file(kept.name, kept.content)
     updates = updating.plan(g.db, g.cohort, contents.assignments)
-    if request.method == "GET":
-        loose = sum(one.definition.is_implied and one.row is None for one in updates)
-        return render_template(
-            "exercises/preview.html", name=kept.name, updates=updates, loose=loose, **contents._asdict()
+    digest = updating.digest(updates)
+    is_stale = request.method == "POST" and request.form.get("previewed") != digest
+    if request.method == "GET" or is_stale:
+        page = render_template(
+            "exercises/preview.html",
+            name=kept.name,
+            updates=updates,
+            digest=digest,
+            is_stale=is_stale,
+            loose=sum(one.definition.is_implied and one.row is None for one in updates),
+            namesakes=sum(one.is_namesake for one in updates),
+            conversions=contents.conversions,
         )
+        return page, 409 if is_stale else 200
+    if request.form.get("namesakes") == "add":
+        updates = updating.plan(g.db, g.cohort, updating.beside_namesakes(updates))
     if title := request.form.get("title", "").strip()[:255]:
         updates = updating.plan(g.db, g.cohort, updating.gathered(updates, title))
     changed = sum(one.effect != "unchanged" for update in updates for one in update.exercises)
@@ -110,7 +121,7 @@ def search() -> ResponseReturnValue:
     columns = [
         Column("title", _("Exercise")),
         Column("course", _("Course")),
-        Column("language", _("Language")),
+        Column("language", _("Programming language")),
         Column("concepts", _("Concepts"), lambda row: ", ".join(map(translate, row.concepts))),
         Column("solved_share", _("Solved by"), numeric=True),
         Column("sharing", _("Sharing"), plain=True),

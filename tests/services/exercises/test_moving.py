@@ -232,3 +232,64 @@ def test_each_of_vpls_files_of_one_name_is_its_own_exercise(classroom, teacher):
 def test_a_date_that_cannot_be_stored_is_refused_at_the_upload(classroom, teacher):
     folder = zip_of(LAB | {"lab1/assignment.toml": "due_at = 0001-01-01T00:00:00+14:00"})
     assert "the year is out of range" in text_of(upload(teacher, classroom, folder))
+
+
+@pytest.mark.sandbox
+def test_the_same_folder_again_changes_nothing_though_its_answers_were_filled_in(
+    site, classroom, teacher, sandbox
+):
+    folder = LAB | {"lab1/double/tests/2.in": "2", "lab1/double/tests/2.out": "4"}
+    apply(teacher, upload(teacher, classroom, zip_of(folder)))
+    run_owed(site, authoring.CHECK)
+    again = upload(teacher, classroom, zip_of(folder))
+    assert "Unchanged Doubling" in text_of(again)
+    apply(teacher, again)
+    with site.database.read() as db:
+        assert db.get_one(Exercise, classroom.rows(Exercise)[0].id).draft is None
+    for changed in ({"lab1/double/tests/1.in": "22"}, {"lab1/double/tests/2.out": "5"}):
+        assert "It replaces: Tests." in text_of(upload(teacher, classroom, zip_of(folder | changed)))
+
+
+def test_a_stale_preview_undoes_nobodys_edit(site, classroom, teacher):
+    apply(teacher, upload(teacher, classroom, zip_of(LAB)))
+    form = form_in(teacher, upload(teacher, classroom, zip_of(LAB)).request.path, "Apply")
+    with site.database.write() as db:
+        db.get_one(Exercise, classroom.rows(Exercise)[0].id).title = "Twice"
+    refused = form.send()
+    assert (refused.status_code, classroom.rows(Exercise)[0].title) == (409, "Twice")
+    assert "It replaces: Title." in text_of(refused)
+
+
+@pytest.mark.parametrize(("choice", "statements"), [("add", ["One\n", "Two\n"]), ("replace", ["Two\n"])])
+def test_another_banks_question_of_the_same_name_can_be_kept_beside_the_first(
+    classroom, teacher, choice, statements
+):
+    first, second = (f"<quiz>{question(*SQUARES, text=f'<text>{n}</text>')}</quiz>" for n in ("One", "Two"))
+    apply(teacher, upload(teacher, classroom, first.encode(), "week1.xml"))
+    apply(teacher, upload(teacher, classroom, second.encode(), "week2.xml"), namesakes=choice)
+    assert [one.statement for one in classroom.rows(Exercise)] == statements
+
+
+def test_a_folder_as_people_write_it_arrives_whole_and_can_be_edited(classroom, teacher):
+    folder = {
+        "a/exercise.toml": 'concepts = ["Lists"]',
+        "a/statement.md": "![A cat](./img/cat.jpg)",
+        "a/img/cat.jpg": photograph(),
+        "a/starter/lab-1.py": "# Start here",
+        "a/solution.py": DOUBLE,
+    }
+    preview = upload(teacher, classroom, zip_of(folder))
+    assert "not used: solution.py" in text_of(preview)
+    apply(teacher, preview)
+    [exercise] = classroom.rows(Exercise)
+    assert (exercise.concepts, exercise.statement) == (["lists"], "![A cat](img_cat.jpg)")
+    page = f"{classroom.url}/exercises/{exercise.id}/task"
+    assert form_in(teacher, page, "Save the exercise").send(title="Cats").status_code == 303
+
+
+def test_an_assistant_who_may_change_assignments_sees_nothing_that_teachers_share(classroom, visit):
+    classroom.configure(ta_rights=["view_class", "configure"])
+    theirs = course_of(classroom, "nobody", "Theirs", shared=True)
+    assistant, url = visit(classroom.member(role=Role.ASSISTANT)), f"{classroom.url}/exercises/library"
+    assert "Theirs" not in text_of(assistant.get(url))
+    assert assistant.post(url, data={"exercise": theirs.exercise.id}).status_code == 404
