@@ -13,12 +13,13 @@ from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import UserError
-from lti_grader.formats.hand_ins import read_project, require_whole_program
+from lti_grader.formats.hand_ins import is_source_name, read_project, require_whole_program
 from lti_grader.formats.zips import ZipEntry
-from lti_grader.languages import clean_name
-from lti_grader.marking.criteria import is_plain_path
+from lti_grader.languages import clean_name, language_named
+from lti_grader.marking.criteria import Criteria, is_plain_path
+from lti_grader.marking.program import arrange
 from lti_grader.services.assignments import evaluating, handing_in
-from lti_grader.services.assignments.rules import language_of, starter_files
+from lti_grader.services.assignments.rules import criteria_of, language_of, starter_files
 
 MAX_FILES = 20
 MAX_BYTES = 200_000
@@ -105,13 +106,36 @@ def carried_names(db: Session, attempt_id: int | None) -> list[str]:
     return sorted(set(names) - _editable_attachments(db, attempt_id).keys()) if attempt_id and names else []
 
 
-def entries(db: Session, files: Mapping[str, str], carried_from: int | None) -> list[ZipEntry]:
+def entries(
+    db: Session, exercise: Exercise, files: Mapping[str, str], carried_from: int | None
+) -> list[ZipEntry]:
     """The files as if they were uploaded, so that the editor's work is read as any other."""
-    found = {name: text.encode() for name, text in files.items()}
+    found = {name: text.encode() for name, text in _without_idle_starter(files, exercise).items()}
     if carried_from and (names := carried_names(db, carried_from)):
         attached = evaluating.attached_files(db, carried_from)
         found |= {name: attached[name] for name in names if name not in found}
     return [ZipEntry.of(name, data) for name, data in found.items()]
+
+
+def unused_sources(files: Mapping[str, str], criteria: Criteria) -> list[str]:
+    """The files of code that neither the main file nor the tests use."""
+    language = language_named(criteria.language)
+    sources = {name: text for name, text in files.items() if is_source_name(name, language)}
+    used = arrange(sources, criteria.filename).in_use(case.code for case in criteria.cases).values()
+    return [name for name, text in sources.items() if text.strip() and text not in used]
+
+
+def _without_idle_starter(files: Mapping[str, str], exercise: Exercise) -> Mapping[str, str]:
+    """A student who opens their own program beside the untouched starter code means theirs to be run."""
+    criteria, starter = criteria_of(exercise), starter_files(exercise)
+    given = {name: text for name, text in files.items() if name in starter}
+    added = {
+        name for name, text in files.items() if name not in given and is_source_name(name) and text.strip()
+    }
+    # Starter code that uses an added file is its driver, and stays.
+    if added and is_untouched(given, exercise) and added <= set(unused_sources(files, criteria)):
+        return {name: text for name, text in files.items() if name != criteria.filename}
+    return files
 
 
 def is_untouched(files: Mapping[str, str], exercise: Exercise) -> bool:
@@ -126,6 +150,8 @@ def hand_in(db: Session, exercise: Exercise, student: Member, at: datetime) -> A
     if draft is None or is_untouched(draft.files, exercise):
         return None
     language = language_of(exercise)
-    sent = read_project(entries(db, draft.files, last_attempt_id(db, exercise, student)), language=language)
+    sent = read_project(
+        entries(db, exercise, draft.files, last_attempt_id(db, exercise, student)), language=language
+    )
     require_whole_program(sent, language)
     return handing_in.hand_in(db, exercise, student, sent.files, at, sent.attachments)[0]

@@ -23,7 +23,7 @@ from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import HandIn, read_project
 from lti_grader.marking.criteria import Criteria, Record
 from lti_grader.marking.evaluation import evaluate
-from lti_grader.marking.program import arrange
+from lti_grader.marking.program import Program, arrange
 from lti_grader.marking.results import Evaluation, Problem
 from lti_grader.marking.sandbox import SandboxBusy, SandboxUnavailable
 from lti_grader.marking.trial import Trial, run_trial
@@ -62,6 +62,8 @@ class TrialOutcome(Record):
     trial: Trial | None = None
     evaluation: Evaluation | None = None
     refusal: Message | None = None
+    note: Message | None = None
+    """Says which file was the program, where another might have been."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -134,7 +136,8 @@ def carry_out(site: Site, member_id: int, _: Progress) -> None:
         criteria, starter = criteria_of(asked.exercise), asked.exercise.starter_text
         order = TrialInput.model_validate(asked.order)
         sent = read_project(
-            drafts.entries(db, order.files, order.carried_from), language=language_of(asked.exercise)
+            drafts.entries(db, asked.exercise, order.files, order.carried_from),
+            language=language_of(asked.exercise),
         )
     try:
         outcome = _try(site, asked, order, sent, criteria, starter)
@@ -164,10 +167,13 @@ def _try(
     attachments = dict(sent.attachments)
     if not files:
         raise UserError("None of these files is a program. Name one %(name)s.", name=criteria.filename)
+    program = arrange(files, criteria.filename, attachments)
+    note = _which_ran(program, files, criteria)
     if order.kind == "run":
         lines = order.stdin.split("\n")[:-1]
-        program = arrange(files, criteria.filename, attachments)
-        return TrialOutcome(trial=run_trial(sandbox, program, criteria, lines, asked.seed, order.ended))
+        return TrialOutcome(
+            trial=run_trial(sandbox, program, criteria, lines, asked.seed, order.ended), note=note
+        )
 
     def stop_if_unwanted(done: int, total: int) -> None:
         with site.database.read() as db:
@@ -178,7 +184,17 @@ def _try(
 
     checked = for_check(criteria, is_staff=asked.is_staff)
     found = evaluate(sandbox, files, checked, starter, progress=stop_if_unwanted, attachments=attachments)
-    return TrialOutcome(evaluation=Evaluation(cases=found.cases, broken_rules=found.broken_rules))
+    return TrialOutcome(evaluation=Evaluation(cases=found.cases, broken_rules=found.broken_rules), note=note)
+
+
+def _which_ran(program: Program, files: dict[str, str], criteria: Criteria) -> Message | None:
+    if not (idle := drafts.unused_sources(files, criteria)):
+        return None
+    return msg(
+        "The program is %(main)s, which does not use %(others)s.",
+        main=program.own_name(program.main),
+        others=", ".join(idle),
+    )
 
 
 def forget_old(site: Site, _: int, __: Progress) -> None:

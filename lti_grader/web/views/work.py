@@ -68,7 +68,7 @@ def _keep_draft(exercise: Exercise, save: workspace.DraftBody) -> None:
 def _written_files(exercise: Exercise, written: dict[str, str]) -> list[ZipEntry]:
     if drafts.is_untouched(written, exercise):
         raise UserError("Choose a file or write your code, then hand it in.")
-    return drafts.entries(g.db, written, drafts.last_attempt_id(g.db, exercise, g.member))
+    return drafts.entries(g.db, exercise, written, drafts.last_attempt_id(g.db, exercise, g.member))
 
 
 def _own_attempt(attempt_id: int) -> Attempt:

@@ -217,3 +217,29 @@ def test_sleeping_programs_keep_nobody_waiting(sandbox, new_lab, classroom, site
     monkeypatch.setattr(evaluating, "TURN_SECONDS", 0)
     elsewhere.hand_in(elsewhere.member(), exercise, DOUBLE)
     marking.finish(60)
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(
+    ("starter", "main", "summary", "note"),
+    [
+        ("", "", "1 of 1", False),
+        ("def mine(n): pass", "def mine(n): pass", "1 of 1", False),
+        ("import mine\nprint(0)", "import mine\nprint(0)", "0 of 1", False),
+        ("", "print(0)", "0 of 1", True),
+    ],
+    ids=["empty", "starter code", "a driver", "their own"],
+)
+def test_a_program_opened_beside_an_untouched_main_file_is_the_one_that_counts(
+    lab, classroom, site, sandbox, starter, main, summary, note
+):
+    with site.database.write() as db:
+        db.get_one(Exercise, lab.exercise.id).starter = starter
+    both = files(main) + files(DOUBLE, "mine.py")
+    checked = press(lab, "check", "", files=both)
+    assert checked["summary"].startswith(summary)
+    assert ("main.py, which does not use mine.py" in checked["html"]) == note
+    draft = json.dumps({"files": both, "version": "a", "after": [""]})
+    lab.student.post(f"{lab.exercise_url}/attempts", data={"draft": draft})
+    lab.work()
+    assert (classroom.rows(Result)[0].score == 1) == (summary == "1 of 1")

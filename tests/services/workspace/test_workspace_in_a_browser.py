@@ -1,5 +1,7 @@
 """A student works in the editor, inside the LMS's frame."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -129,3 +131,15 @@ def test_a_draft_survives_a_lost_connection_a_reload_and_another_computer(
     expect(home_code).to_have_text(ADD_TWO)
     assert [error for error in console_errors if "/draft" not in error] == []
     console_errors.clear()
+
+
+def test_a_student_with_a_notebook_is_told_how_to_hand_it_in(open_workspace):
+    _, tool, _ = open_workspace()
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": 1, "source": DOUBLE}
+    content = json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]})
+    notebook = {"name": "lab.ipynb", "mimeType": "application/json", "buffer": content.encode()}
+    tool.locator("[data-part=chooser]").set_input_files(notebook)
+    expect(tool.get_by_role("alert").filter(has_text="no notebooks")).to_contain_text("“Choose your program”")
+    tool.get_by_label("Choose your program").set_input_files(notebook)
+    tool.get_by_role("button", name="Hand in").click()
+    expect(tool.get_by_text("2 of 2", exact=True)).to_be_visible()
