@@ -43,6 +43,10 @@ def holds_exercises(tree: Tree) -> bool:
 
 def read_assignments(tree: Tree, name: str) -> list[AssignmentDefinition]:
     """Everything in a tree called ``name``, in teaching order. One fault anywhere refuses it all."""
+    if name.lower() == EXERCISE:
+        raise UserError(
+            "An exercise is more than its exercise.toml. Give its whole folder, or a zip of that."
+        )
     exercises = sorted(folders_with(tree, EXERCISE), key=natural_order)
     assignments = set(folders_with(tree, ASSIGNMENT))
     if not exercises:
@@ -172,8 +176,8 @@ def _is_used(path: str, criteria: Criteria) -> bool:
     if top in (SOLUTIONS, WRONG):
         return "/" in rest or bool(language_of_file(rest))
     if top == CHECKER:
-        answers = (answer for case in criteria.cases for answer in (case, *case.alternatives))
-        rules = (criteria.comparison, *(answer.comparison for answer in answers))
+        rules = [criteria.comparison, *(case.comparison for case in criteria.cases)]
+        rules += [answer.comparison for case in criteria.cases for answer in case.alternatives]
         return any(one and one.match == "checker" for one in rules)
     return top in _PARTS
 

@@ -140,10 +140,9 @@ def set_shared(db: Session, exercise: Exercise, actor: Member, shared: bool) -> 
 def _offered_to(teacher: Member, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Whoever teaches one course may be a student of another, and sees nothing that it shares."""
     on_platform = Course.platform_id == teacher.cohort.course.platform_id
-    shared = Exercise.shared & ~_is_in(teacher, Member.role == Role.STUDENT)
-    if teacher.role != Role.TEACHER:
-        # An assistant who may change this course's assignments is not one of the colleagues.
-        shared = false()
+    # An assistant who may change this course's assignments is not one of the colleagues.
+    is_colleague = ~_is_in(teacher, Member.role == Role.STUDENT) if teacher.role == Role.TEACHER else false()
+    shared = Exercise.shared & is_colleague
     query = select(*columns).select_from(Exercise).join(Assignment).join(Cohort)
     query = query.join(Course, Course.id == Cohort.course_id)
     return query.where(on_platform, Exercise.criteria.is_not(None), _teaches(teacher) | shared)

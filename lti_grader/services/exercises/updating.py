@@ -103,13 +103,12 @@ def apply(
 
 def digest(updates: Sequence[AssignmentUpdate]) -> str:
     """A hash of what they replace, so that applying a preview never undoes a later edit."""
+    exercises = [one for update in updates for one in update.exercises]
+    owners: list[AssignmentUpdate | ExerciseUpdate] = [*updates, *exercises]
     lost = [
-        (one.row and one.row.id, [getattr(one.row, name, None) for name in one.columns])
-        for update in updates
-        for one in (update, *update.exercises)
+        (one.row and one.row.id, [getattr(one.row, name, None) for name in one.columns]) for one in owners
     ]
-    criteria = [one.criteria for update in updates for one in update.exercises]
-    return hashlib.sha256(repr([lost, criteria]).encode()).hexdigest()
+    return hashlib.sha256(repr([lost, [one.criteria for one in exercises]]).encode()).hexdigest()
 
 
 def beside_namesakes(updates: Sequence[AssignmentUpdate]) -> list[AssignmentDefinition]:

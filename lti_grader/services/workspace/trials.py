@@ -171,9 +171,14 @@ def _try(
     note = _which_ran(program, files, criteria)
     if order.kind == "run":
         lines = order.stdin.split("\n")[:-1]
-        return TrialOutcome(
-            trial=run_trial(sandbox, program, criteria, lines, asked.seed, order.ended), note=note
-        )
+        trial = run_trial(sandbox, program, criteria, lines, asked.seed, order.ended)
+        if (
+            trial.problem
+            and trial.problem.error == "NoMain"
+            and {one.kind for one in criteria.cases} == {"call"}
+        ):
+            raise UserError("This exercise needs no main function. Press Check, or add one to use Run.")
+        return TrialOutcome(trial=trial, note=note)
 
     def stop_if_unwanted(done: int, total: int) -> None:
         with site.database.read() as db:

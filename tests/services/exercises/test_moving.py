@@ -293,3 +293,7 @@ def test_an_assistant_who_may_change_assignments_sees_nothing_that_teachers_shar
     assistant, url = visit(classroom.member(role=Role.ASSISTANT)), f"{classroom.url}/exercises/library"
     assert "Theirs" not in text_of(assistant.get(url))
     assert assistant.post(url, data={"exercise": theirs.exercise.id}).status_code == 404
+
+
+def test_a_manifest_without_its_folder_is_refused(classroom, teacher):
+    assert "whole folder" in text_of(upload(teacher, classroom, b"title = 'Doubling'", "exercise.toml"))

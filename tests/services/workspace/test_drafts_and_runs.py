@@ -18,6 +18,7 @@ from lti_grader.db.tables.workspace import Draft, Run, TrialRequest
 from lti_grader.jobs import lanes
 from lti_grader.jobs.registry import all_tasks
 from lti_grader.jobs.runner import Runner, run_owed
+from lti_grader.languages import language_named
 from lti_grader.marking.criteria import Case, Criteria, Limits
 from lti_grader.services import changes
 from lti_grader.services.assignments import evaluating
@@ -243,3 +244,12 @@ def test_a_program_opened_beside_an_untouched_main_file_is_the_one_that_counts(
     lab.student.post(f"{lab.exercise_url}/attempts", data={"draft": draft})
     lab.work()
     assert (classroom.rows(Result)[0].score == 1) == (summary == "1 of 1")
+
+
+@pytest.mark.sandbox
+@pytest.mark.skipif(not language_named("c").is_installed, reason="GCC is not installed.")
+def test_run_does_not_ask_for_a_main_function_that_the_exercise_does_not_need(new_lab, sandbox, monkeypatch):
+    monkeypatch.setattr(workspace, "WAIT_SECONDS", 0)
+    lab = new_lab(Criteria(language="c", cases=[Case(name="a", kind="call", code="sqr(2)", returns="4")]))
+    ran = press(lab, "run", "", files=files("int sqr(int n) { return n * n; }", "main.c"))
+    assert "needs no main function" in ran["summary"]
