@@ -8,9 +8,10 @@ from sqlalchemy import delete, select
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, Mark
-from lti_grader.db.tables.courses import Cohort, Member
+from lti_grader.db.tables.courses import Cohort, Member, Role
 from lti_grader.db.tables.gradebook import Delivery, Grade, GradeColumn
 from lti_grader.db.tables.operations import Job
+from lti_grader.demo.lms.records import Cell
 from lti_grader.jobs.registry import all_tasks
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Criteria, Weights
@@ -18,6 +19,8 @@ from lti_grader.services import changes
 from lti_grader.services.assignments import availability
 from lti_grader.services.assignments.grading import marks_of
 from lti_grader.services.gradebook import postings
+from lti_grader.services.imports import api_connections
+from tests.support.classroom import Classroom
 from tests.support.connection import Connection
 from tests.support.exams import ExamRoom
 from tests.support.releasing import catch_up
@@ -94,6 +97,40 @@ class Scene:
         with self.site.database.write() as db:
             db.get_one(Assignment, exercise.assignment_id).published = True
         return record, exercise
+
+    @cached_property
+    def old_import(self):
+        """An import of work into a term that ended two years ago."""
+        archive = zip_of({"Ed Old_12_assignsubmission_file/e.py": "e = 1\n"})
+        record = Importer(self.room, self.teacher()).archives({"CS1-Old lab-41.zip": archive}, "Long ago")
+        with self.site.database.write() as db:
+            db.get_one(Cohort, record.cohort_id).archived_at = now() - timedelta(days=730)
+        return record
+
+    @cached_property
+    def pulled(self):
+        """The LMS has a lab of its own with Ada's work, and an exam. A pull of both is due."""
+        lms, course = self.connection.lms, self.connection.course
+        self.site.settings.allow_lms_api = True
+        lab, quiz = (lms.add_column(course, None, title, 10) for title in ("Own lab", "Own quiz"))
+        lab.takes_files = True
+        lms.hand_in(lab, self.users[0], {"a.py": b"a = 1\n"}, now())
+        quiz.cells[self.users[0].id] = Cell(7, modified=now())
+        api_connections.connect(self.site, self.room.cohort.id, lms.api_token, None)
+        with self.site.database.write() as db:
+            cohort = db.get_one(Cohort, self.room.cohort.id)
+            items = api_connections.connection_of(db, cohort).items
+            uses = {key: "homework" if item["takes_files"] else "exam" for key, item in items.items()}
+            api_connections.choose(db, cohort, uses, 6, None)
+        return uses
+
+    def other_course(self, **columns):
+        """Another of the teacher's courses, with an assignment."""
+        ours = {name: getattr(self.room.course, name) for name in ("platform_id", "deployment_id")}
+        other = Classroom(self.site, **ours, **columns)
+        other.teacher = other.member(user_id=self.room.teacher.user_id, role=Role.TEACHER)
+        other.assignment(exercises=[{"criteria": CRITERIA.model_dump(mode="json")}])
+        return other
 
     @cached_property
     def estimated(self):

@@ -1,6 +1,7 @@
 """Two writers at once: one is stopped before one of its SQL statements, and the other starts just then.
 
-By default each writer meets one other. ``--race-rounds N`` races every pair N times, stopping at new places.
+By default each writer but the commands and the model's meets one other. ``--race-rounds N`` races every pair
+N times, stopping at new places.
 """
 
 import random
@@ -12,6 +13,7 @@ import pytest
 from sqlalchemy import event, func, select, text
 
 from lti_grader.db.tables.courses import Member
+from tests.races.commands import COMMANDS
 from tests.races.scene import Scene
 from tests.races.writers import WRITERS
 from tests.support.marking import text_of
@@ -25,12 +27,14 @@ NEED_A_MODEL = {
     "adas_estimate_is_overridden",
     "estimates_are_released",
     "estimates_are_withdrawn",
+    "the_model_is_back_tested",
     "the_model_is_trained",
 }
 """Slow to set up, so they are raced only on request, and against those who share rows with them."""
 MEET_THE_MODEL = NEED_A_MODEL | {
     *("ada_uploads", "ada_is_assessed", "the_class_is_assessed", "grades_are_delivered"),
     *("ada_is_erased", "a_new_term_starts", "settings_change", "marks_are_imported"),
+    *("the_old_term_expires", "the_lms_is_pulled", "a_copy_is_opened", "import_undo"),
 }
 
 
@@ -61,7 +65,11 @@ def statement_counts():
 
 
 @pytest.fixture
-def race(site, tool_url, lms, visit, statement_counts):
+def race(site, tool_url, lms, visit, statement_counts, monkeypatch):
+    # A command's statements then pass the same gate.
+    monkeypatch.setattr("lti_grader.services.site.open_site", lambda settings: site)
+    monkeypatch.setenv("LTI_GRADER_DATA", str(site.settings.data))
+
     def statements_of(name):
         """Alone, a writer must succeed, or its races would prove nothing."""
         key = site.database.is_sqlite, name
@@ -120,6 +128,15 @@ def test_a_job_survives_the_erasure_of_a_student_whose_work_it_has_read(race, jo
     race(job, "ada_is_erased", 0.4)
 
 
+@on_each_database
+@pytest.mark.parametrize(
+    ("command", "other"),
+    [("import_course", "the_old_term_expires"), ("import_archives", "a_new_term_starts")],
+)
+def test_an_import_whose_term_ends_meanwhile_is_marked_or_else_refused(race, command, other):
+    race(command, other, 0.08, head_start=30)
+
+
 @pytest.mark.postgres
 @pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
 @pytest.mark.parametrize("adas", ["ada_uploads", "ada_launches", "an_attempt_is_marked"])
@@ -148,7 +165,7 @@ def pytest_generate_tests(metafunc):
         every = [pair for pair in every if set(pair) <= MEET_THE_MODEL or not NEED_A_MODEL.intersection(pair)]
         batches = {name: [pair for pair in every if pair[0] == name] for name in names}
     else:
-        names = [name for name in names if name not in NEED_A_MODEL]
+        names = [name for name in names if name not in NEED_A_MODEL | COMMANDS]
         random.Random(0).shuffle(names)
         batches = {"sample": list(zip(names[::2], names[1::2] + names[:1], strict=False))}
     metafunc.parametrize("pairs", batches.values(), ids=batches)

@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import count
 
+from lti_grader.db import outbox
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.attempts import BankComment
 from lti_grader.db.tables.releases import Release
@@ -10,16 +11,19 @@ from lti_grader.services import changes
 from lti_grader.services.assignments import authoring, evaluating, marks
 from lti_grader.services.assignments.reviewing import regrades
 from lti_grader.services.exams import taking
+from lti_grader.services.forecasting import backtests
 from lti_grader.services.forecasting.release_preview import preview
 from lti_grader.services.gradebook import postings
+from lti_grader.services.imports.api_connections import PULL
 from lti_grader.services.imports.drafts import IMPORT
+from lti_grader.services.privacy.erasure import ENFORCE_RETENTION
 from lti_grader.services.workspace import runs, trials
 from tests.races.scene import CRITERIA, REFERENCE
 from tests.support.exams import let_pass
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import upload
 from tests.support.releasing import act
-from tests.support.uploads import Importer
+from tests.support.uploads import Importer, zip_of
 
 WRITERS = {}
 _versions = count()
@@ -253,7 +257,19 @@ def settings_change(scene):
 def marks_are_imported(scene):
     sheet = f"Name,Final\n{scene.ada.name},7\n{scene.bo.name},4\n"
     importer = Importer(scene.room, scene.teacher()).upload("marks", {"marks.csv": sheet})
-    importer.details({"exams-0-use": "y"})
+    return _import(scene, importer.details({"exams-0-use": "y"}))
+
+
+@writer
+def work_is_imported_into_an_old_term(scene):
+    assert scene.old_import
+    files = {"CS1-Older lab-42.zip": zip_of({"Ed Old_12_assignsubmission_file/f.py": _program()})}
+    return _import(
+        scene, Importer(scene.room, scene.teacher()).upload("archives", files, "Long ago").details()
+    )
+
+
+def _import(scene, importer):
     form = form_in(importer.client, importer.page, "Import")
 
     def write():
@@ -267,6 +283,56 @@ def marks_are_imported(scene):
 @writer
 def the_import_is_undone(scene):
     return _post(scene, f"/imports/{scene.imported[0].id}/undo")
+
+
+@writer
+def the_old_terms_import_is_undone(scene):
+    return _post(scene, f"/imports/{scene.old_import.id}/undo")
+
+
+@writer
+def the_old_term_expires(scene):
+    assert scene.old_import
+    scene.room.configure(retention_days=365)
+    with scene.site.database.write() as db:
+        outbox.owe(db, ENFORCE_RETENTION, 0)
+    return partial(scene.run, ENFORCE_RETENTION)
+
+
+@writer
+def the_lms_is_pulled(scene):
+    assert scene.pulled
+    return partial(scene.run, PULL)
+
+
+@writer
+def the_token_is_replaced(scene):
+    assert scene.pulled
+    return _post(scene, "/pull/token", token=scene.connection.lms.api_token)
+
+
+@writer
+def the_token_is_deleted(scene):
+    assert scene.pulled
+    return _post(scene, "/pull/disconnect")
+
+
+@writer
+def a_copy_is_opened(scene):
+    assert scene.lab
+    copy = scene.connection.lms.copy_course(scene.connection.course)
+    return lambda: scene.connection.launch(scene.connection.teacher, next(iter(copy.links.values()))).page
+
+
+@writer
+def a_copy_is_allowed(scene):
+    copy = scene.other_course(awaiting_copy_of_id=scene.room.course.id)
+    return _post(scene, f"/term/copies/{copy.course.id}")
+
+
+@writer
+def another_course_is_copied_in(scene):
+    return _post(scene, "/term/copy", original=scene.other_course().course.id)
 
 
 @writer
@@ -363,6 +429,13 @@ def the_model_is_trained(scene):
     with scene.site.database.write() as db:
         changes.marks_changed(db, scene.room.cohort)
     return partial(scene.run, changes.TRAIN)
+
+
+@writer
+def the_model_is_back_tested(scene):
+    assert scene.estimated
+    act(scene.room, lambda db, cohort: backtests.request(db, cohort.course))
+    return partial(scene.run, backtests.BACKTEST)
 
 
 @writer

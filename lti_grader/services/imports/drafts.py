@@ -118,8 +118,15 @@ def new_import(db: Session, cohort: Cohort, kind: str, title: str, past_term: st
     )
 
 
+def _cohort(db: Session, cohort_id: int) -> Cohort:
+    """A past term can go while an import is read: its retention runs out, or its only import is undone."""
+    if (cohort := db.get(Cohort, cohort_id)) is None:
+        raise NotFound("That term has been removed meanwhile, so nothing was imported. Import again.")
+    return cohort
+
+
 def existing_for(db: Session, record: Import) -> ExistingData:
-    cohort = db.get_one(Cohort, record.cohort_id)
+    cohort = _cohort(db, record.cohort_id)
     if record.new_cohort:
         return load_existing(db, cohort.course, find_past_cohort(db, cohort.course_id, record.new_cohort))
     return load_existing(db, cohort.course, cohort)
@@ -134,17 +141,17 @@ def start(
     if not files or (len(files) > 1 and kind is not ImportKind.ARCHIVES):
         raise UserError("Choose a file to import.")
     with site.database.read() as db:
-        record = new_import(
-            db, db.get_one(Cohort, cohort_id), kind, ", ".join(name for name, _ in files), past_term
-        )
-        known, course_id = existing_for(db, record), db.get_one(Cohort, cohort_id).course_id
+        cohort = _cohort(db, cohort_id)
+        record = new_import(db, cohort, kind, ", ".join(name for name, _ in files), past_term)
+        known = existing_for(db, record)
     upload = ImportUpload(kind, files, known, ImportOptions(), site.settings.legacy_encoding)
     upload.check()
     record.options = upload.options.model_dump(mode="json")
     if kind in (ImportKind.MARKS, ImportKind.SECTIONS) and isinstance(upload.table, Workbook):
         files.append((CELLS, upload.table.json))
     record.files = [ImportFile(name=name, data=data) for name, data in files]
-    with site.database.write(course_id) as db:
+    with site.database.write(cohort.course_id) as db:
+        record.cohort = _cohort(db, record.cohort_id)
         db.add(record)
     return record
 
@@ -172,11 +179,6 @@ def upload_of(db: Session, record: Import, legacy_encoding: str) -> ImportUpload
         if isinstance(choice, str) or known.members.keys() >= set(choice)
     }
     return ImportUpload(record.kind, files, known, options, legacy_encoding)
-
-
-def open_upload(site: Site, import_id: int) -> ImportUpload:
-    with site.database.read() as db:
-        return upload_of(db, db.get_one(Import, import_id), site.settings.legacy_encoding)
 
 
 def is_open(db: Session, record: Import) -> bool:
@@ -213,9 +215,9 @@ def run_import(site: Site, import_id: int, progress: Progress) -> None:
     It reads everything first, so the transaction is short and a failure leaves nothing.
     """
     with site.database.read() as db:
-        if db.scalar(select(Import.state).filter_by(id=import_id)) != ImportState.CONFIRMED:
+        if (record := db.get(Import, import_id)) is None or record.state != ImportState.CONFIRMED:
             return
-    upload = open_upload(site, import_id)
+        upload = upload_of(db, record, site.settings.legacy_encoding)
     incoming = upload.incoming(progress)
     work = incoming.read_work(progress)
     with site.database.write() as db:
@@ -230,8 +232,9 @@ def import_now(
     """Write an unsaved import at once, for commands, which need no draft."""
     work = incoming.read_work(progress)
     with site.database.read() as db:
-        course_id = db.get_one(Cohort, record.cohort_id).course_id
+        course_id = _cohort(db, record.cohort_id).course_id
     with site.database.write(course_id) as db:
+        record.cohort = _cohort(db, record.cohort_id)
         db.add(record)
         db.flush()
         write_import(db, record, incoming, work, options)

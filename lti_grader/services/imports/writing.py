@@ -73,10 +73,9 @@ def write_import(
 
 
 def redo_marks(db: Session, cohort: Cohort) -> None:
-    """Work out again the marks that imported work and sections bear on, where this term is marked here."""
-    if cohort.archived_at is None:
-        for assignment in marked_assignments(db, cohort.id):
-            owe_unmarked(db, assignment)
+    """Work out again the marks that imported work and sections bear on, in assignments marked here."""
+    for assignment in marked_assignments(db, cohort.id):
+        owe_unmarked(db, assignment)
 
 
 def marked_assignments(db: Session, cohort_id: int) -> Sequence[Assignment]:

@@ -94,7 +94,9 @@ def _destination() -> tuple[int, str | None]:
 
 
 def _files(import_id: int) -> drafts.ImportUpload:
-    return drafts.open_upload(current_site(), drafts.get(g.db, g.course, import_id).id)
+    site = current_site()
+    with site.database.read() as db:
+        return drafts.upload_of(db, drafts.get(db, g.course, import_id), site.settings.legacy_encoding)
 
 
 @blueprint.route("/<int:import_id>/details", methods=["GET", "POST"])
