@@ -1,5 +1,6 @@
 """Settings for every test. Shared fixtures live in ``tests/support``, a module per subject."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -24,6 +25,12 @@ pytest_plugins = [
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks a program it needs")
     parser.addoption("--race-rounds", type=int, default=0, help="race every pair of writers this many times")
+
+
+def pytest_collection_finish():
+    # As in the web server: scanning every imported module again and again takes a tenth of the run.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)
