@@ -159,6 +159,13 @@ class Statements:
         self._append(table, key, StatedValues(self.record.id, values and _as_json(values), {}), {})
         return self._settle(table, key, row)
 
+    def is_set_by_hand(self, row: Base, column: str) -> bool:
+        """Whether a column's value is someone's own, and no import's."""
+        table, key = type(row), self._key(row)
+        self._note_edits(table, key, row)
+        setters = [said.import_id for said in self._history(table)[key] if column in (said.sets or ())]
+        return getattr(row, column) is not None and setters[-1] is None
+
     def inserted(self, attempt_id: int, member_id: int, values: Json, defaults: Json) -> None:
         """State an attempt that was inserted in bulk with these columns."""
         said = StatedValues(self.record.id, _as_json(_filled(values)), _as_json(_filled(defaults)))

@@ -185,7 +185,9 @@ def _write_overrides(
         member: mark for person, mark in planned.overrides.items() for member in members.get(person, ())
     }
     for member, override in wanted.items():
-        statements.put(Mark, (assignment.id, member), existing.get(member), {"override": override})
+        row = existing.get(member)
+        if row is None or not statements.is_set_by_hand(row, "override"):
+            statements.put(Mark, (assignment.id, member), row, {"override": override})
 
 
 def folder_settings(plan: CoursePlan) -> dict[str, object]:

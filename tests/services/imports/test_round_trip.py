@@ -229,6 +229,21 @@ def test_a_folder_changes_no_mark_of_an_assignment_that_is_marked_here(site, cla
     assert evidence(classroom) == original
 
 
+def test_a_folder_never_replaces_the_teachers_own_override(site, classroom):
+    def import_override(override):
+        plan = CoursePlan(assignments=[AssignmentPlan(id="lab", overrides={"ana": override})])
+        return import_course(site, classroom.cohort.id, CourseContents([Student("ana")], [], plan=plan))
+
+    first = import_override(0.5)
+    with site.database.write() as db:
+        db.scalars(select(Mark)).one().override = 0.7
+    import_override(0.2)
+    assert [mark.override for mark in classroom.rows(Mark)] == [0.7]
+    with site.database.write() as db:
+        undo(db, db.get_one(Import, first.id), None)
+    assert [mark.override for mark in classroom.rows(Mark)] == [0.7]
+
+
 def test_the_commands_know_what_is_solved_what_awaits_a_marker_and_what_crashed(classroom, tmp_path):
     ana = classroom.member("ana")
     [exercise] = classroom.assignment("lab").exercises
