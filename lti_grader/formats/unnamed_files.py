@@ -10,7 +10,7 @@ from lti_grader.languages import PYTHON, language_named
 SEARCHED_CHARACTERS = 20_000
 # What a line begins with in each language, and not in those after it.
 _SIGNS = {
-    "python": r"def[ ]\w+\( | print\( | from [ ][\w.]+[ ]import[ ]",
+    "python": r"def[ ]\w+\( | print\([^;\n]*+$ | from [ ][\w.]+[ ]import[ ]",
     "java": r"import[ ]java | System\.out\. | (?:public|private|protected)[ ]+\w",
     "cpp": r"\#[ ]*include[ ]*<(?:\w+>|bits/) | using[ ]namespace | template[ ]*< | class[ ]\w+\s*\{"
     r" | .*?\b(?:std::|cout[ ]*<<)",
@@ -47,6 +47,6 @@ def file_namer(
 
 def _likely(source: str) -> str:
     start = source[:SEARCHED_CHARACTERS]
-    if ";" not in start:
+    if ";" not in start and "#include" not in start:
         return PYTHON.key
     return next((key for key, pattern in _PATTERNS.items() if pattern.search(start)), PYTHON.key)

@@ -279,7 +279,9 @@ def test_nobody_misses_an_exported_assignment_that_never_opened(site, classroom,
     [
         *((key, None, language.example) for key, language in all_languages().items()),
         ("c", None, "int twice(int n)\n{\n    return 2 * n;\n}\n"),
-        ("python", None, '#include <stdio.h>\nprint("int main() { return 0; }");\n'),
+        ("python", None, '#include <stdio.h>\nprint("int main() { return 0; }")\nprint(1)\n'),
+        ("c", None, "#include <stdio.h>\nint main() {\n    print(1);\n}\n"),
+        ("c", None, "#include <stdio.h>\n"),
         ("java", "java", "int twice(int n) { return 2 * n; }\n"),
     ],
 )
