@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort
@@ -16,7 +15,6 @@ from lti_grader.demo.script import Script
 from lti_grader.demo.stage import RunningDemo
 from lti_grader.formats.course_folder import CourseContents
 from lti_grader.services.assignments import evaluating
-from lti_grader.services.gradebook import postings
 from lti_grader.services.imports import drafts
 from lti_grader.services.imports.from_folder import incoming_course
 from lti_grader.services.imports.incoming import Work
@@ -61,28 +59,28 @@ def seed(stage: RunningDemo, script: Script) -> None:
     if script.labs:
         with stage.tool.site.database.write() as db:
             share_latest_lab(db, db.get_one(Cohort, stage.cohort_id))
-            _add_activity(db, stage, add_midterm(db, db.get_one(Cohort, stage.cohort_id)), is_graded=True)
+            midterm = add_midterm(db, db.get_one(Cohort, stage.cohort_id))
+        _add_activity(stage, midterm, is_graded=True)
 
 
-def _add_activity(db: Session, stage: RunningDemo, assignment: Assignment, *, is_graded: bool) -> None:
-    title, maximum, custom = assignment.title, assignment.maximum, resource_links.parameters(assignment)
-    link = stage.lms.add_link(stage.dashboard.course, title, maximum if is_graded else None, custom)
-    if is_graded:
-        url = stage.lms.column_url(link.course, link.columns[0])
-        postings.ensure_column(db, assignment.cohort, assignment, label=title, maximum=maximum, url=url)
+def _add_activity(stage: RunningDemo, assignment: Assignment, *, is_graded: bool) -> None:
+    """The teacher opens it once, which is how the tool learns of it and of its column."""
+    maximum, custom = assignment.maximum if is_graded else None, resource_links.parameters(assignment)
+    link = stage.lms.add_link(stage.dashboard.course, assignment.title, maximum, custom)
+    stage.launch(stage.teacher, link).close()
 
 
 def add_activities(stage: RunningDemo, labs: Sequence[Lab]) -> None:
     """Give each assignment an activity in the LMS, as deep linking would, and each lab its tests."""
-    by_key = {lab.key: lab for lab in labs}
-    with stage.tool.site.database.write() as db:
-        ordered = select(Assignment).filter_by(cohort_id=stage.cohort_id).order_by(Assignment.position)
-        for assignment in db.scalars(ordered).all():
-            lab = by_key.get(assignment.key)
-            _add_activity(db, stage, assignment, is_graded=lab is not None)
-            if lab is None:
-                continue
-            for exercise, sample in zip(assignment.exercises, lab.exercises, strict=True):
+    by_key, database = {lab.key: lab for lab in labs}, stage.tool.site.database
+    ordered = select(Assignment).filter_by(cohort_id=stage.cohort_id).order_by(Assignment.position)
+    with database.read() as db:
+        assignments = db.scalars(ordered).all()
+    for assignment in assignments:
+        _add_activity(stage, assignment, is_graded=assignment.key in by_key)
+    with database.write() as db:
+        for assignment in db.scalars(ordered.where(Assignment.key.in_(by_key))).all():
+            for exercise, sample in zip(assignment.exercises, by_key[assignment.key].exercises, strict=True):
                 exercise.statement = sample.statement
                 exercise.criteria = sample.criteria.model_dump(mode="json")
             db.flush()

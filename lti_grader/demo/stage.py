@@ -28,8 +28,8 @@ class RunningDemo:
     course_id: int
     cohort_id: int
 
-    def launch(self, user: practice.User) -> Browser:
-        return _launch(self.lms, user, self.dashboard)
+    def launch(self, user: practice.User, link: practice.ResourceLink | None = None) -> Browser:
+        return _launch(self.lms, user, link or self.dashboard)
 
     def url(self, path: str) -> str:
         return f"{self.tool.site.settings.url}/courses/{self.course_id}{path}"
