@@ -48,6 +48,7 @@ _ERRORS = {
     "ProgramEnded": msg("Your program ended before the call returned."),
     "RecursionError": msg("A function kept calling itself. Check that it reaches its base case."),
     "SyntaxError": msg("Python cannot read this line. Look for a missing colon, bracket or quote near it."),
+    "TclError": msg("Programs cannot open windows here. Use print and input, or draw with turtle."),
     "TimeoutError": msg("Your program ran for too long. Look for a loop that never ends."),
     "TypeError": msg("A value has the wrong type for this operation, or a call has the wrong arguments."),
     "UnboundLocalError": msg("The function reads a variable before it gives that variable a value."),
