@@ -2,6 +2,7 @@
 
 import codecs
 import ipaddress
+import os
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -87,6 +88,15 @@ class Settings(BaseSettings):
             for name, value in self
             if value is not None
         }
+
+
+def unknown_variables() -> list[str]:
+    """Variables that look like settings and name none, as a misspelt one does."""
+    prefix = Settings.model_config["env_prefix"]
+    known = {prefix + name.upper() for name in Settings.model_fields}
+    return sorted(
+        name for name in map(str.upper, os.environ) if name.startswith(prefix) and name not in known
+    )
 
 
 def load_settings() -> Settings:

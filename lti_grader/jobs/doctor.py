@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import func, select
 
-from lti_grader.config import Settings
+from lti_grader.config import Settings, unknown_variables
 from lti_grader.db.tables.gradebook import Delivery
 from lti_grader.db.tables.platforms import Platform
 from lti_grader.errors import UserError
@@ -31,6 +31,10 @@ class Finding(NamedTuple):
 def examine(settings: Settings) -> Iterator[Finding]:
     dangers = exposure.dangers(settings, "localhost")
     yield Finding("settings", "failed" if dangers else "ok", " ".join(map(str, dangers)) or settings.url)
+    if unknown := unknown_variables():
+        yield Finding(
+            "settings", "warning", f"No setting is called {' or '.join(unknown)}. Check the spelling."
+        )
     sandbox = Sandbox.from_settings(settings)
     problem = sandbox.problem()
     yield Finding("sandbox", "failed" if problem else "ok", str(problem or "A program ran in it."))

@@ -123,6 +123,14 @@ def test_the_doctor_notices_that_no_worker_runs(site, classroom):
     assert "(train). Is a worker running?" in result.output
 
 
+def test_the_doctor_names_a_misspelt_setting(site):
+    variables = site.settings.environment() | {"LTI_GRADER_DATABSE_URL": "postgresql:///grades"}
+    assert (
+        "No setting is called LTI_GRADER_DATABSE_URL."
+        in CliRunner().invoke(cli, ["doctor"], env=variables).output
+    )
+
+
 def test_logs_are_json_without_queries_or_error_texts(app, capsys):
     root, ours = logging.getLogger(), logging.getLogger("lti_grader")
     handlers, private = root.handlers[:], "student" + "'s code"
