@@ -11,6 +11,7 @@ from tests.services.exams.test_sitting_an_exam import page, posted, recorded
 from tests.support.exams import ANSWER
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import text_of
+from tests.support.site import on_each_database
 
 DAY = 24 * 60
 
@@ -42,6 +43,7 @@ def is_out(exam):
     return shown
 
 
+@on_each_database
 def test_a_make_up_holds_the_classs_marks_and_exercises_until_it_is_sat(exam):
     change_bos(exam, "terms", due_at=in_days(3))
     exam.wait(DAY)

@@ -16,6 +16,7 @@ from tests.support.copying import DISGUISED, HONEST, ORIGINAL
 from tests.support.crawling import crawl
 from tests.support.forms import form_in
 from tests.support.marking import text_of
+from tests.support.site import on_each_database
 from tests.web.test_similar_work import compare
 
 NAMES = re.compile("Zebedee|Zenobia", re.IGNORECASE)
@@ -61,6 +62,7 @@ def test_no_page_has_a_name_beside_the_work_or_a_link_to_it(classroom, work, vis
     assert marker.get(f"{starts[-1]}/work/{attempt_id}").status_code == 404
 
 
+@on_each_database
 def test_downloads_and_previews_have_no_names(classroom, work):
     teacher, receipt = work.teacher, work.attempt.replace("/marking", "")
     for link in re.findall(r'href="([^"]*/(?:files|attachments)/\d+)"', teacher.get(receipt).text):
@@ -68,6 +70,7 @@ def test_downloads_and_previews_have_no_names(classroom, work):
     with teacher.post(f"{work.page}/work") as reply:
         names = ZipFile(io.BytesIO(reply.data)).namelist()
     assert (len(names), NAMES.search(" ".join(names))) == (8, None)
+    assert "Left out while names" in teacher.get(f"{classroom.url}/students/{work.students[0].id}").text
     for reply in (
         teacher.post(f"{classroom.url}/similarity/pairs/{work.pair.id}/export"),
         teacher.get(f"{work.page}?export=submissions"),

@@ -13,6 +13,7 @@ from lti_grader.db.tables.follow_ups import FollowUp, ReviewRequest
 from lti_grader.marking.criteria import Case
 from lti_grader.web import mailto
 from tests.support.forms import confirmed, form_in
+from tests.support.site import on_each_database
 
 
 def exceptions(client, work):
@@ -85,6 +86,7 @@ def test_everyone_on_the_help_list_is_written_to_in_bcc_and_recorded_once(classr
         assert sorted(one.member_id for one in classroom.rows(FollowUp)) == [one.id for one in reachable[:2]]
 
 
+@on_each_database
 def test_a_message_that_was_never_sent_is_taken_back_in_one_press(classroom, visit):
     ana, _bo = (classroom.member(name, email=f"{name}@example.com") for name in ("ana", "bo"))
     teacher, url = visit(classroom.teacher), f"{classroom.url}/help"

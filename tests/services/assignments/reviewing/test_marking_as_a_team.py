@@ -6,7 +6,7 @@ import pytest
 from lti_grader.db.tables.attempts import BankComment
 from lti_grader.db.tables.courses import Role
 from lti_grader.db.tables.markers import Allocation
-from lti_grader.marking.criteria import RubricItem, Weights
+from lti_grader.marking.criteria import Case, RubricItem, Weights
 from tests.support.forms import confirmed, form_in, post_and_confirm
 from tests.support.marking import text_of
 
@@ -103,6 +103,14 @@ def test_every_attempt_follows_a_bank_comment_after_a_preview(classroom, work, t
     assert [work.grade(one) for one in (ana, bo, cy)] == [10, 2, None]
     assert not classroom.rows(BankComment)
     assert "Begun" not in teacher.get(work.url).text
+
+
+def test_a_student_is_not_shown_points_that_cost_them_nothing(classroom, lab, teacher, visit):
+    ana = classroom.member()
+    url = lab(cases=[Case(name="one", stdout="1")]).hand_in(ana)
+    mark(teacher, url, bank_text="No docstring", bank_points=-10)
+    page = text_of(visit(ana).get(url.replace("/marking", "")))
+    assert ("No docstring" in page, "(-10)" in page) == (True, False)
 
 
 def test_an_assistant_cannot_move_marks_outside_their_groups_through_the_bank(
