@@ -13,7 +13,7 @@ from lti_grader.errors import NotFound, UserError
 from lti_grader.languages import editor_modes, language_of_file
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.hints import hints
-from lti_grader.services.assignments import handing_in
+from lti_grader.services.assignments import anonymity, handing_in
 from lti_grader.services.assignments.rules import starter_files
 from lti_grader.services.courses import lookup
 from lti_grader.services.workspace import drafts, trials
@@ -76,9 +76,12 @@ def setup(exercise: Exercise, criteria: Criteria) -> dict[str, Any]:
     """What the editor opens with: the draft, or else the last attempt, or else the starter code."""
     is_staff, starter, attempt_id = can("view_class"), starter_files(exercise), attempt_at_hand(exercise)
     borrowed = attempt_id if is_staff else None
+    aliases = anonymity.FileAliases()
+    if borrowed:
+        aliases = anonymity.file_aliases(g.db, g.db.get_one(Attempt, borrowed))
     points = {"starter": starter} if any(starter.values()) else {}
     if attempt_id and (files := drafts.files_of(g.db, attempt_id)):
-        points["attempt"] = files
+        points["attempt"] = {aliases.path(name): text for name, text in files.items()}
     elif borrowed:
         raise UserError("This attempt does not fit in the editor. Download its files instead.")
     if is_staff and criteria.references:
@@ -91,7 +94,7 @@ def setup(exercise: Exercise, criteria: Criteria) -> dict[str, Any]:
         "stop_url": url_for("workspace.stop", exercise_id=exercise.id),
         "storage_key": f"draft {g.member.id} {exercise.id}",
         "starting_points": {name: _listed(files) for name, files in points.items()},
-        "carried": drafts.carried_names(g.db, attempt_id),
+        "carried": list(map(aliases.path, drafts.carried_names(g.db, attempt_id))),
         "limits": {"files": drafts.MAX_FILES, "bytes": drafts.MAX_BYTES},
         "modes": editor_modes(),
         "can_check": bool(trials.for_check(criteria, is_staff=is_staff).cases),

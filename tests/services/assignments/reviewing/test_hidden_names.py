@@ -53,11 +53,8 @@ def test_no_page_has_a_name_beside_the_work_or_a_link_to_it(classroom, work, vis
     pages = crawl(marker, *starts, per_endpoint=6)
     assert {"similarity.show", "work.attempt", "assignments.student"} <= {p.endpoint for p in pages.values()}
     for url, page in pages.items():
-        text = (
-            re.sub(r"<script.*?</script>", "", page.text, flags=re.DOTALL) if "attempt=" in url else page.text
-        )
-        leads_to_work = re.search(rf"/attempts/\d|/work/\d|/pairs/\d|{work.page}/students/", url + text)
-        assert not (NAMES.search(text) and (leads_to_work or CODE.search(text_of(page)))), url
+        leads_to_work = re.search(rf"/attempts/\d|/work/\d|/pairs/\d|{work.page}/students/", url + page.text)
+        assert not (NAMES.search(page.text) and (leads_to_work or CODE.search(text_of(page)))), url
     attempt_id = work.attempt.rpartition("/")[2]
     assert marker.get(f"{starts[-1]}/work/{attempt_id}").status_code == 404
 
