@@ -5,6 +5,7 @@ A key is one of CONSTRUCTS, or ``call:NAME`` for a function or method of any nam
 
 import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from lti_grader.languages import PYTHON, Language
@@ -124,11 +125,13 @@ def check_rules(
     tests: Iterable[str] = (),
     filename: str = "",
     language: Language = PYTHON,
+    others: Mapping[str, str] = {},
 ) -> Findings:
     """Judge the program by an exercise's rules. `tests` is code that may call its functions.
 
     A required construct must do some work. A forbidden one must not be anywhere that could run, unless the
-    starter code put it there. A student's own ``sort`` is not the one that is forbidden.
+    starter code put it there. A student's own ``sort`` is not the one that is forbidden, whether it is in
+    this file or in one of the program's `others`.
     """
     findings = Findings([], [])
     if not required and not forbidden:
@@ -136,9 +139,11 @@ def check_rules(
     wanted = called_names([starter, *tests])
     if language.grammar:
         asked = [*required, *forbidden]
-        working, present = tree_constructs.working_and_present(source, language, starter, wanted, asked)
+        working, present = tree_constructs.working_and_present(
+            source, language, starter, wanted, asked, others.values()
+        )
     else:
-        working, present = _working_and_present(source, starter, wanted)
+        working, present = _working_and_present(source, starter, wanted, others)
     for key in required:
         if key not in working:
             findings.broken.append(_missing(key))
@@ -156,13 +161,30 @@ def check_rules(
 
 
 def _working_and_present(
-    source: str, starter: str, entry_points: Collection[str]
+    source: str, starter: str, entry_points: Collection[str], others: Mapping[str, str]
 ) -> tuple[dict[str, Occurrence], dict[str, Occurrence]]:
     program = read_program(source, entry_points=entry_points)
     whole = program.statements
     own = {(one.scope, one.node.name) for one in whole if one.kind in FUNCTIONS}
+    own |= {(None, name) for name in _from_own_modules(whole, others)}
     written = without_starter(reachable(whole), starter)
     return constructs_used(program.live, whole), constructs_used(written, whole, own)
+
+
+def _from_own_modules(whole: list[Statement], files: Mapping[str, str]) -> Iterator[str]:
+    """The functions of these files, as the program calls them: ``sort`` or ``helper.sort``."""
+    modules = {PurePosixPath(name.removesuffix("/__init__.py")).stem: text for name, text in files.items()}
+
+    def functions(module: str | None) -> list[str]:
+        statements = read_program(modules.get((module or "").rpartition(".")[2], "")).statements
+        return [one.node.name for one in statements if one.kind in FUNCTIONS and not one.scope]
+
+    for node in (one.node for one in whole if modules and one.kind in (ast.Import, ast.ImportFrom)):
+        defined = functions(getattr(node, "module", None))
+        for alias in node.names:
+            called = (alias.asname or alias.name).rpartition(".")[2]
+            yield from (f"{called}.{name}" for name in functions(alias.name))
+            yield from defined if alias.name == "*" else [called] * (alias.name in defined)
 
 
 def _missing(key: str) -> Message:
@@ -218,6 +240,11 @@ def _keys(statement: Statement, own: _Functions, aliases: Mapping[str, str]) -> 
             case ast.Call(ast.Attribute(ast.Name("self"), name)) if (
                 statement.scope and (statement.scope.scope, name) in own
             ):
+                pass
+            case ast.Call(ast.Attribute(ast.Name(module) | ast.Attribute(attr=module), name)) if (
+                None,
+                f"{module}.{name}",
+            ) in own:
                 pass
             case ast.Assign([ast.Name()], ast.Call(ast.Attribute(attr="split" | "splitlines" | "readlines"))):
                 yield "list"

@@ -32,8 +32,7 @@ def evaluate(
     parts = {} if test_score is None else {"tests": test_score}
     if not files:
         return Evaluation(parts=parts)
-    data_files = {name: data for case in criteria.cases for name, data in case.files.items()}
-    sources = program.in_use((case.code for case in criteria.cases), criteria.data_files | data_files)
+    sources = program.in_use(criteria)
     source = "\n".join(sources.values())
     language = language_named(criteria.language)
     advice = []
@@ -59,7 +58,8 @@ def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> Finding
     # File by file, so that each line number is the student's own.
     for name, text in sources.items():
         shown = name if texts[1:] else ""
-        found.append(check_rules(text, (), criteria.forbidden, starter, filename=shown, language=language))
+        others = {other: sources[other] for other in sources if other != name}
+        found.append(check_rules(text, (), criteria.forbidden, starter, (), shown, language, others))
     return Findings(
         [one for each in found for one in each.broken], [one for each in found for one in each.unclear]
     )

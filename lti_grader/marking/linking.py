@@ -12,11 +12,13 @@ from posixpath import basename, dirname, join, normpath
 from typing import NamedTuple
 
 from lti_grader.languages import Language
+from lti_grader.languages.toolchains.includes import included_paths
 from lti_grader.metrics.trees.outline import Statement
 from lti_grader.metrics.trees.program import has_entry_point, read_program
 
-_INCLUDE = re.compile(r'^[ \t]*#.*?["<]([^"<>\n]+)[">]', re.MULTILINE)
-_NOT_OF_A_TYPE = re.compile(r"std|::|void|\]|\d.*")
+_NOT_OF_A_TYPE = re.compile(r"std|::|void|const|override|\]|\d.*")
+_DEFAULT = re.compile(r"= (?:\S+ [.:]+ )*(?:- )?\S+")
+_JAVA_IMPORT = re.compile(r"import import (.+) \. (\S+)")
 
 
 class Symbol(NamedTuple):
@@ -31,12 +33,19 @@ class Symbols(NamedTuple):
 
     defined: set[Symbol]
     declared: set[Symbol]
-    """By a prototype or as `extern`."""
+    """By a prototype, as `extern`, or as the `*` of an import."""
     known: set[str]
     """Every name that it defines or declares outside functions, even for itself alone."""
+    classes: set[str]
     used: set[str]
     called: set[str]
+    at_start: set[str]
+    """What it uses to give its global variables their values."""
     is_broken: bool
+
+    @classmethod
+    def none(cls, is_broken: bool = False) -> "Symbols":
+        return cls(set(), set(), set(), set(), set(), set(), set(), is_broken)
 
 
 def linked(files: Mapping[str, str], main: str, tests: Iterable[str], language: Language) -> dict[str, str]:
@@ -58,7 +67,7 @@ class _Linker:
         self.symbols = {name: symbols_of(text, language) for name, text in files.items()}
         self.taken: set[str] = set()
         self.by_stem: dict[str, list[str]] = {}
-        self.whole = Symbols(set(), set(), set(), set(), set(), False)
+        self.whole = Symbols.none()
         self.tested: set[str] = set()
         self.take(main)
 
@@ -76,7 +85,9 @@ class _Linker:
     def add_caller(self, code: str) -> None:
         symbols = symbols_of(code, self.language)
         self._add_needs(symbols)
-        self.tested |= symbols.used - symbols.known
+        texts = ["", *(token.text for token in self.language.tokens(code))]
+        free = {name for before, name in pairwise(texts) if before not in (".", "->")}
+        self.tested |= free & symbols.used - symbols.known
         for name in self._included(code, ""):
             self.take(name)
 
@@ -96,8 +107,10 @@ class _Linker:
             (name for name in sorted(headers, key=self._unlikeliness) if self.symbols[name].known & unknown),
             (name for name in units if self._implements_a_header(name) and not self._clashes(name)),
             (name for name in units if wanted & {one.name for one in self._new_in(name)}),
+            (name for name in units if not self._clashes(name) and unknown & self.symbols[name].classes),
             # The definition may be in a part that does not parse, or be a macro's work.
             (name for name in units if not self._clashes(name) and self._mentions(name, missing & wanted)),
+            (name for name in units if self._registers_itself(name)),
         )
         return next(candidates, None)
 
@@ -107,7 +120,7 @@ class _Linker:
         self.whole.called.update(symbols.called)
 
     def _included(self, text: str, folder: str) -> Iterable[str]:
-        for path in _INCLUDE.findall(text.replace("\\", "/")) if self.language.header_suffixes else ():
+        for path in included_paths(text) if self.language.header_suffixes else ():
             alike = [name for name in self.files if basename(name).lower() == basename(path).lower()]
             if (beside := normpath(join(folder, path))) in self.files:
                 yield beside
@@ -136,11 +149,20 @@ class _Linker:
     def _mentions(self, name: str, names: set[str]) -> bool:
         return bool(names) and not names.isdisjoint(re.findall(r"\w+", self.files[name]))
 
+    def _registers_itself(self, name: str) -> bool:
+        """As by `static Plugin plugin("square");`, which runs although nothing names it."""
+        symbols = self.symbols[name]
+        return bool(symbols.at_start & self.whole.known) and not (symbols.is_broken or self._clashes(name))
+
     def _has_a_used_class(self, name: str, missing: set[str]) -> bool:
         used, symbols = self.whole.used, self.symbols[name]
+        # A package that is imported must exist.
+        packages = {one.scope for one in self.whole.declared} - {one.scope for one in self.whole.defined}
         return (symbols.is_broken and _stem(name) in missing) or any(
             # Two packages may each have a class of one name.
-            one.name in missing or (one.name in used and one.scope and used.issuperset(one.scope.split()))
+            one.name in missing
+            or one.scope in packages
+            or (one.name in used and one.scope and used.issuperset(one.scope.split()))
             for one in self._new_in(name)
         )
 
@@ -152,8 +174,8 @@ def _stem(name: str) -> str:
 @lru_cache(maxsize=64)
 def symbols_of(source: str, language: Language) -> Symbols:
     program = read_program(source, language)
-    found = Symbols(set(), set(), set(), set(), set(), bool(program.problem))
-    package = ""
+    found = Symbols.none(bool(program.problem))
+    package, hidden = "", set()
     for statement in program.statements:
         facts = statement.facts
         words = facts.spelling.split()[1:]
@@ -165,25 +187,40 @@ def symbols_of(source: str, language: Language) -> Symbols:
             found.called.update(facts.reads)
         if not statement.function:
             found.known.update([facts.name] if facts.name else facts.declares[: facts.is_prototype or None])
+        if statement.role == "class" and not statement.parent:
+            found.classes.add(facts.name)
         if language.header_suffixes:
-            _note_linkage(statement, words, found)
+            _note_linkage(statement, found)
         elif facts.name and not statement.parent:
             found.defined.add(Symbol(facts.name, package))
+        elif statement.role == "class":
+            hidden.add(facts.name)
+        elif imported := _JAVA_IMPORT.fullmatch(facts.spelling):
+            if imported[2] == "*":
+                found.declared.add(Symbol("*", imported[1].replace(" .", "")))
+            elif imported[1].startswith("java "):
+                hidden.add(imported[2])
     if program.problem or not language.header_suffixes:
         tokens = language.tokens(source)
         found.used.update(token.text for token in tokens if token.kind == "name")
         # A class can be asked for by a string.
         found.used.update(re.findall(r"\w+", " ".join(re.findall(r'forName\s*\(\s*"([\w.]+)', source))))
         found.called.update(name.text for name, after in pairwise(tokens) if after.text == "(")
+    # An inner class, or one of the library's that is imported by name, needs no file.
+    found.used.difference_update(hidden)
     return found
 
 
-def _note_linkage(statement: Statement, words: list[str], found: Symbols) -> None:
+def _note_linkage(statement: Statement, found: Symbols) -> None:
     facts = statement.facts
     is_member = statement.parent is not None and statement.parent.role == "class"
     names = (facts.name, *facts.declares) if statement.role == "function" else facts.declares
     # A conversion, such as `operator int`, has no name of its own.
     name, *parameters = names if any(names[:1]) else ["operator"]
+    spelling, name = facts.spelling.replace(name, name.replace(" ", "")), name.replace(" ", "")
+    words = spelling.split()[1:]
+    if facts.is_variable and not statement.parent and b"(" in (statement.node.text or b""):
+        found.at_start.update([] if "typedef" in words else words)
     is_prototype = facts.is_prototype or (name == "operator" and statement.role == "declaration")
     is_function = statement.role == "function" or is_prototype
     if not (is_function or facts.is_variable) or "typedef" in words or ("static" in words and not is_member):
@@ -191,7 +228,8 @@ def _note_linkage(statement: Statement, words: list[str], found: Symbols) -> Non
     at = words.index(name) if name in words else 0
     if words[at + 1 : at + 3] == ["::", name]:
         at += 2
-    after = " ".join(words[at + 1 :]).partition(" : ")[0].replace("[", "*").split() if is_function else []
+    head = _DEFAULT.sub("", " ".join(words[at + 1 :]).partition(" : ")[0])
+    after = head.replace("[", "*").split() if is_function else []
     types = tuple(word for word in after if word not in parameters and not _NOT_OF_A_TYPE.fullmatch(word))
     symbol = Symbol(name, words[at - 2] if at > 1 and words[at - 1] == "::" else _scope(statement), types)
     if is_prototype or (not is_function and ("static" in words or "extern" in words)):
@@ -207,6 +245,8 @@ def _note_linkage(statement: Statement, words: list[str], found: Symbols) -> Non
 
 def _scope(statement: Statement) -> str:
     node = statement.node.parent
+    if node and node.type == "friend_declaration":
+        return ""
     while node:
         if node.child_by_field_name("body") and (name := node.child_by_field_name("name")):
             return (name.text or b"").decode(errors="replace")

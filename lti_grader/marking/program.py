@@ -1,18 +1,20 @@
 """Which of a student's files is the program."""
 
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from posixpath import basename, dirname
 from typing import NamedTuple
 
 from lti_grader.languages import PYTHON, Language, language_of_file
-from lti_grader.marking.criteria import is_plain_path
+from lti_grader.marking.criteria import Criteria, is_plain_path
+from lti_grader.marking.importing import imported_by
 from lti_grader.marking.linking import linked, symbols_of
 from lti_grader.metrics.trees.program import has_entry_point
 
 _CODING_LINE = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
-_IMPORT_LINE = re.compile(r"^[ \t]*(?:from|import)\b([^#\n]*)", re.MULTILINE)
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*if.*?(?:^[ \t]*#[ \t]*endif|\Z)", re.MULTILINE | re.DOTALL)
 
 
 class Program(NamedTuple):
@@ -34,12 +36,15 @@ class Program(NamedTuple):
         """What the student called this file."""
         return self.root + (self.handed_in_as if name == self.main else name)
 
-    def in_use(self, tests: Iterable[str], data_files: Mapping[str, bytes] = {}) -> dict[str, str]:
+    def in_use(self, criteria: Criteria) -> dict[str, str]:
         """What the main file, the tests and the teacher's files lead to, then the main file.
 
         Spare files count for nothing.
         """
-        tests = list(filter(None, tests))
+        tests = [case.code for case in criteria.cases if case.code]
+        data_files = criteria.data_files | {
+            name: content for case in criteria.cases for name, content in case.files.items()
+        }
         if not self.language.grammar:
             return self._imported([*tests, *self.given(data_files).values()])
         started, called = self.joined(data_files), self.joined(data_files, is_called=True)
@@ -49,15 +54,18 @@ class Program(NamedTuple):
         return {name: self.files[name] for name in sorted(self.files, key=self.main.__eq__) if name in used}
 
     def _imported(self, callers: list[str]) -> dict[str, str]:
-        found = {self.files[self.main]: self.main}
-        pending = [(self.main, self.files[self.main]), *(("", code) for code in callers)]
+        found = [self.main]
+        pending = [("", code) for code in [self.files[self.main], *callers]]
         while pending:
-            importer, source = pending.pop()
-            for name in _modules_among(self.files, _imported_words(source), importer):
-                if self.files[name] not in found:
-                    found[self.files[name]] = name
-                    pending.append((name, self.files[name]))
-        return {self.own_name(name): text for text, name in reversed(found.items())}
+            folder, source = pending.pop()
+            for name in imported_by(source, folder, self.files):
+                if name not in found:
+                    found.append(name)
+                    pending.append((dirname(name), self.files[name]))
+        # A file that moved to the top is also where it was.
+        names = {self.files[name]: name for name in reversed(found)}
+        once = [name for name in reversed(found) if names[self.files[name]] == name]
+        return {self.own_name(name): self.files[name] for name in once}
 
     def given(self, data_files: Mapping[str, bytes]) -> dict[str, str]:
         """The source files among the teacher's data that the student has none of."""
@@ -85,26 +93,6 @@ class Program(NamedTuple):
         return {**self.attachments, **code}
 
 
-def _imported_words(source: str) -> set[str]:
-    return set(re.findall(r"\w+", " ".join(_IMPORT_LINE.findall(source))))
-
-
-def _modules_among(files: Iterable[str], words: set[str], importer: str) -> list[str]:
-    """The files that imports with these words can mean. A namesake in another folder is a last resort."""
-    named = [name for name in files if name.endswith(".py") and _module_name(name) in words]
-    folders = {name: dirname(name.removesuffix("/__init__.py")) for name in named}
-    near = [
-        name
-        for name, folder in folders.items()
-        if folder in ("", dirname(importer)) or basename(folder) in words
-    ]
-    return near + [name for name in named if _module_name(name) not in map(_module_name, near)]
-
-
-def _module_name(path: str) -> str:
-    return PurePosixPath(path.removesuffix("/__init__.py")).stem
-
-
 def arrange(
     files: Mapping[str, str], filename: str, attachments: Mapping[str, bytes] | None = None
 ) -> Program:
@@ -117,10 +105,12 @@ def arrange(
     if language.grammar:
         main, kept = _compiled_together(files, filename, language)
         return Program(kept, main, main, _beside(root + main, attachments or {}, kept), root)
-    imports = {name: _imported_words(text) for name, text in files.items()}
-
-    def is_imported(name: str) -> bool:
-        return any(_module_name(name) in words for other, words in imports.items() if other != name)
+    imported = {
+        module
+        for name, text in files.items()
+        for module in (imported_by(text, dirname(name), files) if len(files) > 1 else ())
+        if module != name
+    }
 
     def unlikeliness(name: str) -> tuple[bool, ...]:
         base = PurePosixPath(name).name.lower()
@@ -128,13 +118,13 @@ def arrange(
         return (
             *named,
             base.startswith(("test", "conftest", "__init__", "setup.")),
-            is_imported(name),
+            name in imported,
             "/" in name,
         )
 
     main = min(files, key=unlikeliness, default=filename)
     source, folder = files.get(main, ""), main[: main.rfind("/") + 1]
-    kept = {name: text for name, text in files.items() if name != main or is_imported(main)}
+    kept = {name: text for name, text in files.items() if name != main or main in imported}
     # The main file moves to the top, so what it imports from beside itself must be there too.
     kept |= {name.removeprefix(folder): text for name, text in kept.items() if name.startswith(folder)}
     folders = {str(parent) for name in [*kept, filename] for parent in PurePosixPath(name).parents}
@@ -167,7 +157,9 @@ def _compiled_together(
 
     main = min(units, key=unlikeliness, default=filename)
     kept = {main: files.get(main, "")}
-    kept |= {name: text for name, text in files.items() if language.has_many_mains or name not in programs}
+    # A `main` under `#ifdef TEST` leaves its file a part of another program.
+    rivals = {name for name in programs if has_entry_point(_CONDITIONAL.sub("", files[name]), language)}
+    kept |= {name: text for name, text in files.items() if language.has_many_mains or name not in rivals}
     folders = {folder for name in kept for folder in _folders(name)}
     return main, {name: text for name, text in kept.items() if name == main or name not in folders}
 
@@ -192,9 +184,22 @@ def _folders(path: str) -> list[str]:
     return [str(parent) for parent in PurePosixPath(path).parents[:-1]]
 
 
+def _is_imported_package(folder: str, files: Mapping[str, str]) -> bool:
+    """As after ``from src.shapes import area``, which needs `src` to stay."""
+    if not all(name.endswith(".py") for name in files) or any(
+        f"/{folder}/" in name or name.endswith(f"/{folder}.py") for name in files
+    ):
+        return False
+    line = re.compile(rf"^[ \t]*(?:from|import)[ \t]+{re.escape(folder)}\b", re.MULTILINE)
+    return folder not in sys.stdlib_module_names and any(map(line.search, files.values()))
+
+
 def _outside_common_folder(files: dict[str, str]) -> tuple[str, dict[str, str]]:
     root = ""
     while all("/" in name for name in files) and len({name.partition("/")[0] for name in files}) == 1:
-        root += next(iter(files)).partition("/")[0] + "/"
+        folder = next(iter(files)).partition("/")[0]
+        if _is_imported_package(folder, files):
+            break
+        root += f"{folder}/"
         files = {name.partition("/")[2]: text for name, text in files.items()}
     return root, files

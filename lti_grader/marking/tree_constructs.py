@@ -1,7 +1,8 @@
 """Finds constructs in the languages that have a grammar."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from lti_grader.languages import Language
 from lti_grader.languages.grammar import Grammar
@@ -14,6 +15,7 @@ from lti_grader.metrics.trees.program import ParsedProgram, constructs_in, read_
 from lti_grader.metrics.trees.reachability import reachable
 
 _MOST_OVERLOADS = 20
+_DECLARED = re.compile(r"(?<!:: )(?<!\. )\b(\w+)(?=(?: < [^>]*>)?(?: [*&])* (\w+))")
 
 
 def detectable(grammar: Grammar) -> set[str]:
@@ -23,25 +25,37 @@ def detectable(grammar: Grammar) -> set[str]:
 
 
 def working_and_present(
-    source: str, language: Language, starter: str, entry_points: Collection[str], asked: Collection[str]
+    source: str,
+    language: Language,
+    starter: str,
+    entry_points: Collection[str],
+    asked: Collection[str],
+    others: Iterable[str],
 ) -> tuple[dict[str, Occurrence], dict[str, Occurrence]]:
     """The constructs of the live code, and those that the student wrote anywhere that could run."""
     program = read_program(source, language, entry_points=entry_points)
-    own = {one.facts.name for one in program.statements if one.role == "function"}
+    beside = [one for text in others for one in read_program(text, language).statements]
+    whole = program._replace(statements=program.statements + beside)
+    own = {one.facts.name for one in whole.statements if one.role == "function"}
     written = without_starter(reachable(program.statements), starter, language)
     # What lies beyond the parser's limits may hold any construct that is `asked` about.
     is_whole = within_limits(program.text, language.lexicon) == program.text
     unseen = {} if is_whole else dict.fromkeys(asked, Occurrence(1, is_certain=False))
-    return unseen | _uses(program.live, program, ()), unseen | _uses(written, program, own)
+    return unseen | _uses(program.live, program, ()), unseen | _uses(written, whole, own)
 
 
 def _uses(statements: list[Statement], program: ParsedProgram, own: Collection[str]) -> dict[str, Occurrence]:
     """Each construct at its first use. Calls of `own` functions are left out."""
     statements = [one for one in statements if one.role != "if" or one.facts.outcome is None]
     lines = {key: first.line for key, first in constructs_in(statements, program).items()}
+    owners = _own_classes_and_objects(program.statements)
     for statement in statements:
         facts = statement.facts
-        for name, _ in [*(call for call in facts.calls if call[0] not in own), *facts.methods]:
+        called = [name for name, _ in facts.calls if name not in own]
+        called += [
+            name for name, _ in facts.methods if name not in own or not _is_on(owners, name, statement)
+        ]
+        for name in called:
             lines.setdefault(CALL + name, statement.line)
             if name in program.grammar.library:
                 lines.setdefault(program.grammar.library[name], statement.line)
@@ -53,6 +67,21 @@ def _uses(statements: list[Statement], program: ParsedProgram, own: Collection[s
     if call := recursion_among(_calls(statements, program.statements)):
         uses["recursion"] = Occurrence(*call)
     return uses
+
+
+def _own_classes_and_objects(whole: list[Statement]) -> set[str]:
+    classes = {one.facts.name for one in whole if one.role == "class"}
+    found = {"this", *classes}
+    for one in whole:
+        declared = _DECLARED.findall(one.facts.spelling) if one.facts.declares else ()
+        found.update(name for kind, name in declared if kind in classes)
+    return found
+
+
+def _is_on(owners: Collection[str], method: str, statement: Statement) -> bool:
+    """Whether the statement calls this method on those classes and objects only."""
+    receivers = re.findall(rf"(\S+) (?:\.|->|::) {re.escape(method)}\b", statement.facts.spelling)
+    return bool(receivers) and all(one in owners for one in receivers)
 
 
 def _is_global_variable(statement: Statement) -> bool:

@@ -120,7 +120,7 @@ def test_the_main_file_is_the_one_with_main_and_spare_programs_are_left_out():
         "lab/plot.py": "print(1)",
     }
     program = arrange(files, "main.c", {"lab/data.txt": b"1"})
-    assert list(program.in_use([])) == ["list.c", "my work.c"]
+    assert list(program.in_use(Criteria())) == ["list.c", "my work.c"]
     assert (program.main, program.language, list(program.attachments)) == ("my work.c", C, ["data.txt"])
 
 
@@ -130,7 +130,7 @@ def test_a_class_with_a_main_of_its_own_stays_if_another_uses_it():
         "Shop.java": "class Shop { public static void main(String[] a) { new Point(); } }",
         "Old.java": "class Old { public static void main(String[] a) {} }",
     }
-    assert list(arrange(files, "Shop.java").in_use([])) == ["Point.java", "Shop.java"]
+    assert list(arrange(files, "Shop.java").in_use(Criteria())) == ["Point.java", "Shop.java"]
     del files["Old.java"]
     assert arrange(files, "Main.java").main == "Shop.java"
 

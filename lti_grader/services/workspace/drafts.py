@@ -121,7 +121,7 @@ def unused_sources(files: Mapping[str, str], criteria: Criteria) -> list[str]:
     """The files of code that neither the main file nor the tests use."""
     language = language_named(criteria.language)
     sources = {name: text for name, text in files.items() if is_source_name(name, language)}
-    used = arrange(sources, criteria.filename).in_use(case.code for case in criteria.cases).values()
+    used = arrange(sources, criteria.filename).in_use(criteria).values()
     return [name for name, text in sources.items() if text.strip() and text not in used]
 
 
@@ -134,7 +134,10 @@ def _without_idle_starter(files: Mapping[str, str], exercise: Exercise) -> Mappi
     }
     # Starter code that uses an added file is its driver, and stays.
     if added and is_untouched(given, exercise) and added <= set(unused_sources(files, criteria)):
-        return {name: text for name, text in files.items() if name != criteria.filename}
+        # Of files that are equally likely, the first is the program, so theirs go before other starter files.
+        return {
+            name: files[name] for name in sorted(files, key=given.__contains__) if name != criteria.filename
+        }
     return files
 
 

@@ -253,3 +253,29 @@ def test_run_does_not_ask_for_a_main_function_that_the_exercise_does_not_need(ne
     lab = new_lab(Criteria(language="c", cases=[Case(name="a", kind="call", code="sqr(2)", returns="4")]))
     ran = press(lab, "run", "", files=files("int sqr(int n) { return n * n; }", "main.c"))
     assert "needs no main function" in ran["summary"]
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(
+    ("starter", "data_files", "own"),
+    [
+        (
+            {"main.py": "import given"},
+            {"given.py": b"import mine\nmine.run()"},
+            f"def run(): exec({DOUBLE!r})",
+        ),
+        ({"main.py": "", "tools.py": "n = 1"}, {}, DOUBLE),
+    ],
+    ids=["driven through a data file", "beside more starter files"],
+)
+def test_the_rest_of_the_teachers_code_does_not_hide_the_program(
+    new_lab, monkeypatch, site, sandbox, starter, data_files, own
+):
+    monkeypatch.setattr(workspace, "WAIT_SECONDS", 0)
+    lab = new_lab(DOUBLING.model_copy(update={"data_files": data_files}))
+    with site.database.write() as db:
+        exercise = db.get_one(Exercise, lab.exercise.id)
+        exercise.starter = starter["main.py"]
+        exercise.other_starter_files = {name: starter[name] for name in starter.keys() - {"main.py"}}
+    written = [file for name, text in (starter | {"mine.py": own}).items() for file in files(text, name)]
+    assert press(lab, "check", "", files=written)["summary"].startswith("1 of 1")
