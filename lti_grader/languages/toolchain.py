@@ -1,7 +1,7 @@
 """How a compiled language's programs are built and run. `marking.compiled` carries it out, in the sandbox."""
 
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -56,6 +56,8 @@ class Project(NamedTuple):
     """By the files, if there are calls."""
     asked: Names = Names()
     """Those that the exercise asks for. In a call, any other name that the library has is the library's."""
+    known: Mapping[str, Collection[str]] = {}
+    """By file, the names that it defines or declares outside functions."""
 
 
 class Recipe(NamedTuple):

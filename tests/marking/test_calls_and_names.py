@@ -69,6 +69,58 @@ def test_a_library_function_that_the_task_asks_for_is_the_students(sandbox, refe
         assert run_cases(sandbox, *program)[0].passed == passes
 
 
+@pytest.mark.parametrize(
+    ("body", "passes"),
+    [("2 * n", True), ("1 || 0", False), ("0; }) || ({ 1", False), ("({ return; 0; })", False)],
+)
+def test_with_no_reference_a_macro_gives_a_value_as_a_function_would(sandbox, body, passes):
+    assert run_cases(sandbox, *prepared("c", f"#define twice(n) {body}", [ASSERTS]))[0].passed == passes
+
+
+def test_a_macro_in_capitals_is_tested_as_it_is_written(sandbox):
+    [result] = run_cases(sandbox, *prepared("c", "#define SQ(n) n * n", [call("100 / SQ(5)", returns="4")]))
+    assert result.verdict == "wrong"
+
+
+def test_the_library_does_not_answer_for_a_function_that_the_student_left_out(sandbox):
+    cases, reference = [call('strlen("ab")', returns="2")], "int strlen(char *s) { return 2; }"
+    [result] = run_cases(sandbox, *prepared("c", "int n;", cases, references=[reference]))
+    assert result.problem.error == "CallError"
+
+
+def test_a_calls_headers_leave_the_students_names_alone(sandbox):
+    source = "double y1; int index; float abs(float x) { return x < 0 ? -x : x; }"
+    cases = [call('free(malloc(1)); y1 = abs(-2.5); (fabs(y1) > strlen("ab")) == true', returns="1")]
+    assert failures(run_cases(sandbox, *prepared("c", source, cases))) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "files", "code"),
+    [
+        ("c", {"main.c": "int main() {}", "f.c": "double half(double x) { return x / 2; }"}, "half(3)"),
+        ("c", {"main.c": "int main() {}", "p.h": "typedef struct { float x; } P;"}, "P p = {1.5}; p.x"),
+        ("c", {"main.c": '/*\n#include "f.c"\n*/', "f.c": "double f() { return 1.5; }"}, "f()"),
+        ("cpp", {"A.cpp": "struct A {};", "Box.cpp": "struct Box { float x = 1.5; };"}, "Box().x"),
+        (
+            "cpp",
+            {"f.h": '#include "f.tpp"', "f.tpp": "template <class T> T same(T x) { return x; }"},
+            "same(1.5)",
+        ),
+        pytest.param(
+            "java",
+            {
+                "app/Main.java": "package app; public class Main { public static void main(String[] a) {} }",
+                "model/Box.java": "package model; public class Box { public double x = 1.5; }",
+            },
+            "new Box().x",
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_a_call_reaches_what_the_main_file_does_not_see(sandbox, key, files, code):
+    assert failures(run_cases(sandbox, *prepared(key, files, [call(code, returns="1.5")]))) == []
+
+
 def test_an_unclosed_if_is_the_students_error(sandbox):
     [result] = run_cases(sandbox, *prepared("c", "int twice(int n) { return 4; }\n#if 0", [ASSERTS]))
     assert (result.problem.error, result.problem.line) == ("CompileError", 2)

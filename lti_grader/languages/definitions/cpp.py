@@ -95,7 +95,9 @@ DIALECT = Dialect(
             {
                 "iostream": "cin cout endl boolalpha fixed",
                 "iomanip": "setprecision setw",
+                "sstream": "istringstream ostringstream stringstream",
                 "string": "string to_string",
+                "algorithm": "reverse sort",
                 "utility": "pair make_pair",
                 "vector": "vector",
                 "map": "map",
@@ -121,7 +123,7 @@ LANGUAGE = Language(
     key="cpp",
     name="C++",
     suffixes=(".cpp", ".cc", ".cxx", ".c++"),
-    header_suffixes=(".h", ".hpp", ".hh", ".hxx"),
+    header_suffixes=(".h", ".hpp", ".hh", ".hxx", ".tpp", ".ipp", ".inl"),
     filename="main.cpp",
     example=_EXAMPLE,
     editor_mode="cpp",

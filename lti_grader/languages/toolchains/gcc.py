@@ -9,9 +9,10 @@ from posixpath import basename, dirname, join, normpath
 from lti_grader.languages.lexicon import words
 from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Place, Project, Recipe, Toolchain
 from lti_grader.languages.toolchains import advice, support_files
-from lti_grader.languages.toolchains.gcc_calls import Dialect, calls_header
+from lti_grader.languages.toolchains.gcc_calls import Dialect, calls_headers
+from lti_grader.languages.toolchains.includes import without_comments
 
-_PROGRAM, _LIBRARY, _CALLS = (f"{OWN_FOLDER}/{name}" for name in ("program", "runtime.o", "calls.h"))
+_PROGRAM, _LIBRARY = f"{OWN_FOLDER}/program", f"{OWN_FOLDER}/runtime.o"
 _WRAPPED = ("main", "fflush", "freopen", "srand", "_ZNSt13random_device9_M_getvalEv")
 _OPTIONS = (
     *("-pipe", "-fdiagnostics-plain-output", "-fmax-errors=50"),
@@ -66,8 +67,9 @@ def _support(dialect: Dialect) -> Recipe:
 
 def _recipe(dialect: Dialect, project: Project) -> Recipe:
     files = {name: _portable(name, project.files) for name in project.files}
-    included = {basename(found[2]) for text in files.values() for found in _INCLUDE.finditer(text)}
-    headers = [name for name in files if re.search(r"\.h\w*$", name)]
+    code = "\n".join(map(without_comments, files.values()))
+    included = {basename(found[2]) for found in _INCLUDE.finditer(code)}
+    headers = [name for name in files if re.search(r"\.(?:h\w*|[ti]pp|inl)$", name)]
     units = [name for name in files if name not in headers and basename(name) not in included]
     options = [f"-std={project.standard}", *project.flags]
     whole, environment = "\n".join(files.values()), {}
@@ -76,8 +78,9 @@ def _recipe(dialect: Dialect, project: Project) -> Recipe:
     if _VOID_MAIN.search(whole) or (any(map(_C89.fullmatch, options)) and not _main_returns(whole)):
         environment["LTI_NO_STATUS"] = "1"
     if project.calls:
-        files[_CALLS] = calls_header(dialect, project, {name: files[name] for name in headers})
-        files[project.main] += f'\n\n#include "{_CALLS}"\n'
+        for at, (host, header) in enumerate(calls_headers(dialect, project, units, headers).items()):
+            files[f"{OWN_FOLDER}/calls{at}.h"] = header
+            files[host] += f'\n\n#include "{OWN_FOLDER}/calls{at}.h"\n'
     folders = dict.fromkeys([".", *(f"./{dirname(name)}" for name in headers)])
     command = [
         *(dialect.compiler, *_OPTIONS, *options),

@@ -1,21 +1,23 @@
-"""Writes the header that holds the tests' calls in C and C++.
+"""Writes the headers that hold the tests' calls in C and C++.
 
-It ends the main file, where even static functions are in reach, and so are the student's macros. Those are
-all set aside, and each call gets back only the ones that it means to use.
+Each ends a file of the student's, where even static functions are in reach, and so are their macros. Those
+are all set aside, and each call gets back only the ones that it means to use.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from posixpath import basename
 from typing import NamedTuple
 
 from lti_grader.languages.lexicon import QUOTED, words
 from lti_grader.languages.toolchain import Call, Project
+from lti_grader.languages.toolchains.includes import in_sight_of, included_paths, without_comments
 
-_STRING_OR_COMMENT = re.compile(rf"({QUOTED}) | //[^\n]* | /\*.*?(?:\*/|\Z)", re.VERBOSE | re.DOTALL)
 _DEFINE = re.compile(r"^[ \t]*(?:#|%:|\?\?=)[ \t]*define[ \t]+([A-Za-z_]\w*)(.*)", re.MULTILINE)
 # The library's headers must go on as they began.
 _FEATURE = re.compile(r"_\w+_SOURCE|_GLIBCXX_\w+")
 _NAME = re.compile(r"(\.|->|::)?\s?\b(\w+)")
+_STRING_OR_CALLED = re.compile(rf"{QUOTED} | (?:\.|->|::)\s*\w+ | (\w+)(?=\s*\()", re.VERBOSE)
 _GUARDED = re.compile(r"^[ \t]*#[ \t]*(?:ifndef|pragma[ \t]+once)", re.MULTILINE)
 _AS_IN_C = '#ifdef __cplusplus\nextern "C"\n#endif\n'
 _TYPES = words("bool char double float int long short unsigned")
@@ -33,25 +35,67 @@ class Dialect(NamedTuple):
     """That of the headers' names."""
 
 
-def calls_header(dialect: Dialect, project: Project, headers: Mapping[str, str]) -> str:
-    return "\n".join(_lines(dialect, project, headers)) + "\n"
+def calls_headers(
+    dialect: Dialect, project: Project, units: Sequence[str], headers: Sequence[str]
+) -> dict[str, str]:
+    """By the file that each ends. A call stands in the main file, unless another sees more of its names."""
+    files, main = project.files, project.main
+    sights = {unit: in_sight_of(unit, files) for unit in [main, *units]}
+    # A test need not include the student's headers. One with no guard can be included only once.
+    seen = set().union(*sights.values())
+    added = [
+        name
+        for name in headers
+        if '"' not in name
+        and (_GUARDED.search(files[name]) or not (name in seen or _is_included(name, project)))
+    ]
+    sights[main].update(*(in_sight_of(name, files) for name in added))
+    known = {unit: {name for one in sight for name in project.known[one]} for unit, sight in sights.items()}
+    hosted: dict[str, dict[int, Call]] = {main: {}}
+    for number, call in enumerate(project.calls, 1):
+        named = {name for before, name in _NAME.findall(call.code) if not before} - call.declares
+        counts = {unit: len(named & names) for unit, names in known.items()}
+        hosted.setdefault(max(counts, key=counts.__getitem__), {})[number] = call
+    texts = {}
+    for host, calls in hosted.items():
+        # The teacher's warnings are for the student's code.
+        lines = ["#pragma GCC system_header", *(f'#include "{name}"' for name in added if host == main)]
+        lines += _lines(dialect, project, calls, {basename(name) for name in sights[host]})
+        texts[host] = "\n".join([*lines, *(_dispatcher(project) if host == main else ()), ""])
+    return texts
 
 
-def _lines(dialect: Dialect, project: Project, headers: Mapping[str, str]) -> Iterator[str]:
+def _is_included(header: str, project: Project) -> bool:
+    paths = (path for text in project.files.values() for path in included_paths(text))
+    return basename(header) in map(basename, paths)
+
+
+def _dispatcher(project: Project) -> Iterator[str]:
+    numbers = range(1, len(project.calls) + 1)
+    yield '#line 1 "lti-calls"'
+    yield from (f"void lti_call_{number}(void);" for number in numbers)
+    yield f"{_AS_IN_C}void lti_call(int lti_number) {{"
+    yield from (f"if (lti_number == {number}) lti_call_{number}();" for number in numbers)
+    yield "}"
+
+
+def _lines(
+    dialect: Dialect, project: Project, calls: Mapping[int, Call], included: Collection[str]
+) -> Iterator[str]:
     macros, defined = _macros(project), project.defined
-    imports = [line for call in project.calls for line in call.imports.splitlines()]
-    # The teacher's warnings are for the student's code.
-    yield "#pragma GCC system_header"
-    yield from (
-        f'#include "{name}"' for name in headers if _GUARDED.search(headers[name]) and '"' not in name
-    )
-    yield from (line for line in imports if '"' in line)
+    imports = [line for call in calls.values() for line in call.imports.splitlines()]
+    yield from (line for line in imports if '"' in line and line.split('"')[1] not in included)
     for name in macros:
         yield f'#pragma push_macro("{name}")\n{_set_aside(dialect, name)}'
-    yield from (line for line in imports if '"' not in line)
-
-    named = {name for call in project.calls for name in re.findall(r"\w+", call.code)}
+    named = {name for call in calls.values() for name in re.findall(r"\w+", call.code)}
+    yield from (_set_aside(dialect, name) for name in ("true", "false") if name in named)
     borrowed = sorted(named.intersection(dialect.headers) - (project.asked.all & defined.all))
+    # C's headers declare many names, such as `index` and `y1`, that a student is free to use without them.
+    own = [] if dialect.namespace else sorted(filter(str.isidentifier, defined.all - {*macros, *borrowed}))
+    yield from (
+        f"#ifndef {name}\n#define {name} lti_their_{name}\n#define lti_hid_{name}\n#endif" for name in own
+    )
+    yield from (line for line in imports if '"' not in line)
     # A header cannot follow a function of the student's that it would declare in another way.
     clashing = {dialect.headers.get(name) for name in defined.functions} - {"assert.h"}
     preamble = []
@@ -65,21 +109,28 @@ def _lines(dialect: Dialect, project: Project, headers: Mapping[str, str]) -> It
             preamble.append(f'{function}{name} = ({function}) lti_library("{name}");\n#endif')
             continue
         yield f"#include <{header}>"
+    yield from (f"#ifdef lti_hid_{name}\n#undef {name}\n#endif" for name in own)
     yield f"{_AS_IN_C}void *lti_library(const char *);"
-    if any(call.expression for call in project.calls):
+    if any(call.expression for call in calls.values()):
         yield '#include "values.h"'
 
-    for number, call in enumerate(project.calls, 1):
+    for number, call in calls.items():
         meant = _macros_meant(dialect, project, call, macros)
-        yield f'#line 1 "lti-call-{number}"\nstatic void lti_call_{number}(void) {{'
+        yield f'#line 1 "lti-call-{number}"\nvoid lti_call_{number}(void) {{'
         yield from preamble
         yield from (f'#pragma pop_macro("{name}")\n#pragma push_macro("{name}")' for name in meant)
-        value = f"LTI_SHOW(({call.expression}\n));" if call.expression else ""
-        yield f"{{ {call.statements}\n{value} }} }}"
+        # One that stands for a function is enclosed, or `1 || 0` would satisfy any comparison around it.
+        enclosed = {name for name in meant if not name.isupper()} - project.asked.others - _TYPES
+        for name in sorted(enclosed):
+            yield f"#define lti_macro_{name}(...) __extension__ ({{ {name}(__VA_ARGS__); }})"
+        statements, expression = (_renamed(code, enclosed) for code in (call.statements, call.expression))
+        value = f"LTI_SHOW(({expression}\n));" if expression else ""
+        yield f"{{ {statements}\n{value} }} }}"
         yield from (_set_aside(dialect, name) for name in meant)
-    yield f'#line 1 "lti-calls"\n{_AS_IN_C}void lti_call(int lti_number) {{'
-    yield from (f"if (lti_number == {n}) lti_call_{n}();" for n in range(1, len(project.calls) + 1))
-    yield "}"
+
+
+def _renamed(code: str, macros: Collection[str]) -> str:
+    return _STRING_OR_CALLED.sub(lambda found: "lti_macro_" * (found[1] in macros) + found[0], code)
 
 
 def _set_aside(dialect: Dialect, name: str) -> str:
@@ -91,11 +142,20 @@ def _macros(project: Project) -> dict[str, str]:
     """What follows each name, in all of its definitions."""
     macros: dict[str, str] = {}
     for text in project.files.values():
-        code = _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", re.sub(r"\\[ \t\r]*\n", "", text))
-        for name, rest in _DEFINE.findall(code):
+        for name, rest in _DEFINE.findall(without_comments(text)):
             if not _FEATURE.fullmatch(name):
                 macros[name] = f"{macros.get(name, '')} {rest}"
     return macros
+
+
+def _can_escape(macro: str) -> bool:
+    """Whether it closes a bracket that it did not open, or returns from the call."""
+    depth = 0
+    for word in re.findall(rf"{QUOTED} | \w+ | <% | %> | \S", macro, re.VERBOSE):
+        depth += (word in ("(", "{", "<%")) - (word in (")", "}", "%>"))
+        if depth < 0 or word == "return":
+            return True
+    return False
 
 
 def _macros_meant(dialect: Dialect, project: Project, call: Call, macros: Mapping[str, str]) -> list[str]:
@@ -106,6 +166,7 @@ def _macros_meant(dialect: Dialect, project: Project, call: Call, macros: Mappin
     taken |= named.intersection([*dialect.headers, *asked.functions]) - asked.others
     # After `#define int long long`, the student's functions take nothing else.
     taken -= {name for name in _TYPES if re.fullmatch(r"[\w\s]+", macros.get(name, ""))}
+    taken |= {name for name in macros if _can_escape(macros[name])} - asked.others
     usable = {name for name in macros if name not in taken and not name.lower().startswith("lti_")}
     meant, pending = set(), named & usable
     while pending:

@@ -85,7 +85,8 @@ def _recipe(project: Project) -> Recipe:
     first_added, added = files[project.main].count("\n", 0, host.end) + 2, []
     if project.calls:
         has_usual_name = any(one.name == "Main" for text in files.values() for one in _types(text))
-        methods = [_method(number, call, project) for number, call in enumerate(project.calls, 1)]
+        built = project._replace(files=files)
+        methods = [_method(number, call, built) for number, call in enumerate(project.calls, 1)]
         if not has_usual_name:
             methods = [re.sub(r"\bMain(?=[.( ])", host.name, method) for method in methods]
         added = [number for number, method in enumerate(methods, 1) for _ in method.split("\n")]
@@ -143,7 +144,29 @@ def _with_full_names(code: str, call: Call, project: Project) -> str:
     defined = project.defined.all
     own = {*(project.asked.all & defined), *call.declares, *re.findall(r"\w+", call.imports)}
     names = {name: f"java.{package}.{name}" for name, package in _PACKAGES.items() if name not in own}
+    names |= {
+        name: full for name, full in _in_other_packages(project).items() if name in own or name not in names
+    }
     return code if "java" in defined else _replaced(_CLASS_NAME, code, lambda name: names.get(name, name))
+
+
+def _in_other_packages(project: Project) -> dict[str, str]:
+    """The full names of the student's classes that the main file would have to import, and does not name."""
+    named = set(re.findall(r"\w+", _code(project.files[project.main])))
+    places: dict[str, set[str]] = {}
+    for text in project.files.values():
+        for one in _types(text):
+            places.setdefault(one.name, set()).add(_package(text))
+    home = _package(project.files[project.main])
+    return {
+        name: f"{min(packages)}.{name}"
+        for name, packages in places.items()
+        if name not in named and packages.isdisjoint(("", home))
+    }
+
+
+def _package(source: str) -> str:
+    return found[1] if (found := _PACKAGE.search(_code(source))) else ""
 
 
 def _buildable(project: Project) -> dict[str, str]:
@@ -151,7 +174,7 @@ def _buildable(project: Project) -> dict[str, str]:
     files = dict(project.files)
     if not any(one.name in ("Random", "Math") for text in files.values() for one in _types(text)):
         files = {name: _replaced(_CHANCE, text, _SEEDED.__getitem__) for name, text in files.items()}
-    packages = {found[1] if (found := _PACKAGE.search(_code(text))) else "" for text in files.values()}
+    packages = set(map(_package, files.values()))
     # A class in a package cannot use one in none, such as the teacher's.
     if (
         "" in packages

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.languages import Language, language_named
 from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Call, Project, Recipe
 from lti_grader.marking.compiled.calls import without_value
-from lti_grader.marking.compiled.names import asked_for, defined_in
+from lti_grader.marking.compiled.names import asked_for, defined_in, left_out
 from lti_grader.marking.compiled.tools import execute
 from lti_grader.marking.criteria import Criteria, Limits
-from lti_grader.marking.linking import linked
+from lti_grader.marking.linking import linked, symbols_of
 from lti_grader.marking.sandbox import RunResult, Sandbox, SandboxUnavailable
 from lti_grader.marking.sandbox.inside.channel import WORK
 
@@ -94,7 +95,8 @@ def build(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...] = ()) -> B
     if calls:
         defined = defined_in(files.values(), language)
         asked = asked_for(defined, sources.references, sources.given, language)
-        project = project._replace(defined=defined, asked=asked)
+        known = {name: symbols_of(text, language).known for name, text in files.items()}
+        project = project._replace(defined=defined, asked=asked, known=known)
     recipe = toolchain.recipe(project)
     library = _support(sandbox, language)
     run = _compile(sandbox, language, recipe, library)
@@ -127,6 +129,7 @@ def build_calls(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> 
     no_value = re.compile(sources.language.toolchain.no_value)
     settled: dict[Call, tuple[Build, int]] = {}
     pending = {call: call for call in calls}
+    missing = left_out([text for _, text in sources.files], sources.references, sources.language)
     while pending:
         built = build(sandbox, sources, tuple(pending.values()))
         blamed: dict[int, list[Diagnostic]] = {}
@@ -137,7 +140,10 @@ def build_calls(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> 
         if blamed and (alone := build(sandbox, sources)).error:
             built, blamed = alone, {}
         if not blamed:
-            return settled | {call: (built, number) for number, call in enumerate(pending, 1)}
+            return settled | {
+                call: (_unless_it_uses(missing, call, built, sources.language), number)
+                for number, call in enumerate(pending, 1)
+            }
         for number, call in enumerate(list(pending), 1):
             errors = blamed.get(number, [])
             if pending[call].expression and any(no_value.search(one.text) for one in errors):
@@ -146,6 +152,15 @@ def build_calls(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> 
                 settled[call] = built._replace(error=_error(CALL_ERROR, errors[:1])), number
                 del pending[call]
     return settled
+
+
+def _unless_it_uses(missing: set[str], call: Call, built: Build, language: Language) -> Build:
+    """A call of the library's `swap` compiles, but is no test of one that the student never wrote."""
+    texts = ["", *(token.text for token in language.tokens(call.code))] if missing else []
+    for before, name in pairwise(texts):
+        if name in missing - call.declares and before not in (".", "->", "::") and not built.error:
+            return built._replace(error=[CALL_ERROR, f"'{name}' is not defined", "", "0"])
+    return built
 
 
 def build_main(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> Build:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from lti_grader.languages import Language
 from lti_grader.languages.toolchain import Names
+from lti_grader.marking.linking import symbols_of
 from lti_grader.metrics.trees.program import read_program
 
 
@@ -22,6 +23,17 @@ def defined_in(sources: Iterable[str], language: Language) -> Names:
         ):
             functions.add(facts.name)
     return Names(frozenset(functions), frozenset(classes), frozenset(others))
+
+
+def left_out(sources: Sequence[str], references: Sequence[str], language: Language) -> set[str]:
+    """The references' functions and classes that the sources surely do not define."""
+    symbols = [symbols_of(source, language) for source in sources] if references else []
+    if not symbols or any(one.is_broken for one in symbols):
+        return set()
+    asked = defined_in(references, language)
+    present = defined_in(sources, language).all.union(one.name for each in symbols for one in each.defined)
+    # The main class answers to its usual name.
+    return set(asked.functions | asked.classes) - present - {language.filename.partition(".")[0]}
 
 
 def asked_for(defined: Names, references: Sequence[str], given: Sequence[str], language: Language) -> Names:
