@@ -4,8 +4,11 @@ A key is one of CONSTRUCTS, or ``call:NAME`` for a function or method of any nam
 """
 
 import ast
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import PurePosixPath
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from lti_grader.languages import PYTHON, Language
@@ -17,9 +20,12 @@ from lti_grader.messages import Message, msg
 from lti_grader.metrics.outline import FUNCTIONS, Statement
 from lti_grader.metrics.program import called_names, read_program, without_starter
 from lti_grader.metrics.reachability import fixed_outcome, reachable
+from lti_grader.metrics.trees.program import read_program as read_tree
 
 # Each function's name, after the class or function that holds it.
 _Functions = Collection[tuple[Statement | None, str]]
+# Each file's statements, as its language's parser gives them.
+_Outlines = Mapping[str, list[Any]]
 
 _IN_PYTHON = {
     "conditional": msg("a conditional"),
@@ -117,6 +123,10 @@ def construct_label(key: str) -> Message:
     return CONSTRUCTS.get(key) or msg("%(name)s()", name=key.removeprefix(CALL))
 
 
+def outline_of(source: str, language: Language) -> list[Any]:
+    return (read_tree(source, language) if language.grammar else read_program(source)).statements
+
+
 def check_rules(
     source: str,
     required: Collection[str],
@@ -125,7 +135,7 @@ def check_rules(
     tests: Iterable[str] = (),
     filename: str = "",
     language: Language = PYTHON,
-    others: Mapping[str, str] = {},
+    others: _Outlines = MappingProxyType({}),
 ) -> Findings:
     """Judge the program by an exercise's rules. `tests` is code that may call its functions.
 
@@ -140,7 +150,7 @@ def check_rules(
     if language.grammar:
         asked = [*required, *forbidden]
         working, present = tree_constructs.working_and_present(
-            source, language, starter, wanted, asked, others.values()
+            source, language, starter, wanted, asked, list(chain(*others.values()))
         )
     else:
         working, present = _working_and_present(source, starter, wanted, others)
@@ -161,22 +171,22 @@ def check_rules(
 
 
 def _working_and_present(
-    source: str, starter: str, entry_points: Collection[str], others: Mapping[str, str]
+    source: str, starter: str, entry_points: Collection[str], others: _Outlines
 ) -> tuple[dict[str, Occurrence], dict[str, Occurrence]]:
     program = read_program(source, entry_points=entry_points)
     whole = program.statements
     own = {(one.scope, one.node.name) for one in whole if one.kind in FUNCTIONS}
-    own |= {(None, name) for name in _from_own_modules(whole, others)}
+    own |= {(None, name) for name in [*_from_own_modules(whole, others), *_own_methods(whole, others)]}
     written = without_starter(reachable(whole), starter)
     return constructs_used(program.live, whole), constructs_used(written, whole, own)
 
 
-def _from_own_modules(whole: list[Statement], files: Mapping[str, str]) -> Iterator[str]:
+def _from_own_modules(whole: list[Statement], files: _Outlines) -> Iterator[str]:
     """The functions of these files, as the program calls them: ``sort`` or ``helper.sort``."""
-    modules = {PurePosixPath(name.removesuffix("/__init__.py")).stem: text for name, text in files.items()}
+    modules = {PurePosixPath(name.removesuffix("/__init__.py")).stem: files[name] for name in files}
 
     def functions(module: str | None) -> list[str]:
-        statements = read_program(modules.get((module or "").rpartition(".")[2], "")).statements
+        statements = modules.get((module or "").rpartition(".")[2], [])
         return [one.node.name for one in statements if one.kind in FUNCTIONS and not one.scope]
 
     for node in (one.node for one in whole if modules and one.kind in (ast.Import, ast.ImportFrom)):
@@ -185,6 +195,22 @@ def _from_own_modules(whole: list[Statement], files: Mapping[str, str]) -> Itera
             called = (alias.asname or alias.name).rpartition(".")[2]
             yield from (f"{called}.{name}" for name in functions(alias.name))
             yield from defined if alias.name == "*" else [called] * (alias.name in defined)
+
+
+def _own_methods(whole: list[Statement], files: _Outlines) -> Iterator[str]:
+    """As in ``deck.sort``, for the variables that are only ever given objects of the student's classes."""
+    methods = defaultdict(set)
+    for one in chain(whole, *files.values()):
+        if one.kind in FUNCTIONS and one.scope and one.scope.kind is ast.ClassDef:
+            methods[one.scope.node.name].add(one.node.name)
+    kinds = defaultdict(list, {name: [name] for name in methods})
+    for one in whole:
+        match one.node:
+            case ast.Assign([ast.Name(name) | ast.Attribute(attr=name)], value):
+                maker = getattr(value, "func", None)
+                kinds[name].append(getattr(maker, "id", None) or getattr(maker, "attr", ""))
+    for name, classes in kinds.items():
+        yield from (f"{name}.{method}" for method in set.intersection(*(methods[one] for one in classes)))
 
 
 def _missing(key: str) -> Message:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from lti_grader.languages import language_named
 from lti_grader.marking.cases import run_cases, weighted_score
-from lti_grader.marking.constructs import Findings, check_rules
+from lti_grader.marking.constructs import Findings, check_rules, outline_of
 from lti_grader.marking.criteria import Criteria
 from lti_grader.marking.program import arrange
 from lti_grader.marking.results import Evaluation
@@ -55,10 +55,13 @@ def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> Finding
         *([] if language.grammar else texts[:-1]),
     ]
     found = [check_rules("\n".join(texts), criteria.required, (), starter, callers, language=language)]
+    outlines = {
+        name: outline_of(text, language) for name, text in sources.items() if criteria.forbidden and texts[1:]
+    }
     # File by file, so that each line number is the student's own.
     for name, text in sources.items():
         shown = name if texts[1:] else ""
-        others = {other: sources[other] for other in sources if other != name}
+        others = {other: outlines[other] for other in outlines if other != name}
         found.append(check_rules(text, (), criteria.forbidden, starter, (), shown, language, others))
     return Findings(
         [one for each in found for one in each.broken], [one for each in found for one in each.unclear]

@@ -63,6 +63,8 @@ def _imports(source: str) -> _Imports:
             case ast.ImportFrom(module, aliases, level):
                 start = "./" + "../" * (level - 1) if level else ""
                 paths += [path for one in aliases for path in _steps(start, f"{module or ''}.{one.name}")]
+            case ast.Assign([ast.Name("__all__")], ast.List(items) | ast.Tuple(items)):
+                paths += [f"./{one.value!s}" for one in items if isinstance(one, ast.Constant)]
             case ast.Constant(str(text)):
                 strings.append(text)
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):

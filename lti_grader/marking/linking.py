@@ -79,6 +79,7 @@ class _Linker:
                 self.by_stem.setdefault(_stem(name).lower(), []).append(name)
                 self.whole.defined.update(self.symbols[name].defined)
                 self.whole.known.update(self.symbols[name].known)
+                self.whole.classes.update(self.symbols[name].classes)
                 self._add_needs(self.symbols[name])
                 pending += self._included(self.files[name], dirname(name))
 
@@ -152,7 +153,7 @@ class _Linker:
     def _registers_itself(self, name: str) -> bool:
         """As by `static Plugin plugin("square");`, which runs although nothing names it."""
         symbols = self.symbols[name]
-        return bool(symbols.at_start & self.whole.known) and not (symbols.is_broken or self._clashes(name))
+        return bool(symbols.at_start & self.whole.classes) and not (symbols.is_broken or self._clashes(name))
 
     def _has_a_used_class(self, name: str, missing: set[str]) -> bool:
         used, symbols = self.whole.used, self.symbols[name]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from lti_grader.languages import Language
 from lti_grader.languages.grammar import Grammar
@@ -30,11 +30,10 @@ def working_and_present(
     starter: str,
     entry_points: Collection[str],
     asked: Collection[str],
-    others: Iterable[str],
+    beside: list[Statement],
 ) -> tuple[dict[str, Occurrence], dict[str, Occurrence]]:
     """The constructs of the live code, and those that the student wrote anywhere that could run."""
     program = read_program(source, language, entry_points=entry_points)
-    beside = [one for text in others for one in read_program(text, language).statements]
     whole = program._replace(statements=program.statements + beside)
     own = {one.facts.name for one in whole.statements if one.role == "function"}
     written = without_starter(reachable(program.statements), starter, language)
@@ -48,7 +47,8 @@ def _uses(statements: list[Statement], program: ParsedProgram, own: Collection[s
     """Each construct at its first use. Calls of `own` functions are left out."""
     statements = [one for one in statements if one.role != "if" or one.facts.outcome is None]
     lines = {key: first.line for key, first in constructs_in(statements, program).items()}
-    owners = _own_classes_and_objects(program.statements)
+    has_namesake = any(name in own for one in statements for name, _ in one.facts.methods)
+    owners = _own_classes_and_objects(program.statements) if has_namesake else set()
     for statement in statements:
         facts = statement.facts
         called = [name for name, _ in facts.calls if name not in own]

@@ -100,6 +100,15 @@ def test_a_calls_headers_leave_the_students_names_alone(sandbox):
         ("c", {"main.c": "int main() {}", "f.c": "double half(double x) { return x / 2; }"}, "half(3)"),
         ("c", {"main.c": "int main() {}", "p.h": "typedef struct { float x; } P;"}, "P p = {1.5}; p.x"),
         ("c", {"main.c": '/*\n#include "f.c"\n*/', "f.c": "double f() { return 1.5; }"}, "f()"),
+        (
+            "c",
+            {
+                "main.c": "double f(void);",
+                "f.h": "#pragma once\ndouble value = 1.5;",
+                "f.c": '#include "f.h"\ndouble f(void) { return value; }',
+            },
+            "f()",
+        ),
         ("cpp", {"A.cpp": "struct A {};", "Box.cpp": "struct Box { float x = 1.5; };"}, "Box().x"),
         (
             "cpp",

@@ -88,6 +88,7 @@ def calling(code):
     ("main", "draft"),
     [
         ('/*\n#include "old.h"\n*/ int main() {}', {"old.h": "int n;"}),
+        ("#define N 3\nint main() {}", {"old.cpp": "int a[(N)];"}),
         ("int main() {}", {"old.h": "struct Old { int size; };"}),
         ("int f(int n = 1); int f(const int n) {} int main() { f(); }", {"old.cpp": "int f(int n) {}"}),
         ("class A { friend int f(); }; int f() {} int main() { f(); }", {"old.cpp": "int g() { f(); }"}),
@@ -111,6 +112,7 @@ def test_an_imported_java_package_is_built_although_none_of_it_is_used():
     "main",
     [
         "from lib import (\n    helper,\n)",
+        "exec(open('lib/helper.py').read())",
         "try: import lib.helper\nexcept ImportError: pass",
         "import importlib\nimportlib.import_module('lib.' + input())",
         "import sys; sys.path.insert(0, 'lib'); import helper",
@@ -122,6 +124,11 @@ def test_a_python_module_counts_however_it_is_imported(main):
     assert set(arrange(files, "main.py").in_use(Criteria())) == set(files) - {"base.py"}
 
 
+def test_a_star_imports_the_modules_that_a_package_lists():
+    files = {"main.py": "from lib import *", "lib/__init__.py": "__all__ = ['a']", "lib/a.py": "n = 1"}
+    assert set(arrange(files, "main.py").in_use(Criteria())) == set(files)
+
+
 @pytest.mark.sandbox
 def test_a_projects_only_folder_stays_where_it_is_imported(sandbox):
     files = {"lab/src/app.py": "from src.sums import n\nprint(n)", "lab/src/sums.py": "n = 3"}
@@ -129,6 +136,7 @@ def test_a_projects_only_folder_stays_where_it_is_imported(sandbox):
 
 
 SORTS = {"Sorts.java": "class Sorts { void sort(int[] a) { a[0] = 1; } }"}
+DECK = {"deck.py": "class Deck:\n    def sort(self): print(1)"}
 HELPER = {"helper.py": "def sort(a): return a"}
 
 
@@ -138,6 +146,8 @@ HELPER = {"helper.py": "def sort(a): return a"}
         ("from helper import sort\nprint(sort([1]))", HELPER, True),
         ("from helper import *\nprint(sort([1]))", HELPER, True),
         ("import helper as h\nprint(h.sort([1]))", HELPER, True),
+        ("from deck import Deck\na = Deck()\na.sort()", DECK, True),
+        ("from deck import Deck\na = Deck()\na = [1]\na.sort()", DECK, False),
         ("import helper\na = [1]\na.sort()", HELPER, False),
         ("void sort(int *); int main() { sort(0); }", {"sorts.cpp": "void sort(int *a) { *a = 1; }"}, True),
         ("void sort(int *); int main() { std::sort(a, b); }", {"s.cpp": "void sort(int *a) {}"}, False),

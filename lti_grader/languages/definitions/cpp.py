@@ -97,7 +97,6 @@ DIALECT = Dialect(
                 "iomanip": "setprecision setw",
                 "sstream": "istringstream ostringstream stringstream",
                 "string": "string to_string",
-                "algorithm": "reverse sort",
                 "utility": "pair make_pair",
                 "vector": "vector",
                 "map": "map",

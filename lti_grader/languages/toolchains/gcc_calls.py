@@ -41,14 +41,7 @@ def calls_headers(
     """By the file that each ends. A call stands in the main file, unless another sees more of its names."""
     files, main = project.files, project.main
     sights = {unit: in_sight_of(unit, files) for unit in [main, *units]}
-    # A test need not include the student's headers. One with no guard can be included only once.
-    seen = set().union(*sights.values())
-    added = [
-        name
-        for name in headers
-        if '"' not in name
-        and (_GUARDED.search(files[name]) or not (name in seen or _is_included(name, project)))
-    ]
+    added = _headers_to_add(project, headers, sights)
     sights[main].update(*(in_sight_of(name, files) for name in added))
     known = {unit: {name for one in sight for name in project.known[one]} for unit, sight in sights.items()}
     hosted: dict[str, dict[int, Call]] = {main: {}}
@@ -65,9 +58,19 @@ def calls_headers(
     return texts
 
 
-def _is_included(header: str, project: Project) -> bool:
-    paths = (path for text in project.files.values() for path in included_paths(text))
-    return basename(header) in map(basename, paths)
+def _headers_to_add(project: Project, headers: Sequence[str], sights: Mapping[str, set[str]]) -> list[str]:
+    """Those with names that the calls use and the main file lacks, since a test need not include them."""
+    named = {name for call in project.calls for name in re.findall(r"\w+", call.code)}
+    lacking = named.difference(*(project.known[name] for name in sights[project.main]))
+    included = {basename(path).lower() for text in project.files.values() for path in included_paths(text)}
+    return [
+        name
+        for name in headers
+        if '"' not in name
+        and any(lacking.intersection(project.known[one]) for one in in_sight_of(name, project.files))
+        # One with no guard can be included only once.
+        and (_GUARDED.search(project.files[name]) or basename(name).lower() not in included)
+    ]
 
 
 def _dispatcher(project: Project) -> Iterator[str]:

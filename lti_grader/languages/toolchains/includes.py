@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from posixpath import basename
 
 from lti_grader.languages.lexicon import QUOTED
@@ -16,8 +17,9 @@ def without_comments(source: str) -> str:
     return _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", re.sub(r"\\[ \t\r]*\n", "", source))
 
 
-def included_paths(source: str) -> list[str]:
-    return _PATH.findall(without_comments(source).replace("\\", "/"))
+@lru_cache(maxsize=256)
+def included_paths(source: str) -> tuple[str, ...]:
+    return tuple(_PATH.findall(without_comments(source).replace("\\", "/")))
 
 
 def in_sight_of(name: str, files: Mapping[str, str]) -> set[str]:
