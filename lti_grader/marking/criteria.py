@@ -25,8 +25,8 @@ FileName = Annotated[str, AfterValidator(_plain_path)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Match = Literal["lines", "exact", "tokens", "words", "numbers", "any_order", "contains", "pattern", "checker"]
-"""``lines`` forgives trailing space, and ``exact`` nothing. ``tokens`` are what white space separates, and
-``words`` are runs of letters and digits. A ``pattern`` is a regular expression, found anywhere."""
+"""``lines`` forgives trailing space, and ``exact`` only a last line end. ``tokens`` are what white space
+separates, and ``words`` are runs of letters and digits. A ``pattern`` is an RE2 pattern, found anywhere."""
 Scoring = Literal["weighted", "all_or_nothing", "deductions"]
 """With ``deductions``, a failed case costs its weight as a percentage of full marks, down to zero."""
 

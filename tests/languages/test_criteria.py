@@ -28,6 +28,8 @@ USES = [
     (CPP, "sorting", "void sort() { std::sort(a, b); } int main() { sort(); }"),
     (CPP, "list", "int main() { std::vector<int> v; g(v); }"),
     (CPP, "inheritance", "class A : B { int f() { return 1; } }; int main() { A a; g(a.f()); }"),
+    (CPP, "inheritance", "class A : public B {}; int main() { A a; g(a.f()); }"),
+    (JAVA, "inheritance", "class Oops extends Exception {} class A { void main() { throw new Oops(); } }"),
     (CPP, "lambda", "int main() { g([](int a) { return a; }); }"),
     (CPP, "file", "int main() { ofstream out(name); out << 1; }"),
     (JAVA, "for_loop", "class A { void main() { for (int a : b) g(a); } }"),

@@ -66,16 +66,18 @@ class _Analysis:
         return self._counted()
 
     def _counted(self) -> list[Statement]:
-        """A function with nothing in it does no work, and an `if` with a fixed outcome decides nothing."""
+        """An empty definition does no work unless it inherits, and a fixed `if` decides nothing."""
         counted = []
         filled = set()
         for statement in reversed(self.statements):
-            role = statement.role
-            if statement not in self.marked or (role in _DEFINITIONS and statement not in filled):
+            role, facts = statement.role, statement.facts
+            if statement not in self.marked:
+                continue
+            if role in _DEFINITIONS and statement not in filled and "inheritance" not in facts.constructs:
                 continue
             filled.add(statement.parent)
             if role != "directive" and role != "label":
-                outcome = statement.facts.outcome
+                outcome = facts.outcome
                 if outcome is None or (outcome and role != "if"):
                     counted.append(statement)
         return counted[::-1]
