@@ -27,7 +27,7 @@ DEPARTURES = np.array([0.03, 0.07, 0.15, 0.3, 0.7])
 MOST_WORTH = 1000
 
 
-class Index(Record):
+class ProgressIndex(Record):
     """The fitted weights and scaling. Each array has an entry for each of ``names``."""
 
     names: tuple[str, ...]
@@ -91,12 +91,12 @@ class Index(Record):
         return self.model_copy(update={"names": tuple(self.names[at] for at in kept), **changes})
 
 
-def fit_index(evidence: Evidence, marks: Floats, terms: Ints, use: Use) -> Index:
+def fit_index(evidence: Evidence, marks: Floats, terms: Ints, use: Use) -> ProgressIndex:
     """Fit the index's weights.
 
     Weights are learned within each of the ``terms``, so that a term's level teaches nothing.
     """
-    index = Index.unweighted(evidence)
+    index = ProgressIndex.unweighted(evidence)
     features = [feature_of(name) for name in evidence.names]
     columns = np.array([at for at, each in enumerate(features) if each.prior], dtype=np.intp)
     weights, signs = np.zeros(len(features)), np.ones(len(features))

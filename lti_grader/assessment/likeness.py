@@ -7,7 +7,7 @@ import numpy as np
 from lti_grader.assessment.arrays import SECONDS_A_DAY, Bools, Floats, Ints
 from lti_grader.assessment.attempts import Attempts, CourseTable
 from lti_grader.assessment.results import Record
-from lti_grader.similarity import ALIKE, Fingerprint, Index
+from lti_grader.similarity import ALIKE, Fingerprint, SimilarityIndex
 
 BURST_SECONDS = 90
 # Files that arrive closer than this were uploaded together.
@@ -57,7 +57,7 @@ def _follow_a_stranger(files: Attempts) -> Bools:
         Fingerprint(np.array(one.code.fingerprint, np.uint32), no_wording) for one in files.work[firsts]
     ]
     earliest = firsts.copy()
-    for own, scores in Index(programs, enough=ENOUGH_STATEMENTS).rows(range(len(programs))):
+    for own, scores in SimilarityIndex(programs, enough=ENOUGH_STATEMENTS).rows(range(len(programs))):
         earliest[own] = firsts[scores >= ALIKE].min(initial=firsts[own])
     originals = files[earliest[kind]]
     strangers = [

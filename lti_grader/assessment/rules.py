@@ -9,7 +9,7 @@ from pydantic import PlainSerializer, PlainValidator
 from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.evidence import Evidence
 from lti_grader.assessment.features import feature_of
-from lti_grader.assessment.index import Index
+from lti_grader.assessment.index import ProgressIndex
 from lti_grader.assessment.results import Record
 from lti_grader.fuzzy import Condition, FeatureRank, FuzzyArray, RuleBase, monotone
 from lti_grader.fuzzy.aggregation import from_standard_errors
@@ -47,7 +47,7 @@ StoredRules = Annotated[
 class Predictor(Record):
     """A rule base whose first input is the index, and whose others are standardised features."""
 
-    index: Index
+    index: ProgressIndex
     rules: StoredRules | None = None
     """Without them, the index is the output."""
 
@@ -76,7 +76,7 @@ class Predictor(Record):
 
 
 def weigh_rules(
-    index: Index, evidence: Evidence, marks: Floats, found: Sequence[Sequence[tuple[str, int]]] = ()
+    index: ProgressIndex, evidence: Evidence, marks: Floats, found: Sequence[Sequence[tuple[str, int]]] = ()
 ) -> Predictor:
     """Rules on the index, and those ``found``: each names features, with the least label for each."""
     names = list(dict.fromkeys([INDEX, *(name for rule in found for name, _ in rule)]))
@@ -91,7 +91,7 @@ def weigh_rules(
 
 
 def learn_rules(
-    index: Index, evidence: Evidence, marks: Floats, seed: int
+    index: ProgressIndex, evidence: Evidence, marks: Floats, seed: int
 ) -> tuple[Predictor, list[FeatureRank]]:
     """Select features, and learn rules on them. ``marks`` has a low and a high end for each student."""
     centres, rng = marks.mean(axis=1), np.random.default_rng(seed)

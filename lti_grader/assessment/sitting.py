@@ -7,7 +7,7 @@ from lti_grader.assessment.arrays import Floats
 from lti_grader.assessment.calibration import beats_average, class_spread, logistic
 from lti_grader.assessment.evidence import Evidence, TrainingSet
 from lti_grader.assessment.features import Use
-from lti_grader.assessment.index import Index, fit_index
+from lti_grader.assessment.index import ProgressIndex, fit_index
 from lti_grader.assessment.results import Record
 
 # Prior deviations in log odds: of the curve's level and rise, and between classes.
@@ -15,7 +15,7 @@ PRIOR_DEVIATION, USUAL_CLASS_SPREAD = 2.0, 0.55
 
 
 class AttendanceModel(Record):
-    index: Index
+    index: ProgressIndex
     """In log odds of sitting."""
     levels: tuple[float, ...]
     """What each term adds to it."""

@@ -15,7 +15,7 @@ from lti_grader.assessment.calibration import (
 )
 from lti_grader.assessment.evidence import Evidence, TrainingSet
 from lti_grader.assessment.features import Use, feature_of, use_of
-from lti_grader.assessment.index import Index, fit_index
+from lti_grader.assessment.index import ProgressIndex, fit_index
 from lti_grader.assessment.options import Family, Kind, Options
 from lti_grader.assessment.results import Record, Status
 from lti_grader.assessment.rules import Predictor, learn_rules, weigh_rules
@@ -59,7 +59,7 @@ class _Fit:
     """An index, and the marks with each term's level taken out."""
 
     students: TrainingSet
-    index: Index
+    index: ProgressIndex
     levels: Floats
     marks: Floats
 

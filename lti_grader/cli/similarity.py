@@ -10,7 +10,7 @@ from lti_grader.cli.root import cli
 from lti_grader.errors import UserError
 
 if TYPE_CHECKING:
-    from lti_grader.similarity import Fingerprint, Index
+    from lti_grader.similarity import Fingerprint, SimilarityIndex
 
 MOST_STUDENTS = 5000
 _LINES_AT_ONCE = 20_000
@@ -35,7 +35,7 @@ def similarity(folder: Path, as_json: bool, limit: int, starter: Path | None) ->
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
     from lti_grader.formats.on_disk import hand_ins_in
-    from lti_grader.similarity import Index
+    from lti_grader.similarity import SimilarityIndex
 
     paths = hand_ins_in(folder)
     if len(paths) > MOST_STUDENTS:
@@ -48,7 +48,7 @@ def similarity(folder: Path, as_json: bool, limit: int, starter: Path | None) ->
         )
     if starter and (given := _fingerprint(starter)):
         programs = {name: one.without(given) for name, one in programs.items()}
-    index = Index(list(programs.values()))
+    index = SimilarityIndex(list(programs.values()))
     if short := index.too_short.sum():
         click.echo(f"{short} of {len(programs)} programs are too short or too usual to tell.", err=True)
     if as_json:
@@ -82,7 +82,7 @@ def _fingerprint(path: Path) -> "Fingerprint | None":
     return fingerprint(sources(files)) if files else None
 
 
-def _ranked(index: "Index", count: int, limit: int, pieces: Sequence[list[str]]) -> Iterator[str]:
+def _ranked(index: "SimilarityIndex", count: int, limit: int, pieces: Sequence[list[str]]) -> Iterator[str]:
     """The pairs, most alike first. `pieces` has the text for each first name, second name and score."""
     import numpy as np
 

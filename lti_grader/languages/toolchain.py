@@ -16,7 +16,7 @@ CALL_FILE = "<call>"
 Place = tuple[str, int]
 
 
-class Call(NamedTuple):
+class ParsedCall(NamedTuple):
     """A test's code, taken apart."""
 
     imports: str
@@ -49,7 +49,7 @@ class Project(NamedTuple):
 
     files: Mapping[str, str]
     main: str
-    calls: Sequence[Call]
+    calls: Sequence[ParsedCall]
     standard: str
     flags: Sequence[str]
     defined: Names = Names()

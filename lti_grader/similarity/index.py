@@ -22,7 +22,7 @@ Places = NDArray[np.intp]
 Node = TypeVar("Node", bound=Hashable)
 
 
-class Index:
+class SimilarityIndex:
     """The programs for one exercise. Those with the same author count as one towards what is common."""
 
     def __init__(

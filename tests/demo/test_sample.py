@@ -12,7 +12,7 @@ import pytest
 from lti_grader.demo.sample import cohorts, programs
 from lti_grader.demo.sample.labs import labs
 from lti_grader.metrics import DEFAULT_CONCEPTS
-from lti_grader.similarity import Index, fingerprint, sources
+from lti_grader.similarity import SimilarityIndex, fingerprint, sources
 
 TODAY = datetime(2030, 3, 1, tzinfo=UTC)
 EXERCISES = [exercise for lab in labs() for exercise in lab.exercises]
@@ -81,5 +81,5 @@ def test_this_year_has_one_copied_pair():
     ]
     students = [one.student for one in work]
     programs = [fingerprint(sources([(one.filename, one.source)])) for one in work]
-    found = Index(programs, list(map(students.index, students))).alike(range(len(work)))
+    found = SimilarityIndex(programs, list(map(students.index, students))).alike(range(len(work)))
     assert {students[one] for one, _, _ in found} == {"sample07", "sample12"}

@@ -10,7 +10,15 @@ from hypothesis import strategies as st
 
 from lti_grader.cli import cli
 from lti_grader.languages import PYTHON, all_languages, language_named
-from lti_grader.similarity import ALIKE, Fingerprint, Index, Source, clusters, fingerprint, matching_passages
+from lti_grader.similarity import (
+    ALIKE,
+    Fingerprint,
+    SimilarityIndex,
+    Source,
+    clusters,
+    fingerprint,
+    matching_passages,
+)
 from tests.support.copying import DISGUISED, HONEST, ORIGINAL
 
 BRACES = """\
@@ -26,7 +34,9 @@ def python(text):
 
 
 def index_of(*texts, starter=""):
-    return Index([fingerprint(python(text)).without(fingerprint(python(starter))) for text in texts])
+    return SimilarityIndex(
+        [fingerprint(python(text)).without(fingerprint(python(starter))) for text in texts]
+    )
 
 
 def test_a_renamed_reformatted_reordered_and_padded_copy_stands_out():
@@ -45,7 +55,7 @@ def test_names_layout_comments_and_needless_braces_change_nothing(key):
         "return my_best", "int idle; int z = 3; z = z * 2; z++; return my_best"
     )
     prints = [fingerprint([Source(text, language_named(key))]) for text in (BRACES, copy)]
-    assert Index(prints).scores([0])[0][1] == pytest.approx(1)
+    assert SimilarityIndex(prints).scores([0])[0][1] == pytest.approx(1)
 
 
 def test_starter_code_is_neither_scored_nor_shown():
@@ -83,7 +93,7 @@ def test_no_text_makes_it_fail(text):
     for language in all_languages().values():
         files = [Source(text, language)]
         stored = Fingerprint.from_bytes(fingerprint(files).to_bytes())
-        assert 0 <= Index([stored, fingerprint(files)]).scores([0])[0][1] <= 1
+        assert 0 <= SimilarityIndex([stored, fingerprint(files)]).scores([0])[0][1] <= 1
         assert all(one.a.first <= one.a.last for one in matching_passages(files, files))
 
 

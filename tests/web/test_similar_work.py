@@ -152,10 +152,10 @@ def test_a_new_upload_is_the_only_one_read_and_scored(lab, monkeypatch):
     assert lab.compare() == []
     lab.hand_in(bo, DISGUISED)
     read, scored = [], []
-    sources, scores = comparing.sources, comparing.Index.scores
+    sources, scores = comparing.sources, comparing.SimilarityIndex.scores
     monkeypatch.setattr(comparing, "sources", lambda files: read.append(files[0][1]) or sources(files))
     monkeypatch.setattr(
-        comparing.Index, "scores", lambda self, rows: scored.extend(rows) or scores(self, rows)
+        comparing.SimilarityIndex, "scores", lambda self, rows: scored.extend(rows) or scores(self, rows)
     )
     assert len(lab.compare()) == 1
     assert (list(filter(None, read)), len(scored)) == ([DISGUISED], 1)

@@ -2,7 +2,7 @@
 
 from lti_grader.errors import UserError
 from lti_grader.exercises.convert import coderunner, kattis, vpl
-from lti_grader.exercises.convert.conversion import Conversion, Source, convert_one
+from lti_grader.exercises.convert.conversion import Conversion, ForeignExercise, convert_one
 from lti_grader.exercises.definitions import folder_name
 from lti_grader.exercises.trees import Tree
 
@@ -11,7 +11,7 @@ __all__ = ["Conversion", "convert"]
 
 def convert(tree: Tree, name: str) -> list[Conversion]:
     """Every exercise in a file or folder called ``name``. A damaged file refuses them all."""
-    sources: list[Source] = [
+    sources: list[ForeignExercise] = [
         one for system in (coderunner, vpl, kattis) for one in system.sources(tree, name)
     ]
     if not sources:

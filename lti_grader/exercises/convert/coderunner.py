@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element
 from lti_grader.errors import UserError
 from lti_grader.exercises.convert.conversion import (
     Conversion,
+    ForeignExercise,
     NotConvertible,
-    Source,
     number,
     parse_xml,
     require_tests,
@@ -81,15 +81,17 @@ _BOILERPLATE = re.compile(
 )
 
 
-def sources(tree: Tree, name: str) -> Iterator[Source]:
+def sources(tree: Tree, name: str) -> Iterator[ForeignExercise]:
     for path, data in tree.items():
         if path.lower().endswith(".xml") and b"<quiz" in data[:2000]:
             for question in parse_xml(path, data).iter("question"):
                 # A prototype defines a kind of question, and is none itself.
                 if question.get("type") != "category" and not number(question.findtext("prototypetype")):
-                    yield Source(_text(question, "name/text").strip() or name, partial(_build, question))
+                    yield ForeignExercise(
+                        _text(question, "name/text").strip() or name, partial(_build, question)
+                    )
         elif path.endswith("questions.xml") and b"<qtype>coderunner</qtype>" in data:
-            yield Source("CodeRunner", _refuse_backup)
+            yield ForeignExercise("CodeRunner", _refuse_backup)
 
 
 def _refuse_backup(_conversion: Conversion, _exercise: ExerciseDefinition) -> None:

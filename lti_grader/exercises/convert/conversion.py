@@ -34,14 +34,14 @@ class Conversion:
             self.notes.append(message)
 
 
-class Source(NamedTuple):
+class ForeignExercise(NamedTuple):
     """One exercise of another system, not yet converted."""
 
     title: str
     build: Callable[[Conversion, ExerciseDefinition], None]
 
 
-def convert_one(source: Source, key: str) -> Conversion:
+def convert_one(source: ForeignExercise, key: str) -> Conversion:
     exercise = ExerciseDefinition(key=key, title=source.title[:200])
     conversion = Conversion(exercise.title, exercise)
     with errors_in(exercise.title):

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from lti_grader.errors import UserError
 from lti_grader.exercises.convert.conversion import (
     Conversion,
+    ForeignExercise,
     NotConvertible,
-    Source,
     number,
     require_tests,
     within,
@@ -67,13 +67,13 @@ class _Group(BaseModel):
 Settings = TypeVar("Settings", _Problem, _Group)
 
 
-def sources(tree: Tree, name: str) -> Iterator[Source]:
+def sources(tree: Tree, name: str) -> Iterator[ForeignExercise]:
     for folder in sorted(folders_with(tree, "problem.yaml")):
         package = under(tree, folder)
         problem = _settings(package, "problem.yaml", _Problem)
         names = problem.name if isinstance(problem.name, dict) else {"en": problem.name}
         title = names.get("en") or next(iter(names.values()), "") or PurePosixPath(folder or name).name
-        yield Source(title, partial(_build, package, problem))
+        yield ForeignExercise(title, partial(_build, package, problem))
 
 
 def _settings(package: Tree, path: str, kind: type[Settings]) -> Settings:

@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element
 from lti_grader.errors import UserError
 from lti_grader.exercises.convert.conversion import (
     Conversion,
+    ForeignExercise,
     NotConvertible,
-    Source,
     number,
     parse_xml,
     require_tests,
@@ -48,7 +48,7 @@ class _Activity:
         return ("" if self.settings is None else self.settings.findtext(name) or "").replace("$@NULL@$", "")
 
 
-def sources(tree: Tree, name: str) -> Iterator[Source]:
+def sources(tree: Tree, name: str) -> Iterator[ForeignExercise]:
     activities = list(_in_backup(tree))
     for path in tree:
         if path.lower().endswith(".cases"):
@@ -65,7 +65,7 @@ def sources(tree: Tree, name: str) -> Iterator[Source]:
         # A case with no variation belongs to each of them.
         for variation in sorted({_variation(case) for case in cases} - {""}) or [""]:
             own = [case for case in cases if _variation(case) in ("", variation)]
-            yield Source(f"{activity.title} {variation}".strip(), partial(_build, activity, own))
+            yield ForeignExercise(f"{activity.title} {variation}".strip(), partial(_build, activity, own))
 
 
 def _variation(case: VplCase) -> str:

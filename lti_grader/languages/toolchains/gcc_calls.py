@@ -10,7 +10,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from lti_grader.languages.lexicon import QUOTED, words
-from lti_grader.languages.toolchain import Call, Project
+from lti_grader.languages.toolchain import ParsedCall, Project
 from lti_grader.languages.toolchains.includes import in_sight_of, included_paths, without_comments
 
 _DEFINE = re.compile(r"^[ \t]*(?:#|%:|\?\?=)[ \t]*define[ \t]+([A-Za-z_]\w*)(.*)", re.MULTILINE)
@@ -44,7 +44,7 @@ def calls_headers(
     added = _headers_to_add(project, headers, sights)
     sights[main].update(*(in_sight_of(name, files) for name in added))
     known = {unit: {name for one in sight for name in project.known[one]} for unit, sight in sights.items()}
-    hosted: dict[str, dict[int, Call]] = {main: {}}
+    hosted: dict[str, dict[int, ParsedCall]] = {main: {}}
     for number, call in enumerate(project.calls, 1):
         named = {name for before, name in _NAME.findall(call.code) if not before} - call.declares
         counts = {unit: len(named & names) for unit, names in known.items()}
@@ -83,7 +83,7 @@ def _dispatcher(project: Project) -> Iterator[str]:
 
 
 def _lines(
-    dialect: Dialect, project: Project, calls: Mapping[int, Call], included: Collection[str]
+    dialect: Dialect, project: Project, calls: Mapping[int, ParsedCall], included: Collection[str]
 ) -> Iterator[str]:
     macros, defined = _macros(project), project.defined
     imports = [line for call in calls.values() for line in call.imports.splitlines()]
@@ -161,7 +161,9 @@ def _can_escape(macro: str) -> bool:
     return False
 
 
-def _macros_meant(dialect: Dialect, project: Project, call: Call, macros: Mapping[str, str]) -> list[str]:
+def _macros_meant(
+    dialect: Dialect, project: Project, call: ParsedCall, macros: Mapping[str, str]
+) -> list[str]:
     """Those that the call names and has no other meaning for, and those that they lead to."""
     asked = project.asked
     named = {name for before, name in _NAME.findall(call.code) if not before or name in asked.others}

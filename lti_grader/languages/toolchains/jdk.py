@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from lti_grader.languages.grammar import table
 from lti_grader.languages.lexicon import QUOTED, TRIPLE_QUOTED, words
-from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Call, Place, Project, Recipe, Toolchain
+from lti_grader.languages.toolchain import (
+    CALL_FILE,
+    OWN_FOLDER,
+    ParsedCall,
+    Place,
+    Project,
+    Recipe,
+    Toolchain,
+)
 from lti_grader.languages.toolchains import advice, support_files
 
 _CLASSES, _LIBRARY = f"{OWN_FOLDER}/classes", f"{OWN_FOLDER}/library"
@@ -133,13 +141,13 @@ def _recipe(project: Project) -> Recipe:
     )
 
 
-def _method(number: int, call: Call, project: Project) -> str:
+def _method(number: int, call: ParsedCall, project: Project) -> str:
     value = f"lti.Launcher.show({call.expression}\n);" if call.expression else ""
     head = f'@SuppressWarnings("all") static void ltiCall{number}() throws Throwable'
     return _with_full_names(f"{head} {{ {call.statements}\n{value} }}", call, project)
 
 
-def _with_full_names(code: str, call: Call, project: Project) -> str:
+def _with_full_names(code: str, call: ParsedCall, project: Project) -> str:
     """No class or field of the student's can then stand in for the library's, and no import need be added."""
     defined = project.defined.all
     own = {*(project.asked.all & defined), *call.declares, *re.findall(r"\w+", call.imports)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lti_grader.errors import UserError
 from lti_grader.languages import Language, language_named
-from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, Call, Project, Recipe
+from lti_grader.languages.toolchain import CALL_FILE, OWN_FOLDER, ParsedCall, Project, Recipe
 from lti_grader.marking.compiled.calls import without_value
 from lti_grader.marking.compiled.names import asked_for, defined_in, left_out
 from lti_grader.marking.compiled.tools import execute
@@ -83,7 +83,7 @@ def validate_build(criteria: Criteria) -> None:
 
 
 @lru_cache(maxsize=32)
-def build(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...] = ()) -> Build:
+def build(sandbox: Sandbox, sources: Sources, calls: tuple[ParsedCall, ...] = ()) -> Build:
     """Kept, so that each test, and each line that is typed in a trial, finds the program ready."""
     language = sources.language
     tests = [f"{call.imports}\n{call.code}" for call in calls]
@@ -123,11 +123,13 @@ def _error(name: str, errors: list[Diagnostic], said: str = "") -> list[str]:
 
 
 @lru_cache(maxsize=16)
-def build_calls(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> dict[Call, tuple[Build, int]]:
+def build_calls(
+    sandbox: Sandbox, sources: Sources, calls: tuple[ParsedCall, ...]
+) -> dict[ParsedCall, tuple[Build, int]]:
     """Each call's build, and its number there. One that does not compile costs the others nothing."""
     assert sources.language.toolchain
     no_value = re.compile(sources.language.toolchain.no_value)
-    settled: dict[Call, tuple[Build, int]] = {}
+    settled: dict[ParsedCall, tuple[Build, int]] = {}
     pending = {call: call for call in calls}
     missing = left_out([text for _, text in sources.files], sources.references, sources.language)
     while pending:
@@ -154,7 +156,7 @@ def build_calls(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> 
     return settled
 
 
-def _unless_it_uses(missing: set[str], call: Call, built: Build, language: Language) -> Build:
+def _unless_it_uses(missing: set[str], call: ParsedCall, built: Build, language: Language) -> Build:
     """A call of the library's `swap` compiles, but is no test of one that the student never wrote."""
     texts = ["", *(token.text for token in language.tokens(call.code))] if missing else []
     for before, name in pairwise(texts):
@@ -163,7 +165,7 @@ def _unless_it_uses(missing: set[str], call: Call, built: Build, language: Langu
     return built
 
 
-def build_main(sandbox: Sandbox, sources: Sources, calls: tuple[Call, ...]) -> Build:
+def build_main(sandbox: Sandbox, sources: Sources, calls: tuple[ParsedCall, ...]) -> Build:
     """The program for input and output tests: the one that has these calls too, if any of them compiles."""
     working = (built for built, _ in build_calls(sandbox, sources, calls).values() if not built.error)
     return next(working, None) or build(sandbox, sources)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from lti_grader.languages import Language
-from lti_grader.languages.toolchain import OWN_FOLDER, Call
+from lti_grader.languages.toolchain import OWN_FOLDER, ParsedCall
 from lti_grader.marking.compiled.building import (
     Build,
     Sources,
@@ -55,7 +55,9 @@ def run_compiled(
     return run._replace(stdout=stdout, report=run.report + written, attachments={})
 
 
-def _calls_beside(case: Case, program: Program, criteria: Criteria, *, hidden: bool) -> tuple[Call, ...]:
+def _calls_beside(
+    case: Case, program: Program, criteria: Criteria, *, hidden: bool
+) -> tuple[ParsedCall, ...]:
     """A program can read itself, so no hidden call is built into one whose output a student sees."""
     given = program.given(case.files)
     alike = [one for one in [*criteria.cases, case] if one.kind == "call" and one.hidden == hidden]

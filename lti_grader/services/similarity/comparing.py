@@ -20,7 +20,7 @@ from lti_grader.services.site import Site
 from lti_grader.similarity import (
     FINGERPRINT_VERSION,
     Fingerprint,
-    Index,
+    SimilarityIndex,
     Source,
     clusters,
     fingerprint,
@@ -121,7 +121,7 @@ def _compare(site: Site, course_id: int, exercise_id: int, stamp: _Stamp) -> Non
         if only_grew and last.group_places <= stamp.group_places:
             since, authors = last.last_attempt, last.authors
     programs = [(stored.get(one) or made[one]).without(starter) for one in attempt_ids]
-    index = Index(programs, [author_of[one] for one in attempt_ids])
+    index = SimilarityIndex(programs, [author_of[one] for one in attempt_ids])
     this_term = {row.id for row in credits if row.exercise_id == exercise_id}
     matches = _matches(index, attempt_ids, author_of, this_term, since)
     latest = {author_of[one]: place for place, one in enumerate(attempt_ids)}
@@ -178,7 +178,7 @@ def _fingerprints(db: Session, ids: list[int]) -> tuple[dict[int, Fingerprint], 
 
 
 def _matches(
-    index: Index, ids: list[int], author_of: dict[int, int], this_term: set[int], since: int
+    index: SimilarityIndex, ids: list[int], author_of: dict[int, int], this_term: set[int], since: int
 ) -> dict[frozenset[int], _Match]:
     """The best match of each two authors, among the pairs with an attempt after `since`."""
     best: dict[frozenset[int], _Match] = {}
@@ -193,7 +193,9 @@ def _matches(
     return best
 
 
-def _is_closer(index: Index, ids: list[int], compared_before: int, match: _Match, pair: SimilarPair) -> bool:
+def _is_closer(
+    index: SimilarityIndex, ids: list[int], compared_before: int, match: _Match, pair: SimilarPair
+) -> bool:
     """Whether a match has new work, and a higher score than the pair's own attempts.
 
     Those are scored again, since every score drifts as the class hands in.
