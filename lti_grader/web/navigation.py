@@ -35,7 +35,7 @@ def menu(area: str | None = None) -> Menu:
     area = area or request.blueprint
     if not can("view_class"):
         tabs = [("assignments", _("Assignments"), "submit"), ("progress", _("My progress"), "submit")]
-        return Menu(_links([*tabs, ("team", _("Marking"), "mark")], area), {})
+        return Menu(_links(tabs, area), {})
     tabs = [
         ("home", _("Home"), "view_class"),
         ("assignments", _("Assignments"), "view_class"),

@@ -13,6 +13,8 @@ MARKUP = '<i id=planted>"&'
 """Planted in users' text, where it must stay text."""
 
 _LINK = re.compile(r'<a\s[^>]*?href="([^"]*)"')
+_SENDER = re.compile(r'<form\s[^>]*method="post"[^>]*>|<button\s[^>]*formaction=[^>]*>')
+_DISABLED_FORM = re.compile(r"<form\s[^>]*>\s*(<input[^>]*>\s*)*<fieldset disabled>")
 # Sorting and paging lead to the same page again.
 _TABLE_ARGUMENT = re.compile(r"export|.*-(sort|page|q)")
 
@@ -47,6 +49,17 @@ def crawl(client, *starts, per_endpoint=3):
                 seen.add(link)
                 waiting.append(link)
     return pages
+
+
+def refused_buttons(client, pages):
+    """The addresses of the pages' forms that answer 403. One form of each endpoint is sent, empty."""
+    routes, actions = client.application.url_map.bind("localhost"), {}
+    for url, page in pages.items():
+        for tag in _SENDER.findall(_DISABLED_FORM.sub("", page.text)):
+            stated = re.search(r'action="([^"]*)"', tag)
+            action = urljoin(url, html.unescape(stated[1])) if stated else url
+            actions[routes.match(urlsplit(action).path, "POST")[0]] = action
+    return [action for action in actions.values() if client.post(action).status_code == 403]
 
 
 def one_of_each(pages):

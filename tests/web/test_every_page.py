@@ -4,13 +4,18 @@ import html
 import re
 
 import pytest
+from sqlalchemy import update
 
-from lti_grader.db.tables.courses import Role
+from lti_grader.db.tables.attempts import BankComment
+from lti_grader.db.tables.courses import Member, Role
+from lti_grader.db.tables.similarity import SimilarPair
 from lti_grader.jobs.runner import run_owed
 from lti_grader.services import changes
 from tests.support.browser import PHONE, accessibility_faults
 from tests.support.classroom import Classroom
-from tests.support.crawling import MARKUP, crawl, one_of_each, queries_run
+from tests.support.crawling import MARKUP, crawl, one_of_each, queries_run, refused_buttons
+from tests.support.exams import ANSWER, ExamRoom
+from tests.support.forms import post_and_confirm
 from tests.support.release_pages import release_estimates
 from tests.support.uploads import zip_of
 
@@ -75,13 +80,43 @@ def test_every_page_opens_in_spanish(term, visitors):
             assert "Saltar al contenido" in page.text
 
 
+@pytest.fixture
+def busy_term(term, visitors, visit, site):
+    """With an exam that waits for a make-up, missing work, a bank of comments and a similar pair."""
+    exam, exercise = ExamRoom(term.classroom, visit), term.exercises[0]
+    exam.start()
+    exam.finish(code=ANSWER)
+    post_and_confirm(exam.teacher, f"{exam.url}/students/{term.weakest.id}/terms", due_at="2099-01-01T09:00")
+    exam.wait(200)
+    term.classroom.add(BankComment(exercise_id=exercise.id, text="No docstring"))
+    first, second = (one.id for one in term.attempts)
+    term.classroom.add(SimilarPair(exercise_id=exercise.id, attempt_a_id=first, attempt_b_id=second, score=1))
+    with site.database.write() as db:
+        db.execute(
+            update(Member).where(Member.id.in_([term.weakest.id, exam.member.id])).values(lms_groups=["A"])
+        )
+    return [
+        f"{term.url}/",
+        exam.url,
+        f"{term.url}/attempts/{second}",
+        f"{term.url}/students/{term.weakest.id}",
+    ]
+
+
 @pytest.mark.parametrize(
-    "rights", [["view_class"], ["view_class", "mark", "release"], ["view_class", "configure"]]
+    ("rights", "is_limited"),
+    [([right], False) for right in ("view_class", "mark", "release", "import", "export", "configure")]
+    + [(["view_class"], True), (["mark", "release", "configure"], True)],
+    ids=str,
 )
-def test_an_assistant_is_offered_no_link_that_they_may_not_follow(term, visit, rights):
+def test_an_assistant_is_offered_no_link_or_button_that_they_may_not_follow(
+    term, busy_term, visit, rights, is_limited
+):
     term.classroom.configure(ta_rights=rights)
-    assistant = visit(term.classroom.member(role=Role.ASSISTANT))
-    assert len(crawl(assistant, f"{term.url}/", per_endpoint=1)) > 8
+    assistant = visit(term.classroom.member(role=Role.ASSISTANT, limited_in_lms=is_limited, lms_groups=["A"]))
+    pages = crawl(assistant, *busy_term, per_endpoint=2)
+    assert {"invigilating.watch", "similarity.show"} <= {page.endpoint for page in pages.values()}
+    assert refused_buttons(assistant, pages) == []
 
 
 def test_no_page_runs_more_queries_for_a_larger_class(term, visitors, site):

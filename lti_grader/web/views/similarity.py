@@ -16,7 +16,7 @@ from lti_grader.services.similarity import pairs
 from lti_grader.services.similarity.pairs import Pair, Student
 from lti_grader.services.similarity.side_by_side import side_by_side
 from lti_grader.web import i18n
-from lti_grader.web.access import course_blueprint, require, requires
+from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.tables import Column, Table
 
 blueprint = course_blueprint("similarity", "/similarity")
@@ -86,7 +86,6 @@ def _attempts(pair: SimilarPair) -> str:
 @blueprint.post("/pairs/<int:pair_id>/dismissal")
 @requires("mark")
 def dismiss(pair_id: int) -> ResponseReturnValue:
-    require("view_class")
     pair, dismissed = pairs.get(g.db, g.cohort, pair_id), "restore" not in request.form
     if dismissed and request.form.get("read", _attempts(pair)) != _attempts(pair):
         flash(_("This pair has other attempts than when you opened it, so it was not dismissed."), "warning")
@@ -99,7 +98,6 @@ def dismiss(pair_id: int) -> ResponseReturnValue:
 @blueprint.post("/pairs/<int:pair_id>/export")
 @requires("export")
 def export(pair_id: int) -> ResponseReturnValue:
-    require("view_class")
     pair = pairs.get(g.db, g.cohort, pair_id)
     shown = side_by_side(g.db, g.cohort, pair)
     page = render_template("similarity/export.html", pair=pair, shown=shown, names=names)

@@ -57,7 +57,6 @@ def test_nobody_is_given_a_student_whom_the_lms_hides_from_them(classroom, work,
 
 
 def test_work_in_nobodys_share_is_flagged_to_the_markers(classroom, work, teacher, visit):
-    classroom.configure(ta_rights=["mark"])
     assistant = classroom.member(role=Role.ASSISTANT)
     work.hand_in(classroom.member())
     share(teacher, work, way="evenly", markers=[assistant.id])
@@ -65,7 +64,6 @@ def test_work_in_nobodys_share_is_flagged_to_the_markers(classroom, work, teache
     work.hand_in(classroom.member())
     page = visit(assistant).get(work.url)
     assert "1 attempt waits, and is in nobody's share" in text_of(page)
-    assert f'href="{classroom.url}/marking"' in page.text, "with no other right, a marker still has the tab"
 
 
 def test_hidden_names_are_on_no_page_of_marking(classroom, work, teacher):
