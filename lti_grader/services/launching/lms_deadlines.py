@@ -101,6 +101,9 @@ def _move(db: Session, assignment: Assignment, due_at: DueDate) -> None:
         return
     event = msg("The due date of %(assignment)s followed the LMS", assignment=assignment.title)
     audit.record(db, assignment.cohort.course_id, None, event, due_at=(assignment.due_at, due_at))
+    if closes_at := assignment.closes_at or (assignment.due_at if assignment.is_exam else None):
+        # Work must not be refused before it is due. And an exam with no end would hold no marks.
+        assignment.closes_at = max(closes_at, due_at or closes_at)
     assignment.due_at = due_at
     marks.refresh_all(db, assignment)
     changes.class_changed(db, assignment.cohort)

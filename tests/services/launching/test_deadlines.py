@@ -88,6 +88,17 @@ def test_the_class_moves_earlier_before_any_student_has_launched(dated):
     assert dated.due() == day(1)
 
 
+@pytest.mark.parametrize(
+    ("columns", "moved_to", "closes"),
+    [({"closes_at": day(3)}, 9, 9), ({"closes_at": day(3)}, 1, 3), ({"exam_rules": {}}, None, 2)],
+)
+def test_canvas_closes_nothing_before_it_is_due_and_leaves_an_exam_its_end(dated, columns, moved_to, closes):
+    dated.set(2)
+    dated.edit(**columns)
+    dated.set(moved_to)
+    assert [one.closes_at for one in dated.connection.rows(Assignment)] == [day(closes)]
+
+
 def test_one_students_earlier_date_is_theirs_alone(dated):
     dated.set(5, [dated.ana])
     dated.set(5, [dated.ben], ben=3)
