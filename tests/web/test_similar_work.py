@@ -20,6 +20,7 @@ from lti_grader.db.tables.similarity import SimilarPair, StoredFingerprint
 from lti_grader.jobs.runner import run_owed
 from lti_grader.messages import msg
 from lti_grader.services import changes
+from lti_grader.services.assignments import editing
 from lti_grader.services.similarity import comparing, pairs
 from tests.services.cohorts.test_past_terms import start_new_term
 from tests.support.browser import PHONE, accessibility_faults
@@ -43,6 +44,10 @@ class Lab:
         member = self.room.member(name=who, lms_groups=[who], **columns) if isinstance(who, str) else who
         self.room.hand_in(member, self.exercise, text, submitted_at=now() - timedelta(days_ago))
         return member
+
+    def change(self, **columns):
+        with self.room.site.database.write() as db:
+            editing.change(db, db.get_one(Exercise, self.exercise.id).assignment, None, {}, **columns)
 
     def compare(self):
         return compare(self.room)
@@ -113,7 +118,10 @@ def test_partners_and_test_students_are_no_pair(lab):
         lab.room.add(
             GroupMembership(assignment_id=lab.exercise.assignment_id, member_id=member.id, code="ours")
         )
+    lab.change(policy={"group_size": 2})
     assert lab.compare() == []
+    lab.change(policy={})
+    assert len(lab.compare()) == 1, "their group has ended"
 
 
 def test_partners_and_one_other_student_are_a_pair_and_no_cluster(lab, visit):

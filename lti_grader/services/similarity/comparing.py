@@ -16,6 +16,7 @@ from lti_grader.db.tables.attempts import Attempt, Credit, File
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.similarity import ExerciseComparison, SimilarPair, StoredFingerprint
 from lti_grader.languages import language_of_files
+from lti_grader.services.assignments.rules import policy_of
 from lti_grader.services.site import Site
 from lti_grader.similarity import (
     FINGERPRINT_VERSION,
@@ -72,15 +73,18 @@ def _work(course_id: int, *columns: Any) -> Select[*tuple[Any, ...]]:
     return query.where(Cohort.course_id == course_id, Member.role == Role.STUDENT)
 
 
+def _has_groups(assignment: Assignment) -> bool:
+    """Groups that were made before it became an exam, or work to be done alone, excuse no likeness."""
+    return policy_of(assignment).group_size > 1
+
+
 def _waiting(db: Session, course: Course) -> list[tuple[int, _Stamp]]:
     keys = (Assignment.key, Exercise.key)
     work = _work(course.id, *keys, func.count(), func.max(Attempt.id)).group_by(*keys)
     totals = {(assignment, exercise): rest for assignment, exercise, *rest in db.execute(work)}
     this_term = Assignment.cohort_id == course.cohort.id
-    placed = (
-        select(Assignment.id, func.count()).join(GroupMembership).where(this_term).group_by(Assignment.id)
-    )
-    places = dict(db.execute(placed).all())
+    placed = select(Assignment, func.count()).join(GroupMembership).where(this_term).group_by(Assignment.id)
+    places = {one.id: count for one, count in db.execute(placed) if _has_groups(one)}
     query = select(Exercise, Assignment.key, ExerciseComparison).join(Exercise.assignment)
     query = query.outerjoin(ExerciseComparison).where(
         this_term, select(Attempt).where(Attempt.exercise_id == Exercise.id).exists()
@@ -152,7 +156,8 @@ def _authors(db: Session, exercise: Exercise, credits: Sequence[Any]) -> dict[in
     places = select(GroupMembership.member_id, GroupMembership.code).filter_by(
         assignment_id=exercise.assignment_id
     )
-    links += [(("member", member_id), ("group", code)) for member_id, code in db.execute(places)]
+    if _has_groups(exercise.assignment):
+        links += [(("member", member_id), ("group", code)) for member_id, code in db.execute(places)]
     number_of = {one: number for number, group in enumerate(clusters(links)) for one in group}
     return {row.id: number_of["attempt", row.id] for row in credits}
 
