@@ -2,11 +2,11 @@
 
 import hashlib
 import hmac
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from ipaddress import IPv6Address, ip_address
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, IPvAnyNetwork, PlainSerializer
 
@@ -14,6 +14,12 @@ from lti_grader.marking.criteria import Record
 
 MAX_MINUTES = 24 * 60
 MAX_EXTRA_PERCENT = 300
+_CODE_CHARACTERS = "acdefhjkmnprtwxy347"
+
+
+def readable_code(random_bytes: bytes) -> str:
+    """An access code of characters that nobody mistakes for each other on a board."""
+    return "".join(_CODE_CHARACTERS[byte % len(_CODE_CHARACTERS)] for byte in random_bytes[:8])
 
 
 class ExamRules(Record):
@@ -57,6 +63,13 @@ class ExamRules(Record):
                 pools[self.pools[key]].append(key)
         drawn = {key for pool in pools.values() for key in pool[: self.drawn_from_each]}
         return [key for key in keys if key in drawn or key not in self.pools]
+
+    def without(self, key: str) -> Self:
+        """The rules once an exercise is deleted. A pool that then leaves no choice is none."""
+        pools = {other: pool for other, pool in self.pools.items() if other != key}
+        sizes = Counter(pools.values())
+        kept = {other: pool for other, pool in pools.items() if sizes[pool] > self.drawn_from_each}
+        return self.model_copy(update={"pools": kept})
 
     def admits_code(self, typed: str) -> bool:
         return not self.access_code or _same(typed.strip().casefold(), self.access_code.casefold())

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
 from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Cohort, Member
 
 MEASURE = "measure"
@@ -54,6 +55,10 @@ def class_changed(db: Session, cohort: Cohort) -> None:
     outbox.owe(db, ASSESS_CLASS, cohort.id)
     outbox.owe(db, TALLY, cohort.id)
     outbox.owe(db, COMPARE, cohort.course_id)
+    # The student whom an exam's marks wait for may be gone.
+    waiting = select(Assignment.id).filter_by(cohort_id=cohort.id).where(Assignment.make_ups_end_at > now())
+    for assignment_id in db.scalars(waiting).all():
+        exam_changed(db, assignment_id)
 
 
 def marks_changed(db: Session, cohort: Cohort, *, after: float = 0) -> None:

@@ -19,6 +19,7 @@ from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Member, Role
 from lti_grader.db.tables.launches import ActivityLaunch
 from lti_grader.db.tables.resource_links import ResourceLink
+from lti_grader.db.tables.timers import Timer
 
 _STUDENTS = (Role.STUDENT, Role.TEST_STUDENT)
 
@@ -78,7 +79,7 @@ def people_seen_by(db: Session, viewer: Member, role: str) -> list[int] | None:
 
 
 def hidden_assignments(db: Session, student: Member) -> list[int]:
-    """Ids of the assignments that are not published, and in which the student has no launch, work or mark."""
+    """Ids of the unpublished assignments in which the student has no launch, work, timer or mark."""
     return list(db.scalars(_hidden_assignments(), {"cohort_id": student.cohort_id, "member_id": student.id}))
 
 
@@ -89,6 +90,7 @@ def _hidden_assignments() -> Select[int]:
     own = union(
         select(ActivityLaunch.assignment_id).where(ActivityLaunch.member_id == student),
         select(Exercise.assignment_id).join(Attempt).join(Credit).where(Credit.member_id == student),
+        select(Timer.assignment_id).where(Timer.member_id == student),
         select(Mark.assignment_id).where(Mark.member_id == student, Mark.score.is_not(None)),
     )
     has_activity = exists().where(ResourceLink.assignment_id == Assignment.id)

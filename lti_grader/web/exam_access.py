@@ -12,7 +12,8 @@ from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.timers import Timer
 from lti_grader.errors import NotAllowed, NotFound
-from lti_grader.services.assignments import handing_in, timers
+from lti_grader.marking.exam_rules import ExamRules
+from lti_grader.services.assignments import handing_in, make_ups, timers
 from lti_grader.services.assignments.rules import exam_rules_of, is_held
 from lti_grader.services.courses import lookup
 from lti_grader.web.context import current_site
@@ -44,8 +45,17 @@ def _url_as_sent() -> str:
     return f"{public.scheme}://{public.netloc}{request.environ['RAW_URI']}"
 
 
-def _proof_of_code(assignment: Assignment) -> str:
-    known = f"{assignment.id} {g.member.id} {exam_rules_of(assignment).access_code}".encode()
+def own_rules(assignment: Assignment) -> ExamRules:
+    """The exam's rules, with the access code that this student's sitting needs."""
+    rules, timer = exam_rules_of(assignment), timers.find(g.db, assignment, g.member)
+    if make_ups.is_make_up(assignment, g.member, timer.started_at if timer else g.get("arrived_at") or now()):
+        code = make_ups.access_code(current_site(), assignment, g.member)
+        return rules.model_copy(update={"access_code": code})
+    return rules
+
+
+def _proof_of_code(assignment: Assignment, code: str) -> str:
+    known = f"{assignment.id} {g.member.id} {code}".encode()
     return hmac.digest(current_site().key_for("access code"), known, "sha256")[:9].hex()
 
 
@@ -54,11 +64,12 @@ def needs_code(assignment: Assignment) -> bool:
 
     Each browser gives it once, so that nobody outside the room can use a student's login.
     """
-    return bool(exam_rules_of(assignment).access_code) and session.get("exam") != _proof_of_code(assignment)
+    code = own_rules(assignment).access_code
+    return bool(code) and session.get("exam") != _proof_of_code(assignment, code)
 
 
 def remember_code(assignment: Assignment) -> None:
-    session["exam"] = _proof_of_code(assignment)
+    session["exam"] = _proof_of_code(assignment, own_rules(assignment).access_code)
 
 
 def why_closed(assignment: Assignment, timer: Timer | None, at: datetime) -> NotAllowed | None:

@@ -1,5 +1,6 @@
 """An exam that is sat in the tool, and a way to let its time pass."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -16,6 +17,7 @@ from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.services import changes
 from lti_grader.services.assignments import evaluating, marks
 from lti_grader.services.exams import taking
+from tests.support.marking import text_of
 
 ANSWER = "def double(number):\n    return number * 2\n"
 # Marked by structure, so that no program has to run.
@@ -66,6 +68,17 @@ class ExamRoom:
 
     def start(self, client=None, **options):
         return (client or self.student).post(f"{self.url}/exam", **options)
+
+    def make_up_code(self, member):
+        """As staff read it while they watch the exam. Empty if the student has no make-up."""
+        page = text_of(self.teacher.get(f"{self.url}/exam/watch")).partition("Access codes for make-ups")[2]
+        found = re.search(rf"{re.escape(member.name)} (\w{{8}}) ", page.partition("Not started")[0])
+        return found[1] if found else ""
+
+    def start_make_up(self, member, client=None):
+        client = client or self.visit(member)
+        self.start(client, data={"access_code": self.make_up_code(member)})
+        return client
 
     def exercise_url(self, exercise=None):
         return f"{self.classroom.url}/exercises/{(exercise or self.exercises[0]).id}"

@@ -17,8 +17,8 @@ from lti_grader.deadlines import Dates
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
-from lti_grader.services.assignments import deletion, make_ups, marks
-from lti_grader.services.assignments.rules import dates_for
+from lti_grader.services.assignments import deletion, make_ups, marks, timers
+from lti_grader.services.assignments.rules import dates_for, exam_rules_of
 
 
 def create(
@@ -87,12 +87,25 @@ def remove(db: Session, row: Assignment | Exercise, actor: Member) -> None:
     changes.class_changed(db, assignment.cohort)
     if isinstance(row, Exercise):
         assignment.exercises.remove(row)
+        if assignment.is_exam:
+            assignment.exam_rules = exam_rules_of(assignment).without(row.key).model_dump(mode="json")
     else:
         deletion.prepare(db, row)
         db.delete(row)
 
 
+def takes_new_exercises(db: Session, assignment: Assignment) -> bool:
+    """In an exam, one would count as a zero for those who have finished."""
+    return not (assignment.is_exam and timers.is_under_way(db, assignment))
+
+
+def check_new_exercise(db: Session, assignment: Assignment) -> None:
+    if not takes_new_exercises(db, assignment):
+        raise UserError("Students have started this exam, so no exercise can be added.")
+
+
 def add_exercise(db: Session, assignment: Assignment) -> Exercise:
+    check_new_exercise(db, assignment)
     keys = {exercise.key for exercise in assignment.exercises}
     key = next(str(number) for number in range(len(keys) + 1, 2 * len(keys) + 2) if str(number) not in keys)
     position = max((exercise.position for exercise in assignment.exercises), default=0) + 1
@@ -160,6 +173,8 @@ def accommodate_all(
 def check_extension(db: Session, assignment: Assignment, member: Member) -> None:
     """Refuse the student's extension if it gives them no time."""
     own = db.get_one(Accommodation, (assignment.id, member.id))
+    if own.due_at and timers.stopped(db, assignment, [member.id]):
+        raise UserError("This student's exam is over. To open it again, give them time on Watch the exam.")
     dates = dates_for(assignment, member.section, own)
     if own.due_at is None or own.due_at in (dates.due_at, dates.closes_at):
         return

@@ -2,31 +2,23 @@
 
 from datetime import datetime
 
-from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db.tables.assignments import Assignment
-from lti_grader.db.tables.courses import Member, Role
-from lti_grader.db.tables.timers import Timer
+from lti_grader.db.tables.courses import Member
 from lti_grader.deadlines import Dates
 from lti_grader.errors import UserError
 from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.assignments import editing, marks, timers
-from lti_grader.services.assignments.rules import exam_rules_of, has_work
-
-
-def is_under_way(db: Session, assignment: Assignment) -> bool:
-    """Whether a real student has started it, or has work in it."""
-    started = select(Timer).join(Member).where(Timer.assignment == assignment, Member.role == Role.STUDENT)
-    return bool(db.scalar(select(exists(started)))) or any(has_work(db, one) for one in assignment.exercises)
+from lti_grader.services.assignments.rules import exam_rules_of
 
 
 def check_change(db: Session, assignment: Assignment, rules: ExamRules | None) -> None:
     """Refuse rules that would change which work counts, once there is any."""
     before = exam_rules_of(assignment) if assignment.is_exam else None
-    if _draw(rules) != _draw(before) and is_under_way(db, assignment):
+    if _draw(rules) != _draw(before) and timers.is_under_way(db, assignment):
         if rules and before:
             raise UserError("Students have started, so the pools cannot change.")
         raise UserError("Students have started, so whether this is an exam cannot change.")

@@ -1,6 +1,7 @@
 """Make-ups: sittings of an exam after the class's. The class's marks and exercises are held for them."""
 
-from datetime import datetime
+import hmac
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -10,10 +11,12 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.errors import UserError
+from lti_grader.marking.exam_rules import readable_code
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
 from lti_grader.services.assignments import marks, timers
-from lti_grader.services.assignments.rules import is_held
+from lti_grader.services.assignments.rules import exam_rules_of, is_held
+from lti_grader.services.site import Site
 
 
 class MakeUp(NamedTuple):
@@ -29,6 +32,21 @@ class MarksHold(NamedTuple):
     make_ups: list[Member]
 
 
+def is_make_up(assignment: Assignment, student: Member, started_at: datetime) -> bool:
+    """Whether a sitting that starts then comes after the window of the student's section."""
+    usual = timers.own_dates(assignment, student.section, None, None).closes_at
+    return usual is not None and started_at >= usual
+
+
+def access_code(site: Site, assignment: Assignment, student: Member) -> str:
+    """The code of one student's make-up, which opens when staff give it out. The class knows the exam's own.
+
+    An exam with no code has these too, or a make-up could be sat at any hour.
+    """
+    known = f"{assignment.id} {student.id} {exam_rules_of(assignment).access_code}".encode()
+    return readable_code(hmac.digest(site.key_for("make-up"), known, "sha256"))
+
+
 def _unfinished(db: Session, assignment: Assignment) -> list[MakeUp]:
     """Those who may start after their section's window, or have done so, and have not finished."""
     if not assignment.is_exam:
@@ -39,9 +57,10 @@ def _unfinished(db: Session, assignment: Assignment) -> list[MakeUp]:
     started, found = timers.of(db, assignment, [member.id for member, _ in rows]), []
     for member, own in rows:
         timer = started.get(member.id)
-        usual = timers.own_dates(assignment, member.section, None, None).closes_at
         end = timers.own_dates(assignment, member.section, own, timer).closes_at
-        if usual and end and (not timer.stopped_at and timer.started_at >= usual if timer else end > usual):
+        if end is None or (timer and timer.stopped_at):
+            continue
+        if is_make_up(assignment, member, timer.started_at if timer else end - timedelta.resolution):
             found.append(MakeUp(member, end))
     return found
 

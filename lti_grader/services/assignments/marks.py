@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from lti_grader.db import outbox
@@ -68,6 +68,13 @@ def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) ->
     graded = select(Member.id).where(Member.id.in_(found), Member.role.in_((Role.STUDENT, Role.TEST_STUDENT)))
     if found and assignment.cohort.archived_at is None:
         _post(db, assignment, {member_id: found[member_id] for member_id in db.scalars(graded)})
+
+
+def holding(db: Session, chosen: ColumnElement[bool]) -> list[Assignment]:
+    """The assignments that hold back a mark of any of the chosen students."""
+    marked = select(Mark.assignment_id).join(Member).where(chosen, Mark.score.is_not(None))
+    found = db.scalars(select(Assignment).where(Assignment.id.in_(marked)).order_by(Assignment.id))
+    return [one for one in found if is_held(one)]
 
 
 def _stored(db: Session, assignment: Assignment, member_ids: Collection[int]) -> dict[int, Mark]:

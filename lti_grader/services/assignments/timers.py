@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session, joinedload
 
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
-from lti_grader.db.tables.courses import Cohort, Course, Member
+from lti_grader.db.tables.courses import Cohort, Course, Member, Role
 from lti_grader.db.tables.timers import Timer
 from lti_grader.deadlines import Dates, State
-from lti_grader.services.assignments.rules import dates_for, exam_rules_of, is_held
+from lti_grader.services.assignments.rules import dates_for, exam_rules_of, has_work, is_held
 
 GRACE = timedelta(seconds=10)
 """The editor saves within five seconds of a keystroke, and the last save must still arrive."""
@@ -27,6 +27,17 @@ def of(db: Session, assignment: Assignment, member_ids: Collection[int] | None =
     query = select(Timer).filter_by(assignment_id=assignment.id).options(joinedload(Timer.member))
     query = query if member_ids is None else query.where(Timer.member_id.in_(member_ids))
     return {timer.member_id: timer for timer in db.scalars(query.order_by(Timer.member_id))}
+
+
+def stopped(db: Session, assignment: Assignment, member_ids: Collection[int]) -> set[int]:
+    """Those of these students whose exam is over. No extension opens it again."""
+    return {member_id for member_id, timer in of(db, assignment, member_ids).items() if timer.stopped_at}
+
+
+def is_under_way(db: Session, assignment: Assignment) -> bool:
+    """Whether a real student has started it, or has work in it."""
+    started = select(Timer).join(Member).where(Timer.assignment == assignment, Member.role == Role.STUDENT)
+    return bool(db.scalar(select(exists(started)))) or any(has_work(db, one) for one in assignment.exercises)
 
 
 def running_for(db: Session, member: Member) -> Timer | None:

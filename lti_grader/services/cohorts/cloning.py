@@ -15,6 +15,7 @@ from lti_grader.db.tables.attempts import BankComment
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.markers import MarkingPlan
+from lti_grader.marking.exam_rules import readable_code
 from lti_grader.services import changes
 from lti_grader.services.assignments import authoring
 
@@ -60,7 +61,7 @@ def clone_assignment(
     _shift_assignment(copy, shift, _zone(cohort))
     if original.exam_rules and original.exam_rules.get("access_code"):
         # Whoever sat the original knows its code.
-        copy.exam_rules = original.exam_rules | {"access_code": _new_access_code()}
+        copy.exam_rules = original.exam_rules | {"access_code": readable_code(secrets.token_bytes())}
     db.add(copy)
     db.flush()
     if (plan := db.get(MarkingPlan, original.id)) and plan.hides_names:
@@ -75,11 +76,6 @@ def clone_assignment(
         if exercise.draft is not None:
             outbox.owe(db, authoring.CHECK, exercise.id)
     return copy
-
-
-def _new_access_code() -> str:
-    """Of characters that nobody mistakes for each other on a board."""
-    return "".join(secrets.choice("acdefhjkmnprtwxy347") for _ in range(8))
 
 
 def shift_dates(db: Session, cohort: Cohort, shift: timedelta) -> None:

@@ -96,6 +96,12 @@ def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, endin
         raise UserError("A new term has been started already.")
     starts_at, shift = _shift_to(db, course, first_day)
     reset = reset_at(db, ending)
+    if not reset and (held := marks.holding(db, Member.studies_in(ending.id))):
+        raise UserError(
+            "The marks of %(assignment)s are still held, and a past term sends none to the gradebook. "
+            "Start the new term once they are out.",
+            assignment=held[0].title,
+        )
     ending.name = _checked_name(db, ending, ending_name.strip() or suggested_name(db, ending))
     ending.starts_at, ending.archived_at = start_of(db, ending), now()
     db.flush()

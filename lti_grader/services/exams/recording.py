@@ -24,21 +24,28 @@ def record(site: Site, assignment_id: int, progress: Callable[[int, int], None])
     with site.database.write() as db:
         if (assignment := db.get(Assignment, assignment_id)) is None:
             return
-        exam = db.scalar(select(Exam).filter_by(assignment_id=assignment.id))
         if assignment.is_exam:
             # Starting, finishing, and changes to dates or sections all come by here.
             make_ups.update_hold(db, assignment)
-            exam = exam or _new_exam(db, assignment)
+            exam = _exam_of(db, assignment) or _new_exam(db, assignment)
             if _copy_terms(assignment, exam) | _copy_marks(db, assignment, exam):
                 changes.marks_changed(db, assignment.cohort, after=absences.RETRAIN_AFTER_SECONDS)
             for moment in (assignment.exam_ends_at, assignment.held_until):
                 if moment and moment > now():
                     changes.exam_changed(db, assignment.id, after=(moment - now()).total_seconds())
-        elif exam:
-            exam.assignment_id = None
-            absences.follow_zeros(db, exam, set())
-            if not _has_marks(db, exam):
-                sittings.remove(db, exam, None)
+        else:
+            take_back(db, assignment)
+
+
+def take_back(db: Session, assignment: Assignment) -> None:
+    """Remove the course's exam of an assignment that is no exam any longer, or is being deleted."""
+    if exam := _exam_of(db, assignment):
+        exam.assignment_id = None
+        sittings.remove(db, exam, None)
+
+
+def _exam_of(db: Session, assignment: Assignment) -> Exam | None:
+    return db.scalar(select(Exam).filter_by(assignment_id=assignment.id))
 
 
 def _has_marks(db: Session, exam: Exam) -> bool:
@@ -105,8 +112,8 @@ def _copy_marks(db: Session, assignment: Assignment, exam: Exam) -> bool:
             points = round(mark.score * assignment.maximum, 4)
             if row is None or (row.low, row.high) != (points, points):
                 db.add(row := row or ExamMark(exam_id=exam.id, member_id=member_id))
-                row.low, row.high, row.import_id, changed = points, points, None, True
-        elif row and row.import_id is None:
+                row.low, row.high, changed = points, points, True
+        elif row:
             db.delete(row)
             changed = True
     return changed

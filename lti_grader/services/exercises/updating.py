@@ -19,11 +19,12 @@ from lti_grader.exercises.definitions import DATES, AssignmentDefinition, Exerci
 from lti_grader.exercises.manifests import errors_in
 from lti_grader.formats.text import normalise
 from lti_grader.marking.criteria import Case, Criteria
+from lti_grader.marking.exam_rules import ExamRules
 from lti_grader.marking.reference import lacks_expectation
 from lti_grader.messages import Message, msg
 from lti_grader.services.assignments import authoring, editing, exam_setting
 from lti_grader.services.assignments.images import image_files, image_name, with_images
-from lti_grader.services.assignments.rules import draft_of, policy_of
+from lti_grader.services.assignments.rules import draft_of, exam_rules_of, policy_of
 from lti_grader.services.courses import concepts
 from lti_grader.services.exercises.downloading import whole_assignments
 
@@ -88,6 +89,8 @@ def plan(db: Session, cohort: Cohort, definitions: Sequence[AssignmentDefinition
             row = _same_assignment(definition, existing)
             own = {one.key: one for one in row.exercises} if row else {}
             exercises = [_exercise_update(one, own.get(one.key), cohort) for one in definition.exercises]
+            if row and any(one.row is None for one in exercises):
+                editing.check_new_exercise(db, row)
             updates.append(
                 AssignmentUpdate(definition, row, _columns(db, definition, row, cohort), exercises)
             )
@@ -171,9 +174,13 @@ def _columns(
     if definition.exam:
         if not (closes_at or due_at):
             raise UserError("An exam needs a closing date.")
+        rules = definition.exam
         if row:
-            exam_setting.check_change(db, row, definition.exam)
-        stated["exam_rules"] = definition.exam.model_dump(mode="json")
+            rules = exam_rules_of(row).model_copy(
+                update={name: getattr(rules, name) for name in rules.model_fields_set}
+            )
+            exam_setting.check_change(db, row, rules)
+        stated["exam_rules"] = rules.model_dump(mode="json")
     return dict(_differing(row, {name: value for name, value in stated.items() if value is not None}))
 
 
@@ -248,8 +255,8 @@ def _apply(db: Session, cohort: Cohort, actor: Member | None, update: Assignment
         one.section: Dates(one.opens_at, one.due_at, one.closes_at) for one in assignment.section_dates
     }
     columns = dict(update.columns)
-    if columns.pop("exam_rules", None):
-        exam_setting.set_rules(db, assignment, actor, update.definition.exam)
+    if rules := columns.pop("exam_rules", None):
+        exam_setting.set_rules(db, assignment, actor, ExamRules.model_validate(rules))
     editing.change(db, assignment, actor, by_section, **columns)
     rows = [_apply_exercise(db, assignment, actor, one) for one in update.exercises]
     if len(rows) == len(assignment.exercises) and rows != assignment.exercises:

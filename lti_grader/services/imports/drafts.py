@@ -96,6 +96,7 @@ class ImportUpload:
             case _:
                 incoming = incoming_course(self.folder.contents(progress), self.known.languages)
                 folder_settings(incoming.plan)
+        incoming.leave_out_exams(self.known.exams_sat_here)
         fit_to_scales(incoming, self.known, self.options)
         return incoming
 

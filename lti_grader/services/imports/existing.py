@@ -46,6 +46,11 @@ class ExistingData:
     def assignment(self, title: str) -> Assignment | None:
         return next((each for each in self.assignments if title_key(each.title) == title_key(title)), None)
 
+    @property
+    def exams_sat_here(self) -> set[str]:
+        """The keys of this cohort's exams that are sat in the tool."""
+        return {exam.key for exam in self.exams if exam.cohort_id == self.cohort_id and exam.assignment_id}
+
     def exam_key(self, title: str) -> str:
         return sittings.key_for(title, self.exams, self.cohort_id)
 

@@ -1,7 +1,7 @@
 """What an import brings, whatever its source. People are named by keys until they are matched."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
@@ -13,7 +13,7 @@ from lti_grader.formats.hand_ins import AttachedFile, HandIn, SourceFile
 from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.submissions import Submission
-from lti_grader.messages import Message
+from lti_grader.messages import Message, msg
 
 NOTES_PER_HAND_IN = 20
 
@@ -61,6 +61,17 @@ class Incoming:
     """Trial runs, with people's keys for students. They are read with the work."""
     read_work: Callable[[Progress], list[Work]] = lambda progress: []
     """The slow part, which a preview leaves out."""
+
+    def leave_out_exams(self, sat_here: Container[str]) -> None:
+        """Leave out the exams, by key, that are sat in the tool. They follow their assignments."""
+        for exam in [one for one in self.plan.exams if one.id in sat_here]:
+            self.plan.exams.remove(exam)
+            self.marks.pop(exam.id, None)
+            self.absent.pop(exam.id, None)
+            cause = msg(
+                "This exam is sat in the tool, and takes no imported marks. Set them in its assignment."
+            )
+            self.notes.append(Note(exam.title or exam.id, cause))
 
     def note_skipped(self, hand_in: HandIn, assignment_title: str, person: str) -> None:
         for name, reason in hand_in.skipped[:NOTES_PER_HAND_IN]:

@@ -134,6 +134,7 @@ class _Pull:
             if (person := self.keys.get(outcome.lms_id, "")) in self.members
         }
         (self._add_exam if use == api_connections.PullAs.EXAM else self._add_homework)(item, key, outcomes)
+        self.incoming.leave_out_exams(self.known.exams_sat_here)
 
     def _add_exam(self, item: Item, key: str, outcomes: Mapping[str, ItemResult]) -> None:
         if item.maximum is None or item.maximum <= item.minimum:

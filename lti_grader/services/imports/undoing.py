@@ -102,7 +102,11 @@ def _remove_what_is_unused(db: Session, cohort: Cohort) -> None:
             stated.where(ImportStatement.assignment_id == Assignment.id),
             exists().where(Exercise.assignment_id == Assignment.id),
         ],
-        Exam: [stated.where(ImportStatement.exam_id == Exam.id), exists().where(ExamMark.exam_id == Exam.id)],
+        Exam: [
+            stated.where(ImportStatement.exam_id == Exam.id),
+            exists().where(ExamMark.exam_id == Exam.id),
+            Exam.assignment_id.is_not(None),
+        ],
         Member: [
             stated.where(
                 ImportStatement.member_id == Member.id, ImportStatement.import_id.in_(adding_students)

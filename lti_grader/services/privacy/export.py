@@ -12,12 +12,14 @@ from werkzeug.utils import secure_filename
 
 from lti_grader.db.tables import Base
 from lti_grader.db.tables.assignments import Assignment, Exercise
-from lti_grader.db.tables.attempts import Attachment, Attempt, BankComment, CommentUse, Credit, File
+from lti_grader.db.tables.attempts import Attachment, Attempt, BankComment, Credit, File
 from lti_grader.db.tables.courses import Course, Member
 from lti_grader.db.tables.exams import Exam
 from lti_grader.db.tables.grants import InterruptedFile, Interruption
+from lti_grader.errors import UserError
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit
+from lti_grader.services.assignments import marks
 from lti_grader.services.assignments.measurements import measurement_of
 from lti_grader.services.privacy import subjects
 
@@ -29,11 +31,18 @@ _WITHHELD = {"grants.browser", "interruptions.browser", "results.report", "reapp
 
 def export_student(db: Session, course: Course, actor: Member | None, enrolments: Sequence[Member]) -> bytes:
     member_ids = [member.id for member in enrolments]
+    if exams := [one for one in marks.holding(db, Member.id.in_(member_ids)) if one.is_exam]:
+        raise UserError(
+            "This student's mark in %(exam)s is still held, and the export would show it. "
+            "Export their data once the marks are out.",
+            exam=exams[0].title,
+        )
     attempt_ids = select(Credit.attempt_id).where(Credit.member_id.in_(member_ids))
-    document: dict[str, Any] = {"version": FORMAT_VERSION, "course": course.title, **_titles(db, enrolments)}
+    document: dict[str, Any] = {"version": FORMAT_VERSION, "course": course.title}
     for root, chosen in ((Member, Member.id.in_(member_ids)), (Attempt, Attempt.id.in_(attempt_ids))):
         for name, rows in _with_all_it_owns(db, root.__table__, chosen):
             document.setdefault(name, rows)
+    document |= _titles(db, list(document.values()))
     packed = BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
         document["measurements"] = {}
@@ -75,19 +84,22 @@ def _with_all_it_owns(
             yield from _with_all_it_owns(db, child, or_(*owned))
 
 
-def _titles(db: Session, enrolments: Sequence[Member]) -> dict[str, dict[int, str]]:
-    """What the ids in the student's rows stand for."""
-    cohort_ids = [member.cohort_id for member in enrolments]
+def _titles(db: Session, parts: Sequence[Any]) -> dict[str, dict[int, str]]:
+    """What the ids in the student's rows stand for. The course's other titles may be hidden from them."""
+    rows = [row for part in parts if isinstance(part, list) for row in part]
+
+    def named(column: str) -> set[int]:
+        return {row[column] for row in rows if row.get(column)}
+
     exercises = select(Exercise.id, Assignment.title + " " + Exercise.title).join(Assignment)
     queries = {
         "assignment_titles": select(Assignment.id, Assignment.title).where(
-            Assignment.cohort_id.in_(cohort_ids)
+            Assignment.id.in_(named("assignment_id"))
         ),
-        "exercise_titles": exercises.where(Assignment.cohort_id.in_(cohort_ids)),
-        "bank_comment_texts": select(BankComment.id, BankComment.text)
-        .join(CommentUse)
-        .join(Credit, Credit.attempt_id == CommentUse.attempt_id)
-        .where(Credit.member_id.in_([member.id for member in enrolments])),
-        "exam_titles": select(Exam.id, Exam.title).where(Exam.cohort_id.in_(cohort_ids)),
+        "exercise_titles": exercises.where(Exercise.id.in_(named("exercise_id"))),
+        "bank_comment_texts": select(BankComment.id, BankComment.text).where(
+            BankComment.id.in_(named("comment_id"))
+        ),
+        "exam_titles": select(Exam.id, Exam.title).where(Exam.id.in_(named("exam_id"))),
     }
     return {name: dict(db.execute(query).all()) for name, query in queries.items()}

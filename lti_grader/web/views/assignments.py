@@ -118,6 +118,7 @@ def _class_page(assignment: Assignment) -> str:
         missing=sum(row.status == "missing" for row in rows),
         mean=sum(scores) / len(scores) if scores else None,
         exercises=authoring.summaries(g.db, assignment),
+        takes_new_exercises=editing.takes_new_exercises(g.db, assignment),
         exercises_each=len(timers.drawn(assignment, None)),
         policy=policy_of(assignment),
         backlog=evaluating.backlog(g.db, assignment),

@@ -22,6 +22,7 @@ from lti_grader.services.assignments.images import with_images
 from lti_grader.services.assignments.reviewing import regrades
 from lti_grader.services.assignments.rules import draft_of
 from lti_grader.services.courses import lookup
+from lti_grader.services.exams import recording
 from lti_grader.web.access import course_blueprint, requires
 from lti_grader.web.context import current_site
 from lti_grader.web.forms.assignments import AssignmentForm
@@ -97,6 +98,7 @@ def delete(assignment_id: int) -> ResponseReturnValue:
     assignment = lookup.get(g.db, g.cohort, Assignment, assignment_id)
     back = url_for("assignments.show", assignment_id=assignment.id)
     with previewed(assignment, _("Delete the assignment"), back=back) as changes:
+        recording.take_back(g.db, assignment)
         editing.remove(g.db, assignment, g.member)
     announce(_("The assignment is deleted. If it has an activity in the LMS, delete that too."), changes)
     return _go("assignments.index")

@@ -12,7 +12,7 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.courses import Member
 from lti_grader.exercises.definitions import folder_name
 from lti_grader.services import visibility
-from lti_grader.services.assignments import editing, overview
+from lti_grader.services.assignments import editing, overview, timers
 from lti_grader.services.assignments.reviewing import accommodations, work_archive
 from lti_grader.services.courses import lookup
 from lti_grader.web.access import course_blueprint, requires, unlocked
@@ -35,10 +35,20 @@ def exceptions(assignment_id: int) -> ResponseReturnValue:
         page = render_template("reviewing/exceptions.html", assignment=assignment, form=form, rows=rows)
         return page, 400 if form.errors else 200
     back, chosen = url_for(".exceptions", assignment_id=assignment.id), form.chosen()
+    is_extension = form.action.data == "extend"
+    over = timers.stopped(g.db, assignment, [one.id for one in chosen]) if is_extension else set()
+    chosen = [one for one in chosen if one.id not in over]
     with previewed(assignment, _("Save the exceptions"), back=back) as changes:
         count = _apply(form, assignment, chosen)
     announce(ngettext("Saved for %(num)d student.", "Saved for %(num)d students.", count), changes)
-    if form.action.data == "extend" and count < len(chosen):
+    if over:
+        skipped = ngettext(
+            "%(num)d student has sat the exam, and gets no extension.",
+            "%(num)d students have sat the exam, and get no extension.",
+            len(over),
+        )
+        flash(skipped, "info")
+    if is_extension and count < len(chosen):
         skipped = ngettext(
             "%(num)d student already has that long, and keeps their deadline.",
             "%(num)d students already have that long, and keep their deadlines.",

@@ -19,6 +19,7 @@ from lti_grader.services.courses import lookup
 from lti_grader.services.exams import taking, watching
 from lti_grader.services.exams.watching import Presence
 from lti_grader.web.access import course_blueprint, require, requires
+from lti_grader.web.context import current_site
 from lti_grader.web.forms.exam_rules import ExamRulesForm, ExtraTimeForm, GiveTimeForm
 from lti_grader.web.i18n import translate
 from lti_grader.web.mark_changes import announce, previewed
@@ -54,7 +55,7 @@ def rules(assignment_id: int) -> ResponseReturnValue:
         assignment=assignment,
         form=form,
         exercises={one.key: one for one in assignment.exercises},
-        is_under_way=exam_setting.is_under_way(g.db, assignment),
+        is_under_way=timers.is_under_way(g.db, assignment),
     )
     return page, 400 if form.errors else 200
 
@@ -85,7 +86,7 @@ def _labels() -> dict[str, str]:
 @requires("view_class")
 def watch(assignment_id: int) -> str:
     assignment, labels = _exam(assignment_id), _labels()
-    rows = watching.candidates(g.db, assignment)
+    rows, hold = watching.candidates(g.db, assignment), make_ups.hold_of(g.db, assignment)
     columns = [
         Column("student", _("Student"), lambda row: row.member.label),
         Column("presence", _("State"), lambda row: labels[row.presence]),
@@ -101,7 +102,10 @@ def watch(assignment_id: int) -> str:
         table=Table("candidates", rows, columns),
         counts=Counter(row.presence.value for row in rows),
         labels=labels,
-        hold=make_ups.hold_of(g.db, assignment),
+        hold=hold,
+        make_up_codes=[
+            (one.label, make_ups.access_code(current_site(), assignment, one)) for one in hold.make_ups
+        ],
         give=GiveTimeForm(formdata=None),
     )
 

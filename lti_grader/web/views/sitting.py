@@ -7,7 +7,7 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.errors import NotFound, UserError
 from lti_grader.formats.text import normalise
-from lti_grader.services.assignments import handing_in, overview, timers
+from lti_grader.services.assignments import handing_in, make_ups, overview, timers
 from lti_grader.services.assignments.grading import mark_of
 from lti_grader.services.assignments.rules import criteria_of, exam_rules_of, is_held
 from lti_grader.services.courses import lookup
@@ -55,6 +55,7 @@ def _entrance(assignment: Assignment, problem: UserError | None = None) -> str:
         },
         refusal=refusal or exam_access.wrong_place(assignment),
         needs_code=exam_access.needs_code(assignment),
+        is_make_up=make_ups.is_make_up(assignment, g.member, timer.started_at if timer else now()),
         held=held,
         mark=None if held or is_sitting else mark_of(g.db, assignment, g.member),
         problem=problem,
@@ -70,7 +71,7 @@ def start(assignment_id: int) -> ResponseReturnValue:
     try:
         if refusal := exam_access.wrong_place(assignment):
             raise refusal
-        if exam_access.needs_code(assignment) and not exam_rules_of(assignment).admits_code(code):
+        if exam_access.needs_code(assignment) and not exam_access.own_rules(assignment).admits_code(code):
             raise UserError("That is not the access code. Ask whoever is supervising the exam.")
         taking.start(g.db, assignment, g.member, g.arrived_at)
     except UserError as error:

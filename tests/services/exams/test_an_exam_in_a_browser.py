@@ -8,9 +8,11 @@ from playwright.sync_api import expect
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Assignment, Exercise
+from lti_grader.db.tables.courses import Role
 from lti_grader.db.tables.exams import ExamMark
 from tests.support.browser import PHONE, accessibility_faults, retype
 from tests.support.exams import let_pass
+from tests.support.forms import post_and_confirm
 from tests.support.marking import ADD_TWO, DOUBLE, DOUBLING
 from tests.support.web import wait_until
 
@@ -74,3 +76,28 @@ def test_an_exam_is_set_sat_cut_short_given_time_and_finished(
     let_pass(site, exercise.assignment_id, 48 * 60)
     [assignment] = in_moodle.rows(Assignment)
     wait_until(lambda: [mark.low for mark in in_moodle.rows(ExamMark)] == [assignment.maximum])
+
+
+def test_an_assistant_opens_a_make_up_by_giving_out_its_code(new_exam, new_page, tool_url, console_errors):
+    def opened_by(client):
+        # The plain twin, since a cookie that is planted by the usual name would hide the partitioned one.
+        page, cookie = new_page(viewport=PHONE), client.get_cookie("lti-grader-plain")
+        page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": tool_url}])
+        page.goto(tool_url + exam.url)
+        return page
+
+    exam = new_exam(access_code="maple")
+    post_and_confirm(exam.teacher, f"{exam.url}/students/{exam.member.id}/terms", due_at="2099-01-01T09:00")
+    exam.wait(24 * 60)
+    student = opened_by(exam.student)
+    student.get_by_label("Access code").fill("maple")
+    student.get_by_role("button", name="Start the exam").click()
+    expect(student.get_by_text("That is not the access code")).to_be_visible()
+    assert "400" in console_errors.pop()
+    staff = opened_by(exam.visit(exam.classroom.member(role=Role.ASSISTANT)))
+    staff.get_by_role("link", name="their own access code").click()
+    code = staff.locator("#make-ups dd").inner_text()
+    assert accessibility_faults(staff) == accessibility_faults(student) == []
+    student.get_by_label("Access code").fill(code)
+    student.get_by_role("button", name="Start the exam").click()
+    expect(student.get_by_role("timer")).to_be_visible()

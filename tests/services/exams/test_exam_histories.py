@@ -85,7 +85,7 @@ class ExamHistory(RuleBasedStateMachine):
 
     @rule(who=STUDENTS)
     def start(self, who):
-        self.exam.start(self.clients[who])
+        self.exam.start_make_up(self.members[who], self.clients[who])
         own = self.expected[who]
         if own.started is None and self.clock < own.last_start:
             own.started = self.clock

@@ -52,12 +52,30 @@ def test_a_make_up_holds_the_classs_marks_and_exercises_until_it_is_sat(exam):
     for url in (exam.url, f"{exam.url}/exam/watch"):
         assert "held for a make-up: Bo" in page(exam.teacher, url)
     assert "Bo Own deadline" in page(exam.teacher, f"{exam.url}/exceptions")
-    exam.start(bo := exam.visit(exam.bo))
+    bo = exam.start_make_up(exam.bo)
     exam.wait(20)
     assert not is_out(exam)
     exam.finish(client=bo, code=ANSWER)
     assert is_out(exam)
     assert posted(exam) == [10, 10]
+
+
+@pytest.mark.parametrize("code", ["maple", ""])
+def test_a_make_up_starts_only_with_its_students_own_code(new_exam, code):
+    exam = new_exam(access_code=code)
+    bo, cy = (exam.classroom.member(name=name) for name in ("Bo", "Cy"))
+    extended = {"action": "extend", "due_at": in_days(3), "students": [exam.member.id, bo.id, cy.id]}
+    post_and_confirm(exam.teacher, f"{exam.url}/exceptions", **extended)
+    assert exam.start(data={"access_code": code}).status_code == 303, "Ada comes with the class after all"
+    exam.wait(DAY)
+    assert "their own access code" in page(exam.teacher, exam.url)
+    at_home = exam.visit(bo)
+    assert "This is a make-up" in page(at_home, exam.url)
+    assert exam.make_up_code(bo) not in page(at_home, exam.url)
+    for known in (code, exam.make_up_code(cy)):
+        assert exam.start(at_home, data={"access_code": known}).status_code == 400
+    assert exam.save(client=exam.start_make_up(bo)).status_code == 200
+    assert exam.save(client=at_home).status_code == 403
 
 
 @pytest.mark.parametrize("typed", [{"excused": "y"}, {"due_at": ""}, None])

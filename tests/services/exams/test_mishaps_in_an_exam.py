@@ -87,7 +87,7 @@ def test_time_for_someone_who_missed_the_exam_does_not_lengthen_their_make_up(ex
     exam.wait(24 * 60)
     post_and_confirm(exam.teacher, f"{exam.url}/exam/students/{exam.member.id}/time", minutes=60)
     post_and_confirm(exam.teacher, f"{exam.url}/students/{exam.member.id}/terms", due_at="2099-01-01T09:00")
-    exam.start()
+    exam.start_make_up(exam.member, exam.student)
     assert exam.minutes_left() == 60
 
 

@@ -237,7 +237,7 @@ def test_a_later_sitting_shows_its_student_no_results_and_leaves_the_classs_mark
     exam.wait(200)
     member = exam.classroom.member()
     give(exam, 30, member)
-    exam.start(late := exam.visit(member))
+    late = exam.start_make_up(member)
     late.post(f"{exam.exercise_url()}/attempts", data={"code": ANSWER})
     exam.wait(1)
     assert "Held" in page(late, exam.url)
