@@ -66,7 +66,7 @@ def refresh(db: Session, assignment: Assignment, member_ids: Collection[int]) ->
         row.score, row.zeroed = mark.score, mark.is_zeroed
     # Staff can hand in while they look at the course as a student, but an LMS refuses grades for them.
     graded = select(Member.id).where(Member.id.in_(found), Member.role.in_((Role.STUDENT, Role.TEST_STUDENT)))
-    if found and assignment.cohort.archived_at is None:
+    if found:
         _post(db, assignment, {member_id: found[member_id] for member_id in db.scalars(graded)})
 
 

@@ -71,3 +71,17 @@ def test_the_activity_of_a_deleted_assignment_does_not_come_back_empty(site, in_
     assert "assignment has been deleted" in words(in_moodle.launch(in_moodle.student, link).page)
     assert "Delete the activity" in words(in_moodle.launch(in_moodle.teacher, link).page)
     assert in_moodle.rows(Assignment) == []
+
+
+def test_a_zero_that_is_taken_back_just_before_a_new_term_is_cleared(site, zeroed):
+    course, _ = zeroed
+    assignment = max(course.classroom.rows(Assignment), key=lambda one: one.id)
+    with site.database.write() as db:
+        teacher, assignment = (
+            db.get_one(Member, course.classroom.teacher.id),
+            db.get_one(Assignment, assignment.id),
+        )
+        marks.set_zeros(db, assignment, [course.members[0].id], teacher, zeroed=False)
+        terms.start_new(db, assignment.cohort, teacher, now().date(), "Last")
+    run_owed(site, marks.REFRESH)
+    wait_until(lambda: course.deliver() or course.grades == [None])
