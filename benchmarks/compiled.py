@@ -13,9 +13,8 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import select
 
-from benchmarks.classroom import new_site, serving
+from benchmarks.classroom import served_course
 from lti_grader.db.tables.assignments import Exercise
-from lti_grader.demo.lms import running
 from lti_grader.languages import Language, language_named
 from lti_grader.marking.cases import run_cases
 from lti_grader.marking.criteria import Case, Comparison, Criteria
@@ -114,12 +113,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5, help="timings in each language")
     arguments, sandbox = parser.parse_args(), Sandbox()
     if arguments.runs:
-        with TemporaryDirectory() as folder, running("moodle") as lms:
-            course = Connection(new_site(Path(folder), None), lms)
-            with serving(course.site):
-                course.launch(course.teacher).page.raise_for_status()
-                for key in BARE:
-                    compare_times(sandbox, course, key, arguments.runs)
+        with served_course(Criteria()) as course:
+            for key in BARE:
+                compare_times(sandbox, course, key, arguments.runs)
     if arguments.data:
         compare_verdicts(sandbox, arguments.data / "c-pack", arguments.sample)
 

@@ -29,9 +29,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds refactory/")
     parser.add_argument("--sample", type=int, help="run this many programs, drawn with a fixed seed")
-    parser.add_argument(
-        "--skip", type=int, default=0, help="leave out this many first, to go on from a sample"
-    )
     arguments, sandbox = parser.parse_args(), Sandbox()
     if not arguments.data:
         print("Skipped: this needs --data.")
@@ -43,7 +40,7 @@ def main() -> None:
     with gzip.open(folder / "programs.jsonl.gz", "rt") as file:
         programs = list(map(json.loads, file))
     random.Random(0).shuffle(programs)
-    chosen, agreed = programs[arguments.skip :][: arguments.sample], 0
+    chosen, agreed = programs[: arguments.sample], 0
     for done, program in enumerate(chosen, 1):
         failure = first_failure(sandbox, program["source"], tasks[program["task"]])
         if (failure is None) == (program["label"] == "correct"):
