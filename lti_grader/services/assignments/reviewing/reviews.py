@@ -43,7 +43,8 @@ def save(db: Session, attempt: Attempt, reviewer: Member, remarks: Remarks) -> N
 
 
 def save_all(db: Session, wanted: Mapping[Attempt, Remarks], reviewer: Member) -> None:
-    """`save`, for several attempts at one exercise."""
+    """`save`, for several attempts at one exercise. They all get the first one's mark."""
+    first = next(iter(wanted))
     changed = [attempt for attempt, remarks in wanted.items() if remarks != Remarks.on(attempt)]
     outcomes = {attempt: _outcome(attempt) for attempt in changed}
     for attempt in changed:
@@ -56,7 +57,9 @@ def save_all(db: Session, wanted: Mapping[Attempt, Remarks], reviewer: Member) -
         review.bank_comments = sorted(chosen, key=lambda comment: comment.id)
         review.reviewer_id, review.reviewed_at = reviewer.id, now()
         # A mark from an earlier rubric stands while only its words change.
-        if (before.score, before.points, before.bank_comments) != (remarks.score, remarks.points, chosen):
+        if attempt is not first and first.review:
+            review.adjustment = first.review.adjustment
+        elif (before.score, before.points, before.bank_comments) != (remarks.score, remarks.points, chosen):
             _adjust(review, attempt.exercise)
     _record(db, outcomes, reviewer)
 

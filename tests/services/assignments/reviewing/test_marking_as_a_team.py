@@ -139,6 +139,18 @@ def test_the_same_program_is_marked_once_and_no_other_review_is_replaced(classro
     assert [work.grade(one) for one in students] == [9, 9, 3, None]
 
 
+def test_a_mark_from_an_earlier_rubric_is_the_same_for_all_who_get_it(classroom, work, teacher):
+    ana, bo = classroom.member(), classroom.member()
+    url, _ = work.hand_in(ana), work.hand_in(bo)
+    mark(teacher, url, points_0=10, bank_text="No docstring", bank_points=-2)
+    work.edit(manual_rubric=[RubricItem(title="Logic", points=20)])
+    teacher.post(f"{work.url}/regrade/preview")
+    work.work()
+    confirmed(teacher, form_in(teacher, f"{work.url}/regrade", "Apply the regrade").send())
+    confirmed(teacher, mark(teacher, url, go="all"))
+    assert (work.grade(ana), work.grade(bo)) == (8, 8)
+
+
 def test_the_same_program_outside_an_assistants_groups_is_left_alone(classroom, work, visit):
     ana, bo = (classroom.member(lms_groups=[name]) for name in "AB")
     assistant = visit(classroom.member(role=Role.ASSISTANT, lms_groups=["A"], limited_in_lms=True))
