@@ -25,6 +25,10 @@ class Heading(NamedTuple):
     holds: ColumnKind = ColumnKind.POINTS
     out_of: float | None = None
 
+    @property
+    def has_marks(self) -> bool:
+        return self.holds in (ColumnKind.POINTS, ColumnKind.DERIVED)
+
 
 _NUMBER = r"(?P<points>\d[\d.,]{0,15})"
 # "Final [Total Pts: 25 Score] |664617". A total is "up to" its points, and the last word is the cells' form.
@@ -50,7 +54,7 @@ OWN_SCALE = re.compile(
 )
 
 # "Maximum" alone may be a student's best of several tries.
-SCALE_TITLES = folded("out of, points possible, maximum grade, calificación máxima")
+SCALE_TITLES = folded("out of, points possible, maximum grade, calificación máxima, note maximale")
 FEEDBACK = folded("feedback, retroalimentación, comentarios, commentaire, comentários")
 REAL = folded("real, punkte, brut, valeur, reale, numerico")
 SCORE = folded(", score, puntuación, pontuação, note, punktzahl, punteggio")

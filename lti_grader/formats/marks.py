@@ -186,9 +186,10 @@ class _Numbers:
 
     @cached_property
     def clear(self) -> dict[str, float]:
+        marks = (MARK.fullmatch(_plain(cell)) for cell in self.cells if isinstance(cell, str))
         return {
             text: number
-            for text in (_plain(cell) for cell in self.cells if isinstance(cell, str))
+            for text in (found["low"].strip() for found in marks if found)
             if not THOUSAND_OR_DECIMAL.fullmatch(text) and (number := parse_number(text)) is not None
         }
 
@@ -202,11 +203,17 @@ class _Numbers:
 
     def read(self, text: str) -> float | None:
         unclear = THOUSAND_OR_DECIMAL.fullmatch(text.strip())
-        if not unclear or unclear[1] in self.decimals or self.largest <= 200:
+        if not unclear or unclear[1] in self.decimals:
+            return parse_number(text)
+        # Whatever pads 14,75 to 14,750 would not leave the other marks without decimals.
+        is_padded_alone = unclear[0].endswith("0") and self.largest > 0 and not self.decimals
+        if self.largest <= 200 and not is_padded_alone:
             return parse_number(text)
         if self.decimals:
             return parse_number(text.replace(unclear[1], ""))
-        raise UserError("“%(text)s” could be thousands or decimals. Write it without a separator.", text=text)
+        raise UserError(
+            "“%(text)s” could be thousands or decimals. Write it without a separator.", text=unclear[0]
+        )
 
 
 def _read(cell: str, bands: dict[str, MarkInterval], numbers: _Numbers) -> ParsedMark:

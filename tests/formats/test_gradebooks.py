@@ -228,6 +228,9 @@ def test_canvass_export():
         (["A", "b", "F"], [(90, 100, 100), (80, 90, 100), (0, 60, 100)]),
         (["B", "B+"], [(83, 87, 100), (87, 90, 100)]),
         (["850.5", "1,234", "1,000.25"], [(850.5, 850.5), (1234, 1234), (1000.25, 1000.25)]),
+        (["850.5 pts", "1,234 pts"], [(850.5, 850.5), (1234, 1234)]),
+        (["7,500", "8,000", "0"], [(7.5, 7.5), (8, 8), (0, 0)]),
+        (["33.333%", "50%"], [(33.333, 33.333, 100), (50, 50, 100)]),
     ],
 )
 def test_marks_as_teachers_write_them(cells, marks):
@@ -246,6 +249,20 @@ def test_a_doubtful_cell_is_a_problem_and_not_a_guess(cell):
     mark, problem = read_marks([cell, "850"])[0]
     assert mark is None
     assert cell in str(problem)
+
+
+@pytest.mark.parametrize(
+    "cells", [["12,500 %", "100 %", "80 %"], ["1,234/2000", "850/2000"], ["1,200", "90"]]
+)
+def test_what_may_be_thousands_is_not_read_as_a_small_mark(cells):
+    first, *others = read_marks(cells)
+    assert "thousands or decimals" in str(first.problem)
+    assert all(each.mark for each in others)
+
+
+def test_moodles_french_grading_worksheet_states_its_scale():
+    gradebook = read('Nom complet,Note,Note maximale\nAna Ruiz,"17,50","32,00"\n')
+    assert [(each.header, each.out_of) for each in gradebook.mark_columns()] == [("Note", 32)]
 
 
 def test_a_teachers_own_words_are_intervals():
