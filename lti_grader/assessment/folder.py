@@ -52,8 +52,7 @@ def load_course(
 
 def read_exam(folder: CourseFolder, name: str) -> Exam:
     plan = folder.plan.exam(folder.column(name)) or ExamPlan(id=name)
-    marks = folder.marks(name)
-    maximum = plan.maximum or max((mark.out_of or 0 for mark in marks.values()), default=0)
+    marks, maximum = folder.marks(name), folder.maximum(name)
     return Exam(
         name,
         {student: Interval(mark.low, mark.high) for student, mark in marks.items()},

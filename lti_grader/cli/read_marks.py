@@ -57,8 +57,7 @@ def read_marks(
     readings = gradebook.marks(
         column, maximum=out_of, zero_is_absent=zero_is_absent, letters=parse_letters(letters)
     )
-    described = gradebook.describe(index := gradebook.column(column))
-    stated = described.out_of if described else gradebook.stated_maximum(index)
+    stated = gradebook.out_of(gradebook.column(column))
     width = max(len(person.label) for person in gradebook.people)
     for person, row, (mark, problem) in zip(gradebook.people, gradebook.rows, readings, strict=True):
         if as_json:

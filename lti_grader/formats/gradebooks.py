@@ -73,6 +73,11 @@ class GradebookExport:
             filter(None, self._row_scales(index)), default=read_heading(self.table.header[index]).out_of
         )
 
+    def out_of(self, index: int) -> float | None:
+        """The scale that the file states, there or in every cell."""
+        described = self.describe(index)
+        return described.out_of if described else self.stated_maximum(index)
+
     def marks(
         self,
         column: str,
@@ -93,8 +98,7 @@ class GradebookExport:
         """Every column that could be an exam. One of words may be, once the teacher gives their values."""
         columns: list[MarkColumn] = []
         for index, header in enumerate(self.table.header):
-            is_other = read_heading(header).holds in (ColumnKind.SCALE, ColumnKind.OTHER)
-            if not (index in self.identity_columns or field_of(header) or is_other):
+            if read_heading(header).has_marks and not (index in self.identity_columns or field_of(header)):
                 columns += filter(None, [self.describe(index)])
         return columns
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lti_grader.assessment.folder import read_exam
 from lti_grader.errors import UserError
 from lti_grader.formats.course_folder import CourseContents, Student, read_course_folder, write_course_folder
 from lti_grader.formats.course_plan import AssignmentPlan, CoursePlan
@@ -13,6 +14,7 @@ from lti_grader.formats.dates import parse_date
 from lti_grader.formats.marks import MarkInterval
 from lti_grader.formats.pseudonyms import pseudonymise
 from lti_grader.formats.submissions import Submission
+from lti_grader.services.imports.from_folder import incoming_course
 
 LINE = '{"student": "007", "assignment": "lab1"%s}\n'
 
@@ -62,6 +64,36 @@ def test_a_folder_reads_as_people_and_their_tools_save_it(tmp_path):
         Submission("7", "lab1", "3", submitted_at=datetime(2025, 2, 1, 9, tzinfo=UTC))
     ]
     assert folder.plan.exam("Exam").sections["A"] == datetime(2025, 6, 24, 22, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "grades",
+    [
+        "student,exam /25\n007,11\n008,14\n",
+        "student,exam\nOut of,25\n007,11\n008,14\nMaximum,14\n",
+        "student,exam,exam - Max Points\n007,11,25\n008,14,25\n",
+        "student,exam\n007,11/25\n008,14/25\n",
+    ],
+)
+def test_a_scale_that_the_grades_state_is_not_guessed(tmp_path, grades):
+    folder = folder_of(tmp_path, {"grades.csv": grades})
+    exam = read_exam(folder, *folder.columns)
+    assert (exam.marks, exam.scale) == ({"007": (11, 11), "008": (14, 14)}, (0, 25))
+    incoming = incoming_course(folder.contents())
+    assert [each.maximum for each in incoming.plan.exams] == [25]
+    assert not incoming.proposed_scales
+
+
+def test_the_plans_scale_holds_whatever_an_exam_is_called(tmp_path):
+    plan = '{"exams": [{"id": "exam /25", "maximum": 20}]}'
+    folder = folder_of(tmp_path, {"grades.csv": "student,exam /25\n007,11\n", "course.json": plan})
+    exam = read_exam(folder, "exam /25")
+    assert (exam.marks, exam.scale) == ({"007": (11, 11)}, (0, 20))
+
+
+def test_rows_of_statistics_are_not_on_the_roster(tmp_path):
+    grades = "student,name,exam\nstudents-1,,5\nmode,Mo Dean,6\nClass mean,,5.5\nNumber who failed,,0\n"
+    assert [each.id for each in folder_of(tmp_path, {"grades.csv": grades}).roster] == ["students-1", "mode"]
 
 
 @pytest.mark.parametrize(

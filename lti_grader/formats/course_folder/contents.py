@@ -40,3 +40,5 @@ class CourseContents:
     """The files of the exercises' own folders, by path."""
     absent: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By exam, those whose cell records an absence. The plan may list others."""
+    maxima: Mapping[str, float] = field(default_factory=dict)
+    """By exam, the full marks that a folder states. Only those in the plan are written."""

@@ -20,7 +20,6 @@ from lti_grader.formats.course_folder.contents import (
 from lti_grader.formats.course_folder.roster import Roster
 from lti_grader.formats.course_plan import CoursePlan, ExamPlan, parse_plan
 from lti_grader.formats.dates import parse_date
-from lti_grader.formats.gradebooks import on_one_scale
 from lti_grader.formats.headers import fold
 from lti_grader.formats.marks import MarkInterval, parse_number, read_marks, records_absence
 from lti_grader.formats.submissions import Submission, read_submissions
@@ -47,6 +46,7 @@ class CourseFolder:
         self._grades = self._table(_only(name, files, GRADES))
         roster = Roster(self._grades)
         self._rows, self._spelling, self.roster = roster.rows, roster.spelling, roster.students
+        self._gradebook = roster.gradebook
         self.columns = roster.columns
         """The columns of grades.csv that can hold marks."""
         if EXAM_DATES in files:
@@ -75,15 +75,20 @@ class CourseFolder:
             return None
         return parse_date(text, ZoneInfo(self.plan.time_zone)) - timedelta(milliseconds=1)
 
+    def maximum(self, column: str) -> float | None:
+        """Full marks, as course.json states them or else grades.csv."""
+        exam = self.plan.exam(self.column(column))
+        return (exam and exam.maximum) or self._gradebook.out_of(self._grades.column(column))
+
     def marks(self, column: str) -> dict[str, MarkInterval]:
         """The marks of those who sat the exam, by student."""
-        index, column = self._grades.column(column), self.column(column)
+        column = self.column(column)
         exam = self.plan.exam(column) or ExamPlan(id=column)
-        readings = read_marks([row.cells[index] for row in self._rows.values()])
+        readings = self._gradebook.marks(
+            column, maximum=self.maximum(column), minimum=exam.minimum, zero_is_absent=exam.zero_is_absent
+        )
         marks = {}
-        for (student, row), (mark, problem) in zip(
-            self._rows.items(), on_one_scale(readings, exam.maximum, exam.minimum), strict=True
-        ):
+        for (student, row), (mark, problem) in zip(self._rows.items(), readings, strict=True):
             if problem:
                 raise UserError(
                     "%(file)s, line %(line)s, column %(column)s: %(cause)s",
@@ -92,7 +97,7 @@ class CourseFolder:
                     column=column,
                     cause=str(problem),
                 )
-            if mark and not (exam.zero_is_absent and mark.high == 0):
+            if mark:
                 marks[student] = mark
         return marks
 
@@ -116,12 +121,18 @@ class CourseFolder:
         """Everything in the folder, with the exams that course.json lists or else every column of marks."""
         listed = [exam.id for exam in self.plan.exams] if self.has_plan else []
         columns = listed or [column for column in self.columns if self._holds_marks(column)]
-        marks = {
-            column: self.marks(column) if self._grades.find(column) is not None else {} for column in columns
-        }
+        present = [column for column in columns if self._grades.find(column) is not None]
+        marks = {column: self.marks(column) if column in present else {} for column in columns}
+        maxima = {column: maximum for column in present if (maximum := self.maximum(column))}
         absent = {column: away for column in columns if (away := self._stated_absent(column, marks[column]))}
         return CourseContents(
-            self.roster, self.submissions(progress), marks, self.plan, self.runs(), absent=absent
+            self.roster,
+            self.submissions(progress),
+            marks,
+            self.plan,
+            self.runs(),
+            absent=absent,
+            maxima=maxima,
         )
 
     def _holds_marks(self, column: str) -> bool:

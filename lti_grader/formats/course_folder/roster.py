@@ -3,12 +3,12 @@
 import unicodedata
 
 from lti_grader.errors import UserError
-from lti_grader.formats.course_folder.contents import (
-    PERSONAL_COLUMNS,
-    Student,
-)
+from lti_grader.formats.column_headings import read_heading
+from lti_grader.formats.course_folder.contents import PERSONAL_COLUMNS, Student
+from lti_grader.formats.gradebooks import GradebookExport
 from lti_grader.formats.headers import fold
-from lti_grader.formats.row_labels import TOTALS
+from lti_grader.formats.people import ListedPerson
+from lti_grader.formats.row_labels import SCALES, TOTALS, is_statistic
 from lti_grader.formats.tables import Row, Sheet
 
 
@@ -20,17 +20,31 @@ class Roster:
         self.rows: dict[str, Row] = {}
         key = table.column("student")
         personal = [table.find(column) for column in PERSONAL_COLUMNS]
-        self.columns = [title for index, title in enumerate(table.header) if index not in (key, *personal)]
+        identity = frozenset(index for index in (key, *personal) if index is not None)
+        self.columns = [
+            title
+            for index, title in enumerate(table.header)
+            if index not in identity and read_heading(title).has_marks
+        ]
         """The columns that can hold marks."""
+        scales = None
         for row in table.rows:
             student = row.text(key)
-            if fold(student) in TOTALS or (not student and row is table.rows[-1]):
+            listed = Student(student, *(None if at is None else row.text(at) or None for at in personal))
+            # An id may be any word, so a digit in it or a name beside it makes it a student's.
+            only_a_label = not (
+                listed.name or listed.email or listed.number or any(map(str.isdigit, student))
+            )
+            is_summary = fold(student) in TOTALS or (only_a_label and is_statistic(student))
+            if only_a_label and fold(student) in SCALES and not (self.rows and is_summary):
+                scales = row
+                continue
+            if is_summary or (not student and row is table.rows[-1]):
                 continue
             if not student:
                 raise UserError("%(file)s, line %(line)s names no student.", file=table.name, line=row.line)
             if (first := self.rows.setdefault(student, row)) is row:
-                details = (None if index is None else row.text(index) or None for index in personal)
-                self.students.append(Student(student, *details))
+                self.students.append(listed)
             elif first.cells != row.cells:
                 raise UserError(
                     "%(file)s lists %(student)s twice, on lines %(first)s and %(second)s.",
@@ -39,6 +53,8 @@ class Roster:
                     first=first.line,
                     second=row.line,
                 )
+        people = [ListedPerson(login=student) for student in self.rows]
+        self.gradebook = GradebookExport(table, people, list(self.rows.values()), [], identity, scales)
         self._alike: dict[str, list[str]] = {}
         for student in self.rows:
             self._alike.setdefault(_plain(student), []).append(student)

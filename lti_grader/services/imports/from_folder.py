@@ -38,15 +38,16 @@ def incoming_course(
     plan.started, plan.left = renamed(plan.started, keys), renamed(plan.left, keys)
     for assignment in plan.assignments:
         assignment.rename_students(keys)
-    incoming.proposed_scales = {
-        column for column in contents.marks if (plan.exam(column) or ExamPlan(id=column)).maximum is None
-    }
-    plan.exams = [_exam(plan, column, marks) for column, marks in contents.marks.items()]
+    plan.exams = [_exam(plan, column, contents.maxima.get(column)) for column in contents.marks]
     for column, marks in contents.marks.items():
         incoming.marks[column] = {
             keys[student]: _interval(mark) for student, mark in marks.items() if student in keys
         }
     for exam in plan.exams:
+        if exam.maximum is None:
+            highest = max((_interval(mark).high for mark in contents.marks[exam.id].values()), default=0.0)
+            exam.maximum = usual_maximum(max(highest, exam.minimum + 1))
+            incoming.proposed_scales.add(exam.id)
         absent = {*(exam.absent or ()), *contents.absent.get(exam.id, ())}
         incoming.absent[exam.id] = {keys[student] for student in absent if student in keys}
 
@@ -80,13 +81,10 @@ def _interval(mark: MarkInterval | float) -> MarkInterval:
     return mark if isinstance(mark, MarkInterval) else MarkInterval(mark, mark)
 
 
-def _exam(plan: CoursePlan, column: str, marks: Mapping[str, MarkInterval | float]) -> ExamPlan:
+def _exam(plan: CoursePlan, column: str, maximum: float | None) -> ExamPlan:
     """A column that the folder does not describe may be a total, which no student was shown."""
-    exam = (plan.exam(column) or ExamPlan(id=column, shown=False)).model_copy(update={"id": column})
-    if exam.maximum is None:
-        highest = max((_interval(mark).high for mark in marks.values()), default=0.0)
-        exam.maximum = usual_maximum(max(highest, exam.minimum + 1))
-    return exam
+    exam = plan.exam(column) or ExamPlan(id=column, shown=False)
+    return exam.model_copy(update={"id": column, "maximum": exam.maximum or maximum})
 
 
 def _attempts(lines: Sequence[Submission], plan: CoursePlan) -> Iterable[list[Submission]]:
