@@ -91,6 +91,11 @@ def test_the_plans_scale_holds_whatever_an_exam_is_called(tmp_path):
     assert (exam.marks, exam.scale) == ({"007": (11, 11)}, (0, 20))
 
 
+def test_an_id_of_one_word_is_a_students_whatever_it_means(tmp_path):
+    folder = folder_of(tmp_path, {"grades.csv": "student,exam\nmaximo,5\nrate,6\nabsent,\n"})
+    assert [each.id for each in folder.roster] == ["maximo", "rate", "absent"]
+
+
 def test_rows_of_statistics_are_not_on_the_roster(tmp_path):
     grades = "student,name,exam\nstudents-1,,5\nmode,Mo Dean,6\nClass mean,,5.5\nNumber who failed,,0\n"
     assert [each.id for each in folder_of(tmp_path, {"grades.csv": grades}).roster] == ["students-1", "mode"]

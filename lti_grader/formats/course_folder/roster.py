@@ -31,11 +31,13 @@ class Roster:
         for row in table.rows:
             student = row.text(key)
             listed = Student(student, *(None if at is None else row.text(at) or None for at in personal))
-            # An id may be any word, so a digit in it or a name beside it makes it a student's.
+            # An id may be any word, so only a phrase with no digit and no name beside it is a statistic.
             only_a_label = not (
                 listed.name or listed.email or listed.number or any(map(str.isdigit, student))
             )
-            is_summary = fold(student) in TOTALS or (only_a_label and is_statistic(student))
+            is_summary = fold(student) in TOTALS or (
+                only_a_label and " " in student and is_statistic(student)
+            )
             if only_a_label and fold(student) in SCALES and not (self.rows and is_summary):
                 scales = row
                 continue
