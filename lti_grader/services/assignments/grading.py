@@ -76,19 +76,19 @@ def _submissions(
     credited = (
         select(Attempt.id).select_from(Member).join(Credit).join(Attempt).outerjoin(Result).where(chosen)
     )
+    # Adding 0 hides the index, from which SQLite would try each attempt with each of the chosen members.
+    is_at = (Attempt.exercise_id + 0).in_
     # Reports are large, and only a marker's part sets the expected score apart from the real one.
     by_hand = [exercise_id for exercise_id, one in criteria.items() if "manual" in one.shares()]
     with_rules = [exercise_id for exercise_id, one in criteria.items() if one.required or one.forbidden]
     reports: dict[int, Evaluation] = {}
     if by_hand or with_rules:
-        for_marker = Attempt.exercise_id.in_(by_hand) | (
-            Attempt.exercise_id.in_(with_rules) & Result.score.is_(None)
-        )
+        for_marker = is_at(by_hand) | (is_at(with_rules) & Result.score.is_(None))
         stored = db.execute(credited.add_columns(Result.report).where(for_marker))
         reports = {attempt_id: Evaluation.model_validate(report) for attempt_id, report in stored if report}
     reports |= evaluations
 
-    query = credited.outerjoin(Attempt.review).where(Attempt.exercise_id.in_(criteria))
+    query = credited.outerjoin(Attempt.review).where(is_at(criteria))
     query = query.add_columns(Member.id, Attempt.exercise_id, Attempt.submitted_at)
     rows = db.execute(
         query.add_columns(Result.attempt_id, Result.score, Review.adjusted_score, Review.rulings)

@@ -39,7 +39,7 @@ def markers(assignment_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         _save(form, assignment, {one.id: one for one in staff})
         return redirect(url_for(".markers", assignment_id=assignment.id), 303)
-    loads = [workload.of_exercise(g.db, exercise) for exercise in assignment.exercises]
+    loads = workload.of_exercises(g.db, assignment, assignment.exercises)
     return render_template(
         "reviewing/markers.html",
         assignment=assignment,

@@ -1,14 +1,14 @@
 """The attempts that staff go through, one for each student or group."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
 
-from lti_grader.db.tables.assignments import Exercise
+from lti_grader.db.tables.assignments import Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt, Credit, Result
 from lti_grader.db.tables.courses import Member
 from lti_grader.marking.criteria import Criteria
@@ -46,22 +46,33 @@ class QueueEntry:
 
 def entries(db: Session, exercise: Exercise) -> list[QueueEntry]:
     """In order of name, each student's attempt that counts, or is likeliest to once it is marked."""
-    assignment = exercise.assignment
-    members = db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id))).all()
-    marks = marks_of(db, assignment, [member.id for member in members])
-    naming, markers = anonymity.naming(db, assignment), sharing.allocations(db, assignment)
-    authors: dict[int, list[Member]] = defaultdict(list)
-    for member in sorted(members, key=lambda member: (naming(member).casefold(), member.id)):
-        if attempt_id := marks[member.id].to_review.get(exercise.id):
-            authors[attempt_id].append(member)
+    return queues(db, exercise.assignment, [exercise])[exercise]
 
-    attempts = select(Attempt).where(Attempt.id.in_(authors))
-    attempts = attempts.options(joinedload(Attempt.result).undefer(Result.report), joinedload(Attempt.review))
-    by_id, criteria = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise)
-    return [
-        _entry(by_id[attempt_id], members, criteria, naming, markers)
-        for attempt_id, members in authors.items()
-    ]
+
+def queues(
+    db: Session, assignment: Assignment, exercises: Sequence[Exercise]
+) -> dict[Exercise, list[QueueEntry]]:
+    """The `entries` of several of an assignment's exercises, from one reading of its marks."""
+    marks = marks_of(db, assignment)
+    naming, markers = anonymity.naming(db, assignment), sharing.allocations(db, assignment)
+    members = db.scalars(select(Member).where(Member.studies_in(assignment.cohort_id)))
+    in_order = sorted(members, key=lambda member: (naming(member).casefold(), member.id))
+    found = {}
+    for exercise in exercises:
+        authors: dict[int, list[Member]] = defaultdict(list)
+        for member in in_order:
+            if attempt_id := marks[member.id].to_review.get(exercise.id):
+                authors[attempt_id].append(member)
+        attempts = select(Attempt).where(Attempt.id.in_(authors))
+        attempts = attempts.options(
+            joinedload(Attempt.result).undefer(Result.report), joinedload(Attempt.review)
+        )
+        by_id, criteria = {one.id: one for one in db.scalars(attempts)}, criteria_of(exercise)
+        found[exercise] = [
+            _entry(by_id[attempt_id], partners, criteria, naming, markers)
+            for attempt_id, partners in authors.items()
+        ]
+    return found
 
 
 def _entry(

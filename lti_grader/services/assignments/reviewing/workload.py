@@ -1,6 +1,7 @@
 """How much marking by hand is left, and whose it is."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -22,10 +23,15 @@ class Workload(NamedTuple):
     left: Counter[int | None]
 
 
-def of_exercise(db: Session, exercise: Exercise) -> Workload:
-    queue = marking_queue.entries(db, exercise)
-    left = Counter(one.marker_id for one in queue if one.is_waiting)
-    return Workload(exercise, Counter(one.marker_id for one in queue), left)
+def of_exercises(db: Session, assignment: Assignment, exercises: Sequence[Exercise]) -> list[Workload]:
+    return [
+        Workload(
+            exercise,
+            Counter(one.marker_id for one in queue),
+            Counter(one.marker_id for one in queue if one.is_waiting),
+        )
+        for exercise, queue in marking_queue.queues(db, assignment, exercises).items()
+    ]
 
 
 def of_cohort(db: Session, cohort: Cohort) -> list[Workload]:
@@ -38,10 +44,13 @@ def of_cohort(db: Session, cohort: Cohort) -> list[Workload]:
     )
     undecided = set(db.scalars(unscored.distinct()))
     query = query.options(undefer(Exercise.criteria))
-    found = []
+    marked: dict[Assignment, list[Exercise]] = defaultdict(list)
     for exercise in db.scalars(query.order_by(Assignment.position, Assignment.id, Exercise.position)).all():
         criteria = criteria_of(exercise)
         has_questions = exercise.id in undecided and (criteria.required or criteria.forbidden)
         if exercise.id in shared or "manual" in criteria.shares() or has_questions:
-            found.append(of_exercise(db, exercise))
-    return [one for one in found if one.attempts]
+            marked[exercise.assignment].append(exercise)
+    loads = (
+        one for assignment, exercises in marked.items() for one in of_exercises(db, assignment, exercises)
+    )
+    return [one for one in loads if one.attempts]

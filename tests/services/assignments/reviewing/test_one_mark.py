@@ -2,15 +2,18 @@
 
 import re
 from datetime import timedelta
+from itertools import count
 
 import pytest
 
 from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupMembership
-from lti_grader.db.tables.attempts import File, Review
+from lti_grader.db.tables.attempts import Attempt, File, Review
+from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.marking.criteria import Case, Criteria, RubricItem, Weights
 from lti_grader.services.assignments import editing, groups, marks
+from lti_grader.services.assignments.grading import marks_of
 from tests.support.forms import confirmed, form_in
 from tests.support.grading import counted_work, put_into_effect
 from tests.support.marking import text_of
@@ -325,3 +328,25 @@ def test_the_task_page_points_to_a_teachers_comment_once_marks_are_shown(classro
     assert "comment" not in text_of(visit(ana).get(task_url(work)))
     change(work, marks_held_until=None)
     assert "Read your teacher's comments" in text_of(visit(ana).get(task_url(work)))
+
+
+def test_the_database_does_work_in_proportion_to_the_students_whose_marks_are_read(site, classroom):
+    assignment = classroom.assignment()
+
+    def steps_for(size):
+        with site.database.write() as db:
+            exercise = db.get_one(Assignment, assignment.id).exercises[0]
+            students = [
+                Member(cohort_id=classroom.cohort.id, key=f"{size}-{number}") for number in range(size)
+            ]
+            db.add_all(Attempt(exercise=exercise, members=[one]) for one in students)
+            db.flush()
+            steps = count()
+            connection = db.connection().connection.driver_connection
+            connection.set_progress_handler(lambda: next(steps) < 0, 100)
+            assert len(marks_of(db, exercise.assignment, [one.id for one in students])) == size
+            connection.set_progress_handler(None, 0)
+            db.rollback()
+        return next(steps)
+
+    assert steps_for(1200) < 5 * steps_for(300)
