@@ -179,6 +179,7 @@ def die(site):
     return claim(site, job(site).id)
 
 
+@pytest.mark.slow
 def test_a_job_that_keeps_killing_its_worker_backs_off_and_then_fails(site):
     owe(site)
     assert die(site).deaths == 1

@@ -30,6 +30,7 @@ def test_the_migrations_build_the_schema_that_the_tables_describe(site):
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
+@pytest.mark.slow
 def test_nodes_that_start_together_migrate_once(tmp_path, database_url):
     settings = Settings(data=tmp_path / "new", database_url=database_url)
     command = [sys.executable, "-c", "from lti_grader.services.site import open_site; open_site()"]

@@ -51,6 +51,7 @@ def test_planted_rules_are_recovered(seed, margin):
     assert model.feature_importances_[:3].sum() > 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "samples",
     [

@@ -84,6 +84,7 @@ def test_the_fast_forest_agrees_with_scikit_learns():
     np.testing.assert_allclose(ours, theirs.feature_importances_, atol=0.04)
 
 
+@pytest.mark.slow
 def test_the_forest_runs_where_no_cache_can_be_written(tmp_path):
     package = tmp_path / "lti_grader"
     shutil.copytree(

@@ -65,6 +65,7 @@ def test_a_beginners_program_passes_with_its_prompts_and_pauses(sandbox, key):
     assert [line.text for line in other.diff] == ["4", "3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ADDERS)
 def test_a_trial_asks_for_each_line_and_compiles_once(sandbox, key):
     program, criteria = prepared(key, ADDERS[key])
@@ -129,6 +130,7 @@ def test_a_visible_test_cannot_read_a_hidden_call(sandbox):
     assert "SECRET" not in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "source", "error", "line", "words"),
     [

@@ -198,6 +198,7 @@ def processes_named(name):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "limit"),
     [
@@ -232,6 +233,7 @@ def test_waiting_for_the_processor_is_not_the_programs_fault(sandbox, monkeypatc
         run(sandbox, "import time; time.sleep(60)", cpu_seconds=0.1)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_from_outside_is_run_again(sandbox):
     name = uuid.uuid4().hex[:15]
 

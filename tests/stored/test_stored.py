@@ -78,6 +78,7 @@ def test_its_students_still_read_their_own_work(release, expected, tmp_path):
     site.database.engine.dispose()
 
 
+@pytest.mark.slow
 @on_each_database
 def test_its_database_keeps_every_row_and_gives_the_same_grades(release, expected, database_url, tmp_path):
     settings = Settings(data=tmp_path / "data", database_url=database_url, secret=expected["secret"])
@@ -102,6 +103,7 @@ def test_its_database_keeps_every_row_and_gives_the_same_grades(release, expecte
     assert grades(site) == pytest.approx(expected["grades"], abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("posted", "idle_days", "owed"),
     [(4, 1, (5, "waiting")), (5, 1, (5, "delivered")), (4, 61, (4, "delivered"))],
@@ -146,6 +148,7 @@ def test_every_stage_of_its_model_is_carried_over_and_still_tells_students_apart
         assert np.subtract(*np.mean(pairs, axis=0)) == pytest.approx(0, abs=0.7)
 
 
+@pytest.mark.slow
 def test_its_snapshots_read_the_same_after_the_upgrade_has_retrained(release, expected, tmp_path):
     settings = Settings(data=tmp_path / "data", database_url=None, secret=expected["secret"])
     backup = unpacked(release / "database.sqlite.gz", tmp_path)

@@ -36,6 +36,7 @@ def test_no_route_opens_or_changes_another_groups_student(app, site, visit, cour
     assert_all_refused(site, visit(course.assistant), personal, {403, 404})
 
 
+@pytest.mark.slow
 @on_each_database
 def test_no_page_export_or_refused_form_names_another_groups_student(app, site, visit, course):
     with site.database.write() as db:

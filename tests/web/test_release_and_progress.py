@@ -126,6 +126,7 @@ def test_work_that_is_not_counted_yet_is_said_to_have_arrived(term, own_page, vi
         assert "arrived safely" in words(visit(member).get(f"{term.url}/progress"))
 
 
+@pytest.mark.slow
 def test_a_grade_just_short_of_a_pass_is_not_rounded_up_to_one(term, teacher, own_page, site):
     with site.database.write() as db:
         db.execute(

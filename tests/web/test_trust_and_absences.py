@@ -134,6 +134,7 @@ def test_the_page_asks_about_students_with_no_mark(term, teacher):
     assert "Record who was absent" not in words(teacher.get(f"{term.url}/trust"))
 
 
+@pytest.mark.slow
 def test_every_past_term_teaches_and_is_named_and_those_who_will_not_sit_are_at_risk(classroom, visit):
     for seed, name in enumerate(["2023", "2024"], 1):
         past = classroom.add(Cohort(course_id=classroom.course.id, name=name, archived_at=now()))

@@ -31,6 +31,7 @@ def test_everyones_first_attempt_goes_before_anyones_second(new_lab, classroom):
     assert marked_order(classroom) == [eager[0], *others, *eager[1:]]
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_a_slow_attempt_gives_way_to_those_who_wait(sandbox, new_lab, classroom, monkeypatch):
     monkeypatch.setattr(evaluating, "TURN_SECONDS", 0.1)

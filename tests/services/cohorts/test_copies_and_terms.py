@@ -243,6 +243,7 @@ def test_a_first_day_that_is_no_such_thing_changes_nothing(in_moodle, first_day)
     assert [cohort.archived_at for cohort in in_moodle.rows(Cohort)] == [None]
 
 
+@pytest.mark.slow
 @on_each_database
 def test_a_new_term_archives_the_class_and_keeps_links_columns_and_staff(in_moodle):
     link = teach_a_term(in_moodle)
@@ -305,6 +306,7 @@ def test_a_term_started_after_the_reset_keeps_the_old_class_whole_and_takes_the_
     assert link.columns[0].grade(newcomer) == 5
 
 
+@pytest.mark.slow
 @on_each_database
 def test_newcomers_keep_their_grades_and_exceptions_when_the_term_starts_late(in_moodle, site):
     link, room, exercise = reset_after_a_term(in_moodle)

@@ -177,6 +177,7 @@ def test_earlier_work_is_closed_on_every_route_of_every_course_until_the_finish(
     assert "privateword" in student.get(f"{room.url}/attempts/{room.arguments['attempt_id']}").text
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_students_run_and_check_while_results_are_held(new_exam, site, sandbox):
     exam = new_exam(criteria=DOUBLING)

@@ -77,6 +77,7 @@ def test_a_few_early_marks_do_not_displace_last_years_class(classroom):
     assert plan_of(classroom).cohort.id == classroom.cohort.id
 
 
+@pytest.mark.slow
 @on_each_database
 def test_work_after_an_undated_exams_marks_moves_nothing(site, classroom):
     term = Term(classroom, size=20)
@@ -108,6 +109,7 @@ def test_work_that_waits_for_its_tests_is_not_solved_and_holds_back_its_authors_
     assert act(classroom, lambda db, cohort: models.pending_work(db, cohort.course)).kind == "mark"
 
 
+@pytest.mark.slow
 def test_only_work_from_before_the_exam_trains_the_model_again(classroom, term):
     term.solve_everything(term.students[0], on_day=100)
     reassess(classroom)
@@ -128,6 +130,7 @@ def test_students_who_left_after_the_exam_still_teach_the_model(classroom, term)
     assert estimates(classroom)[term.students[0].id] is not None
 
 
+@pytest.mark.slow
 def test_an_estimate_below_zero_is_posted_as_the_gradebooks_lowest(classroom):
     term = Term(classroom, size=20)
     term.exam(marks={student: mark - 5 for student, mark in term.marks.items()}, minimum=-5, maximum=5)
@@ -162,6 +165,7 @@ def test_a_model_that_was_training_during_an_erasure_is_not_kept(site, classroom
     assert classroom.rows(TrainedModel) == []
 
 
+@pytest.mark.slow
 def test_a_first_year_goes_from_its_midterm_to_its_final(classroom):
     classroom.configure(automatic_release=True)
     term = Term(classroom, size=20)

@@ -40,6 +40,7 @@ def play_term(course, folder):
     return marks
 
 
+@pytest.mark.slow
 @on_each_database
 def test_a_term_ends_with_learned_grades_in_the_gradebook(in_moodle, tmp_path):
     marks = play_term(in_moodle, tmp_path)

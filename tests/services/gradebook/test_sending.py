@@ -107,6 +107,7 @@ def test_a_withdrawn_grade_leaves_the_gradebook_and_a_teachers_stays(any_graded)
     assert graded.grades == [None, 9]
 
 
+@pytest.mark.slow
 def test_a_cell_that_the_tool_emptied_is_filled_again_through_faults(any_graded):
     graded = any_graded
     graded.owe(4)
@@ -193,6 +194,7 @@ def test_with_no_result_service_a_change_is_held_for_approval(canvas_graded, vis
     assert (graded.grades, graded.tally.held) == ([8], 1)
 
 
+@pytest.mark.slow
 def test_an_approved_withdrawal_that_failed_is_sent_again(canvas_graded, visit):
     graded, teacher = canvas_graded, visit(canvas_graded.classroom.teacher)
     without_results(graded)
@@ -224,6 +226,7 @@ def test_canvas_gets_one_request_at_a_time(canvas_graded, monkeypatch):
     assert (graded.grades, senders) == (list(range(6)), {threading.current_thread()})
 
 
+@pytest.mark.slow
 def test_canvas_hears_of_each_attempt_once_with_its_own_time(canvas_graded):
     graded, handed_in = canvas_graded, now().replace(microsecond=0) - timedelta(days=2)
     graded.lms.faults.lost_reply_share = 1

@@ -156,6 +156,7 @@ def test_a_moodle_group_is_one_section_under_its_name(linked):
     assert [(one.section, one.due_at) for one in linked.rows(SectionDates)] == [("Tuesday", HANDED_IN)]
 
 
+@pytest.mark.slow
 @on_moodle
 def test_a_moodle_assistant_sees_pulled_students_of_their_group_who_never_launched(linked):
     linked.course.section_names.update({"1": "Monday", "2": "Tuesday"})

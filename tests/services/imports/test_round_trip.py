@@ -51,6 +51,7 @@ def estimates(classroom):
     }
 
 
+@pytest.mark.slow
 def test_an_exported_course_trains_to_the_same_grades(site, classroom, visit):
     term = Term(classroom)
     term.exam()
@@ -67,6 +68,7 @@ def test_an_exported_course_trains_to_the_same_grades(site, classroom, visit):
     assert estimates(copy) == pytest.approx(original)
 
 
+@pytest.mark.slow
 def test_work_after_an_undated_exams_marks_stays_after_them(site, classroom, visit):
     term = Term(classroom, size=20)
     roster = [Student(student.key) for student in term.students]

@@ -124,6 +124,7 @@ def test_a_date_for_only_some_students_is_no_deadline_for_the_rest(dated):
     assert dated.due(dated.ana) is None
 
 
+@pytest.mark.slow
 def test_a_due_date_that_moves_in_canvas_moves_the_late_penalty(dated):
     dated.set(-2, [dated.teacher, dated.ana])
     dated.edit(policy={"penalty_per_day": 10})

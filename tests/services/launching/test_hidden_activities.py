@@ -48,6 +48,7 @@ def test_a_hidden_exam_leaves_no_trace_until_its_own_activity_is_launched(connec
     assert "Surprise" in words(browser.get(connected.url("/assignments")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_activity", [True, False])
 def test_no_route_names_or_takes_work_for_an_assignment_that_was_never_shown(app, site, visit, has_activity):
     course = Furnished(site, "classmate")

@@ -58,6 +58,7 @@ def test_a_launch_creates_the_course_the_member_and_the_assignment_once(connecte
     assert connected.member(connected.student).lms_id == str(connected.student.number)
 
 
+@pytest.mark.slow
 @on_each_database
 def test_a_class_that_launches_at_once_shares_one_course_and_assignment(in_moodle):
     users = [in_moodle.teacher, in_moodle.student, in_moodle.student, *(in_moodle.enrol() for _ in range(4))]
