@@ -116,7 +116,7 @@ def _measured(folder: CourseFolder, lines: Iterable[Submission]) -> Iterator[Fil
 
 def _students(folder: CourseFolder, files: Sequence[File]) -> list[Student]:
     excused: dict[str, set[str]] = defaultdict(set)
-    deadlines: dict[str, dict[str, datetime]] = defaultdict(dict)
+    deadlines: dict[str, dict[str, datetime | None]] = defaultdict(dict)
     sections = {student.id: student.section for student in folder.roster}
     worked_on = {line.assignment for line, _ in files}
     dated_by_files = {line.assignment for line, _ in files if line.due_at}
@@ -127,7 +127,7 @@ def _students(folder: CourseFolder, files: Sequence[File]) -> list[Student]:
             due_at = assignment.dates_for(sections.get(student), student).due_at
             if due_at is None and assignment.id in dated_by_files and student not in assignment.own_due_at:
                 due_at = assignment.extensions[student]
-            if due_at and due_at != assignment.dates_for(sections.get(student)).due_at:
+            if due_at != assignment.dates_for(sections.get(student)).due_at:
                 deadlines[student][assignment.id] = due_at
     started = folder.plan.started
     return [

@@ -15,8 +15,8 @@ class Student:
     joined_at: datetime | None = None
     excused: frozenset[str] = frozenset()
     """Assignments that leave this student's denominators."""
-    deadlines: Mapping[str, datetime] = field(default_factory=dict)
-    """The student's own deadlines, by assignment, where they differ from the section's."""
+    deadlines: Mapping[str, datetime | None] = field(default_factory=dict)
+    """The student's own deadlines, by assignment, where they differ from the section's. None sets none."""
 
 
 class Window(NamedTuple):

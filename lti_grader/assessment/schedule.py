@@ -167,7 +167,7 @@ class Deadlines:
         assignments = table.assignments[table.assignment]
         for row, student in enumerate(table.students):
             for assignment, deadline in student.deadlines.items():
-                own[row, assignments == assignment] = days(deadline)
+                own[row, assignments == assignment] = days(deadline, np.inf)
             for assignment in student.excused:
                 self.excused[row, assignments == assignment] = True
         self.expected = np.where(expected > 0, expected, np.nan)

@@ -170,8 +170,12 @@ def test_no_reason_is_too_small_to_show():
 
 @pytest.mark.parametrize(
     "allowance",
-    [{"joined_at": week(7.99)}, {"excused": frozenset(f"week{number}" for number in range(1, 9))}],
-    ids=["late", "excused"],
+    [
+        {"joined_at": week(7.99)},
+        {"excused": frozenset(f"week{number}" for number in range(1, 9))},
+        {"deadlines": {f"week{number}": None for number in range(1, 9)}},
+    ],
+    ids=["late", "excused", "no deadline"],
 )
 def test_work_that_was_not_asked_of_a_student_is_not_missing(allowance):
     course, model = last_year()

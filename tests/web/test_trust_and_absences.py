@@ -7,6 +7,7 @@ from sqlalchemy import update
 
 from lti_grader.assessment.results import Estimate, Reason
 from lti_grader.db.base import now
+from lti_grader.db.tables.assignments import Accommodation
 from lti_grader.db.tables.courses import Cohort
 from lti_grader.db.tables.estimates import Purpose, StoredAssessment, StoredClassAssessment, TrainedModel
 from lti_grader.db.tables.exams import ExamMark
@@ -192,6 +193,15 @@ def test_work_that_is_not_due_is_not_missing_and_makes_nobody_high_risk(classroo
     rows = exported(visit(classroom.teacher), f"{classroom.url}/students", "students")
     assert "High risk" not in {row["Risk"] for row in rows}
     assert classroom.rows(StoredAssessment, member_id=students[0].id)[0].flags == []
+
+
+def test_work_that_the_lms_gives_a_student_no_deadline_for_is_not_due(classroom):
+    free, idle, busy = (classroom.member(launched_at=now()) for _ in range(3))
+    lab = classroom.assignment(opens_at=now() - timedelta(30), due_at=now() - timedelta(14))
+    classroom.add(Accommodation(assignment_id=lab.id, member_id=free.id, has_lms_due_at=True))
+    classroom.hand_in(busy, lab.exercises[0], known_score=1, submitted_at=now() - timedelta(2))
+    catch_up(classroom)
+    assert [classroom.rows(StoredAssessment, member_id=one.id)[0].due for one in (free, idle)] == [0, 1]
 
 
 def test_a_forecast_made_before_anything_is_due_makes_nobody_high_risk(term, teacher, site):

@@ -134,10 +134,10 @@ class CohortRecords:
 
     def _accommodations(
         self, db: Session, assignments: Sequence[Assignment]
-    ) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime]]]:
+    ) -> tuple[dict[str, set[str]], dict[str, dict[str, datetime | None]]]:
         """What each student is excused from, and their own deadlines."""
         excused: dict[str, set[str]] = defaultdict(set)
-        deadlines: dict[str, dict[str, datetime]] = defaultdict(dict)
+        deadlines: dict[str, dict[str, datetime | None]] = defaultdict(dict)
         by_id = {one.id: one for one in assignments}
         query = select(Member.key, Member.section, Accommodation).join(Accommodation)
         for student, section, own in db.execute(
@@ -147,7 +147,7 @@ class CohortRecords:
             if own.exempt:
                 excused[student].add(assignment.key)
             due_at = dates_for(assignment, section, own).due_at
-            if due_at and due_at != dates_for(assignment, section, None).due_at:
+            if due_at != dates_for(assignment, section, None).due_at:
                 deadlines[student][assignment.key] = due_at
         return excused, deadlines
 
