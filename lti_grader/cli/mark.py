@@ -89,6 +89,8 @@ def mark(file: Path, folder: Path | None, exercise: Path | None, as_json: bool, 
     with progress_bar("Marking") as progress:
         found = evaluate(sandbox, files, criteria, starter, progress=progress, attachments=attachments)
 
+    if found.note:
+        click.echo(found.note, err=True)
     messages = [one.problem.message for one in found.cases if one.problem]
     if folder and not criteria.references and START_IS_MISSING in messages:
         click.echo("If the .out files hold prompts, give their program as --reference.", err=True)

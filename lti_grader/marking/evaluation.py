@@ -6,7 +6,7 @@ from lti_grader.languages import language_named
 from lti_grader.marking.cases import run_cases, weighted_score
 from lti_grader.marking.constructs import Findings, check_rules, outline_of
 from lti_grader.marking.criteria import Criteria
-from lti_grader.marking.program import arrange
+from lti_grader.marking.program import arrange, which_ran
 from lti_grader.marking.results import Evaluation
 from lti_grader.marking.rubric import rubric_mark
 from lti_grader.marking.sandbox import Sandbox
@@ -43,7 +43,14 @@ def evaluate(
         parts["rubric"] = rubric.score
         advice = rubric.advice if criteria.weights.rubric else []
     broken, unclear = _rules(sources, criteria, starter)
-    return Evaluation(cases=cases, parts=parts, advice=advice, broken_rules=broken, unclear_rules=unclear)
+    return Evaluation(
+        cases=cases,
+        parts=parts,
+        advice=advice,
+        broken_rules=broken,
+        unclear_rules=unclear,
+        note=which_ran(files, criteria),
+    )
 
 
 def _rules(sources: dict[str, str], criteria: Criteria, starter: str) -> Findings:

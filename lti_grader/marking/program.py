@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from lti_grader.languages import PYTHON, Language, language_of_file
+from lti_grader.languages import PYTHON, Language, language_named, language_of_file
 from lti_grader.marking.criteria import Criteria, is_plain_path
 from lti_grader.marking.importing import imported_by
 from lti_grader.marking.linking import linked, symbols_of
+from lti_grader.messages import Message, msg
 from lti_grader.metrics.trees.program import has_entry_point
 
 _CODING_LINE = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
@@ -135,6 +136,26 @@ def arrange(
     }
     kept[filename] = source
     return Program(kept, filename, main, _beside(root + main, attachments or {}, kept), root)
+
+
+def unused_sources(files: Mapping[str, str], criteria: Criteria) -> list[str]:
+    """The files of code that neither the main file nor the tests use."""
+    language = language_named(criteria.language)
+    sources = {name: text for name, text in files.items() if language_of_file(name, language) is language}
+    used = arrange(sources, criteria.filename).in_use(criteria).values()
+    return [name for name, text in sources.items() if text.strip() and text not in used]
+
+
+def which_ran(files: Mapping[str, str], criteria: Criteria) -> Message | None:
+    """Says which file is the program, where another might have been."""
+    if len(files) < 2 or not (unused := unused_sources(files, criteria)):
+        return None
+    program = arrange(files, criteria.filename)
+    return msg(
+        "The program is %(main)s, which does not use %(others)s.",
+        main=program.own_name(program.main),
+        others=", ".join(unused),
+    )
 
 
 def _compiled_together(

@@ -97,6 +97,8 @@ class Evaluation(Record):
     broken_rules: list[Message] = Field(default_factory=list)
     unclear_rules: list[Message] = Field(default_factory=list)
     """Questions for the teacher, about constructs that the code may or may not use."""
+    note: Message | None = None
+    """Says which file was the program, where another might have been."""
 
     @property
     def passed(self) -> int:

@@ -15,9 +15,9 @@ from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import is_source_name, read_project, require_whole_program
 from lti_grader.formats.zips import ZipEntry
-from lti_grader.languages import clean_name, language_named
-from lti_grader.marking.criteria import Criteria, is_plain_path
-from lti_grader.marking.program import arrange
+from lti_grader.languages import clean_name
+from lti_grader.marking.criteria import is_plain_path
+from lti_grader.marking.program import unused_sources
 from lti_grader.services.assignments import evaluating, handing_in
 from lti_grader.services.assignments.rules import criteria_of, language_of, starter_files
 
@@ -115,14 +115,6 @@ def entries(
         attached = evaluating.attached_files(db, carried_from)
         found |= {name: attached[name] for name in names if name not in found}
     return [ZipEntry.of(name, data) for name, data in found.items()]
-
-
-def unused_sources(files: Mapping[str, str], criteria: Criteria) -> list[str]:
-    """The files of code that neither the main file nor the tests use."""
-    language = language_named(criteria.language)
-    sources = {name: text for name, text in files.items() if is_source_name(name, language)}
-    used = arrange(sources, criteria.filename).in_use(criteria).values()
-    return [name for name, text in sources.items() if text.strip() and text not in used]
 
 
 def _without_idle_starter(files: Mapping[str, str], exercise: Exercise) -> Mapping[str, str]:

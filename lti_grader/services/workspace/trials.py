@@ -23,7 +23,7 @@ from lti_grader.errors import UserError
 from lti_grader.formats.hand_ins import HandIn, read_project
 from lti_grader.marking.criteria import Criteria, Record
 from lti_grader.marking.evaluation import evaluate
-from lti_grader.marking.program import Program, arrange
+from lti_grader.marking.program import arrange, which_ran
 from lti_grader.marking.results import Evaluation, Problem
 from lti_grader.marking.sandbox import SandboxBusy, SandboxUnavailable
 from lti_grader.marking.trial import Trial, run_trial
@@ -167,9 +167,9 @@ def _try(
     attachments = dict(sent.attachments)
     if not files:
         raise UserError("None of these files is a program. Name one %(name)s.", name=criteria.filename)
-    program = arrange(files, criteria.filename, attachments)
-    note = _which_ran(program, files, criteria)
+    note = which_ran(files, criteria)
     if order.kind == "run":
+        program = arrange(files, criteria.filename, attachments)
         lines = order.stdin.split("\n")[:-1]
         trial = run_trial(sandbox, program, criteria, lines, asked.seed, order.ended)
         if (
@@ -190,16 +190,6 @@ def _try(
     checked = for_check(criteria, is_staff=asked.is_staff)
     found = evaluate(sandbox, files, checked, starter, progress=stop_if_unwanted, attachments=attachments)
     return TrialOutcome(evaluation=Evaluation(cases=found.cases, broken_rules=found.broken_rules), note=note)
-
-
-def _which_ran(program: Program, files: dict[str, str], criteria: Criteria) -> Message | None:
-    if not (idle := drafts.unused_sources(files, criteria)):
-        return None
-    return msg(
-        "The program is %(main)s, which does not use %(others)s.",
-        main=program.own_name(program.main),
-        others=", ".join(idle),
-    )
 
 
 def forget_old(site: Site, _: int, __: Progress) -> None:

@@ -43,6 +43,17 @@ def test_it_replaces_neither_the_teachers_data_nor_a_file_to_be_written(new_lab)
     assert lab.owed() == 50
 
 
+@pytest.mark.sandbox
+@pytest.mark.usefixtures("sandbox")
+def test_the_student_and_the_marker_are_told_which_of_two_programs_ran(new_lab, classroom):
+    lab = new_lab()
+    receipt = send_zip(lab, {"main.py": "print('Hello')", "lab1.py": READS}).location
+    lab.work()
+    [attempt] = classroom.rows(Attempt)
+    for page in (lab.student.get(receipt), lab.teacher.get(f"{classroom.url}/marking/attempts/{attempt.id}")):
+        assert "The program is main.py, which does not use lab1.py." in page.text
+
+
 def test_data_is_placed_from_the_folder_that_it_shares_with_the_program():
     data = {
         "p/a.txt": b"far",
