@@ -7,10 +7,11 @@ import pytest
 from sqlalchemy import select, update
 
 from lti_grader.db.base import now
-from lti_grader.db.tables.assignments import Accommodation, Assignment
+from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.operations import Job
 from lti_grader.db.tables.timers import Timer
+from lti_grader.db.tables.workspace import Draft
 from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Criteria, Weights
 from lti_grader.marking.exam_rules import ExamRules
@@ -53,7 +54,9 @@ def let_pass(site, assignment_id, minutes):
         for own in db.scalars(select(Accommodation).filter_by(assignment_id=assignment_id)):
             move(own, "due_at")
         for attempt in db.scalars(select(Attempt).where(Attempt.exercise.has(assignment_id=assignment_id))):
-            move(attempt, "submitted_at")
+            move(attempt, "submitted_at", "received_at")
+        for draft in db.scalars(select(Draft).join(Exercise).filter_by(assignment_id=assignment_id)):
+            move(draft, "saved_at")
         db.execute(update(Job).where(Job.kind.in_(EXAM_JOBS)).values(due_at=now()))
 
 

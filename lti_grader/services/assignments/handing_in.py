@@ -99,15 +99,8 @@ def hand_in(
     assignment = exercise.assignment
     group = groups.credited(db, assignment, student, arrived_at)
     lock_students(db, [member.id for member in group])
-    previous = db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
-    # An imported copy is no receipt: undoing its import removes it.
-    if (
-        previous
-        and not previous.import_id
-        and set(previous.members) == set(group)
-        and _has_files(db, previous, files)
-        and evaluating.attached_files(db, previous.id) == dict(attachments)
-    ):
+    previous = _last_attempt(db, exercise, student)
+    if previous and _is_receipt_for(db, previous, group, files, attachments):
         return previous, False
     match window(db, assignment, student, arrived_at).state:
         case "upcoming":
@@ -127,6 +120,44 @@ def hand_in(
     return store_attempt(
         db, exercise, group, files, submitted_at=arrived_at, uploaded_by=student, attachments=attachments
     ), True
+
+
+def collect(
+    db: Session,
+    exercise: Exercise,
+    student: Member,
+    files: Sequence[SourceFile],
+    at: datetime,
+    attachments: Sequence[AttachedFile],
+) -> Attempt:
+    """Store work that an exam took while it was open to the student, whatever its dates are now."""
+    lock_students(db, [student.id])
+    previous = _last_attempt(db, exercise, student)
+    if previous and _is_receipt_for(db, previous, [student], files, attachments):
+        return previous
+    return store_attempt(
+        db, exercise, [student], files, submitted_at=at, uploaded_by=student, attachments=attachments
+    )
+
+
+def _last_attempt(db: Session, exercise: Exercise, student: Member) -> Attempt | None:
+    return db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
+
+
+def _is_receipt_for(
+    db: Session,
+    attempt: Attempt,
+    group: Sequence[Member],
+    files: Sequence[SourceFile],
+    attachments: Sequence[AttachedFile],
+) -> bool:
+    # An imported copy is no receipt: undoing its import removes it.
+    return (
+        not attempt.import_id
+        and set(attempt.members) == set(group)
+        and _has_files(db, attempt, files)
+        and evaluating.attached_files(db, attempt.id) == dict(attachments)
+    )
 
 
 def _has_files(db: Session, attempt: Attempt, files: Sequence[SourceFile]) -> bool:

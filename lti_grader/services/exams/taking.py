@@ -15,7 +15,7 @@ from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.timers import Timer
-from lti_grader.db.tables.workspace import TrialRequest
+from lti_grader.db.tables.workspace import Draft, TrialRequest
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit
@@ -106,7 +106,8 @@ def collect(site: Site, assignment_id: int, progress: Callable[[int, int], None]
         running = [timer for timer in started if not timer.stopped_at]
         ends = {timer: timers.ends_at(timer, own.get(timer.member_id)) + timers.GRACE for timer in running}
         for timer in [timer for timer, end in ends.items() if end < now()][:BATCH]:
-            end = ends.pop(timer)
+            # A teacher may have moved their end into the past, to before work that was taken in good time.
+            end = max(ends.pop(timer), _last_heard_at(db, timer))
             problem = _hand_in_drafts(db, timer, end)
             timer.problem, timer.ran_out = problem.message if problem else None, True
             _stop(db, timer, end - timers.GRACE)
@@ -115,6 +116,12 @@ def collect(site: Site, assignment_id: int, progress: Callable[[int, int], None]
         if ends:
             wait = (min(ends.values()) - now()).total_seconds()
             outbox.owe(db, COLLECT, assignment.id, after=max(0, min(wait, RECHECK_SECONDS)))
+
+
+def _last_heard_at(db: Session, timer: Timer) -> datetime:
+    """The last moment at which the exam is known to have been open to the student."""
+    saves = select(Draft.saved_at).filter_by(member_id=timer.member_id).join(Exercise)
+    return max([timer.seen_at, *db.scalars(saves.filter_by(assignment_id=timer.assignment_id))])
 
 
 def _hold_until(db: Session, assignment: Assignment, last_end: datetime | None) -> None:

@@ -148,7 +148,7 @@ def is_untouched(files: Mapping[str, str], exercise: Exercise) -> bool:
 
 
 def hand_in(db: Session, exercise: Exercise, student: Member, at: datetime) -> Attempt | None:
-    """Hand in the saved draft as of ``at``, under the usual rules. None if it holds no work of theirs."""
+    """Hand in an exam's saved draft as of ``at``. None if it holds no work of theirs."""
     draft = find(db, exercise, student)
     if draft is None or is_untouched(draft.files, exercise):
         return None
@@ -157,4 +157,4 @@ def hand_in(db: Session, exercise: Exercise, student: Member, at: datetime) -> A
         entries(db, exercise, draft.files, last_attempt_id(db, exercise, student)), language=language
     )
     require_whole_program(sent, language)
-    return handing_in.hand_in(db, exercise, student, sent.files, at, sent.attachments)[0]
+    return handing_in.collect(db, exercise, student, sent.files, at, sent.attachments)

@@ -8,6 +8,8 @@ from lti_grader.db.tables.assignments import Assignment
 from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.gradebook import Grade
 from lti_grader.db.tables.workspace import Draft
+from tests.services.exams.test_make_ups import DAY, in_days
+from tests.services.exams.test_sitting_an_exam import page
 from tests.support.exams import ANSWER
 from tests.support.forms import form_in, post_and_confirm
 from tests.support.marking import text_of, upload
@@ -97,3 +99,32 @@ def test_staff_see_a_students_own_end_and_number_of_exercises(new_exam):
     exam.finish(code=ANSWER)
     assert "1 / 2" in text_of(exam.teacher.get(exam.url))
     assert "No deadline" not in text_of(exam.teacher.get(f"{exam.url}/students/{exam.member.id}"))
+
+
+@pytest.fixture
+def cut_short(exam):
+    """Ada hands in a first try in her make-up, and saves the answer. Then her extension is taken away."""
+    with exam.classroom.site.database.write() as db:
+        db.get_one(Assignment, exam.assignment.id).policy = {"counted": "latest"}
+    terms = f"{exam.url}/students/{exam.member.id}/terms"
+    post_and_confirm(exam.teacher, terms, due_at=in_days(3))
+    exam.wait(DAY)
+    exam.start_make_up(exam.member, exam.student)
+    exam.student.post(f"{exam.exercise_url()}/attempts", data={"code": "first = 1\n"})
+    exam.wait(40)
+    exam.save()
+    post_and_confirm(exam.teacher, terms, due_at="")
+    exam.wait(0)
+    assert exam.timer().ran_out
+    return exam
+
+
+def test_the_last_draft_is_the_latest_attempt_when_the_end_moves_into_the_past(cut_short):
+    cut_short.wait(35)
+    assert posted(cut_short) == [5], "one of two exercises is right"
+
+
+def test_marks_are_held_from_when_a_sitting_was_cut_short(cut_short):
+    cut_short.wait(25)
+    assert posted(cut_short) == []
+    assert "Your mark Held" in page(cut_short.student, cut_short.url)
