@@ -48,6 +48,12 @@ def running_for(db: Session, member: Member) -> Timer | None:
     return db.scalars(query.where(Timer.stopped_at.is_(None)).order_by(Timer.started_at)).first()
 
 
+def being_sat(db: Session, cohort: Cohort) -> Assignment | None:
+    """An exam in which the timer of one of the term's students is running."""
+    query = select(Assignment).join(Timer).join(Member).where(Member.studies_in(cohort.id))
+    return db.scalars(query.where(Timer.stopped_at.is_(None)).order_by(Assignment.id)).first()
+
+
 def is_held_for(db: Session, assignment: Assignment, member: Member) -> bool:
     """Whether a student's results are held.
 

@@ -23,7 +23,7 @@ from lti_grader.db.tables.workspace import Draft, Run, TrialRequest
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
-from lti_grader.services.assignments import marks
+from lti_grader.services.assignments import marks, timers
 from lti_grader.services.cohorts import cloning, exclusions, members, roster
 from lti_grader.services.gradebook import postings
 
@@ -78,6 +78,7 @@ def move_start(db: Session, course: Course, actor: Member, first_day: date) -> t
             "Students have handed in work, so moving every date would change their marks. "
             "Edit each assignment's dates."
         )
+    _require_no_sitting(db, cohort)
     starts_at, shift = _shift_to(db, course, first_day)
     cloning.shift_dates(db, cohort, shift)
     cohort.starts_at = starts_at
@@ -94,6 +95,7 @@ def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, endin
     course = ending.course
     if ending.archived_at:
         raise UserError("A new term has been started already.")
+    _require_no_sitting(db, ending)
     starts_at, shift = _shift_to(db, course, first_day)
     reset = reset_at(db, ending)
     if not reset and (held := marks.holding(db, Member.studies_in(ending.id))):
@@ -124,6 +126,15 @@ def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, endin
     roster.request_sync(db, course)
     changes.class_changed(db, cohort)
     return cohort
+
+
+def _require_no_sitting(db: Session, cohort: Cohort) -> None:
+    """Until their time ends, those who sit an exam may have only drafts, and neither work nor marks."""
+    if exam := timers.being_sat(db, cohort):
+        raise UserError(
+            "Students are sitting %(exam)s, and this would disturb it. Wait until they have finished.",
+            exam=exam.title,
+        )
 
 
 def suggested_name(db: Session, cohort: Cohort) -> str:

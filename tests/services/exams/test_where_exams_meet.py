@@ -141,6 +141,18 @@ def test_a_term_does_not_end_while_its_marks_are_held(sat):
     assert len(sat.classroom.rows(Cohort)) == 2
 
 
+@pytest.mark.parametrize("button", ["Archive this class", "Move the dates"])
+def test_a_term_neither_ends_nor_moves_under_a_student_who_is_sitting(new_exam, button):
+    exam = new_exam()
+    exam.start()
+    exam.save("first = 1\n")
+    form = form_in(exam.teacher, f"{exam.classroom.url}/term", button)
+    assert "Students are sitting" in text_of(form.send(first_day=in_days(-30)[:10]))
+    assert exam.save().status_code == 200
+    exam.wait(DAY)
+    assert posted(exam) == [10]
+
+
 def test_an_extension_is_refused_to_a_student_whose_exam_is_over(sat):
     one = post_and_confirm(sat.teacher, f"{sat.url}/students/{sat.member.id}/terms", due_at=in_days(3))
     assert "give them time" in text_of(one)
