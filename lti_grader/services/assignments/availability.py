@@ -17,6 +17,7 @@ from lti_grader.db.tables.attempts import Attempt
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.launches import ActivityLaunch
 from lti_grader.db.tables.resource_links import ResourceLink
+from lti_grader.db.tables.timers import Timer
 from lti_grader.errors import UserError
 from lti_grader.marking.criteria import Criteria
 from lti_grader.messages import msg
@@ -33,6 +34,7 @@ _WAS_LAUNCHED = exists().where(_launches.c.assignment_id == Assignment.id)
 _HAS_WORK = exists().where(
     _exercises.c.assignment_id == Assignment.id, _attempts.c.exercise_id == _exercises.c.id
 )
+_WAS_STARTED = exists().where(Timer.__table__.c.assignment_id == Assignment.id)
 
 
 class Unavailability(StrEnum):
@@ -48,12 +50,12 @@ def unavailable_assignments(
 ) -> dict[int, Unavailability]:
     """Why students cannot open each assignment, by id.
 
-    One that has work stays open while its tests change.
+    One that has work, or an exam that someone has started, stays open while its tests change.
     """
     chosen = Assignment.cohort_id == cohort_id if only is None else Assignment.id == only
-    rows = db.execute(select(Assignment.id, _IS_OFFERED, _HAS_WORK).where(chosen)).all()
+    rows = db.execute(select(Assignment.id, _IS_OFFERED, _HAS_WORK | _WAS_STARTED).where(chosen)).all()
     unavailable = {id: Unavailability.UNPUBLISHED for id, offered, _ in rows if not offered}
-    if unused := [id for id, _, worked_on in rows if not worked_on]:
+    if unused := [id for id, _, in_use in rows if not in_use]:
         query = select(
             Assignment.id, Assignment.opens_untested, Exercise.draft.is_not(None), Exercise.criteria
         )

@@ -12,7 +12,7 @@ from tests.services.exams.test_make_ups import DAY, in_days
 from tests.services.exams.test_sitting_an_exam import page
 from tests.support.exams import ANSWER
 from tests.support.forms import form_in, post_and_confirm
-from tests.support.marking import text_of, upload
+from tests.support.marking import DOUBLING, text_of, upload
 
 
 @pytest.fixture
@@ -128,3 +128,10 @@ def test_marks_are_held_from_when_a_sitting_was_cut_short(cut_short):
     cut_short.wait(25)
     assert posted(cut_short) == []
     assert "Your mark Held" in page(cut_short.student, cut_short.url)
+
+
+def test_an_exam_that_is_under_way_admits_latecomers_while_its_tests_change(new_exam):
+    exam = new_exam(criteria=DOUBLING)
+    exam.start()
+    assert exam.teacher.post(f"{exam.exercise_url()}/remove", data={"name": "two"}).status_code == 303
+    assert exam.start(exam.visit(exam.classroom.member())).status_code == 303
