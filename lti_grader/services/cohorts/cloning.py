@@ -58,7 +58,7 @@ def clone_assignment(
     copy = clone(original, cohort_id=cohort.id, **changed)
     copy.exercises = [clone(exercise) for exercise in original.exercises]
     copy.section_dates = [clone(dates) for dates in original.section_dates]
-    _shift_assignment(copy, shift, _zone(cohort))
+    shift_assignment(copy, shift, _zone(cohort))
     if original.exam_rules and original.exam_rules.get("access_code"):
         # Whoever sat the original knows its code.
         copy.exam_rules = original.exam_rules | {"access_code": readable_code(secrets.token_bytes())}
@@ -81,7 +81,7 @@ def clone_assignment(
 def shift_dates(db: Session, cohort: Cohort, shift: timedelta) -> None:
     """Move every date of a cohort's assignments and exams."""
     for assignment in db.scalars(select(Assignment).filter_by(cohort_id=cohort.id)):
-        _shift_assignment(assignment, shift, _zone(cohort))
+        shift_assignment(assignment, shift, _zone(cohort))
     for exam in db.scalars(select(Exam).filter_by(cohort_id=cohort.id)):
         _shift_exam(exam, shift, _zone(cohort))
 
@@ -110,7 +110,7 @@ def _shift(row: Base, shift: timedelta, zone: ZoneInfo) -> None:
             setattr(row, name, _shifted(value, shift, zone))
 
 
-def _shift_assignment(assignment: Assignment, shift: timedelta, zone: ZoneInfo) -> None:
+def shift_assignment(assignment: Assignment, shift: timedelta, zone: ZoneInfo) -> None:
     for row in (assignment, *assignment.section_dates):
         _shift(row, shift, zone)
 

@@ -17,9 +17,9 @@ from lti_grader.deadlines import deadline
 from lti_grader.lti.claims import Launch
 from lti_grader.messages import Message, msg
 from lti_grader.services import audit, changes
-from lti_grader.services.assignments import editing, marks
-from lti_grader.services.assignments.rules import policy_of
-from lti_grader.services.cohorts import members
+from lti_grader.services.assignments import editing, marks, timers
+from lti_grader.services.assignments.rules import policy_of, zone_of
+from lti_grader.services.cohorts import cloning, members, terms
 from lti_grader.services.gradebook import postings
 
 #: None is no deadline.
@@ -101,9 +101,18 @@ def _move(db: Session, assignment: Assignment, due_at: DueDate) -> None:
         return
     event = msg("The due date of %(assignment)s followed the LMS", assignment=assignment.title)
     audit.record(db, assignment.cohort.course_id, None, event, due_at=(assignment.due_at, due_at))
+    if assignment.is_exam and due_at and not timers.is_under_way(db, assignment):
+        _postpone(assignment, due_at)
     if closes_at := assignment.closes_at or (assignment.due_at if assignment.is_exam else None):
         # Work must not be refused before it is due. And an exam with no end would hold no marks.
         assignment.closes_at = max(closes_at, due_at or closes_at)
     assignment.due_at = due_at
     marks.refresh_all(db, assignment)
     changes.class_changed(db, assignment.cohort)
+
+
+def _postpone(exam: Assignment, due_at: datetime) -> None:
+    """Move an exam's windows to a later day. With only its end moved, it would be open until then."""
+    shift = terms.days_between(exam.cohort.course, exam.due_at or exam.closes_at or due_at, due_at)
+    if shift.days > 0:
+        cloning.shift_assignment(exam, shift, zone_of(exam))

@@ -99,6 +99,18 @@ def test_canvas_closes_nothing_before_it_is_due_and_leaves_an_exam_its_end(dated
     assert [one.closes_at for one in dated.connection.rows(Assignment)] == [day(closes)]
 
 
+@pytest.mark.parametrize(("is_started", "opens"), [(False, 60), (True, 0)])
+def test_an_exam_that_canvas_postpones_is_not_open_in_the_meantime(dated, is_started, opens):
+    length = timedelta(hours=2)
+    dated.set(0, [dated.ana])
+    dated.edit(exam_rules={}, opens_at=day(0) - length, closes_at=day(0))
+    if is_started:
+        dated.hand_in(1)
+    dated.set(60)
+    (exam,) = dated.connection.rows(Assignment)
+    assert (exam.opens_at, exam.due_at, exam.closes_at) == (day(opens) - length, day(60), day(60))
+
+
 def test_one_students_earlier_date_is_theirs_alone(dated):
     dated.set(5, [dated.ana])
     dated.set(5, [dated.ben], ben=3)
