@@ -13,12 +13,13 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
-from lti_grader.db.tables.exams import ExamMark
+from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Grant
 from lti_grader.db.tables.imports import Import
 from lti_grader.db.tables.releases import ReleasedGrade
 from lti_grader.db.tables.resource_links import ResourceLink
+from lti_grader.db.tables.timers import Timer
 from lti_grader.db.tables.workspace import Draft, Run, TrialRequest
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
@@ -206,7 +207,9 @@ def _undo_reset(
     arrived = students.filter_by(left_at=None).where(
         Member.user_id.is_not(None), Member.first_seen_at > reset - NOTICED_WITHIN
     )
-    examined = select(ExamMark).where(ExamMark.member_id == Member.id).exists()
+    # An exam in the tool was sat after they arrived, so only another shows that they are of the old class.
+    elsewhere = select(ExamMark).join(Exam).where(Exam.assignment_id.is_(None))
+    examined = elsewhere.where(ExamMark.member_id == Member.id).exists()
     newcomers = db.scalars(arrived.where(~examined)).all()
     for newcomer in newcomers:
         newcomer.cohort, newcomer.joined_at = cohort, None
@@ -226,10 +229,13 @@ def _undo_reset(
         for unmarked in (Draft, Run, TrialRequest):
             moved = update(unmarked).filter_by(exercise_id=old_id).where(unmarked.member_id.in_(newcomer_ids))
             db.execute(moved.values(exercise_id=new_ids[assignment, key]))
-    for table in (Mark, Accommodation, GroupMembership):
+    for table in (Mark, Accommodation, GroupMembership, Timer):
         theirs = update(table).where(table.member_id.in_(newcomer_ids))
         for old_id, copy in copies.items():
             db.execute(theirs.filter_by(assignment_id=old_id).values(assignment_id=copy.id))
+    # The new term's exams record these again, from the marks that moved.
+    for record in (ExamMark, ExamAbsence):
+        db.execute(delete(record).where(record.member_id.in_(newcomer_ids)))
     _carry_grades(db, ending, cohort, newcomer_ids)
     for newcomer in newcomers:
         members.refresh_marks(db, newcomer)

@@ -17,6 +17,7 @@ from lti_grader.jobs.runner import run_owed
 from lti_grader.marking.criteria import Case, Criteria
 from lti_grader.services.assignments import authoring, editing, evaluating, marks
 from tests.support.connection import words
+from tests.support.exams import ANSWER, ExamRoom
 from tests.support.site import on_each_database
 from tests.support.web import wait_until
 
@@ -304,6 +305,28 @@ def test_a_term_started_after_the_reset_keeps_the_old_class_whole_and_takes_the_
     assert in_moodle.launch(newcomer, link).get(in_moodle.url(f"/attempts/{attempt.id}")).status_code == 200
     run_owed(site, "deliver")
     assert link.columns[0].grade(newcomer) == 5
+
+
+@pytest.mark.slow
+def test_a_newcomer_who_sat_an_exam_before_the_term_was_started_takes_it_along(in_moodle, visit):
+    _, room, _ = reset_after_a_term(in_moodle)
+    newcomer = in_moodle.enrol()
+    in_moodle.sync_roster()
+    quiz = ExamRoom(room, visit)
+    student = visit(member := in_moodle.member(newcomer))
+    quiz.start(student)
+    quiz.finish(client=student, code=ANSWER)
+    quiz.wait(200)
+    first_day = {"ending": room.cohort.id, "first_day": "2026-01-12"}
+    assert quiz.teacher.post(f"{room.url}/term/new", data=first_day).status_code == 303
+    quiz.wait(0)
+
+    (copy,) = in_moodle.rows(Assignment, cohort_id=in_moodle.cohort().id, key=quiz.assignment.key)
+    (exam,) = in_moodle.rows(Exam, assignment_id=copy.id)
+    assert [(one.exam_id, one.low) for one in in_moodle.rows(ExamMark, member_id=member.id)] == [
+        (exam.id, 10)
+    ]
+    assert "Your mark 10 / 10" in words(student.get(f"{room.url}/assignments/{copy.id}/exam"))
 
 
 @pytest.mark.slow
