@@ -13,17 +13,18 @@ from lti_grader.db.base import now
 from lti_grader.db.tables.assignments import Accommodation, Assignment, Exercise, GroupMembership
 from lti_grader.db.tables.attempts import Attempt, Credit, Mark
 from lti_grader.db.tables.courses import Cohort, Course, Member, Role
-from lti_grader.db.tables.exams import ExamMark
+from lti_grader.db.tables.exams import Exam, ExamAbsence, ExamMark
 from lti_grader.db.tables.gradebook import Grade, GradeColumn
 from lti_grader.db.tables.grants import Grant
 from lti_grader.db.tables.imports import Import
 from lti_grader.db.tables.releases import ReleasedGrade
 from lti_grader.db.tables.resource_links import ResourceLink
+from lti_grader.db.tables.timers import Timer
 from lti_grader.db.tables.workspace import Draft, Run, TrialRequest
 from lti_grader.errors import UserError
 from lti_grader.messages import msg
 from lti_grader.services import audit, changes
-from lti_grader.services.assignments import marks
+from lti_grader.services.assignments import marks, timers
 from lti_grader.services.cohorts import cloning, exclusions, members, roster
 from lti_grader.services.gradebook import postings
 
@@ -78,6 +79,7 @@ def move_start(db: Session, course: Course, actor: Member, first_day: date) -> t
             "Students have handed in work, so moving every date would change their marks. "
             "Edit each assignment's dates."
         )
+    _require_no_sitting(db, cohort)
     starts_at, shift = _shift_to(db, course, first_day)
     cloning.shift_dates(db, cohort, shift)
     cohort.starts_at = starts_at
@@ -94,6 +96,7 @@ def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, endin
     course = ending.course
     if ending.archived_at:
         raise UserError("A new term has been started already.")
+    _require_no_sitting(db, ending)
     starts_at, shift = _shift_to(db, course, first_day)
     reset = reset_at(db, ending)
     if not reset and (held := marks.holding(db, Member.studies_in(ending.id))):
@@ -124,6 +127,15 @@ def start_new(db: Session, ending: Cohort, actor: Member, first_day: date, endin
     roster.request_sync(db, course)
     changes.class_changed(db, cohort)
     return cohort
+
+
+def _require_no_sitting(db: Session, cohort: Cohort) -> None:
+    """Until their time ends, those who sit an exam may have only drafts, and neither work nor marks."""
+    if exam := timers.being_sat(db, cohort):
+        raise UserError(
+            "Students are sitting %(exam)s, and this would disturb it. Wait until they have finished.",
+            exam=exam.title,
+        )
 
 
 def suggested_name(db: Session, cohort: Cohort) -> str:
@@ -195,7 +207,9 @@ def _undo_reset(
     arrived = students.filter_by(left_at=None).where(
         Member.user_id.is_not(None), Member.first_seen_at > reset - NOTICED_WITHIN
     )
-    examined = select(ExamMark).where(ExamMark.member_id == Member.id).exists()
+    # An exam in the tool was sat after they arrived, so only another shows that they are of the old class.
+    elsewhere = select(ExamMark).join(Exam).where(Exam.assignment_id.is_(None))
+    examined = elsewhere.where(ExamMark.member_id == Member.id).exists()
     newcomers = db.scalars(arrived.where(~examined)).all()
     for newcomer in newcomers:
         newcomer.cohort, newcomer.joined_at = cohort, None
@@ -215,10 +229,13 @@ def _undo_reset(
         for unmarked in (Draft, Run, TrialRequest):
             moved = update(unmarked).filter_by(exercise_id=old_id).where(unmarked.member_id.in_(newcomer_ids))
             db.execute(moved.values(exercise_id=new_ids[assignment, key]))
-    for table in (Mark, Accommodation, GroupMembership):
+    for table in (Mark, Accommodation, GroupMembership, Timer):
         theirs = update(table).where(table.member_id.in_(newcomer_ids))
         for old_id, copy in copies.items():
             db.execute(theirs.filter_by(assignment_id=old_id).values(assignment_id=copy.id))
+    # The new term's exams record these again, from the marks that moved.
+    for record in (ExamMark, ExamAbsence):
+        db.execute(delete(record).where(record.member_id.in_(newcomer_ids)))
     _carry_grades(db, ending, cohort, newcomer_ids)
     for newcomer in newcomers:
         members.refresh_marks(db, newcomer)
