@@ -10,7 +10,7 @@ from lti_grader.db.tables.gradebook import Grade
 from lti_grader.db.tables.workspace import Draft
 from tests.services.exams.test_make_ups import DAY, in_days
 from tests.services.exams.test_sitting_an_exam import page
-from tests.support.exams import ANSWER
+from tests.support.exams import ANSWER, let_pass
 from tests.support.forms import form_in, post_and_confirm
 from tests.support.marking import DOUBLING, text_of, upload
 
@@ -58,6 +58,15 @@ def test_a_draft_with_no_program_stops_the_finish_and_is_flagged_at_the_end(exam
     assert exam.timer().stopped_at is None
     exam.wait(61)
     assert "A draft was not handed in" in text_of(exam.teacher.get(f"{exam.url}/exam/watch"))
+
+
+def test_finishing_after_the_end_hands_in_nothing_new_while_the_workers_lag(exam, classroom):
+    exam.start()
+    let_pass(classroom.site, exam.assignment.id, 61)
+    assert exam.finish(code=ANSWER).status_code == 403
+    exam.wait(0)
+    assert exam.timer().ran_out
+    assert classroom.rows(Attempt) == []
 
 
 def test_finishing_from_an_old_page_does_not_hand_in_its_code_again(exam):
