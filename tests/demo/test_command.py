@@ -111,12 +111,13 @@ def test_a_students_upload_and_the_released_estimates_reach_the_gradebook(
     student.get_by_role("link", name="Gradebook", exact=True).click()
     expect(gradebook_cell(student, "(no work)", "Lab 5")).to_have_text("50.00")
 
-    _, tool = open_as("Sample student 02", "Midterm exam")
+    candidate, tool = open_as("Sample student 02", "Midterm exam")
     tool.get_by_label("Access code").fill("demo")
     tool.get_by_role("button", name="Start the exam").click()
     expect(tool.get_by_role("timer")).to_be_visible()
     expect(tool.get_by_role("navigation", name="Exercises").get_by_role("link")).to_have_count(2)
 
+    candidate.close()
     student.close()
     teacher.close()
     os.killpg(demo.pid, signal.SIGINT)
