@@ -11,12 +11,12 @@ from lti_grader.errors import UserError
 from lti_grader.formats import limits
 from lti_grader.formats.canvas_names import original_names
 from lti_grader.formats.downloads import Layout, OwnedFile, layout_of, read_download
-from lti_grader.formats.hand_ins import Skipped, is_source_name, without_tool_files
+from lti_grader.formats.hand_ins import Skipped, without_tool_files
 from lti_grader.formats.headers import EMAIL
 from lti_grader.formats.people import ListedPerson
 from lti_grader.formats.stamps import stamp_time
 from lti_grader.formats.zips import ZipEntry, is_zip, zip_entries
-from lti_grader.languages import clean_name
+from lti_grader.languages import clean_name, is_source_name
 from lti_grader.messages import Message, msg
 
 # Moodle names its download "short name-assignment-module id", and Brightspace "assignment Download time".

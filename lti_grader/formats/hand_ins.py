@@ -11,7 +11,13 @@ from lti_grader.formats import limits
 from lti_grader.formats.notebooks import notebook_source
 from lti_grader.formats.text import DEFAULT_LEGACY_ENCODING, declared_encoding, decode, normalise
 from lti_grader.formats.zips import ZipEntry, is_zip, zip_entries
-from lti_grader.languages import Language, all_languages, clean_name, language_of_file, language_of_files
+from lti_grader.languages import (
+    Language,
+    all_languages,
+    clean_name,
+    is_source_name,
+    language_of_files,
+)
 from lti_grader.messages import Message, msg
 
 TOOL_FOLDERS = {"__macosx", "__pycache__", "site-packages", "dist-packages", "node_modules", "venv"}
@@ -121,12 +127,6 @@ def source_text(name: str, data: bytes, legacy_encoding: str = DEFAULT_LEGACY_EN
     else:
         _check_size(len(data), limits.SOURCE_BYTES)
     return normalise(text)
-
-
-def is_source_name(name: str, language: Language | None = None) -> bool:
-    """Whether it is code in this language, or with none, in any."""
-    found = language_of_file(name, language)
-    return found is not None and language in (None, found)
 
 
 def without_tool_files(entries: list[ZipEntry]) -> list[ZipEntry]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from lti_grader.formats.hand_ins import is_source_name, read_entries, without_tool_files
+from lti_grader.formats.hand_ins import read_entries, without_tool_files
 from lti_grader.formats.zips import ZipEntry
-from lti_grader.languages import PYTHON
+from lti_grader.languages import PYTHON, is_source_name
 from lti_grader.messages import Message
 
 

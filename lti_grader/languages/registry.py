@@ -48,6 +48,12 @@ def language_of_file(name: str, likely: Language | None = None) -> Language | No
     return likely if likely in owners else owners[0]
 
 
+def is_source_name(name: str, language: Language | None = None) -> bool:
+    """Whether it is code in this language, or with none, in any."""
+    found = language_of_file(name, language)
+    return found is not None and language in (None, found)
+
+
 def language_of_files(names: Iterable[str]) -> Language | None:
     """The language that the most of these files could be in."""
     endings = filter(None, map(_ending, names))

@@ -49,7 +49,7 @@ def evaluate(
         advice=advice,
         broken_rules=broken,
         unclear_rules=unclear,
-        note=which_ran(files, criteria),
+        note=which_ran(program, files, criteria),
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from lti_grader.languages import PYTHON, Language, language_named, language_of_file
+from lti_grader.languages import PYTHON, Language, is_source_name, language_named, language_of_file
 from lti_grader.marking.criteria import Criteria, is_plain_path
 from lti_grader.marking.importing import imported_by
 from lti_grader.marking.linking import linked, symbols_of
@@ -74,7 +74,7 @@ class Program(NamedTuple):
         return {
             name: content.decode("utf-8-sig", errors="replace")
             for name, content in data_files.items()
-            if language_of_file(name, self.language) is self.language and basename(name) not in own_names
+            if is_source_name(name, self.language) and basename(name) not in own_names
         }
 
     def joined(self, data_files: Mapping[str, bytes], *, is_called: bool = False) -> "Program":
@@ -141,16 +141,15 @@ def arrange(
 def unused_sources(files: Mapping[str, str], criteria: Criteria) -> list[str]:
     """The files of code that neither the main file nor the tests use."""
     language = language_named(criteria.language)
-    sources = {name: text for name, text in files.items() if language_of_file(name, language) is language}
+    sources = {name: text for name, text in files.items() if is_source_name(name, language)}
     used = arrange(sources, criteria.filename).in_use(criteria).values()
     return [name for name, text in sources.items() if text.strip() and text not in used]
 
 
-def which_ran(files: Mapping[str, str], criteria: Criteria) -> Message | None:
+def which_ran(program: Program, files: Mapping[str, str], criteria: Criteria) -> Message | None:
     """Says which file is the program, where another might have been."""
     if len(files) < 2 or not (unused := unused_sources(files, criteria)):
         return None
-    program = arrange(files, criteria.filename)
     return msg(
         "The program is %(main)s, which does not use %(others)s.",
         main=program.own_name(program.main),
@@ -162,7 +161,7 @@ def _compiled_together(
     files: dict[str, str], filename: str, language: Language
 ) -> tuple[str, dict[str, str]]:
     """The main file, and all that could go with it, which other programs cannot in most languages."""
-    files = {name: text for name, text in files.items() if language_of_file(name, language) is language}
+    files = {name: text for name, text in files.items() if is_source_name(name, language)}
     units = [name for name in files if not name.endswith(language.header_suffixes)]
     programs = {name for name in units if has_entry_point(files[name], language)}
     words = {name: set(re.findall(r"\w+", text)) for name, text in files.items() if language.has_many_mains}

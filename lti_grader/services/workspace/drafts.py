@@ -13,9 +13,9 @@ from lti_grader.db.tables.attempts import Attachment, Attempt, Credit, File
 from lti_grader.db.tables.courses import Member
 from lti_grader.db.tables.workspace import Draft
 from lti_grader.errors import UserError
-from lti_grader.formats.hand_ins import is_source_name, read_project, require_whole_program
+from lti_grader.formats.hand_ins import read_project, require_whole_program
 from lti_grader.formats.zips import ZipEntry
-from lti_grader.languages import clean_name
+from lti_grader.languages import clean_name, is_source_name
 from lti_grader.marking.criteria import is_plain_path
 from lti_grader.marking.program import unused_sources
 from lti_grader.services.assignments import evaluating, handing_in

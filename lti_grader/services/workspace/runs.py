@@ -10,8 +10,7 @@ from lti_grader.db.outbox import Progress
 from lti_grader.db.tables.assignments import Exercise
 from lti_grader.db.tables.courses import Cohort, Member
 from lti_grader.db.tables.workspace import Run, TrialRequest
-from lti_grader.formats.hand_ins import is_source_name
-from lti_grader.languages import PYTHON, language_of_files
+from lti_grader.languages import PYTHON, is_source_name, language_of_files
 from lti_grader.marking.results import Problem
 from lti_grader.metrics import METRICS_VERSION, measure
 from lti_grader.services import changes

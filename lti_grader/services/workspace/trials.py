@@ -167,9 +167,9 @@ def _try(
     attachments = dict(sent.attachments)
     if not files:
         raise UserError("None of these files is a program. Name one %(name)s.", name=criteria.filename)
-    note = which_ran(files, criteria)
+    program = arrange(files, criteria.filename, attachments)
+    note = which_ran(program, files, criteria)
     if order.kind == "run":
-        program = arrange(files, criteria.filename, attachments)
         lines = order.stdin.split("\n")[:-1]
         trial = run_trial(sandbox, program, criteria, lines, asked.seed, order.ended)
         if (
