@@ -99,8 +99,7 @@ def hand_in(
     assignment = exercise.assignment
     group = groups.credited(db, assignment, student, arrived_at)
     lock_students(db, [member.id for member in group])
-    previous = _last_attempt(db, exercise, student)
-    if previous and _is_receipt_for(db, previous, group, files, attachments):
+    if previous := _repeated_attempt(db, exercise, student, group, files, attachments):
         return previous, False
     match window(db, assignment, student, arrived_at).state:
         case "upcoming":
@@ -132,32 +131,33 @@ def collect(
 ) -> Attempt:
     """Store work that an exam took while it was open to the student, whatever its dates are now."""
     lock_students(db, [student.id])
-    previous = _last_attempt(db, exercise, student)
-    if previous and _is_receipt_for(db, previous, [student], files, attachments):
+    if previous := _repeated_attempt(db, exercise, student, [student], files, attachments):
         return previous
     return store_attempt(
         db, exercise, [student], files, submitted_at=at, uploaded_by=student, attachments=attachments
     )
 
 
-def _last_attempt(db: Session, exercise: Exercise, student: Member) -> Attempt | None:
-    return db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
-
-
-def _is_receipt_for(
+def _repeated_attempt(
     db: Session,
-    attempt: Attempt,
+    exercise: Exercise,
+    student: Member,
     group: Sequence[Member],
     files: Sequence[SourceFile],
     attachments: Sequence[AttachedFile],
-) -> bool:
+) -> Attempt | None:
+    """The student's last attempt, if it is this same work by the same people."""
+    last = db.scalar(_attempts_by(exercise, student).order_by(Attempt.id.desc()).limit(1))
     # An imported copy is no receipt: undoing its import removes it.
-    return (
-        not attempt.import_id
-        and set(attempt.members) == set(group)
-        and _has_files(db, attempt, files)
-        and evaluating.attached_files(db, attempt.id) == dict(attachments)
-    )
+    if (
+        last
+        and not last.import_id
+        and set(last.members) == set(group)
+        and _has_files(db, last, files)
+        and evaluating.attached_files(db, last.id) == dict(attachments)
+    ):
+        return last
+    return None
 
 
 def _has_files(db: Session, attempt: Attempt, files: Sequence[SourceFile]) -> bool:
