@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict
 
@@ -69,6 +70,10 @@ class CourseSettings(BaseModel):
     """None follows each launch's locale."""
     retention_days: Annotated[int | None, Setting(msg("Days to keep a past term"))] = None
     """How long an archived cohort is kept. None keeps it until someone erases it."""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
 
 
 SETTINGS: dict[str, Setting] = {

@@ -46,7 +46,7 @@ def language() -> str:
 
 def time_zone() -> ZoneInfo:
     course = g.get("course")
-    return ZoneInfo(course.settings.time_zone if course else "UTC")
+    return course.settings.zone if course else ZoneInfo("UTC")
 
 
 def translate(message: UserError | Sequence[Any] | str | None) -> str:

@@ -8,6 +8,7 @@ from flask import g, render_template_string
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lti_grader.db.course_settings import CourseSettings
 from lti_grader.web import i18n
 from lti_grader.web.rendering import MAX_COMPARED_LINES, code_lines, diff_lines, markdown
 
@@ -73,13 +74,13 @@ def test_markdown_headings_sit_below_the_pages_own():
 )
 def test_the_course_then_the_launch_choose_the_language(shell, launch, course, expected):
     with shell.test_request_context():
-        g.locale, g.course = launch, SimpleNamespace(settings=SimpleNamespace(language=course))
+        g.locale, g.course = launch, SimpleNamespace(settings=CourseSettings(language=course))
         assert i18n.language() == expected
 
 
 def test_dates_and_numbers_follow_the_courses_zone_and_language(shell):
     with shell.test_request_context():
-        g.course = SimpleNamespace(settings=SimpleNamespace(language="es", time_zone="America/Lima"))
+        g.course = SimpleNamespace(settings=CourseSettings(language="es", time_zone="America/Lima"))
         assert i18n.when(datetime(2026, 3, 1, 2, 30, tzinfo=UTC)) == "28 feb 2026, 21:30"
         assert [i18n.number(7.25, 2), i18n.number(-0.01), i18n.signed(-1.5)] == ["7,25", "0", "−1,5"]
 

@@ -48,7 +48,7 @@ def exam_rules_of(assignment: Assignment) -> ExamRules:
 
 
 def zone_of(assignment: Assignment) -> ZoneInfo:
-    return ZoneInfo(assignment.cohort.course.settings.time_zone)
+    return assignment.cohort.course.settings.zone
 
 
 def dates_for(assignment: Assignment, section: str | None, accommodation: Accommodation | None) -> Dates:

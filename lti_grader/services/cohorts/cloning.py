@@ -36,7 +36,7 @@ _NOT_COPIED = {
 
 def clone_plan(db: Session, source: Cohort, target: Cohort, shift: timedelta) -> dict[int, Assignment]:
     """Copy the assignments, and the exams without marks. Returns the copies by their originals' ids."""
-    zone = _zone(target)
+    zone = target.course.settings.zone
     taken = set(db.scalars(select(Exam.key).filter_by(cohort_id=target.id)))
     for exam in db.scalars(
         select(Exam).filter_by(cohort_id=source.id).where(Exam.key.not_in(taken)).order_by(Exam.id)
@@ -58,7 +58,7 @@ def clone_assignment(
     copy = clone(original, cohort_id=cohort.id, **changed)
     copy.exercises = [clone(exercise) for exercise in original.exercises]
     copy.section_dates = [clone(dates) for dates in original.section_dates]
-    shift_assignment(copy, shift, _zone(cohort))
+    shift_assignment(copy, shift, cohort.course.settings.zone)
     if original.exam_rules and original.exam_rules.get("access_code"):
         # Whoever sat the original knows its code.
         copy.exam_rules = original.exam_rules | {"access_code": readable_code(secrets.token_bytes())}
@@ -81,13 +81,9 @@ def clone_assignment(
 def shift_dates(db: Session, cohort: Cohort, shift: timedelta) -> None:
     """Move every date of a cohort's assignments and exams."""
     for assignment in db.scalars(select(Assignment).filter_by(cohort_id=cohort.id)):
-        shift_assignment(assignment, shift, _zone(cohort))
+        shift_assignment(assignment, shift, cohort.course.settings.zone)
     for exam in db.scalars(select(Exam).filter_by(cohort_id=cohort.id)):
-        _shift_exam(exam, shift, _zone(cohort))
-
-
-def _zone(cohort: Cohort) -> ZoneInfo:
-    return ZoneInfo(cohort.course.settings.time_zone)
+        _shift_exam(exam, shift, cohort.course.settings.zone)
 
 
 def _columns(row: Base) -> dict[str, Any]:

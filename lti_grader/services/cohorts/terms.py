@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import chain, count
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
@@ -44,7 +43,7 @@ def start_of(db: Session, cohort: Cohort) -> datetime:
 
 
 def days_between(course: Course, earlier: datetime, later: datetime) -> timedelta:
-    zone = ZoneInfo(course.settings.time_zone)
+    zone = course.settings.zone
     return later.astimezone(zone).date() - earlier.astimezone(zone).date()
 
 
@@ -140,9 +139,7 @@ def _require_no_sitting(db: Session, cohort: Cohort) -> None:
 
 def suggested_name(db: Session, cohort: Cohort) -> str:
     """The year in which the term began, with a number if an earlier term has that name."""
-    stem = cohort.name or str(
-        start_of(db, cohort).astimezone(ZoneInfo(cohort.course.settings.time_zone)).year
-    )
+    stem = cohort.name or str(start_of(db, cohort).astimezone(cohort.course.settings.zone).year)
     taken = _other_names(db, cohort)
     names = chain([stem], (f"{stem} ({number})" for number in count(2)))
     return next(name for name in names if name.casefold() not in taken)
@@ -173,7 +170,7 @@ def _other_names(db: Session, cohort: Cohort) -> set[str]:
 def _shift_to(db: Session, course: Course, first_day: date) -> tuple[datetime, timedelta]:
     if abs(first_day - now().date()) > LONGEST_SHIFT:
         raise UserError("That first day is more than twenty years away. Check the year.")
-    starts_at = datetime.combine(first_day, time(), ZoneInfo(course.settings.time_zone))
+    starts_at = datetime.combine(first_day, time(), course.settings.zone)
     return starts_at, days_between(course, start_of(db, course.cohort), starts_at)
 
 

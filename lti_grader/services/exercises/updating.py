@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
-from zoneinfo import ZoneInfo
 
 from sqlalchemy.orm import Session
 
@@ -158,7 +157,7 @@ def _columns(
     """What a file does not state stays as the pages or the LMS set it."""
     if definition.is_implied:
         return {}
-    zone = ZoneInfo(cohort.course.settings.time_zone)
+    zone = cohort.course.settings.zone
     dates = {name: getattr(definition, name) for name in DATES}
     stated = {name: one if one.tzinfo else one.replace(tzinfo=zone) for name, one in dates.items() if one}
     opens_at, due_at, closes_at = (stated.get(name, row and getattr(row, name)) for name in DATES[:3])

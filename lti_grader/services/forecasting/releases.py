@@ -1,7 +1,6 @@
 """Releasing the continuous assessment to students and the gradebook, and withdrawing it."""
 
 from collections.abc import Collection, Sequence
-from zoneinfo import ZoneInfo
 
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session, joinedload
@@ -175,7 +174,7 @@ def _comment(cohort: Cohort, snapshot: Snapshot | None) -> Message:
         return msg("There is no estimate at present.")
     if snapshot.low is None or snapshot.high is None:
         return msg("Set by your teacher.")
-    day = snapshot.as_of.astimezone(ZoneInfo(cohort.course.settings.time_zone)).date().isoformat()
+    day = snapshot.as_of.astimezone(cohort.course.settings.zone).date().isoformat()
     if cohort.course.platform.product == "canvas":
         # Canvas never removes a comment, so a range in it would outlive a withdrawal.
         return msg(

@@ -75,7 +75,7 @@ def load_existing(db: Session, course: Course, cohort: Cohort | None) -> Existin
     cohort_id = cohort.id if cohort else None
     order = ((Cohort.id == cohort_id).desc(), Cohort.archived_at.is_not(None), Cohort.id.desc())
     known = ExistingData(
-        zone=ZoneInfo(course.settings.time_zone),
+        zone=course.settings.zone,
         is_past=cohort is None or cohort.archived_at is not None,
         exams=sittings.of_every_term(db, course.id, cohort_id),
         assignments=list(
